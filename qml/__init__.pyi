@@ -1,0 +1,22 @@
+from .analysis import analyze as analyze
+from .data.cleaning import Cleaner as Cleaner
+from .data.cleaning import clean as clean
+from .data.q_checks import check_q_matrix as check_q_matrix
+from .data.q_matrix import QMatrix as QMatrix
+from .data.reading import read_q_matrix as read_q_matrix
+from .data.reading import read_responses as read_responses
+from .diagnostics.fit import fit_statistics as fit_statistics
+from .errors import InputError as InputError
+from .forests.forest import Forest as Forest
+from .imputation.rfti import RFTIImputer as RFTIImputer
+from .models.gdina import GDINA as GDINA
+from .models.mix_dina import MixDINA as MixDINA
+from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
+from .models.nida import NIDA as NIDA
+from .models.polytomous import PolytomousDINA as PolytomousDINA
+from .revision.reviser import QMatrixReviser as QMatrixReviser
+from .storage import load as load
+from .storage import save as save
+
+__version__: str
+__all__: list[str]

@@ -1,0 +1,5 @@
+"""Lets ``python -m qml`` stand for ``qml``."""
+
+from qml.cli.main import main
+
+main()

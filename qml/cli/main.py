@@ -1,0 +1,47 @@
+"""The `qml` program: finds the commands and turns input errors into one message."""
+
+import importlib
+import pkgutil
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import qml
+from qml.cli import commands
+from qml.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").run)
+
+
+@app.callback(invoke_without_command=True)
+def _program(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Cognitive diagnosis: revise a Q-matrix, fit a model, report who has mastered what."""
+    if version:
+        print(f"qml {qml.__version__}")
+        raise typer.Exit
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command. Bad input ends with status 2 and no traceback."""
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="qml")
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)

@@ -1,0 +1,48 @@
+"""The order of attribute profiles, and how each item groups them."""
+
+from functools import cache
+
+import numpy as np
+
+from qml.arrays import Integers
+
+
+@cache
+def all_profiles(n_attributes: int) -> Integers:
+    """Every profile, by number of attributes and then by which: 000, 100, 010, 001, 110, ...
+
+    An item's reduced classes and the candidate q-vectors (less the first row) share this order.
+    """
+    descending = np.arange(2**n_attributes)[::-1, None]
+    profiles = (descending >> np.arange(n_attributes)[::-1] & 1).astype(np.int8)
+    profiles = profiles[np.argsort(profiles.sum(axis=1), kind="stable")]
+    profiles.flags.writeable = False
+    return profiles
+
+
+def profile_index(profiles: Integers) -> Integers:
+    """The row of `all_profiles` at which each of these profiles stands."""
+    n_attributes = profiles.shape[-1]
+    return _index_by_bits(n_attributes)[profiles @ (1 << np.arange(n_attributes))]
+
+
+def reduced_classes(q: Integers, profiles: Integers) -> Integers:
+    """Each profile's reduced class for each item, of shape (n_items, n_profiles)."""
+    place_values = q * (1 << np.cumsum(q, axis=1, dtype=np.int64)) // 2
+    classes = place_values @ profiles.T
+    sizes = q.sum(axis=1)
+    for size in set(sizes.tolist()):
+        rows = sizes == size
+        classes[rows] = _index_by_bits(size)[classes[rows]]
+    return classes
+
+
+def profile_labels(profiles: Integers) -> list[str]:
+    """Profiles as text, such as ``"101"``."""
+    digits = np.ascontiguousarray(profiles + ord("0"), dtype=np.uint32)
+    return digits.view(f"U{profiles.shape[1]}").ravel().tolist()
+
+
+@cache
+def _index_by_bits(n_attributes: int) -> Integers:
+    return np.argsort(all_profiles(n_attributes) @ (1 << np.arange(n_attributes)))
