@@ -1,0 +1,1 @@
+"""Reading files, matching items by name, cleaning responses and checking a Q-matrix."""

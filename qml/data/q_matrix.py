@@ -1,0 +1,142 @@
+"""A validated Q-matrix with its labels."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Integers, Table
+from qml.data.cells import UNREADABLE, as_table, cell_mark, to_numbers
+from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
+from qml.data.names import has_names, listing, name_key, numbered, repeated_names, shown
+from qml.errors import InputError
+
+_ITEM_HEADINGS = frozenset(
+    ["item", "items", "item id", "item_id", "itemid", "id", "question", "unnamed: 0", "题目", "题号", "项目", "试题", "序号"]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class QMatrix:
+    """Which attributes each item requires.
+
+    Attributes
+    ----------
+    entries : ndarray of int8, shape (n_items, n_attributes)
+    items, attributes : pandas.Index
+        The user's labels, or Item1, Item2, ... and A1, A2, ... for an array.
+    labelled : bool
+        Whether it was given as a DataFrame.
+    named : bool
+        Whether `items` are real names, by which responses are matched.
+    """
+
+    entries: Integers
+    items: pd.Index
+    attributes: pd.Index
+    labelled: bool = True
+    named: bool = True
+
+    def frame(self, values: Table = None) -> pd.DataFrame:
+        """The entries, or other `values` of shape (n_items, n_attributes), with labels."""
+        values = self.entries.astype(np.int64) if values is None else values
+        return pd.DataFrame(values, index=self.items, columns=self.attributes)
+
+    def like_input(self, values: Table) -> Table:
+        """`values` as a DataFrame if the Q-matrix was given as one, and otherwise unchanged."""
+        return self.frame(values) if self.labelled else values
+
+    def with_entries(self, entries: Table) -> "QMatrix":
+        """The same items and attributes with other entries, which are not validated."""
+        return replace(self, entries=np.ascontiguousarray(entries, dtype=np.int8))
+
+    def named_after(self, X: Table) -> "QMatrix":
+        """Give unnamed items the names of X's columns, so that later tables match by name."""
+        if self.named or not isinstance(X, pd.DataFrame) or X.shape[1] != len(self.items):
+            return self
+        if not has_names(X.columns) or repeated_names(X.columns):
+            return self
+        return replace(self, items=X.columns, named=True)
+
+
+def validate_q_matrix(q: Table, *, allow_unused_attributes: bool = False) -> QMatrix:
+    """Check a Q-matrix, and name the cell, row or column at fault.
+
+    Parameters
+    ----------
+    q : DataFrame, array-like of shape (n_items, n_attributes) or QMatrix
+        Item names may stand in the index or in the first column.
+    allow_unused_attributes : bool
+        Accept a column of zeros, as one strategy among several may have.
+    """
+    matrix = as_q_matrix(q)
+    empty_rows = ~matrix.entries.any(axis=1)
+    if empty_rows.any():
+        raise InputError(
+            f"The Q-matrix gives no attribute to item {listing(matrix.items[empty_rows])}. "
+            "Each item needs at least one 1: add it, or remove the row."
+        )
+    empty_columns = ~matrix.entries.any(axis=0)
+    if empty_columns.any() and not allow_unused_attributes:
+        raise InputError(
+            f"The Q-matrix gives no item to attribute {listing(matrix.attributes[empty_columns])}. "
+            "Each attribute needs at least one 1: add it, or remove the column."
+        )
+    return matrix
+
+
+def as_q_matrix(q: Table, what: str = "The Q-matrix") -> QMatrix:
+    """Any item × attribute table of 0 and 1, in which rows and columns may be empty."""
+    if isinstance(q, QMatrix):
+        return q
+    table = as_table(q, what)
+    labelled = isinstance(table, pd.DataFrame)
+    if labelled and _starts_with_item_names(table):
+        table = table.iloc[:, 1:].set_axis(pd.Index(table.iloc[:, 0]), axis=0)
+    n_items, n_attributes = table.shape
+    if not n_items or not n_attributes:
+        raise InputError(f"{what} is empty: it has {n_items} items and {n_attributes} attributes.")
+    remedy = "Items go in rows and attributes in columns; split a larger test by content area."
+    check_limit(n_attributes, MAX_ATTRIBUTES, "attributes", remedy)
+    check_limit(n_items, MAX_ITEMS, "items")
+    items = table.index if labelled else numbered("Item", n_items)
+    attributes = table.columns if labelled else numbered("A", n_attributes)
+    for kind, names in (("item", items), ("attribute", attributes)) if labelled else ():
+        if repeated := repeated_names(names):
+            raise InputError(f"{what} has more than one {kind} named {listing(repeated)}.")
+    entries = _entries(table.to_numpy() if labelled else table, items, attributes, what)
+    return QMatrix(entries, items, attributes, labelled, named=labelled and has_names(items))
+
+
+def is_item_heading(heading: Any) -> bool:
+    """Whether a column with this heading holds item names."""
+    return name_key(heading) in _ITEM_HEADINGS
+
+
+def _starts_with_item_names(table: pd.DataFrame) -> bool:
+    if table.shape[1] < 2 or table.index.dtype.kind != "i":
+        return False
+    first = table.iloc[:, 0].to_numpy()
+    numbers = to_numbers(first, cell_mark)
+    # Item numbers are all different, which three or more entries of 0 and 1 never are.
+    numbering = len(set(numbers.tolist())) == len(first) > 3 and not np.isnan(numbers).any()
+    return is_item_heading(table.columns[0]) or numbering or (numbers == UNREADABLE).all()
+
+
+def _entries(cells: Table, items: pd.Index, attributes: pd.Index, what: str) -> Integers:
+    numbers = to_numbers(cells, cell_mark)
+    ones, zeros = numbers == 1, numbers == 0
+    # Gaps stand for 0 in a table of ticks. Among written zeros, a gap is an entry left undecided.
+    if not zeros.any():
+        zeros = np.isnan(numbers)
+    faults = ~(ones | zeros)
+    if faults.any():
+        row, column = np.argwhere(faults)[0]
+        cell = cells[row, column]
+        raise InputError(
+            f"{what} must hold only 0 and 1, but item {shown(items[row])}, attribute "
+            f"{shown(attributes[column])} {'is empty' if pd.isna(cell) else f'holds {shown(cell)}'}"
+            + (f" ({faults.sum():,} such cells in all)." if faults.sum() > 1 else ".")
+        )
+    return np.ascontiguousarray(ones, dtype=np.int8)

@@ -1,0 +1,202 @@
+"""Responses matched to a Q-matrix's items and checked for undeclared codes."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import MISSING, Booleans, Integers, Table
+from qml.data.cells import as_table, to_numbers
+from qml.data.limits import MAX_CELLS, MAX_SCORE, check_limit
+from qml.data.names import has_names, is_numbering, listing, name_keys, shown
+from qml.data.q_matrix import QMatrix
+from qml.errors import DataWarning, InputError
+
+_BLOCK_CELLS = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """Scores in the order of a Q-matrix's items.
+
+    Attributes
+    ----------
+    scores : ndarray of int8, shape (n_persons, n_items)
+        With `qml.arrays.MISSING` for a gap.
+    persons : pandas.Index or None
+        The input's index; None for an array.
+    columns : ndarray of shape (n_items,)
+        The position in the input of each of the Q-matrix's items.
+    """
+
+    scores: Integers
+    persons: pd.Index | None
+    columns: Integers
+
+    def label(self, values: Table, columns: Any) -> Table:
+        """`values`, one row a person, as a DataFrame if the input was one, else unchanged."""
+        if self.persons is None:
+            return values
+        return pd.DataFrame(values, index=self.persons, columns=columns)
+
+
+def align_responses(X: Table, q: QMatrix, *, max_score: int = 1) -> Responses:
+    """Match the columns of X to the items of q, and check every answer.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_persons, n_columns)
+        Whole numbers from 0 to `max_score`, and NaN. Columns that are not items are set aside.
+    q : QMatrix
+    max_score : int
+    """
+    table = as_responses(X)
+    columns, by_position = match_items(table, q)
+    if by_position:
+        warnings.warn(by_position, DataWarning, stacklevel=2)
+    persons = table.index if isinstance(table, pd.DataFrame) else None
+    return Responses(item_scores(table, columns, max_score), persons, columns)
+
+
+def as_responses(X: Table) -> Table:
+    """X as a DataFrame or an array, with at least one person and within the limits."""
+    table = as_table(X, "The responses")
+    if not len(table):
+        raise InputError("The responses hold no persons.")
+    check_limit(table.size, MAX_CELLS, "cells (persons × columns)", "Fit a sample, then score.")
+    return table
+
+
+def match_items(table: Table, q: QMatrix) -> tuple[Integers, str]:
+    """The column of each item, and a remark if names on one side could not be checked."""
+    n_items, n_columns = len(q.items), table.shape[1]
+    named = isinstance(table, pd.DataFrame) and has_names(table.columns)
+    if named and q.named:
+        wanted, present = name_keys(q.items), name_keys(table.columns)
+        if wanted == present:
+            return np.arange(n_items), ""
+        numbering = is_numbering(q.items) or is_numbering(table.columns)
+        if not (numbering and n_items == n_columns and set(wanted).isdisjoint(present)):
+            return _match_names(q.items, table.columns), ""
+    if n_items != n_columns:
+        raise InputError(
+            f"The Q-matrix has {n_items} items and the responses have {n_columns} columns. "
+            "Without item names in both, they are matched by position and the counts must agree."
+            + (" Is the Q-matrix transposed?" if n_columns == len(q.attributes) else "")
+        )
+    if not named and not q.named:
+        return np.arange(n_items), ""
+    nameless = (
+        "Q-matrix has" if named and (not q.named or is_numbering(q.items)) else "responses have"
+    )
+    return np.arange(n_items), (
+        f"The {nameless} no item names, so items were matched by position. "
+        "Make sure that the Q-matrix's rows are in the order of the response columns."
+    )
+
+
+def item_scores(table: Table, columns: Integers, max_score: int = 1) -> Integers:
+    """These columns of a table as int8 scores, with `MISSING` for gaps."""
+    scores = np.empty((len(table), len(columns)), dtype=np.int8)
+    for rows, cells in _blocks(table, columns):
+        numbers = to_numbers(cells)
+        if _faults(numbers, max_score).any():
+            _refuse_codes(table, columns, max_score)
+        scores[rows] = np.fmax(numbers, MISSING) if numbers.dtype.kind == "f" else numbers
+    return scores
+
+
+def align_mask(mask: Table, X: Table, responses: Responses) -> Booleans:
+    """A person × item mask for X, such as `administered`, in the order of `responses.scores`.
+
+    Rows are matched by position. Columns are matched by name if both tables have names.
+    """
+    table, flags = as_table(X, "The responses"), as_table(mask, "The mask")
+    both = isinstance(table, pd.DataFrame) and isinstance(flags, pd.DataFrame)
+    by_name = both and has_names(table.columns) and has_names(flags.columns)
+    if len(flags) != len(table) or (not by_name and flags.shape != table.shape):
+        raise InputError(f"The mask must have the shape {table.shape}; received {flags.shape}.")
+    if both and has_names(flags.index) and has_names(table.index):
+        flags = _in_order_of(flags, table.index)
+    columns = responses.columns
+    if by_name:
+        columns = _match_names(table.columns[columns], flags.columns, "mask")
+    result = np.empty(responses.scores.shape, dtype=bool)
+    for rows, cells in _blocks(flags, columns):
+        numbers = to_numbers(cells)
+        result[rows] = numbers == 1
+        if not (result[rows] | (numbers == 0)).all():
+            raise InputError("The mask must hold only True and False, or 1 and 0.")
+    return result
+
+
+def _in_order_of(flags: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
+    if flags.index.equals(persons):
+        return flags
+    if not (flags.index.is_unique and persons.is_unique and persons.isin(flags.index).all()):
+        raise InputError("The mask must have the same persons in its index as the responses.")
+    return flags.loc[persons]
+
+
+def _match_names(items: pd.Index, columns: pd.Index, what: str = "responses") -> Integers:
+    wanted, present = name_keys(items), name_keys(columns)
+    counts = Counter(present)
+    if absent := [item for item, key in zip(items, wanted, strict=True) if not counts[key]]:
+        spare = columns[~pd.Index(present).isin(wanted)]
+        raise InputError(
+            f"No column of the {what} is named after the Q-matrix's item {listing(absent)}. "
+            + (f"The columns left unmatched are {listing(spare)}. " if len(spare) else "")
+            + "Correct the name, or remove the item from the Q-matrix."
+        )
+    if twice := [item for item, key in zip(items, wanted, strict=True) if counts[key] > 1]:
+        raise InputError(f"More than one column of the {what} is named {listing(twice)}.")
+    positions = {key: position for position, key in enumerate(present)}
+    return np.array([positions[key] for key in wanted])
+
+
+def _blocks(table: Table, columns: Integers) -> Iterator[tuple[slice, Table]]:
+    """These columns as arrays, a few rows at a time, so that a large table is never copied."""
+    labelled = isinstance(table, pd.DataFrame)
+    in_place = columns.tolist() == list(range(table.shape[1]))
+    step = max(_BLOCK_CELLS // len(columns), 1)
+    for start in range(0, len(table), step):
+        rows = slice(start, start + step)
+        block = table if step >= len(table) else table[rows]
+        block = block if in_place else block.take(columns, axis=1)
+        yield rows, block.to_numpy() if labelled else block
+
+
+def _faults(numbers: Table, max_score: int) -> Booleans:
+    faults = (numbers < 0) | (numbers > min(max_score, MAX_SCORE))
+    return faults | (np.floor(numbers) < numbers) if numbers.dtype.kind == "f" else faults
+
+
+def _refuse_codes(table: Table, columns: Integers, max_score: int) -> NoReturn:
+    labelled = isinstance(table, pd.DataFrame)
+    items = table.columns[columns] if labelled else columns + 1
+    by_item = np.zeros(len(columns), dtype=np.int64)
+    codes: dict[Any, None] = {}
+    first = ""
+    for rows, cells in _blocks(table, columns):
+        faults = _faults(to_numbers(cells), max_score)
+        by_item += faults.sum(axis=0)
+        codes |= dict.fromkeys(pd.unique(cells[faults])[:20].tolist())
+        if not first and faults.any():
+            row, column = np.argwhere(faults)[0]
+            place = f"row {rows.start + row + 1}"
+            if labelled:
+                place = f"person {shown(table.index[rows.start + row])} ({place})"
+            first = f"{place}, item {shown(items[column])} holds {shown(cells[row, column])}"
+    counts = (f"{shown(item)}: {n:,}" for item, n in zip(items, by_item, strict=True) if n)
+    code = shown(next(iter(codes)))
+    raise InputError(
+        f"Answers must be {'0, 1' if max_score == 1 else f'0 to {max_score}'} or missing, but "
+        f"{first}. Undeclared codes: {listing(codes)}; cells by item: "
+        f"{listing(counts, 12, quote=False)}. Say what each code means, with --missing {code} or "
+        f"--wrong {code} on the command line, or missing_codes=[{code}] or wrong_codes=[{code}] in "
+        "read_responses or clean. Raw choices need an answer key (--key, key=)."
+    )
