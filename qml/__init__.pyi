@@ -15,6 +15,9 @@ from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
 from .models.nida import NIDA as NIDA
 from .models.polytomous import PolytomousDINA as PolytomousDINA
 from .revision.reviser import QMatrixReviser as QMatrixReviser
+from .simulation.recovery import profile_recovery as profile_recovery
+from .simulation.recovery import q_recovery as q_recovery
+from .simulation.simulate import simulate as simulate
 from .storage import load as load
 from .storage import save as save
 

@@ -1,0 +1,1 @@
+"""Attribute structures: how common each profile is."""

@@ -1,0 +1,1 @@
+"""Fitted random forests as plain arrays."""

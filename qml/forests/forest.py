@@ -1,0 +1,123 @@
+"""A fitted forest as plain arrays, and its one predictor."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qml.arrays import Floats, Integers
+from qml.compiled import compiled
+from qml.errors import ModelFileError
+
+_LEAF = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The trees of a scikit-learn forest, in a form that is small and survives upgrades.
+
+    Nodes are in depth-first order, so a split's left child is the next node.
+
+    Attributes
+    ----------
+    roots : int32 array of shape (n_trees,)
+    features : int16 array of shape (n_nodes,)
+        The feature that a node splits on, or -1 at a leaf.
+    thresholds : float32 array of shape (n_nodes,)
+        Rows at or below it go left.
+    links : int32 array of shape (n_nodes,)
+        At a split, how far ahead its right child is. At a leaf, its row of `values`.
+    values : float32 array of shape (n_distinct_leaves, n_outputs)
+        Class probabilities, or a regressor's predictions.
+    n_features : int
+    """
+
+    roots: Integers
+    features: Integers
+    thresholds: Floats
+    links: Integers
+    values: Floats
+    n_features: int
+
+    def __post_init__(self) -> None:
+        # The compiled walk does not check indices, and these arrays may come from a file.
+        if not self._is_sound():
+            raise ModelFileError("The forest is damaged: its trees do not hold together.")
+
+    @classmethod
+    def from_scikit_learn(cls, forest: Any) -> "Forest":
+        """Export a fitted random forest or extra-trees ensemble with one target."""
+        trees = [_depth_first(estimator.tree_) for estimator in forest.estimators_]
+        features, thresholds, links, values = map(np.concatenate, zip(*trees, strict=True))
+        # Equal leaves share a row: in a fully grown classifier, nearly all are one pure class.
+        keys = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
+        _, firsts, links[features == _LEAF] = np.unique(
+            keys, return_index=True, return_inverse=True
+        )
+        roots = np.cumsum([0] + [len(tree[0]) for tree in trees[:-1]], dtype=np.int32)
+        return cls(roots, features, thresholds, links, values[firsts], int(forest.n_features_in_))
+
+    def predict(self, rows: Floats) -> Floats:
+        """The mean of the trees' leaves, of shape (n_rows, n_outputs). Rows hold no NaN."""
+        rows = np.ascontiguousarray(rows, dtype=np.float32)
+        if rows.ndim != 2 or rows.shape[1] != self.n_features:
+            raise ValueError(f"Expected rows of {self.n_features} features; got {rows.shape}.")
+        return _walk(rows, self.roots, self.features, self.thresholds, self.links, self.values)
+
+    def _is_sound(self) -> bool:
+        arrays = self.roots, self.features, self.thresholds, self.links, self.values
+        forms = [(getattr(array, "dtype", None), np.ndim(array)) for array in arrays]
+        if forms != [("int32", 1), ("int16", 1), ("float32", 1), ("int32", 1), ("float32", 2)]:
+            return False
+        n_nodes = len(self.features)
+        if not (len(self.roots) and n_nodes == len(self.thresholds) == len(self.links)):
+            return False
+        leaves = self.features == _LEAF
+        room = np.where(leaves, len(self.values), np.arange(n_nodes, 0, -1, dtype=np.int32))
+        return bool(
+            ((self.roots >= 0) & (self.roots < n_nodes)).all()
+            and ((self.features >= _LEAF) & (self.features < self.n_features)).all()
+            and ((self.links >= ~leaves) & (self.links < room)).all()
+        )
+
+
+def _depth_first(tree: Any) -> tuple[Integers, Floats, Integers, Floats]:
+    """One tree's features, thresholds, links and leaf values."""
+    left, right = tree.children_left, tree.children_right
+    order = np.arange(tree.node_count)
+    if not (left[left >= 0] == order[left >= 0] + 1).all():  # it was grown best first
+        visited, waiting = [], [0]
+        while waiting:
+            visited.append(node := waiting.pop())
+            waiting += [right[node], left[node]] if left[node] >= 0 else []
+        order = np.array(visited)
+    places, leaves = np.argsort(order), left[order] < 0
+    # Rows are float32, so rounding each threshold down leaves every comparison as it was.
+    exact = np.where(leaves, 0, tree.threshold[order])
+    rounded = exact.astype(np.float32)
+    return (
+        np.where(leaves, _LEAF, tree.feature[order]).astype(np.int16),
+        np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
+        (places[right[order]] - np.arange(len(order))).astype(np.int32),
+        np.ascontiguousarray(tree.value[order[leaves], 0], dtype=np.float32),
+    )
+
+
+@compiled
+def _walk(
+    rows: Floats,
+    roots: Integers,
+    features: Integers,
+    thresholds: Floats,
+    links: Integers,
+    values: Floats,
+) -> Floats:
+    means = np.zeros((len(rows), values.shape[1]))
+    for root in roots:
+        for row in range(len(rows)):
+            node = np.int64(root)
+            while features[node] != _LEAF:
+                node += 1 if rows[row, features[node]] <= thresholds[node] else links[node]
+            for output in range(values.shape[1]):
+                means[row, output] += np.float64(values[links[node], output]) / len(roots)
+    return means

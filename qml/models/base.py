@@ -1,0 +1,164 @@
+"""What all diagnosis models share: checking input, restarts, and turning posteriors into output."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from qml.arrays import MISSING, Floats, Integers, Table
+from qml.data.q_matrix import QMatrix
+from qml.data.responses import Responses, align_mask, align_responses
+from qml.engine.em import Problem, Solution, run_starts
+from qml.errors import InputError
+from qml.profiles import profile_labels
+
+
+class DiagnosisModel(BaseEstimator, ABC):
+    """A model with a posterior over attribute profiles.
+
+    A subclass's `fit` sets `q_` and `profiles_`, and its `_posterior_blocks` gives the posterior.
+    A person with no answers gets NaN in every output.
+    """
+
+    n_init: int
+    tol: float
+    max_iter: int
+    random_state: Any
+    q_: QMatrix
+    profiles_: Integers
+
+    def predict_proba(self, X: Table, *, administered: Table | None = None) -> Table:
+        """The chance that each person has mastered each attribute (person × attribute)."""
+        return self._summarize(X, administered, self._mastery, self._attributes())
+
+    def predict(self, X: Table, *, administered: Table | None = None) -> Table:
+        """1 where mastery is more likely than not, else 0 (person × attribute)."""
+        return self._summarize(
+            X, administered, lambda posterior: self._mastery(posterior) > 0.5, self._attributes()
+        )
+
+    def predict_profile_proba(self, X: Table, *, administered: Table | None = None) -> Table:
+        """The chance of each whole profile (person × profile)."""
+        check_is_fitted(self)
+        return self._summarize(X, administered, np.asarray, profile_labels(self.profiles_))
+
+    def predict_profile(self, X: Table, *, administered: Table | None = None) -> Table:
+        """The most probable whole profile (person × attribute); of equals, the first in order."""
+
+        def most_probable(posterior: Floats) -> Integers:
+            best = posterior >= posterior.max(axis=1, keepdims=True) * (1 - 1e-12)
+            return self.profiles_[best.argmax(axis=1)]
+
+        return self._summarize(X, administered, most_probable, self._attributes())
+
+    def score_samples(self, X: Table) -> Floats:
+        """Each person's log-likelihood for the answers that they gave."""
+        blocks = self._posterior_blocks(self._align(X), None)
+        return np.concatenate([log_likelihoods for _, _, log_likelihoods in blocks])
+
+    def score(self, X: Table, y: None = None, sample_weight: Floats | None = None) -> float:
+        """The mean log-likelihood of a person."""
+        log_likelihoods = self.score_samples(X)
+        weights = validate_weights(sample_weight, len(log_likelihoods))
+        return float(np.average(log_likelihoods, weights=weights))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @abstractmethod
+    def _posterior_blocks(
+        self, responses: Responses, administered: Table | None
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Yield blocks of persons: their slice, posterior over `profiles_`, and log-likelihood."""
+
+    def _align(self, X: Table) -> Responses:
+        check_is_fitted(self)
+        return align_responses(X, self.q_)
+
+    def _attributes(self) -> Sequence[Any]:
+        check_is_fitted(self)
+        return self.q_.attributes
+
+    def _mastery(self, posterior: Floats) -> Floats:
+        return np.minimum(posterior @ self.profiles_.astype(float), 1)
+
+    def _summarize(
+        self,
+        X: Table,
+        administered: Table | None,
+        summary: Callable[[Floats], Floats],
+        columns: Sequence[Any],
+    ) -> Table:
+        """One row for each person from their posterior, without holding all the posteriors."""
+        responses = self._align(X)
+        if administered is not None:
+            administered = align_mask(administered, X, responses)
+        values = np.concatenate(
+            [summary(block) for _, block, _ in self._posterior_blocks(responses, administered)]
+        )
+        silent = (responses.scores == MISSING).all(axis=1)
+        if silent.any():
+            values = np.where(silent[:, None], np.nan, values)
+        return responses.label(values if values.dtype.kind == "f" else values.astype(int), columns)
+
+    def _solve(self, problem: Problem) -> Solution:
+        """Run EM from every start, record how the best run ended, and warn if it was cut short."""
+        require_number("n_init", self.n_init, Integral, 1)
+        require_number("max_iter", self.max_iter, Integral, 1)
+        require_number("tol", self.tol, Real, 0)
+        generator = np.random.default_rng(self.random_state)
+        solution = run_starts(problem, self.n_init, self.tol, self.max_iter, generator)
+        self.converged_, self.n_iter_ = solution.converged, solution.n_steps
+        if not solution.converged:
+            warnings.warn(
+                f"EM stopped at max_iter={self.max_iter} before its steps fell below "
+                f"tol={self.tol}. Raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return solution
+
+
+def require_number(name: str, value: Any, kind: type, lowest: float) -> None:
+    """Raise unless the option `name` is a number of this kind and at least `lowest`."""
+    if not isinstance(value, kind) or not value >= lowest:  # type: ignore[operator]
+        noun = "a whole number" if kind is Integral else "a number"
+        raise InputError(f"{name} must be {noun} of at least {lowest}; got {value!r}.")
+
+
+def validate_weights(sample_weight: Any, n_persons: int) -> Floats | None:
+    """Sample weights as floats: one for each person, none negative, not all zero."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (n_persons,):
+        raise InputError(f"sample_weight must have shape ({n_persons},); got {weights.shape}.")
+    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+        raise InputError("Sample weights must be finite, not negative, and not all zero.")
+    return weights
+
+
+def fitting_order(responses: Responses, q: QMatrix, weights: Floats | None) -> Integers:
+    """An order of the items that does not depend on how the files list them.
+
+    Random starts and rounding follow the order of items, so a fit takes them in this one. Items
+    that nobody answered are refused: their parameters would be invented.
+    """
+    scores = responses.scores if weights is None else responses.scores[weights > 0]
+    unanswered = scores.max(axis=0) == MISSING
+    if unanswered.any():
+        names = ", ".join(map(str, q.items[unanswered]))
+        raise InputError(f"Nobody answered: {names}. Remove such items, as qml.clean does.")
+    totals = np.einsum(
+        "ij,i->j", responses.scores, np.ones(len(scores)) if weights is None else weights
+    )
+    return np.lexsort((q.items.to_numpy(dtype=str), totals.round(6)))

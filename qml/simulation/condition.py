@@ -1,0 +1,81 @@
+"""The settings of one simulated test."""
+
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+from qml.data.limits import MAX_ATTRIBUTES, MAX_CELLS, MAX_ITEMS, check_limit
+from qml.errors import InputError
+from qml.simulation.items import ITEM_SHAPES, QUALITIES
+from qml.simulation.missing import MECHANISMS
+from qml.simulation.persons import DISTRIBUTIONS
+from qml.simulation.q_matrices import ERROR_RULES
+
+
+def _between(default: float, lowest: float, highest: float) -> Any:
+    return field(default=default, metadata={"range": (lowest, highest)})
+
+
+def _one_of(default: str, choices: Any) -> Any:
+    return field(default=default, metadata={"choices": list(choices)})
+
+
+@dataclass(frozen=True)
+class Condition:
+    """How to simulate a test. ``docs/simulation.md`` describes each setting."""
+
+    n_attributes: int = _between(4, 1, MAX_ATTRIBUTES)
+    n_items: int = _between(20, 1, MAX_ITEMS)
+    n_persons: int = _between(1000, 1, MAX_CELLS)
+
+    identities: int = _between(1, 0, 3)
+    density: float = _between(0.5, 0.01, 1)
+    most_attributes: int = _between(6, 1, MAX_ATTRIBUTES)
+    popularity: float = _between(0.0, 0, 3)
+
+    distribution: str = _one_of("uniform", DISTRIBUTIONS)
+    correlation: float = _between(0.5, 0, 0.99)
+
+    quality: str = _one_of("medium", QUALITIES)
+    item_model: str = _one_of("gdina", [*ITEM_SHAPES, "mixed"])
+
+    wrong: float = _between(0.0, 0, 0.5)
+    error_rule: str = _one_of("split", ERROR_RULES)
+
+    softness: float = _between(0.0, 0, 3)
+    general_ability: float = _between(0.0, 0, 3)
+    dependence: float = _between(0.0, 0, 1)
+    hidden_attribute: float = _between(0.0, 0, 1)
+    careless: float = _between(0.0, 0, 1)
+
+    missing: str = _one_of("mcar", MECHANISMS)
+    missing_rate: float = _between(0.0, 0, 0.9)
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            check_setting(setting.name, getattr(self, setting.name))
+        check_limit(self.n_persons * self.n_items, MAX_CELLS, "cells (persons × items)")
+        needed = max(1, self.identities) * self.n_attributes
+        if self.n_items < needed:
+            raise InputError(
+                f"{self.n_attributes} attributes with identities={self.identities} need at least "
+                f"{needed} items; got n_items={self.n_items}."
+            )
+
+
+def check_setting(name: str, value: Any) -> None:
+    """Raise unless `name` is a setting of `Condition` and `value` is one that it can take."""
+    settings = {setting.name: setting for setting in fields(Condition)}
+    if name not in settings:
+        raise InputError(f"There is no setting {name!r}. The settings are: {', '.join(settings)}.")
+    rules = settings[name].metadata
+    if "choices" in rules:
+        if not isinstance(value, str) or value not in rules["choices"]:
+            raise InputError(f"{name} must be one of {', '.join(rules['choices'])}; got {value!r}.")
+        return
+    whole = settings[name].type is int
+    lowest, highest = rules["range"]
+    number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not number or not lowest <= value <= highest:
+        noun = "a whole number" if whole else "a number"
+        raise InputError(f"{name} must be {noun} from {lowest} to {highest:,}; got {value!r}.")

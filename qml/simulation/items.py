@@ -1,0 +1,89 @@
+"""Simulated items: the chance of a right answer, given what a person has mastered."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit, logit, ndtr
+
+from qml.arrays import Floats, Integers
+from qml.profiles import all_profiles, profile_index
+
+Quality = Callable[[np.random.Generator], tuple[float, float]]
+"""Draws the chance of a right answer with none of an item's attributes, and with all of them."""
+
+Shape = Callable[[Integers, float, float, np.random.Generator], Floats]
+"""From an item's reduced classes and its two extreme chances, to the chance in every class."""
+
+
+def _symmetric(lowest: float, highest: float) -> Quality:
+    return lambda generator: (
+        generator.uniform(lowest, highest),
+        1 - generator.uniform(lowest, highest),
+    )
+
+
+def _easy(generator: np.random.Generator) -> tuple[float, float]:
+    floor = generator.uniform(0.1, 0.8)
+    return floor, floor + (1 - floor) * generator.uniform(0.35, 0.9)
+
+
+QUALITIES: dict[str, Quality] = {
+    "high": _symmetric(0, 0.2),
+    "good": _symmetric(0.05, 0.25),
+    "medium": _symmetric(0.1, 0.3),
+    "low": _symmetric(0.2, 0.4),
+    "wide": _symmetric(0, 0.4),
+    "easy": _easy,
+    "guessable": lambda generator: (generator.uniform(0, 0.6), generator.uniform(0.85, 0.99)),
+    "open": lambda generator: (generator.uniform(0, 0.1), generator.uniform(0.75, 0.99)),
+}
+
+
+def _monotone(classes: Integers, low: float, high: float, generator: np.random.Generator) -> Floats:
+    chances = np.full(len(classes), low)
+    for index in range(1, len(classes) - 1):
+        subsets = (classes <= classes[index]).all(axis=1)
+        chances[index] = generator.uniform(chances[subsets].max(), high)
+    chances[-1] = high
+    return chances
+
+
+def _additive(link: Callable[[Floats], Floats], inverse: Callable[[Floats], Floats]) -> Shape:
+    def shape(classes: Integers, low: float, high: float, generator: np.random.Generator) -> Floats:
+        shares = classes @ generator.dirichlet(np.full(classes.shape[1], 6.0))
+        bottom, top = link(np.clip([low, high], 1e-3, 1 - 1e-3))
+        return inverse(bottom + shares * (top - bottom))
+
+    return shape
+
+
+ITEM_SHAPES: dict[str, Shape] = {
+    "gdina": _monotone,
+    "dina": lambda classes, low, high, _: np.where(classes.all(axis=1), high, low),
+    "dino": lambda classes, low, high, _: np.where(classes.any(axis=1), high, low),
+    "acdm": _additive(np.asarray, np.asarray),
+    "llm": _additive(logit, expit),
+    "rrum": _additive(np.log, np.exp),
+}
+
+
+def item_chances(
+    skills: Floats, item_model: str, quality: str, softness: float, generator: np.random.Generator
+) -> Floats:
+    """Each person's chance on a new item, from their `skills` on the attributes that it needs.
+
+    With `softness` above zero, mastery comes in degrees and no diagnosis model fits: a person
+    grasps each attribute on this item with a chance that rises smoothly with their skill.
+    """
+    if item_model == "mixed":
+        item_model = str(generator.choice(list(ITEM_SHAPES), p=[0.25, 0.25, 0.2, 0.1, 0.1, 0.1]))
+    classes = all_profiles(skills.shape[1])
+    by_class = ITEM_SHAPES[item_model](classes, *QUALITIES[quality](generator), generator)
+    if not softness:
+        return by_class[profile_index(skills > 0)]
+    difficulty = generator.normal(0, 0.6) - 0.25 * (skills.shape[1] - 1)
+    grasps = ndtr((skills - difficulty) / softness)
+    chances = np.zeros(len(skills))
+    for reduced_class, chance in zip(classes, by_class, strict=True):
+        chances += chance * np.where(reduced_class, grasps, 1 - grasps).prod(axis=1)
+    return chances

@@ -1,0 +1,74 @@
+"""Random Q-matrices, and an expert's mistakes in them."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from qml.arrays import Integers
+from qml.errors import InputError
+from qml.profiles import all_profiles
+
+ERROR_RULES = ("split", "anywhere")
+
+_ATTEMPTS = 200
+
+
+def random_q_matrix(
+    n_items: int,
+    n_attributes: int,
+    generator: np.random.Generator,
+    *,
+    identities: int = 1,
+    density: float = 0.5,
+    most_attributes: int = 6,
+    popularity: float = 0.0,
+) -> Integers:
+    """Identity matrices, then random rows, with no empty row or column.
+
+    Parameters
+    ----------
+    identities : int
+        How many identity matrices come first. Random rows may add more by chance.
+    density : float
+        The chance of a 1 in the other rows; at 0.5 all q-vectors are equally likely.
+    most_attributes : int
+        No row has more ones than this.
+    popularity : float
+        The spread between attributes of the log-odds of a 1.
+    """
+    vectors = all_profiles(n_attributes)[1:]
+    vectors = vectors[vectors.sum(axis=1) <= most_attributes]
+    rates = expit(logit(min(density, 0.999)) + popularity * generator.normal(size=n_attributes))
+    chances = np.where(vectors, rates, 1 - rates).prod(axis=1)
+    q = vectors[generator.choice(len(vectors), n_items, p=chances / chances.sum())]
+    q[: identities * n_attributes] = np.tile(np.eye(n_attributes, dtype=np.int8), (identities, 1))
+    while len(unused := np.flatnonzero(~q.any(axis=0))):
+        q[generator.integers(n_items)] = np.arange(n_attributes) == unused[0]
+    return q
+
+
+def misspecify(
+    q: Integers, wrong: float, generator: np.random.Generator, rule: str = "split"
+) -> Integers:
+    """Flip the share `wrong` of the entries (rounded down), leaving no row or column empty.
+
+    Under the rule ``"split"``, the number of ones that are lost is itself uniform, up to four
+    fifths of them. Under ``"anywhere"``, every entry is as likely to be flipped as any other.
+    """
+    q = np.asarray(q)
+    n_flips, n_ones = int(q.size * wrong + 1e-9), int(q.sum())
+    for _ in range(_ATTEMPTS):
+        if rule == "split":
+            n_lost = min(round(generator.uniform(0, n_flips)), round(0.8 * n_ones))
+        else:
+            n_lost = generator.hypergeometric(n_ones, q.size - n_ones, n_flips)
+        n_lost = max(n_lost, n_flips - (q.size - n_ones))
+        expert = q.copy()
+        expert.flat[generator.choice(np.flatnonzero(q == 0), n_flips - n_lost, replace=False)] = 1
+        for row, column in generator.permutation(np.argwhere(q == 1)):
+            if n_lost and expert[row].sum() > 1 and expert[:, column].sum() > 1:
+                expert[row, column], n_lost = 0, n_lost - 1
+        if not n_lost:
+            return expert
+    raise InputError(
+        f"{n_flips} entries of this Q-matrix cannot be flipped without emptying a row."
+    )

@@ -1,0 +1,52 @@
+"""How well a Q-matrix or a diagnosis matches the truth."""
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Booleans, Floats, Table
+from qml.errors import InputError
+
+
+def q_recovery(true_q: Table, expert_q: Table, revised_q: Table) -> pd.Series:
+    """The recovery rates of a revision.
+
+    Returns
+    -------
+    Series
+        ``qrr``: entries right. ``tpr``: the expert's right entries kept. ``tnr``: the expert's
+        wrong entries corrected (NaN if there were none). ``osr`` and ``usr``: entries that are
+        wrongly 1 and wrongly 0. ``vrr``: rows wholly right.
+    """
+    truth, expert, revised = (_like(true_q, table) for table in (true_q, expert_q, revised_q))
+    right = revised == truth
+    rates = {
+        "qrr": right,
+        "tpr": right[expert == truth],
+        "tnr": right[expert != truth],
+        "osr": revised > truth,
+        "usr": revised < truth,
+        "vrr": right.all(axis=1),
+    }
+    return pd.Series({name: _share(hits) for name, hits in rates.items()})
+
+
+def profile_recovery(true_profiles: Table, diagnosis: Table) -> pd.Series:
+    """The share of whole profiles right (``pmr``), and of single attributes right (``mmr``)."""
+    right = _like(true_profiles, diagnosis) == np.asarray(true_profiles)
+    return pd.Series({"pmr": _share(right.all(axis=1)), "mmr": _share(right)})
+
+
+def _like(truth: Table, table: Table) -> Floats:
+    if np.shape(truth) != np.shape(table):
+        raise InputError(f"Expected a table of shape {np.shape(truth)}; got {np.shape(table)}.")
+    if isinstance(truth, pd.DataFrame) and isinstance(table, pd.DataFrame):
+        table = table.reindex_like(truth) if _same_labels(truth, table) else table
+    return np.asarray(table)
+
+
+def _same_labels(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    return set(first.index) == set(second.index) and set(first.columns) == set(second.columns)
+
+
+def _share(hits: Booleans) -> float:
+    return float(hits.mean()) if hits.size else np.nan

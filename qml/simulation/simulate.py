@@ -1,0 +1,121 @@
+"""One simulated test, from its condition and a seed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from qml.arrays import Floats, Integers, Table
+from qml.data.q_matrix import validate_q_matrix
+from qml.simulation.condition import Condition, check_setting
+from qml.simulation.items import item_chances
+from qml.simulation.missing import draw_gaps
+from qml.simulation.persons import DISTRIBUTIONS
+from qml.simulation.q_matrices import misspecify, random_q_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedTest:
+    """A test and the truth behind it.
+
+    Attributes
+    ----------
+    responses : DataFrame (person × item) of 0, 1 and NaN
+    q_matrix : DataFrame (item × attribute)
+        The expert's, with its wrong entries.
+    true_q_matrix : DataFrame (item × attribute)
+    profiles : DataFrame (person × attribute)
+    complete_responses : DataFrame (person × item)
+        The responses before any went missing.
+    chances : DataFrame (person × item)
+        The chance of each right answer.
+    """
+
+    responses: pd.DataFrame
+    q_matrix: pd.DataFrame
+    true_q_matrix: pd.DataFrame
+    profiles: pd.DataFrame
+    complete_responses: pd.DataFrame
+    chances: pd.DataFrame
+
+
+def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) -> SimulatedTest:
+    """Simulate a test.
+
+    Parameters
+    ----------
+    q : DataFrame or array, optional
+        The true Q-matrix. By default it is drawn at random.
+    random_state : int, SeedSequence or Generator
+    **settings
+        Any fields of `Condition`, such as ``n_persons=500, wrong=0.15``.
+    """
+    for name, value in settings.items():
+        check_setting(name, value)
+    generator = np.random.default_rng(random_state)
+    if q is None:
+        condition = Condition(**settings)
+        q = random_q_matrix(
+            condition.n_items,
+            condition.n_attributes,
+            generator,
+            identities=condition.identities,
+            density=condition.density,
+            most_attributes=condition.most_attributes,
+            popularity=condition.popularity,
+        )
+    truth = validate_q_matrix(q)
+    n_items, n_attributes = truth.entries.shape
+    shape = {"n_items": n_items, "n_attributes": n_attributes, "identities": 0}
+    condition = Condition(**settings | shape)
+
+    ability = generator.normal(size=condition.n_persons)
+    distribution = DISTRIBUTIONS[condition.distribution]
+    skills = distribution(ability, n_attributes, condition.correlation, generator)
+    chances = _chances(truth.entries, skills, ability, condition, generator)
+    answers = (generator.random(chances.shape) < chances).astype(np.int8)
+    responses = answers.astype(float)
+    if condition.missing_rate:
+        gaps = draw_gaps(answers, chances, condition.missing, condition.missing_rate, generator)
+        responses[gaps] = np.nan
+    expert = misspecify(truth.entries, condition.wrong, generator, condition.error_rule)
+
+    persons = pd.RangeIndex(1, condition.n_persons + 1, name="person")
+    return SimulatedTest(
+        pd.DataFrame(responses, persons, truth.items, copy=False),
+        truth.frame(expert.astype(int)),
+        truth.frame(),
+        pd.DataFrame((skills > 0).astype(int), persons, truth.attributes),
+        pd.DataFrame(answers, persons, truth.items, copy=False),
+        pd.DataFrame(chances, persons, truth.items, copy=False),
+    )
+
+
+def _chances(
+    q: Integers,
+    skills: Floats,
+    ability: Floats,
+    condition: Condition,
+    generator: np.random.Generator,
+) -> Floats:
+    """The chance of each right answer, with whichever kinds of misfit the condition asks for."""
+    n_persons, n_items = len(skills), len(q)
+    if condition.hidden_attribute:
+        hidden = 0.6 * ability + 0.8 * generator.normal(size=n_persons) + 0.3
+        skills = np.column_stack([skills, hidden])
+        q = np.column_stack([q, generator.random(n_items) < condition.hidden_attribute])
+    settings = condition.item_model, condition.quality, condition.softness, generator
+    chances = np.column_stack([item_chances(skills[:, row == 1], *settings) for row in q])
+    if condition.general_ability or condition.dependence:
+        slopes = condition.general_ability * generator.uniform(0.5, 1.5, n_items)
+        logits = logit(chances.clip(1e-3, 1 - 1e-3)) + ability[:, None] * slopes
+        linked = generator.permutation(n_items)[: round(condition.dependence * n_items)]
+        for testlet in np.array_split(linked, max(1, round(len(linked) / 2.5))):
+            logits[:, testlet] += generator.normal(0, generator.uniform(0.5, 2), (n_persons, 1))
+        chances = expit(logits)
+    if condition.careless:
+        careless = generator.random(n_persons) < condition.careless
+        chances[careless] = generator.uniform(0, 0.4, (careless.sum(), 1))
+    return chances

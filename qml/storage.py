@@ -1,0 +1,147 @@
+"""The one file format: skops, holding only arrays and built-in values under a format version.
+
+An object is stored as its public name in `qml` and its attributes, so that a file depends neither
+on where a class is defined nor on another library's internals.
+"""
+
+import dataclasses
+import inspect
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import skops.io
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
+import qml
+from qml.data.limits import MAX_FILE_BYTES, check_limit
+from qml.errors import InputError, LimitError, ModelFileError
+from qml.files import FilePath, replacing
+
+FORMAT_VERSION = 1
+
+_COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
+
+
+def save(model: Any, path: FilePath) -> None:
+    """Write one of qml's estimators or forests, or a Pipeline of them, to a file."""
+    content = {"format": "qml", "version": FORMAT_VERSION, "model": _encode(model)}
+    with replacing(path) as draft:
+        skops.io.dump(content, draft, compression=zipfile.ZIP_DEFLATED)
+
+
+def load(path: FilePath) -> Any:
+    """Read what `save` wrote. Nothing in the file is run."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        try:
+            with zipfile.ZipFile(file) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            check_limit(size, MAX_FILE_BYTES, "bytes in a model file, unpacked")
+            content = skops.io.load(path)
+            if not isinstance(content, dict) or content.get("format") != "qml":
+                raise ModelFileError("It was not written by qml.save.")
+            if content["version"] > FORMAT_VERSION:
+                raise ModelFileError("It comes from a later release: upgrade qml.")
+            return _decode(content["model"])
+        except LimitError:
+            raise
+        except Exception as error:  # a damaged archive can fail in any way
+            reason = error if isinstance(error, ModelFileError) else "It is damaged or foreign."
+            raise ModelFileError(f"{path} cannot be opened as a qml model. {reason}") from error
+
+
+def _encode(value: Any) -> Any:
+    """A plain value or numeric array as it is, and anything else as [kind, parts...]."""
+    if isinstance(value, np.generic):
+        return _encode(value.item())
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind != "O":
+            return value
+        return ["objects", list(value.shape), [_encode(cell) for cell in value.flat]]
+    if value is pd.NA:
+        return None
+    if isinstance(value, pd.MultiIndex):
+        levels = [value.get_level_values(level) for level in range(value.nlevels)]
+        return ["MultiIndex", _encode(levels)]
+    if isinstance(value, pd.Index):
+        return ["Index", *_encode_column(value), _encode(value.name)]
+    if isinstance(value, pd.Series):
+        return ["Series", *_encode_column(value), _encode(value.name), _encode(value.index)]
+    if isinstance(value, pd.DataFrame):
+        columns = [_encode_column(column) for _, column in value.items()]
+        return ["DataFrame", columns, _encode(value.index), _encode(value.columns)]
+    if type(value).__name__ in _COLLECTIONS:
+        return [type(value).__name__, [_encode(member) for member in value]]
+    if isinstance(value, range):
+        return _encode(list(value))
+    if isinstance(value, Mapping):
+        return ["dict", [[_encode(key), _encode(member)] for key, member in value.items()]]
+    if type(value) is Pipeline:
+        return ["Pipeline", _encode(value.steps)]
+    if type(value) is _public_class(type(value).__name__):
+        return ["object", type(value).__name__, _encode(vars(value))]
+    raise InputError(f"qml.save stores qml's own models; it cannot store a {type(value).__name__}.")
+
+
+def _encode_column(column: pd.Index | pd.Series) -> list[Any]:
+    cells = column.to_numpy()
+    if cells.dtype.kind == "O" and len(cells) and all(type(cell) is str for cell in cells):
+        cells = cells.astype(str)  # one array is far quicker to store than many strings
+    return [_encode(cells), str(column.dtype)]
+
+
+def _decode_column(cells: Any, dtype: str) -> pd.Series:
+    return pd.Series(_decode(cells), dtype=dtype)
+
+
+def _decode(stored: Any) -> Any:
+    match stored:
+        case None | bool() | int() | float() | str() | np.ndarray():
+            return stored
+        case ["objects", shape, cells]:
+            return np.fromiter(map(_decode, cells), object, len(cells)).reshape(shape)
+        case ["MultiIndex", levels]:
+            return pd.MultiIndex.from_arrays(_decode(levels))
+        case ["Index", cells, dtype, name]:
+            return pd.Index(_decode_column(cells, dtype), name=_decode(name))
+        case ["Series", cells, dtype, name, index]:
+            return _decode_column(cells, dtype).set_axis(_decode(index)).rename(_decode(name))
+        case ["DataFrame", columns, index, names]:
+            index = _decode(index)
+            by_place = {place: _decode_column(*column) for place, column in enumerate(columns)}
+            frame = pd.DataFrame(by_place, index=range(len(index)))
+            return frame.set_axis(index).set_axis(_decode(names), axis=1)
+        case ["dict", pairs]:
+            return {_decode(key): _decode(member) for key, member in pairs}
+        case ["Pipeline", steps]:
+            return Pipeline(_decode(steps))
+        case ["object", name, state]:
+            return _rebuild(name, _decode(state))
+        case [kind, members]:
+            return _COLLECTIONS[kind](map(_decode, members))
+    raise ModelFileError(f"It holds a {type(stored).__name__}, which qml never stores.")
+
+
+def _rebuild(name: str, state: dict[str, Any]) -> Any:
+    """Go through the constructor, so that it checks its arguments and newer ones take defaults."""
+    kind = _public_class(name)
+    if kind is None:
+        raise ModelFileError(f"It holds a {name}, which this release does not know.")
+    arguments = inspect.signature(kind).parameters.keys() & state.keys()
+    model = kind(**{argument: state[argument] for argument in arguments})
+    vars(model).update({key: state[key] for key in state.keys() - arguments})
+    return model
+
+
+def _public_class(name: str) -> type | None:
+    kind = getattr(qml, name) if name in qml.__all__ else None
+    if isinstance(kind, type) and (
+        issubclass(kind, BaseEstimator) or dataclasses.is_dataclass(kind)
+    ):
+        return kind
+    return None
