@@ -1,5 +1,6 @@
 """What a table is, and what one of its cells means."""
 
+import re
 from collections.abc import Callable, Mapping
 from math import inf, isinf, nan
 
@@ -13,7 +14,8 @@ from qml.errors import InputError
 # As Excel, SPSS, SAS, Stata, R, pandas and databases export a missing value.
 _BLANKS = frozenset(["", ".", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "#null!", "none"])
 _WORDS = {"true": 1.0, "false": 0.0}
-_TICKS = frozenset("x*+✓✔√")
+_MARKS = dict.fromkeys([*"x*+✓✔√●y是", "yes"], 1.0) | dict.fromkeys(["", *"-–—n否", "no"], 0.0)
+_FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
 
 UNREADABLE = inf
 """The number of a cell that is neither a number nor a gap."""
@@ -35,8 +37,17 @@ def cell_number(cell: object) -> float:
 
 def cell_mark(cell: object) -> float:
     """As `cell_number`, where people tick boxes: a tick is 1 and an empty cell is 0."""
-    text = name_key(str(cell))
-    return 1.0 if text in _TICKS else 0.0 if not text else cell_number(cell)
+    return _MARKS.get(name_key(str(cell)), cell_number(cell))
+
+
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_formula(text: str) -> str:
+    """The inverse of `escape_formula`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def to_numbers(cells: Table, meaning: Callable[[object], float] = cell_number) -> Floats:

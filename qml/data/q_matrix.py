@@ -1,20 +1,16 @@
 """A validated Q-matrix with its labels."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qml.arrays import Integers, Table
 from qml.data.cells import UNREADABLE, as_table, cell_mark, to_numbers
+from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
-from qml.data.names import has_names, listing, name_key, numbered, repeated_names, shown
+from qml.data.names import has_names, listing, numbered, repeated_names, shown
 from qml.errors import InputError
-
-_ITEM_HEADINGS = frozenset(
-    ["item", "items", "item id", "item_id", "itemid", "id", "question", "unnamed: 0", "题目", "题号", "项目", "试题", "序号"]
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,19 +105,16 @@ def as_q_matrix(q: Table, what: str = "The Q-matrix") -> QMatrix:
     return QMatrix(entries, items, attributes, labelled, named=labelled and has_names(items))
 
 
-def is_item_heading(heading: Any) -> bool:
-    """Whether a column with this heading holds item names."""
-    return name_key(heading) in _ITEM_HEADINGS
-
-
 def _starts_with_item_names(table: pd.DataFrame) -> bool:
     if table.shape[1] < 2 or table.index.dtype.kind != "i":
         return False
     first = table.iloc[:, 0].to_numpy()
+    if first.dtype.kind in "biu" and first.max(initial=0) <= 1:
+        return False
     numbers = to_numbers(first, cell_mark)
     # Item numbers are all different, which three or more entries of 0 and 1 never are.
     numbering = len(set(numbers.tolist())) == len(first) > 3 and not np.isnan(numbers).any()
-    return is_item_heading(table.columns[0]) or numbering or (numbers == UNREADABLE).all()
+    return is_heading(table.columns[0], "item") or numbering or (numbers == UNREADABLE).all()
 
 
 def _entries(cells: Table, items: pd.Index, attributes: pd.Index, what: str) -> Integers:

@@ -79,9 +79,11 @@ def match_items(table: Table, q: QMatrix) -> tuple[Integers, str]:
         wanted, present = name_keys(q.items), name_keys(table.columns)
         if wanted == present:
             return np.arange(n_items), ""
+        if set(wanted).isdisjoint(present) and _is_transposed(q, present):
+            raise InputError("The Q-matrix is transposed: its items must be rows, not columns.")
         numbering = is_numbering(q.items) or is_numbering(table.columns)
         if not (numbering and n_items == n_columns and set(wanted).isdisjoint(present)):
-            return _match_names(q.items, table.columns), ""
+            return match_names(q.items, table.columns), ""
     if n_items != n_columns:
         raise InputError(
             f"The Q-matrix has {n_items} items and the responses have {n_columns} columns. "
@@ -124,7 +126,7 @@ def align_mask(mask: Table, X: Table, responses: Responses) -> Booleans:
         flags = _in_order_of(flags, table.index)
     columns = responses.columns
     if by_name:
-        columns = _match_names(table.columns[columns], flags.columns, "mask")
+        columns = match_names(table.columns[columns], flags.columns, "mask")
     result = np.empty(responses.scores.shape, dtype=bool)
     for rows, cells in _blocks(flags, columns):
         numbers = to_numbers(cells)
@@ -132,6 +134,10 @@ def align_mask(mask: Table, X: Table, responses: Responses) -> Booleans:
         if not (result[rows] | (numbers == 0)).all():
             raise InputError("The mask must hold only True and False, or 1 and 0.")
     return result
+
+
+def _is_transposed(q: QMatrix, columns: list[str]) -> bool:
+    return not is_numbering(q.attributes) and set(name_keys(q.attributes)) <= set(columns)
 
 
 def _in_order_of(flags: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
@@ -142,7 +148,8 @@ def _in_order_of(flags: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
     return flags.loc[persons]
 
 
-def _match_names(items: pd.Index, columns: pd.Index, what: str = "responses") -> Integers:
+def match_names(items: pd.Index, columns: pd.Index, what: str = "responses") -> Integers:
+    """The position of each item among the columns, which must name it exactly once."""
     wanted, present = name_keys(items), name_keys(columns)
     counts = Counter(present)
     if absent := [item for item, key in zip(items, wanted, strict=True) if not counts[key]]:

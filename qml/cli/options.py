@@ -1,0 +1,179 @@
+"""The arguments and options that commands share.
+
+`shared` spreads a parameter annotated with `Reading` or `Screening` into its options::
+
+    @options.shared
+    def run(
+        responses: options.ResponsesFile,
+        q_matrix: options.QMatrixFile,
+        reading: options.Reading,
+        seed: options.Seed = 0,
+    ) -> None:
+        cleaned = reading.clean(responses, q_matrix)
+
+===================================  ==========================================================
+``reading.clean(responses, q)``      the result of `qml.clean`, with the `administered` mask
+``reading.read(responses, q)``       ``X, q``: codes and key applied, nothing set aside
+``reading.recorded(responses, q)``   ``X, q`` with codes in place, for a call that cleans and
+                                     takes ``**reading.codes()``
+``reading.responses(path)``          X alone, codes and key applied
+``reading.q_matrix(path)``           q alone
+===================================  ==========================================================
+
+Pass `reading.key` and `screening.times` to `refuse_overwriting` with the other input files.
+Nothing heavy is imported here, so that ``qml --help`` stays quick.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from qml.data.cleaning import Cleaned
+
+ResponsesFile = Annotated[
+    Path, typer.Argument(metavar="RESPONSES", help="Persons by items: CSV, TSV, xlsx or SPSS.")
+]
+QMatrixFile = Annotated[
+    Path, typer.Argument(metavar="Q", help="The Q-matrix, items by attributes.")
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed for all random choices.")]
+
+
+def _option(metavar: str, description: str) -> Any:
+    return typer.Option(metavar=metavar, help=description, show_default=False)
+
+
+Codes = list[str] | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the input files are to be read."""
+
+    missing: Annotated[Codes, _option("CODES", "Codes for a missing answer, such as 9,99.")] = None
+    wrong: Annotated[Codes, _option("CODES", "Codes to score 0; 'blank' is an empty cell.")] = None
+    not_administered: Annotated[Codes, _option("CODES", "Codes for an item not given.")] = None
+    not_reached: Annotated[Codes, _option("CODES", "Codes for an item not reached.")] = None
+    key: Annotated[Path | None, _option("FILE", "Answer key to score raw choices by.")] = None
+    long: Annotated[
+        str | None, _option("PERSON,ITEM,SCORE", "Headings of a table with a row for each answer.")
+    ] = None
+    id_column: Annotated[str | None, _option("HEADING", "The column of person IDs.")] = None
+    sheet: Annotated[str | None, _option("NAME", "The worksheet with the responses.")] = None
+    q_sheet: Annotated[str | None, _option("NAME", "The worksheet with the Q-matrix.")] = None
+    encoding: Annotated[str | None, _option("NAME", "Encoding of text files, such as big5.")] = None
+
+    def codes(self) -> dict[str, Any]:
+        """The declared codes and the key, as keywords of `qml.clean` and `qml.read_responses`."""
+        from qml.data.reading import read_key
+
+        return {
+            "missing_codes": _split(self.missing),
+            "wrong_codes": _split(self.wrong),
+            "not_administered_codes": _split(self.not_administered),
+            "not_reached_codes": _split(self.not_reached),
+            "key": read_key(self.key, encoding=self.encoding) if self.key else None,
+        }
+
+    def responses(self, path: Path) -> "DataFrame":
+        """The responses, with codes and key applied."""
+        from qml.data.reading import read_responses
+
+        return read_responses(path, **self.codes(), **self._layout())
+
+    def q_matrix(self, path: Path, items: Iterable[Any] = (), **options: Any) -> "DataFrame":
+        """The Q-matrix; `items` and `options` are as for `qml.read_q_matrix`."""
+        from qml.data.reading import read_q_matrix
+
+        return read_q_matrix(
+            path, sheet=self.q_sheet, encoding=self.encoding, items=items, **options
+        )
+
+    def read(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
+        """The responses, with codes and key applied, and the Q-matrix."""
+        X = self.responses(responses)
+        return X, self.q_matrix(q_matrix, X.columns)
+
+    def recorded_responses(self, path: Path) -> "DataFrame":
+        """The responses with their codes and raw choices still in place."""
+        from qml.data.codes import Coding
+        from qml.data.response_files import read_recorded
+
+        return read_recorded(path, Coding(**self.codes()), **self._layout())
+
+    def recorded(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
+        """The responses as recorded, and the Q-matrix."""
+        X = self.recorded_responses(responses)
+        return X, self.q_matrix(q_matrix, X.columns)
+
+    def clean(self, responses: Path, q_matrix: Path, **options: Any) -> "Cleaned":
+        """Read both files and clean them; `options` are as for `qml.clean`."""
+        from qml.data.cleaning import clean
+
+        return clean(*self.recorded(responses, q_matrix), **self.codes(), **options)
+
+    def _layout(self) -> dict[str, Any]:
+        return {
+            "sheet": self.sheet,
+            "encoding": self.encoding,
+            "id_column": self.id_column,
+            "long": _split([self.long]) if self.long else None,
+        }
+
+
+@dataclass(frozen=True)
+class Screening:
+    """Which persons cleaning sets aside from the fit."""
+
+    min_answered: Annotated[
+        float, typer.Option(metavar="SHARE", help="Least share of a person's items to be answered.")
+    ] = 0.5
+    times: Annotated[
+        Path | None, _option("FILE", "Response times by person, in total or for each item.")
+    ] = None
+    min_time: Annotated[
+        float | None, _option("TIME", "Least mean time for an answer, in the unit of --times.")
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        """Keywords of `qml.clean`."""
+        from qml.data.reading import read_responses
+
+        times = read_responses(self.times) if self.times else None
+        return {"min_answered": self.min_answered, "times": times, "min_time": self.min_time}
+
+
+def shared(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the fields of its dataclass parameters as options, after its own."""
+    declared = inspect.signature(command, eval_str=True).parameters
+    groups: dict[str, Any] = {
+        name: parameter.annotation
+        for name, parameter in declared.items()
+        if is_dataclass(parameter.annotation)
+    }
+    parameters = [parameter for name, parameter in declared.items() if name not in groups]
+    for group in groups.values():
+        parameters += inspect.signature(group).parameters.values()
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _split(values: Codes) -> list[str]:
+    return [part.strip() for value in values or () for part in value.replace("，", ",").split(",")]

@@ -1,0 +1,135 @@
+"""Reading a file with one row for each item: a Q-matrix, locked entries or an answer key."""
+
+import re
+import warnings
+from collections.abc import Hashable, Iterable
+from math import nan
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Table
+from qml.data.cells import UNREADABLE, cell_mark, to_numbers
+from qml.data.grid import read_grid
+from qml.data.headings import is_heading
+from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
+from qml.data.names import is_numbering, listing, name_key, numbered, repeated_names
+from qml.errors import DataWarning, InputError
+from qml.files import FilePath
+
+_ITEM_NAME = re.compile(r"(item|question|[iq]|第?题目?)[ _.-]?\d.*|第?\d+题")
+_ATTRIBUTE_NAME = re.compile(r"(attribute|attr?|skill|alpha|a|属性|技能)s?[ _.-]?\d*")
+
+
+def read_item_table(
+    path: FilePath, sheet: str | int | None, encoding: str | None, items: Iterable[Hashable] = ()
+) -> pd.DataFrame:
+    """A table of text and NaN, indexed by its column of names if it has one."""
+    grid = read_grid(path, sheet, encoding).filled()
+    check_limit(max(grid.codes.shape) - 1, MAX_ITEMS, "items", f"Is {path} the right file?")
+    cells = grid.spellings[grid.codes]
+    header = grid.header or [""] * cells.shape[1]
+    labels = [at for at, heading in enumerate(header) if _holds_labels(cells[:, at], heading, at)]
+    nameless = [at + 1 for at, heading in enumerate(header) if not heading and at not in labels]
+    if grid.header and nameless:
+        raise InputError(f"Column {listing(nameless)} of {path} has entries but no heading.")
+    table = pd.DataFrame(
+        np.delete(np.where(cells == "", nan, cells), labels, axis=1),
+        columns=np.delete(header, labels).tolist() if grid.header else None,
+        dtype=object,
+    )
+    if not labels:
+        return table
+    known = {name_key(item) for item in items}
+
+    def merit(at: int) -> tuple[int, bool, bool]:
+        matches = len(known.intersection(map(name_key, cells[:, at])))
+        return matches, is_heading(header[at], "item"), not is_numbering(pd.Index(cells[:, at]))
+
+    names = max(labels, key=merit)
+    if len(unnamed := grid.lines[cells[:, names] == ""]):
+        raise InputError(f"Line {listing(unnamed.tolist())} of {path} has entries but no name.")
+    if aside := [
+        header[at] for at in labels if at != names and not is_heading(header[at], "counter")
+    ]:
+        message = f"Column {listing(aside)} of {path} holds text, not entries, and was left out."
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return table.set_axis(pd.Index(cells[:, names], name=header[names] or None), axis=0)
+
+
+def _holds_labels(cells: Table, heading: str, position: int) -> bool:
+    """Whether a column holds names, row numbers or comments, and so is no attribute."""
+    filled = cells[cells != ""]
+    numbers = to_numbers(filled, cell_mark)
+    if is_heading(heading, "item") and position < 2:
+        return len(set(filled)) == len(filled) or not np.isin(numbers, (0, 1)).all()
+    if position == 0 or is_heading(heading, "counter"):
+        if 2 * np.count_nonzero(~np.isin(numbers, (0, 1, 2)) & ~np.isnan(numbers)) > len(cells):
+            return True
+        if len(cells) > 2 and is_numbering(pd.Index(cells)):
+            return True
+    is_text = len(filled) > 0 and (numbers == UNREADABLE).all()
+    return bool(is_text and max(map(len, filled)) > 1)
+
+
+def upright(
+    table: pd.DataFrame, path: FilePath, transposed: bool | None, items: Iterable[Hashable] = ()
+) -> pd.DataFrame:
+    """The table with items in rows and a name for each attribute."""
+    if _is_transposed(table, path, items) if transposed is None else transposed:
+        table = table.T
+    if isinstance(table.columns, pd.RangeIndex):
+        table = table.set_axis(numbered("A", table.shape[1]), axis=1)
+    return table.rename_axis(index="item", columns=None)
+
+
+def _is_transposed(table: pd.DataFrame, path: FilePath, items: Iterable[Hashable]) -> bool:
+    rows, columns = (
+        [] if isinstance(axis, pd.RangeIndex) or is_numbering(axis) else list(map(name_key, axis))
+        for axis in table.axes
+    )
+    known = {name_key(item) for item in items}
+    in_rows, in_columns = len(known.intersection(rows)), len(known.intersection(columns))
+    if 2 * in_rows > len(table) or 2 * in_columns > table.shape[1]:
+        return in_columns > in_rows
+    n_rows, n_columns = table.shape
+    if n_columns < n_rows:
+        return False
+
+    def item_likeness(names: list[str]) -> int:
+        if names and all(map(_ITEM_NAME.fullmatch, names)):
+            return 1
+        return -bool(names and all(map(_ATTRIBUTE_NAME.fullmatch, names)))
+
+    if n_columns >= 2 * n_rows and item_likeness(rows) < 1:
+        return True
+    if item_likeness(rows) != item_likeness(columns):
+        return item_likeness(columns) > item_likeness(rows)
+    if n_columns == n_rows:
+        return False
+    if n_columns > MAX_ATTRIBUTES or not is_heading(table.index.name, "item"):
+        return True
+    raise InputError(
+        f"{path} has {n_rows} rows and {n_columns} columns, so it may be transposed. Put the items "
+        "in rows; if they are, pass transposed=False."
+    )
+
+
+def read_key(
+    path: FilePath, *, sheet: str | int | None = None, encoding: str | None = None
+) -> dict[str, str]:
+    """Read an answer key: item names in one column or row, and right answers in the next."""
+    grid = read_grid(path, sheet, encoding).filled()
+    rows = ([grid.header] if grid.header else []) + grid.spellings[grid.codes].tolist()
+    if len(rows) == 2 and len(rows[0]) > 2:
+        rows = [list(pair) for pair in zip(*rows, strict=True)]
+    if len(rows[0]) != 2:
+        raise InputError(
+            f"An answer key has two columns (item, answer) or two rows; {path} has "
+            f"{len(rows)} rows and {len(rows[0])} columns."
+        )
+    if any(is_heading(rows[0][0], kind) for kind in ("item", "person", "counter")):
+        rows = rows[1:]
+    if repeated := repeated_names(pd.Index([item for item, _ in rows])):
+        raise InputError(f"{path} has more than one answer for {listing(repeated)}.")
+    return dict(rows)

@@ -1,0 +1,198 @@
+"""Reading a file of responses, wide or long."""
+
+import re
+import warnings
+from collections.abc import Hashable, Sequence
+from math import isfinite, isnan, nan
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Integers, Table
+from qml.data.cells import UNREADABLE, cell_number
+from qml.data.codes import Coding, code_key
+from qml.data.grid import Grid, read_grid
+from qml.data.headings import is_heading
+from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
+from qml.data.names import listing, name_key, shown
+from qml.errors import DataWarning, InputError
+from qml.files import FilePath
+
+_LONG_COLUMNS = ("person", "item", "score")
+_NOT_A_QUANTITY = re.compile(r"0\d+|\d{16,}")  # codes that would lose digits as numbers
+
+
+def read_recorded(
+    path: FilePath,
+    coding: Coding,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    id_column: str | None = None,
+    long: bool | Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
+    grid = read_grid(path, sheet, encoding, keep_spss_codes=bool(coding.meanings))
+    _check_short_rows(grid.filled(), path)
+    if long_columns := _long_columns(grid, long, id_column, path):
+        grid, id_position = _widen(grid.filled(), long_columns, path), 0
+    elif id_column is not None:
+        id_position = _position(grid, id_column, path)
+    else:
+        id_position = _find_ids(grid.filled(), coding)
+    if id_position < 0:
+        grid = _keep_silent_persons(grid, path)
+        persons = pd.RangeIndex(1, len(grid.codes) + 1, name="person")
+    else:
+        grid = grid.filled()
+        heading = grid.header[id_position] if grid.header else ""
+        persons = pd.Index(grid.text(id_position), name=heading or "person")
+    positions = [position for position in range(grid.codes.shape[1]) if position != id_position]
+    if grid.header and not grid.header[0] and 0 in positions and _holds_ids(grid, coding):
+        positions.remove(0)  # R's row numbers, beside real IDs
+    if not positions:
+        raise InputError(f"{path} has only one column. Separate cells by commas or tabs.")
+    table = pd.DataFrame(
+        {
+            place: _values(*grid.distinct(position), coding)
+            for place, position in enumerate(positions)
+        },
+        copy=False,
+    )
+    table.index = persons
+    if grid.header:
+        table.columns = [grid.header[at] or f"Unnamed: {at}" for at in positions]
+    return table
+
+
+def _values(places: Integers, spellings: Table, coding: Coding) -> Table:
+    numbers = np.array([cell_number(text) for text in spellings])
+    gaps = np.isnan(numbers)
+    declared = np.array([code_key(text) in coding.meanings for text in spellings[gaps]], bool)
+    declared &= spellings[gaps] != ""
+    if UNREADABLE in numbers or declared.any() or any(map(_NOT_A_QUANTITY.fullmatch, spellings)):
+        gaps[gaps] = ~declared
+        return np.where(gaps, nan, spellings)[places]
+    return numbers[places]
+
+
+def _check_short_rows(grid: Grid, path: FilePath) -> None:
+    """A lost cell shifts the answers after it, so only a habit of trimming rows is accepted."""
+    if not grid.short.any():
+        return
+    lines = grid.lines[grid.short].tolist()
+    has_gaps = (grid.codes[~grid.short] == 0).any()
+    if len(lines) == 1 or not has_gaps or not grid.codes[~grid.short, -1].all():
+        raise InputError(
+            f"Line {listing(lines)} of {path} has too few cells, so it is not certain which "
+            "answers are missing. Give every row a cell, even an empty one, for each column."
+        )
+    message = (
+        f"Lines {listing(lines)} of {path} end early; their last answers were read as missing."
+    )
+    warnings.warn(message, DataWarning, stacklevel=4)
+
+
+def _keep_silent_persons(grid: Grid, path: FilePath) -> Grid:
+    """Without IDs, a row of empty cells may be a person, and dropping it would shift the rest."""
+    filled = grid.codes.any(axis=1)
+    within = np.arange(len(filled)) <= np.flatnonzero(filled)[-1]
+    if not filled.all():
+        warnings.warn(
+            f"{path} has no person IDs and has empty rows: {(within & ~filled).sum():,} within the "
+            f"table were kept as persons without answers, {(~within).sum():,} below left out.",
+            DataWarning,
+            stacklevel=4,
+        )
+    return grid.rows(within)
+
+
+def _position(grid: Grid, heading: Hashable, path: FilePath) -> int:
+    keys = [name_key(name) for name in grid.header or ()]
+    if name_key(heading) not in keys:
+        raise InputError(
+            f"{path} has no column {shown(heading)}; its headings are {listing(grid.header or [])}."
+        )
+    return keys.index(name_key(heading))
+
+
+def _find_ids(grid: Grid, coding: Coding) -> int:
+    """The column of person IDs, or -1."""
+    header = grid.header or []
+    headed = [position for position, name in enumerate(header) if is_heading(name, "person")]
+    if len(headed) > 1:  # such as "subject" (mathematics) beside "student"
+        return max(headed, key=lambda position: len(grid.distinct(position)[1]))
+    if headed:
+        return headed[0]
+    if header and is_heading(header[0], "counter"):
+        return 0
+    stems = {re.sub(r"\d+", "0", name) for name in header[:2]}
+    if len(header) > 1 and len(stems) == 1:  # E1 beside E2
+        return -1
+    return 0 if _holds_ids(grid, coding) else -1
+
+
+def _holds_ids(grid: Grid, coding: Coding) -> bool:
+    """Whether the first column's cells mostly differ and are not all answers."""
+
+    def is_answer(text: str) -> bool:
+        number = cell_number(text)
+        if isfinite(number) and not _NOT_A_QUANTITY.fullmatch(text):
+            return number in (0, 1) or number in coding.meanings
+        return (
+            isnan(number) or code_key(text) in coding.meanings or (text.isascii() and not text[1:])
+        )
+
+    spellings = grid.distinct(0)[1]
+    return 2 * len(spellings) > len(grid.codes) and not all(map(is_answer, spellings))
+
+
+def _long_columns(
+    grid: Grid, long: bool | Sequence[str] | None, id_column: str | None, path: FilePath
+) -> list[int]:
+    """The person, item and score columns of a long table; none for a wide one."""
+    if long is False:
+        return []
+    if long is not None and long is not True:
+        if isinstance(long, str) or len(set(long)) != 3:
+            raise InputError(f"Name three columns, the person, item and score; received {long!r}.")
+        return [_position(grid, heading, path) for heading in long]
+    found = [
+        [position for position, name in enumerate(grid.header or ()) if is_heading(name, kind)]
+        for kind in _LONG_COLUMNS
+    ]
+    if id_column is not None:
+        found[0] = [_position(grid, id_column, path)]
+    if all(len(positions) == 1 for positions in found):
+        return [positions[0] for positions in found]
+    if long and grid.codes.shape[1] == 3:
+        return [0, 1, 2]
+    if long or all(found):
+        raise InputError(
+            f"Say which columns of {path} hold the person, the item and the score: "
+            '--long PERSON,ITEM,SCORE or long=("PERSON", "ITEM", "SCORE").'
+        )
+    return []
+
+
+def _widen(grid: Grid, columns: list[int], path: FilePath) -> Grid:
+    person, item, score = (grid.codes[:, column] for column in columns)
+    if len(nameless := grid.lines[(person == 0) | (item == 0)]):
+        raise InputError(f"Line {listing(nameless.tolist())} of {path} lacks its person or item.")
+    rows, persons = pd.factorize(person)
+    places, spellings = grid.distinct(columns[1])
+    same_item, _ = pd.factorize(np.array([name_key(text) for text in spellings], dtype=object))
+    items = spellings[np.unique(same_item, return_index=True)[1]].tolist()
+    check_limit(len(items), MAX_COLUMNS, "columns", "Is the right column taken for the item?")
+    check_limit(len(persons) * len(items), MAX_CELLS, "cells (persons × items)")
+    codes = np.zeros((len(persons), 1 + len(items)), dtype=np.int32, order="F")
+    cells = rows, 1 + same_item[places]
+    codes[:, 0], codes[cells] = persons, score
+    if len(clashes := np.flatnonzero(codes[cells] != score)):
+        who, what = grid.spellings[[person[clashes[0]], item[clashes[0]]]]
+        raise InputError(
+            f"{path} has different scores for person {shown(who)} on item {shown(what)} "
+            f"(line {grid.lines[clashes[0]]} is one). Keep one row for each person and item."
+        )
+    header = [grid.header[columns[0]] if grid.header else "", *items]
+    return Grid(header, codes, grid.spellings, np.arange(len(codes)), np.zeros(len(codes), bool))

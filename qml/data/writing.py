@@ -1,0 +1,127 @@
+"""Writing tables that open correctly in a spreadsheet, with users' text kept as text."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from math import isinf
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from qml.data.cells import escape_formula
+from qml.data.limits import MAX_COLUMNS, check_limit
+from qml.errors import InputError
+from qml.files import FilePath, replacing
+
+MAX_SHEET_ROWS = 1_048_575  # below the header
+_SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+
+
+def check_table_path(path: FilePath | None) -> None:
+    """Raise if `write_table` would refuse this name; call it before a long job."""
+    if path is not None and Path(path).suffix.lower() not in (*_SEPARATORS, ".xlsx"):
+        raise InputError(f"A table is written as .csv, .tsv or .xlsx; received {path}.")
+
+
+def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool | None = None) -> None:
+    """Write a table as CSV, TSV or xlsx, by the suffix of `path`.
+
+    The index is written unless it is pandas' unnamed 0, 1, 2, ...; `index` overrides that.
+    """
+    check_table_path(path)
+    suffix = Path(path).suffix.lower()
+    if suffix == ".xlsx":
+        write_workbook({"Sheet1": frame}, path, index=index)
+        return
+    with replacing(path) as draft:
+        # Without the byte-order mark, Excel reads UTF-8 in the local code page.
+        _as_text(frame, index).to_csv(
+            draft, sep=_SEPARATORS[suffix], index=False, encoding="utf-8-sig", lineterminator="\r\n"
+        )
+
+
+def print_table(frame: pd.DataFrame, *, index: bool | None = None) -> None:
+    """Write a table to standard output as CSV in UTF-8, whatever the console's code page."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")
+    _as_text(frame, index).to_csv(sys.stdout, index=False, lineterminator="\n")
+    sys.stdout.flush()
+
+
+def write_workbook(
+    sheets: Mapping[str, pd.DataFrame], path: FilePath, *, index: bool | None = None
+) -> None:
+    """Write each table to a sheet of one xlsx workbook; `index` is as for `write_table`."""
+    import openpyxl
+    from openpyxl.utils import get_column_letter
+
+    tables = {title: _flat(frame, index) for title, frame in sheets.items()}
+    for table in tables.values():
+        check_limit(len(table), MAX_SHEET_ROWS, "rows in a worksheet", "Write CSV instead.")
+        check_limit(table.shape[1], MAX_COLUMNS, "columns in a worksheet", "Write CSV instead.")
+    with replacing(path) as draft:
+        book = openpyxl.Workbook(write_only=True)
+        for title, table in tables.items():
+            sheet = book.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", title)[:31])
+            sheet.freeze_panes = "B2"
+            for number, width in enumerate(_widths(table), start=1):
+                sheet.column_dimensions[get_column_letter(number)].width = width
+            sheet.append([_cell(sheet, heading) for heading in table.columns])
+            for row in table.itertuples(index=False, name=None):
+                sheet.append([_cell(sheet, value) for value in row])
+        book.save(draft)
+
+
+def _flat(frame: pd.DataFrame, index: bool | None) -> pd.DataFrame:
+    """The table with one row of headings, and its index as the first columns."""
+    frame = pd.DataFrame(frame)
+    if isinstance(frame.columns, pd.MultiIndex):
+        frame = frame.set_axis([" ".join(map(str, parts)) for parts in frame.columns], axis=1)
+    if index is None:
+        index = any(frame.index.names) or not frame.index.equals(pd.RangeIndex(len(frame)))
+    if not index:
+        return frame
+    names = ["" if name is None else name for name in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True)
+
+
+def _as_text(frame: pd.DataFrame, index: bool | None) -> pd.DataFrame:
+    def escaped(value: Any) -> Any:
+        return escape_formula(value) if isinstance(value, str) else value
+
+    table = _flat(frame, index).rename(columns=escaped)
+    for position, dtype in enumerate(table.dtypes):
+        column = table.iloc[:, position]
+        if dtype.kind == "f" and column.dropna().abs().le(1e15).all():
+            # Decisions are floats only because some are NaN; write 1, not 1.0.
+            if column.dropna().mod(1).eq(0).all():
+                table.isetitem(position, column.astype("Int64"))
+        elif dtype.kind not in "biuf":
+            table.isetitem(position, pd.Series(map(escaped, column.tolist()), dtype=object).array)
+    return table
+
+
+def _widths(table: pd.DataFrame) -> Iterator[int]:
+    for heading, column in table.head(50).items():
+        texts = [str(heading), *(value for value in column if isinstance(value, str))]
+        yield min(max(8, *(len(text.encode("gb18030", "replace")) for text in texts)) + 2, 60)
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    if isinstance(value, int | float):
+        return None if value != value else str(value) if isinf(value) else value
+    if pd.api.types.is_scalar(value) and not isinstance(value, str):
+        return None if pd.isna(value) else value
+    # XML cannot hold control characters.
+    text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", str(value))
+    if text.startswith("'"):
+        return escape_formula(text)  # so that the reader gives the apostrophe back
+    if not text.startswith(("=", "#")):
+        return text
+    from openpyxl.cell import WriteOnlyCell
+
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"  # not a formula or an error value
+    cell.quotePrefix = True
+    return cell
