@@ -1,0 +1,128 @@
+"""The higher-order structure (de la Torre & Douglas, 2004): one ability behind all attributes."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+from scipy.special import expit
+
+from qml.arrays import Floats, Integers
+from qml.engine.structures.base import AttributeStructure
+
+NODES = np.linspace(-6, 6, 25)
+"""The abilities at which the standard normal distribution is evaluated."""
+NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+
+SLOPE_RANGE = (0.1, 5.0)
+INTERCEPT_RANGE = (-4.0, 4.0)
+
+_PREDICTORS = np.stack([NODES, np.ones_like(NODES)])
+
+
+class HigherOrder(AttributeStructure):
+    """Given a normal ability, each attribute is mastered with ``expit(slope * ability + intercept)``.
+
+    The parameters are each attribute's slope, and then each attribute's intercept.
+
+    Parameters
+    ----------
+    profiles : int array of shape (2**n_attributes, n_attributes)
+    slopes : {"free", "equal", "unit"}
+        A slope for each attribute (2PL), one for all (1PL), or slopes of 1 (Rasch).
+    """
+
+    def __init__(
+        self, profiles: Integers, slopes: Literal["free", "equal", "unit"] = "free"
+    ) -> None:
+        super().__init__(profiles)
+        size = profiles.shape[1]
+        identity = np.eye(2 * size)
+        tied, self.fewest_attributes = {
+            "free": (identity[:, :size], 3),
+            "equal": (identity[:, :size].sum(axis=1, keepdims=True), 2),
+            "unit": (identity[:, :0], 1),
+        }[slopes]
+        self._jacobian = np.hstack([tied, identity[:, size:]])
+        self.n_parameters = self._jacobian.shape[1]
+        self._lowest, self._highest = np.repeat([SLOPE_RANGE, INTERCEPT_RANGE], size, axis=0).T
+        self._mastered = profiles.astype(float)
+
+    def start(self, generator: np.random.Generator | None) -> Floats:
+        standard = np.repeat([1.0, 0.0], self.profiles.shape[1])
+        if generator is None:
+            return standard
+        return standard + self._jacobian @ generator.uniform(-0.6, 0.6, self.n_parameters)
+
+    def joint(self, parameters: Floats) -> Floats:
+        """The chance of each class and ability together, of shape (n_classes, n_nodes)."""
+        logits = _logits(parameters)
+        return np.exp(self._mastered @ logits) * (NODE_WEIGHTS * expit(-logits).prod(axis=0))
+
+    def proportions(self, parameters: Floats) -> Floats:
+        return self.joint(parameters).sum(axis=1)
+
+    def abilities(self, parameters: Floats) -> Floats:
+        """The mean ability in each class, and its mean square, of shape (n_classes, 2)."""
+        joint = self.joint(parameters)
+        return joint @ np.column_stack([NODES, NODES**2]) / joint.sum(axis=1, keepdims=True)
+
+    def maximize(self, counts: Floats, parameters: Floats) -> Floats:
+        """One step of Fisher scoring on the classes' counts.
+
+        Treating ability as missing too would be simpler, but takes many times more EM steps.
+        """
+        shares = counts / counts.sum()
+        proportions, derivatives = self._derivatives(parameters)
+        by_parameter = derivatives / proportions[:, None]
+        gradient, information = shares @ by_parameter, by_parameter.T @ derivatives
+        edge = (parameters >= self._highest) * 1.0 - (parameters <= self._lowest)
+        move = self._jacobian @ _scoring_step(gradient, information, edge @ self._jacobian)
+        height = shares @ np.log(proportions)
+        move /= max(1.0, np.abs(move).max())
+        for _ in range(20):
+            moved = self.project(parameters + move, parameters)
+            if shares @ np.log(self.proportions(moved)) >= height:
+                return moved
+            move /= 2
+        return parameters
+
+    def project(self, proposal: Floats, anchor: Floats) -> Floats:
+        return np.minimum(np.maximum(proposal, self._lowest), self._highest)
+
+    def differentiate(self, parameters: Floats, by_class: Floats) -> Floats:
+        return by_class @ self._derivatives(parameters)[1]
+
+    def jacobian(self) -> Floats:
+        return self._jacobian
+
+    def names(self, attributes: Sequence[object]) -> list[tuple[str, object]]:
+        return [(kind, attribute) for kind in ("slope", "intercept") for attribute in attributes]
+
+    def reorder(self, parameters: Floats, columns: Integers) -> Floats:
+        return parameters.reshape(2, -1)[:, columns].ravel()
+
+    def _derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The proportions, and their derivatives of shape (n_classes, n_parameters)."""
+        joint, chances = self.joint(parameters), expit(_logits(parameters))
+        moments = joint @ _PREDICTORS.T
+        observed = (moments[:, :, None] * self._mastered[:, None]).reshape(len(joint), -1)
+        expected = joint @ (_PREDICTORS[:, None] * chances).reshape(-1, len(NODES)).T
+        return moments[:, 1], (observed - expected) @ self._jacobian
+
+
+def _logits(parameters: Floats) -> Floats:
+    return parameters.reshape(2, -1).T @ _PREDICTORS
+
+
+def _scoring_step(gradient: Floats, information: Floats, edge: Floats) -> Floats:
+    """The step, holding the parameters at an edge (-1 or 1) that it would take out of range."""
+    held = gradient * edge > 0
+    while True:
+        # A tiny ridge keeps the matrix regular, and a huge one holds a parameter in place.
+        ridge = np.diag(np.where(held, 1e30, 1e-10))
+        step = dposv(information + ridge, np.where(held, 0, gradient))[1]
+        leaving = (step * edge > 0) & ~held
+        if not leaving.any():
+            return np.where(held, 0, step)
+        held |= leaving
