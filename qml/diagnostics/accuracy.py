@@ -1,0 +1,98 @@
+"""How often a classification is right, and how often a parallel test would repeat it."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from qml.arrays import Floats, Integers, Table
+from qml.diagnostics.classification import Method, decide, entropy
+from qml.diagnostics.sample import as_sample
+from qml.models.base import DiagnosisModel
+from qml.profiles import profile_index
+
+WHOLE_PROFILE = "whole profile"
+
+
+class AttributeTally:
+    """Expected persons in each true profile, by the decision on each attribute."""
+
+    def __init__(self, profiles: Integers) -> None:
+        self.profiles = profiles
+        self.persons, self.passed = np.zeros(len(profiles)), np.zeros(profiles.shape)
+
+    def add(self, posterior: Floats, decisions: Integers, weights: Floats) -> None:
+        """Add persons by their posterior (person, profile) and decisions (person, attribute)."""
+        self.persons += weights @ posterior
+        self.passed += posterior.T @ (decisions * weights[:, None])
+
+    def accuracy(self) -> Floats:
+        """The expected share of right decisions on each attribute (Wang et al., 2015)."""
+        right = np.where(self.profiles, self.passed, self.persons[:, None] - self.passed)
+        return right.sum(axis=0) / self.persons.sum()
+
+    def consistency(self) -> Floats:
+        """The chance of the same decision on a parallel test (Johnson & Sinharay, 2018)."""
+        occupied = self.persons > 0
+        rates = self.passed[occupied] / self.persons[occupied, None]
+        return np.average(rates**2 + (1 - rates) ** 2, axis=0, weights=self.persons[occupied])
+
+
+def classification_accuracy(
+    model: DiagnosisModel,
+    X: Table,
+    method: Method = "marginal",
+    sample_weight: Floats | None = None,
+    *,
+    administered: Table | None = None,
+) -> pd.DataFrame:
+    """The accuracy and consistency of `classify`, if the model is true.
+
+    Parameters
+    ----------
+    model, X, method, administered
+        As for `classify`. The R package GDINA's accuracy is that of ``method="map"``.
+    sample_weight : array of shape (n_persons,), optional
+
+    Returns
+    -------
+    DataFrame of shape (n_attributes + 1, 3)
+        For each attribute and then the ``"whole profile"``: ``accuracy``, ``consistency``, and
+        ``certainty``, which is 1 less the mean entropy as a share of the largest possible.
+    """
+    sample = as_sample(model, X, sample_weight, administered)
+    sample.require_answers()
+    size, profiles = sample.size, model.profiles_
+    decisions = decide(sample, method)[0]
+    # Taking persons in order of their verdict lets the table of verdict by true profile be summed
+    # one row at a time. Whole, it has up to 4^K cells.
+    verdicts = profile_index(decisions)
+    order = np.argsort(verdicts, kind="stable")
+    sample, decisions, verdicts = sample.take(order), decisions[order], verdicts[order]
+    tally, entropies = AttributeTally(profiles), np.zeros(profiles.shape[1] + 1)
+    right, indices = 0.0, profile_index(profiles)
+    squares, unfinished, last = np.zeros(len(profiles)), np.zeros(len(profiles)), -1
+    for rows, posterior, _ in sample.profile_blocks():
+        weights = sample.weights[rows]
+        tally.add(posterior, decisions[rows], weights)
+        entropies += weights @ _relative_entropies(posterior, model._mastery(posterior))
+        given, starts = np.unique(verdicts[rows], return_index=True)
+        persons = np.add.reduceat(posterior * weights[:, None], starts)
+        right += persons[given[:, None] == indices].sum()
+        if given[0] == last:
+            persons[0] += unfinished
+            squares -= unfinished**2
+        squares += (persons**2).sum(axis=0)
+        unfinished, last = persons[-1], given[-1]
+    repeated = (squares / np.maximum(tally.persons, np.finfo(float).tiny)).sum()
+    columns = {
+        "accuracy": [*tally.accuracy(), right / size],
+        "consistency": [*tally.consistency(), repeated / size],
+        "certainty": 1 - entropies / size,
+    }
+    return pd.DataFrame(columns, index=pd.Index([*model.q_.attributes, WHOLE_PROFILE]))
+
+
+def _relative_entropies(posterior: Floats, mastery: Floats) -> Floats:
+    """Each person's entropy on each attribute and on the profile, as a share of the largest."""
+    by_attribute = (special.entr(mastery) + special.entr(1 - mastery)) / np.log(2)
+    return np.column_stack([by_attribute, entropy(posterior) / np.log(posterior.shape[1])])

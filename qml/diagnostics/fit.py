@@ -1,0 +1,111 @@
+"""How well a model fits a whole test."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from qml.arrays import Floats, Table
+from qml.diagnostics.m2 import Undefined, m2_statistic, rmsea_interval
+from qml.diagnostics.pairs import PairSums, answer_sums, expected_correlations, residuals
+from qml.diagnostics.sample import Sample, as_sample
+from qml.models.base import DiagnosisModel
+
+_M2_NAMES = ("m2", "m2_df", "m2_p", "rmsea2", "rmsea2_lower", "rmsea2_upper")
+
+
+class FitStatistics(pd.Series):
+    """A Series that prints its reasons in full, where pandas would cut them short."""
+
+    def __repr__(self) -> str:
+        reasons = {name: value for name, value in self.items() if isinstance(value, str)}
+        numbers = self.drop(list(reasons)).to_string(float_format="{:.7g}".format)
+        return "\n".join([numbers, *(f"{name}: {text}" for name, text in reasons.items())])
+
+
+def fit_statistics(
+    model: DiagnosisModel,
+    X: Table,
+    sample_weight: Floats | None = None,
+    *,
+    administered: Table | None = None,
+) -> pd.Series:
+    """The relative and absolute fit of a fitted model to these responses.
+
+    Parameters
+    ----------
+    model : a fitted diagnosis model
+    X : DataFrame or array of shape (n_persons, n_items)
+        The responses that the model was fitted to, or others. Gaps and booklets are allowed.
+    sample_weight : array of shape (n_persons,), optional
+        How many persons each row stands for.
+    administered : bool table of shape (n_persons, n_items), optional
+        As given to `fit`.
+
+    Returns
+    -------
+    Series
+        ``n_persons``, ``n_parameters``, ``log_likelihood``, ``deviance``, ``aic``, ``bic``,
+        ``caic``, ``sabic``; ``m2``, ``m2_df``, ``m2_p``, ``rmsea2`` and its 90% interval
+        ``rmsea2_lower``, ``rmsea2_upper``; ``srmsr``, ``madcor``; ``madq3``. A group that cannot
+        be computed is NaN, and a last entry ``m2_reason``, ``srmsr_reason`` or ``madq3_reason``
+        says why.
+    """
+    sample = as_sample(model, X, sample_weight, administered)
+    sample.require_answers()
+    sums, (log_likelihood, residual_correlations) = answer_sums(sample), residuals(sample)
+    statistics: dict[str, Any] = information_criteria(
+        log_likelihood,
+        model.n_parameters_,  # type: ignore[attr-defined]
+        sample.size,
+    )
+    groups: dict[tuple[str, ...], Callable[[], tuple[float, ...]]] = {
+        _M2_NAMES: lambda: _limited_information(sample, sums),
+        ("srmsr", "madcor"): lambda: _typical(sums.correlations() - expected_correlations(sample)),
+        ("madq3",): lambda: _typical(residual_correlations)[1:],
+    }
+    reasons = {}
+    for names, compute in groups.items():
+        try:
+            statistics.update(zip(names, compute(), strict=True))
+        except Undefined as reason:
+            statistics.update(dict.fromkeys(names, np.nan))
+            reasons[f"{names[0]}_reason"] = str(reason)
+    return FitStatistics(statistics | reasons)
+
+
+def information_criteria(
+    log_likelihood: float, n_parameters: int, n_persons: float
+) -> dict[str, float]:
+    """The deviance under each penalty for parameters, with what it was made from."""
+    deviance = -2 * log_likelihood
+    penalties = {
+        "aic": 2,
+        "bic": np.log(n_persons),
+        "caic": np.log(n_persons) + 1,
+        "sabic": np.log((n_persons + 2) / 24),
+    }
+    return {
+        "n_persons": n_persons,
+        "n_parameters": n_parameters,
+        "log_likelihood": log_likelihood,
+        "deviance": deviance,
+        **{name: float(deviance + penalty * n_parameters) for name, penalty in penalties.items()},
+    }
+
+
+def _limited_information(sample: Sample, sums: PairSums) -> tuple[float, ...]:
+    statistic, df = m2_statistic(sample, sums)
+    rmsea = float(np.sqrt(max(statistic - df, 0) / (sample.size * df)))
+    p_value = float(special.chdtrc(df, statistic))
+    return statistic, df, p_value, rmsea, *rmsea_interval(statistic, df, sample.size)
+
+
+def _typical(by_pair: Floats) -> tuple[float, float]:
+    """The root mean square and the mean absolute value, over the pairs that have a value."""
+    values = by_pair[np.triu(~np.isnan(by_pair), 1)]
+    if not len(values):
+        raise Undefined("No correlations: no two items both vary among persons who answered both.")
+    return float(np.sqrt(np.mean(values**2))), float(np.mean(np.abs(values)))

@@ -1,0 +1,150 @@
+"""Which items, and which pairs of items, a model fails to describe."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from qml.arrays import Floats, Table
+from qml.diagnostics.pairs import PairSums, answer_sums, expected_correlations, residuals
+from qml.diagnostics.sample import Sample, as_sample
+from qml.models.base import DiagnosisModel
+
+
+def item_fit(
+    model: DiagnosisModel,
+    X: Table,
+    sample_weight: Floats | None = None,
+    *,
+    administered: Table | None = None,
+) -> pd.DataFrame:
+    """The fit of each item. The arguments are those of `fit_statistics`.
+
+    Returns
+    -------
+    DataFrame with a row for each item
+        ``n_answers``; ``mean_score`` and ``expected_score``; ``rmsea``, the distance between the
+        model's probabilities and those seen in each class; ``worst_partner``, the item whose
+        correlation with this one is furthest from the model's, and that pair's ``z``; ``p``,
+        adjusted for the choice of partner (Bonferroni); ``p_adjusted``, also for the number of
+        items (Holm); and a ``reason`` column if some item could not be tested.
+    """
+    return items_of(as_sample(model, X, sample_weight, administered))
+
+
+def items_of(sample: Sample) -> pd.DataFrame:
+    """`item_fit` for a checked sample."""
+    sample.require_answers()
+    sums, items = answer_sums(sample), sample.model.q_.items
+    distances = abs(_correlation_z(sums, expected_correlations(sample)))
+    n_partners = np.count_nonzero(~np.isnan(distances), axis=1)
+    worst = np.nan_to_num(distances, nan=-1).argmax(axis=1)
+    largest = distances[np.arange(len(items)), worst]
+    p_values = np.minimum(_two_sided(largest) * n_partners, 1)
+    counts = pd.Series(np.diag(sums.counts), items)
+    table = pd.DataFrame(
+        {
+            "n_answers": counts,
+            "mean_score": np.diag(sums.sums) / counts,
+            "expected_score": sample.classes.means @ sample.classes.proportions,
+            "rmsea": pd.Series(_item_rmsea(sample), items).where(counts > 0),
+            "worst_partner": pd.Series(items[worst].tolist(), items, object).where(n_partners > 0),
+            "z": largest,
+            "p": p_values,
+            "p_adjusted": holm(p_values),
+        }
+    )
+    if not n_partners.all():
+        reason = np.where(counts > 0, "no correlation with another item", "nobody answered")
+        table["reason"] = np.where(n_partners > 0, "", reason)
+    return table
+
+
+def pair_fit(
+    model: DiagnosisModel,
+    X: Table,
+    sample_weight: Floats | None = None,
+    *,
+    administered: Table | None = None,
+) -> pd.DataFrame:
+    """The fit of each pair of items that meet. The arguments are those of `fit_statistics`.
+
+    Returns
+    -------
+    DataFrame with a row for each pair that somebody answered
+        ``n_persons``; the ``observed`` and ``expected`` correlation; the ``z`` of their difference,
+        its two-sided ``p``, and Holm's ``p_adjusted``; for binary items the same three for the
+        log odds ratio; the residual correlation ``q3``; and a ``reason`` column if some pair's
+        correlation could not be tested.
+    """
+    sample = as_sample(model, X, sample_weight, administered)
+    sample.require_answers()
+    sums, expected = answer_sums(sample), expected_correlations(sample)
+    pairs = np.nonzero(np.triu(sums.counts, 1))
+    columns = {
+        "n_persons": sums.counts[pairs],
+        "observed": sums.correlations()[pairs],
+        "expected": expected[pairs],
+    }
+    tests = {"": _correlation_z(sums, expected)[pairs]}
+    if sample.classes.chances.shape[1] == 2:
+        tests["log_odds_"] = _log_odds_z(sums, sample, pairs)
+    for prefix, z_values in tests.items():
+        p_values = _two_sided(z_values)
+        columns |= {f"{prefix}z": z_values, f"{prefix}p": p_values}
+        columns[f"{prefix}p_adjusted"] = holm(p_values)
+    columns["q3"] = residuals(sample).correlations[pairs]
+    if (untested := np.isnan(columns["z"])).any():
+        reason = np.where(columns["n_persons"] > 3, "an item is constant", "under 4 persons")
+        columns["reason"] = np.where(untested, reason, "")
+    names = [model.q_.items[side] for side in pairs]
+    return pd.DataFrame(columns, pd.MultiIndex.from_arrays(names, names=["item", "partner"]))
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's (1979) step-down adjustment. NaN stays NaN and is not counted as a test."""
+    order = np.argsort(p_values)
+    remaining = np.count_nonzero(~np.isnan(p_values)) - np.arange(len(order))
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * remaining)
+    return np.minimum(adjusted, 1)
+
+
+def _two_sided(z_values: Floats) -> Floats:
+    return 2 * special.ndtr(-abs(z_values))
+
+
+def _correlation_z(sums: PairSums, expected: Floats) -> Floats:
+    """Fisher's z of each observed correlation against the model's; NaN on the diagonal."""
+    counts = np.where(sums.counts > 3, sums.counts, np.nan)
+    np.fill_diagonal(counts, np.nan)
+    # A perfect correlation, which few persons can show by chance, counts as half a person short.
+    most = 1 - 1 / counts
+    observed, expected = sums.correlations().clip(-most, most), expected.clip(-most, most)
+    return (np.arctanh(observed) - np.arctanh(expected)) * np.sqrt(counts - 3)
+
+
+def _log_odds_z(sums: PairSums, sample: Sample, pairs: tuple[Floats, ...]) -> Floats:
+    def cells(total: Floats, right: Floats, both: Floats) -> Floats:
+        first, second, both = right[pairs], right.T[pairs], both[pairs]
+        return np.stack([both, total - first - second + both, first - both, second - both])
+
+    counts, means = sums.counts[pairs], sample.classes.means @ sample.classes.proportions
+    observed = cells(counts, sums.sums, sums.products)
+    observed += 0.5 * (observed < 1e-9 * counts).any(axis=0)  # Haldane's cure for an empty cell
+    both = sample.classes.covariance() + np.outer(means, means)
+    expected = counts * cells(np.ones(1), np.broadcast_to(means[:, None], both.shape), both)
+    return [1, 1, -1, -1] @ np.log(observed / expected) / np.sqrt((1 / expected).sum(axis=0))
+
+
+def _item_rmsea(sample: Sample) -> Floats:
+    """The root mean square, over classes, of observed less expected shares of each score."""
+    chances = sample.classes.chances
+    n_items, n_scores, n_classes = chances.shape
+    counts = np.zeros((n_items * n_scores, n_classes))
+    for rows, posterior, _ in sample.class_blocks():
+        given = sample.scores[rows, :, None] == np.arange(n_scores)
+        counts += (given.reshape(len(posterior), -1).T * sample.weights[rows]) @ posterior
+    counts = counts.reshape(chances.shape)
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = np.divide(counts, totals, out=chances.copy(), where=totals > 0)
+    return np.sqrt(((shares - chances) ** 2).sum(axis=1) @ sample.classes.proportions)

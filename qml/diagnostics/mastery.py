@@ -1,0 +1,146 @@
+"""From mastery probabilities to words: bands, what to teach first, and implausible rates."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import shortest_path
+from sklearn.utils.validation import check_is_fitted
+
+from qml.arrays import Booleans, Floats, Integers, Table
+from qml.data.names import listing, name_key, name_keys, numbered, shown
+from qml.diagnostics.classes import latent_classes
+from qml.errors import InputError
+from qml.models.base import DiagnosisModel
+
+BANDS = ("not mastered", "uncertain", "probably mastered", "mastered")
+EXTREME_RATE = 0.05
+
+_NOT_MASTERED_BELOW, _UNCERTAIN_BELOW, _MASTERED_ABOVE = 0.4, 0.6, 0.85
+
+
+def mastery_bands(mastery: Table) -> pd.DataFrame:
+    """The band of each probability of `predict_proba`, as ordered categories.
+
+    Below .4 is "not mastered", below .6 "uncertain", up to .85 "probably mastered", and above
+    that "mastered". NaN stays NaN.
+    """
+    table = _as_probabilities(mastery)
+    bands = [
+        pd.Categorical.from_codes(codes, BANDS, ordered=True)
+        for codes in band_codes(table.to_numpy()).T
+    ]
+    return pd.DataFrame(dict(enumerate(bands)), table.index).set_axis(table.columns, axis=1)
+
+
+def band_codes(mastery: Floats) -> Integers:
+    """The position of each probability's band in `BANDS`; -1 for NaN."""
+    passed = mastery >= _NOT_MASTERED_BELOW, mastery >= _UNCERTAIN_BELOW, mastery > _MASTERED_ABOVE
+    return np.sum(passed, axis=0, dtype=np.int8) - np.isnan(mastery)
+
+
+def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] = ()) -> pd.Series:
+    """What each person should work on, in order, as text such as ``"A3 > A1"``.
+
+    Uncertain attributes come first and then those not mastered, each from the most probable down,
+    except that an attribute waits for those of its prerequisites that also need work.
+
+    Parameters
+    ----------
+    mastery : DataFrame or array of shape (n_persons, n_attributes)
+        As from `predict_proba`.
+    prerequisites : pairs of attribute names
+        The first of a pair is learnt before the second.
+
+    Returns
+    -------
+    Series
+        Empty text where nothing needs work, and NaN for a person with no diagnosis.
+    """
+    table = _as_probabilities(mastery)
+    values, names = table.to_numpy(), [str(name) for name in table.columns]
+    leads_to = _leads_to(prerequisites, table.columns)
+    needs_work = values < _UNCERTAIN_BELOW
+    own = np.where(needs_work, values, -1)
+    # A prerequisite is as urgent as the most urgent attribute that waits for it.
+    urgency = np.column_stack([own[:, later].max(axis=1) for later in leads_to])
+    depth = np.broadcast_to(leads_to.sum(axis=0), values.shape)
+    order = np.lexsort((-own, depth, -urgency, ~needs_work), axis=1).astype(np.int8)
+    order[np.arange(len(names)) >= needs_work.sum(axis=1, keepdims=True)] = -1
+    inverse, plans = pd.factorize(np.array([row.tobytes() for row in order], dtype=object))
+    texts = [" > ".join(names[place] for place in plan.rstrip(b"\xff")) for plan in plans]
+    plan = pd.Series(np.array(texts, dtype=object)[inverse], table.index, name="remediation")
+    return plan.where(~np.isnan(values).any(axis=1))
+
+
+def prerequisites_of(model: DiagnosisModel) -> list[tuple[Any, Any]]:
+    """The pairs for which no profile of the model has the second attribute without the first."""
+    profiles, names = model.profiles_.astype(float), model.q_.attributes
+    return [
+        (names[one], names[other])
+        for one, other in np.argwhere((1 - profiles).T @ profiles == 0)
+        if one != other
+    ]
+
+
+def check_mastery_rates(model: DiagnosisModel) -> pd.DataFrame:
+    """The attributes that a fitted model finds in under 5% or over 95% of persons.
+
+    Returns
+    -------
+    DataFrame with a row for each such attribute, and none if all is well
+        ``mastery_rate``, ``reason`` and ``remedy``.
+    """
+    check_is_fitted(model)
+    shares = latent_classes(model).shares.sum(axis=0)
+    rates = pd.Series(shares @ model.profiles_, model.q_.attributes)
+    rates = rates[is_extreme(rates.to_numpy())]
+    reasons = [
+        f"An estimated {rate:.1%} of persons have mastered {shown(name)}, so the test says little "
+        "about who has and who has not."
+        for name, rate in rates.items()
+    ]
+    remedy = (
+        "Check the attribute's column of the Q-matrix, and whether the sample is much weaker or "
+        "stronger than the test was written for."
+    )
+    return pd.DataFrame({"mastery_rate": rates, "reason": reasons, "remedy": remedy})
+
+
+def is_extreme(rates: Floats) -> Booleans:
+    """Which mastery rates point to a wrong Q-matrix or a biased sample."""
+    return (rates < EXTREME_RATE) | (rates > 1 - EXTREME_RATE)
+
+
+def _as_probabilities(mastery: Table) -> pd.DataFrame:
+    expected = "Expected a person × attribute table of probabilities, as from predict_proba"
+    try:
+        table = pd.DataFrame(mastery, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{expected}; {error}.") from None
+    if np.ndim(mastery) != 2 or table.empty or ((table < 0) | (table > 1)).any(axis=None):
+        raise InputError(
+            f"{expected}; received shape {np.shape(mastery)}, "
+            f"with values from {table.min(axis=None):g} to {table.max(axis=None):g}."
+        )
+    if not isinstance(mastery, pd.DataFrame):
+        table.columns = numbered("A", table.shape[1])
+    return table
+
+
+def _leads_to(prerequisites: Iterable[tuple[Any, Any]], attributes: pd.Index) -> Booleans:
+    """Whether the row's attribute is the column's, or comes before it by any chain."""
+    places = {key: place for place, key in enumerate(name_keys(attributes))}
+    direct = np.zeros((len(attributes), len(attributes)))
+    for pair in prerequisites:
+        if np.shape(pair) != (2,) or not all(name_key(name) in places for name in pair):
+            raise InputError(
+                f"A prerequisite must be a pair of the attributes {listing(attributes)}; "
+                f"received {pair!r}."
+            )
+        direct[tuple(places[name_key(name)] for name in pair)] = 1
+    leads_to = np.isfinite(shortest_path(direct))
+    if (circular := (leads_to & leads_to.T).sum(axis=0) > 1).any():
+        raise InputError(f"The prerequisites go in a circle: {listing(attributes[circular])}.")
+    return leads_to

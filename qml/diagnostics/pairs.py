@@ -1,0 +1,77 @@
+"""Sums over pairs of items, each pair on the persons who answered both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qml.arrays import MISSING, Booleans, Floats
+from qml.diagnostics.sample import Sample
+
+_BLOCK_ROWS = 4096
+_NO_VARIANCE = 1e-12
+
+
+class PairSums:
+    """Weighted sums of shape (n_items, n_items), over the persons seen on both row and column.
+
+    Attributes
+    ----------
+    counts, sums, squares, products
+        Of 1, the row's value, its square, and the row's value times the column's.
+    """
+
+    def __init__(self, n_items: int) -> None:
+        self.counts, self.sums, self.squares, self.products = np.zeros((4, n_items, n_items))
+
+    def add(self, values: Floats, seen: Booleans, weights: Floats) -> None:
+        """Add persons, given their values (person, item), which are ignored where not `seen`."""
+        roots = np.sqrt(weights)[:, None]
+        present = seen * roots
+        rooted = values * present
+        self.products += rooted.T @ rooted
+        if seen.all():
+            present = roots  # every column is the same, so one will do
+        self.counts += present.T @ present
+        self.sums += rooted.T @ present
+        self.squares += (rooted * values).T @ present
+
+    def correlations(self) -> Floats:
+        """Pearson correlations; NaN where either item is constant on the pair's persons."""
+        spread = self.counts * self.squares - self.sums**2
+        spread[spread <= _NO_VARIANCE * self.counts**2] = np.nan
+        shared = self.counts * self.products - self.sums * self.sums.T
+        return (shared / np.sqrt(spread * spread.T)).clip(-1, 1)
+
+
+class Residuals(NamedTuple):
+    """What is left of the answers once each person's posterior has explained them."""
+
+    log_likelihood: float
+    correlations: Floats
+    """Yen's (1984) Q3, of shape (n_items, n_items)."""
+
+
+def answer_sums(sample: Sample) -> PairSums:
+    """The pair sums of the scores."""
+    sums = PairSums(sample.scores.shape[1])
+    for first in range(0, len(sample.scores), _BLOCK_ROWS):
+        rows = slice(first, first + _BLOCK_ROWS)
+        sums.add(sample.scores[rows], sample.scores[rows] != MISSING, sample.weights[rows])
+    return sums
+
+
+def residuals(sample: Sample) -> Residuals:
+    """The log-likelihood and the residual correlations, in one pass over the posteriors."""
+    sums, log_likelihood = PairSums(sample.scores.shape[1]), 0.0
+    for rows, posterior, log_likelihoods in sample.class_blocks():
+        scores, weights = sample.scores[rows], sample.weights[rows]
+        sums.add(scores - posterior @ sample.classes.means.T, scores != MISSING, weights)
+        log_likelihood += float(weights @ log_likelihoods)
+    return Residuals(log_likelihood, sums.correlations())
+
+
+def expected_correlations(sample: Sample) -> Floats:
+    """The correlations that the model implies, of shape (n_items, n_items)."""
+    covariance = sample.classes.covariance()
+    deviations = np.sqrt(np.diag(covariance))
+    return covariance / np.outer(deviations, deviations)

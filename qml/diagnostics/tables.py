@@ -1,0 +1,204 @@
+"""The three tables of a report: items, attributes and persons."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import MISSING, Floats, Table
+from qml.diagnostics.accuracy import AttributeTally
+from qml.diagnostics.classes import LatentClasses
+from qml.diagnostics.classification import entropy, most_probable
+from qml.diagnostics.item_fit import items_of
+from qml.diagnostics.mastery import (
+    BANDS,
+    band_codes,
+    is_extreme,
+    mastery_bands,
+    prerequisites_of,
+    remediation_order,
+)
+from qml.diagnostics.sample import as_sample
+from qml.errors import InputError, LimitError
+from qml.models.base import DiagnosisModel
+from qml.models.gdina import GDINA
+from qml.profiles import profile_labels
+
+HIGH_ERROR_RATE = 0.3
+LOW_AGREEMENT = 0.85
+MISFIT_LEVEL = 0.05
+FEWEST_ITEMS = 3
+
+
+def item_table(
+    model: DiagnosisModel,
+    X: Table,
+    sample_weight: Floats | None = None,
+    *,
+    administered: Table | None = None,
+) -> pd.DataFrame:
+    """A row for each item, for those who write them.
+
+    Parameters
+    ----------
+    model, X, sample_weight, administered
+        A fitted model, and what it was fitted to.
+
+    Returns
+    -------
+    DataFrame
+        ``attributes``; the model's own `item_parameters_`, which for `GDINA` are ``model``,
+        ``guess``, ``slip`` and ``discrimination``, with ``guess_se`` and ``slip_se``; the columns
+        of `item_fit`; and ``flags``, in words.
+    """
+    sample = as_sample(model, X, sample_weight, administered)
+    fit, q = items_of(sample), model.q_
+    names = q.attributes.to_numpy(dtype=str)
+    table = pd.DataFrame({"attributes": [", ".join(names[row == 1]) for row in q.entries]}, q.items)
+    parameters = model.item_parameters_  # type: ignore[attr-defined]
+    if parameters.index.equals(q.items):
+        table = table.join(parameters)
+    if isinstance(model, GDINA):
+        errors = _guess_and_slip_errors(model, X, sample_weight)
+        for name, values in zip(("guess", "slip"), errors, strict=True):
+            table.insert(table.columns.get_loc(name) + 1, f"{name}_se", values)
+    none, every = _floor_and_ceiling(sample.classes)
+    guessed, slipped = none > HIGH_ERROR_RATE, 1 - every > HIGH_ERROR_RATE
+    flags = {
+        "high guess": guessed,
+        "high slip": slipped,
+        "nearly uninformative": guessed & slipped,
+        "masters do worse": every < none,
+        "misfit": fit["p_adjusted"] < MISFIT_LEVEL,
+    }
+    return table.join(fit).assign(flags=_in_words(flags))
+
+
+def attribute_table(
+    model: DiagnosisModel,
+    X: Table,
+    sample_weight: Floats | None = None,
+    *,
+    administered: Table | None = None,
+    agreement: pd.Series | None = None,
+) -> pd.DataFrame:
+    """A row for each attribute: how many have mastered it, and how far to trust the verdicts.
+
+    Parameters
+    ----------
+    model, X, sample_weight, administered
+        As for `fit_statistics`.
+    agreement : Series, optional
+        The result of `bootstrap_consistency`, to be shown and flagged.
+
+    Returns
+    -------
+    DataFrame
+        ``n_items``; ``mastery_rate``, the mean probability; ``classified_rate``, the share above
+        .5; the persons in each band (``not_mastered``, ``uncertain``, ``probably_mastered``,
+        ``mastered``); the ``accuracy`` and ``consistency`` of the 0/1 decisions;
+        ``bootstrap_agreement`` if given; and ``warnings``, in words.
+    """
+    sample = as_sample(model, X, sample_weight, administered)
+    sample.require_answers()
+    attributes, tally = model.q_.attributes, AttributeTally(model.profiles_)
+    bands = np.zeros((len(BANDS), len(attributes)))
+    for rows, posterior, _ in sample.profile_blocks():
+        mastery, weights = model._mastery(posterior), sample.weights[rows]
+        tally.add(posterior, mastery > 0.5, weights)
+        bands += weights @ (band_codes(mastery) == np.arange(len(BANDS))[:, None, None])
+    bands = bands.round().astype(int) if sample_weight is None else bands
+    columns = {
+        "n_items": model.q_.entries.sum(axis=0),
+        "mastery_rate": tally.persons @ model.profiles_ / sample.size,
+        "classified_rate": tally.passed.sum(axis=0) / sample.size,
+        **{band.replace(" ", "_"): counts for band, counts in zip(BANDS, bands, strict=True)},
+        "accuracy": tally.accuracy(),
+        "consistency": tally.consistency(),
+    }
+    warnings = {
+        "extreme mastery rate": is_extreme(columns["mastery_rate"]),
+        f"under {FEWEST_ITEMS} items": columns["n_items"] < FEWEST_ITEMS,
+    }
+    if agreement is not None:
+        if not isinstance(agreement, pd.Series) or not attributes.isin(agreement.index).all():
+            raise InputError("agreement must be a Series by attribute, as bootstrap_consistency's.")
+        columns["bootstrap_agreement"] = agreement[attributes].to_numpy()
+        warnings["for reference only"] = columns["bootstrap_agreement"] < LOW_AGREEMENT
+    return pd.DataFrame(columns, attributes).assign(warnings=_in_words(warnings))
+
+
+def person_table(
+    model: DiagnosisModel,
+    X: Table,
+    *,
+    administered: Table | None = None,
+    prerequisites: Iterable[tuple[Any, Any]] = (),
+) -> pd.DataFrame:
+    """A row for each row of X, for those who teach.
+
+    Parameters
+    ----------
+    model, X, administered
+        As for `fit_statistics`. X may hold new persons.
+    prerequisites : pairs of attribute names
+        For the order of remediation, besides those of the model's structure.
+
+    Returns
+    -------
+    DataFrame
+        ``n_answers``; for each attribute ``<name>_probability``, then each ``<name>_band``, then
+        each 0/1 ``<name>_mastered``; the most probable ``profile``, its ``profile_probability``
+        and whether it is a ``tie``; the posterior's ``entropy`` in nats; ``remediation``; and a
+        ``note``. A person with no answers has only the first and the last.
+    """
+    sample = as_sample(model, X, administered=administered)
+    attributes, n_persons = model.q_.attributes, len(sample.scores)
+    mastery, (chance, spread) = np.empty((n_persons, len(attributes))), np.empty((2, n_persons))
+    best, ties = np.empty(n_persons, int), np.empty(n_persons, bool)
+    for rows, posterior, _ in sample.profile_blocks():
+        mastery[rows], spread[rows] = model._mastery(posterior), entropy(posterior)
+        best[rows], ties[rows] = most_probable(posterior)
+        chance[rows] = posterior[np.arange(len(posterior)), best[rows]]
+    mastery[~sample.answered] = np.nan
+    probabilities = pd.DataFrame(mastery, columns=attributes)
+    verdicts = {
+        "profile": np.array(profile_labels(model.profiles_), dtype=object)[best],
+        "profile_probability": chance,
+        "tie": pd.array(ties, dtype="boolean"),
+        "entropy": spread,
+    }
+    parts = [
+        pd.Series(np.count_nonzero(sample.scores != MISSING, axis=1), name="n_answers"),
+        probabilities.add_suffix("_probability"),
+        mastery_bands(probabilities).add_suffix("_band"),
+        (probabilities > 0.5).astype("Int8").mask(probabilities.isna()).add_suffix("_mastered"),
+        pd.DataFrame(verdicts).where(pd.Series(sample.answered), axis=0),
+        remediation_order(probabilities, [*prerequisites_of(model), *prerequisites]),
+        pd.Series(np.where(sample.answered, "", "no answers, so no diagnosis"), name="note"),
+    ]
+    return pd.concat(parts, axis=1).set_axis(sample.persons)
+
+
+def _guess_and_slip_errors(model: GDINA, X: Table, sample_weight: Floats | None) -> Floats:
+    """Standard errors from the fullest information matrix that is within the limits."""
+    try:
+        errors = model.standard_errors(X, "complete", sample_weight)
+    except LimitError:
+        errors = model.standard_errors(X, "incomplete", sample_weight)
+    by_item = errors["standard_error"].groupby(level=0, sort=False)
+    return np.array([by_item.nth(0), by_item.nth(-1)])
+
+
+def _floor_and_ceiling(classes: LatentClasses) -> Floats:
+    """The share of each item's top score expected with no attribute, and with all of them."""
+    by_profile = classes.shares.sum(axis=1) @ classes.means.reshape(-1, *classes.shares.shape)
+    top = (np.arange(classes.chances.shape[1]) * (classes.chances.max(axis=2) > 0)).max(axis=1)
+    return by_profile[:, [0, -1]].T / np.maximum(top, 1)
+
+
+def _in_words(conditions: Mapping[str, Any]) -> list[str]:
+    """For each row, the names of the conditions that hold."""
+    names = np.array(list(conditions))
+    return ["; ".join(names[row]) for row in np.column_stack(list(conditions.values()))]
