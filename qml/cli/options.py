@@ -116,9 +116,11 @@ class Reading:
 
     def clean(self, responses: Path, q_matrix: Path, **options: Any) -> "Cleaned":
         """Read both files and clean them; `options` are as for `qml.clean`."""
+        X, q = self.recorded(responses, q_matrix)  # first, so that a bad file is refused quickly
+
         from qml.data.cleaning import clean
 
-        return clean(*self.recorded(responses, q_matrix), **self.codes(), **options)
+        return clean(X, q, **self.codes(), **options)
 
     def _layout(self) -> dict[str, Any]:
         return {

@@ -69,7 +69,7 @@ def as_table(table: Table, what: str) -> Table:
     if isinstance(table, pd.Series):
         return table.to_frame().T
     if isinstance(table, np.ma.MaskedArray):
-        table = table.astype(float).filled(nan)
+        table = np.ma.filled(table.astype(float), nan)
     try:
         if isinstance(table, Mapping):
             return pd.DataFrame(table)

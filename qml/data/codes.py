@@ -84,6 +84,11 @@ class Coding:
             scores = np.where(np.isinf(scores), np.array(spellings, dtype=object), scores)
         return scores[places], meanings[places]
 
+    def is_choice(self, item: Hashable) -> bool:
+        """Whether the key says that an item is answered by choosing an option."""
+        answers = self.key.get(name_key(item))
+        return answers is not None and _option_kind(answers) in self._options
+
     def _meaning(self, cell: object) -> Meaning:
         usual = self.meanings.get("") if isnan(cell_number(cell)) else None
         return self.meanings.get(code_key(cell), usual or Meaning.UNDECLARED)

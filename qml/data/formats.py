@@ -165,7 +165,9 @@ def _spss_rows(path: FilePath, encoding: str | None, keep_codes: bool) -> Rows:
         raise InputError("Reading SPSS files needs pyreadstat: pip install pyreadstat") from None
     try:
         _, about = pyreadstat.read_sav(str(path), metadataonly=True, encoding=encoding)
-        check_limit((about.number_rows or 0) * about.number_columns, MAX_CELLS, "cells in a file")
+        check_limit(
+            (about.number_rows or 0) * len(about.column_names), MAX_CELLS, "cells in a file"
+        )
         table, _ = pyreadstat.read_sav(str(path), user_missing=keep_codes, encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as an SPSS file ({error}).") from None

@@ -14,8 +14,10 @@ _FEWEST_ITEMS = 3
 _SHARPNESS = 5  # persons with none of a set's items, for each person with just one
 _LEAST_CORRELATION = 0.2
 _SURE_SHARE = 0.9
+_STRAY_SHARE = 0.1
 _MOST_STEPS = 10
 _CHANCE = 0.01
+_PLAIN_CHANCE = 1e-4
 _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 
 
@@ -65,22 +67,25 @@ def booklet_gaps(observed: Booleans, booklets: Booleans) -> Booleans:
     return design
 
 
-def not_reached(observed: Booleans, design: Booleans) -> Booleans:
+def not_reached(
+    observed: Booleans, design: Booleans, pace: tuple[float, float] | None = None
+) -> Booleans:
     """Trailing runs of gaps that are too long to be chance, given how often the person skips.
 
-    Both arguments and the result have the shape (n_persons, n_items), columns in test order.
-    Design gaps neither count towards a run nor are part of the result.
+    `observed`, `design` and the result have the shape (n_persons, n_items), columns in test
+    order. Design gaps neither count towards a run nor are part of the result. With the `pace`
+    of `find_pace`, no person's result depends on the others; by default it is found from these.
     """
     if observed.all():
         return np.zeros(observed.shape, dtype=bool)
-    trailing = ~design & (np.arange(observed.shape[1]) >= _stops(observed)[:, None])
-    answers, run = observed.sum(axis=1), trailing.sum(axis=1)
-    skips = (~observed & ~design).sum(axis=1) - run
-    chance = _run_chance(answers, skips, run)
-    # Among many persons some runs are unlikely by chance alone: ask for more than that many.
-    expected = _CHANCE * len(chance)
-    speeded = (chance < _CHANCE).sum() > expected + 3 * np.sqrt(expected) + 2
-    return trailing & (chance < (_CHANCE if speeded else _CHANCE / len(chance)))[:, None]
+    trailing, counts = _trailing_runs(observed, design)
+    rate, cutoff = pace or _pace(*counts)
+    return trailing & (_run_chance(*counts, rate) < cutoff)[:, None]
+
+
+def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
+    """Everyone's rate of skipping, and the chance below which a run counts as not reached."""
+    return _pace(*_trailing_runs(observed, design)[1])
 
 
 def _stops(observed: Booleans) -> Integers:
@@ -88,12 +93,27 @@ def _stops(observed: Booleans) -> Integers:
     return observed.shape[1] - observed[:, ::-1].argmax(axis=1)
 
 
-def _run_chance(answers: Integers, skips: Integers, run: Integers) -> Floats:
-    """The beta-binomial chance of skipping `run` more items."""
-    present = answers > 0
+def _trailing_runs(
+    observed: Booleans, design: Booleans
+) -> tuple[Booleans, tuple[Integers, Integers, Integers]]:
+    """Each person's last run of gaps; and the counts of items before it, skips and its length."""
+    trailing = ~design & (np.arange(observed.shape[1]) >= _stops(observed)[:, None])
+    answers, run = observed.sum(axis=1), trailing.sum(axis=1)
+    skips = ((~observed & ~design).sum(axis=1) - run) * (answers > 0)
     # The last answer is an answer by definition, and says nothing about skipping.
-    seen = answers + skips - present
-    rate = (skips[present].sum() + 0.5) / (seen[present].sum() + 1)
+    return trailing, (np.maximum(answers - 1, 0) + skips, skips, run)
+
+
+def _pace(seen: Integers, skips: Integers, run: Integers) -> tuple[float, float]:
+    rate = float((skips.sum() + 0.5) / (seen.sum() + 1))
+    # Items differ in how often they are skipped, so only plain cases show that time ran out.
+    plain_cases = np.count_nonzero(_run_chance(seen, skips, run, rate) < _PLAIN_CHANCE)
+    is_speeded = plain_cases > 2 + _CHANCE * len(run)
+    return rate, _CHANCE if is_speeded else _PLAIN_CHANCE / len(run)
+
+
+def _run_chance(seen: Integers, skips: Integers, run: Integers, rate: float) -> Floats:
+    """The beta-binomial chance of skipping `run` more items."""
     chance = np.ones(len(run))
     for step in range(run.max()):
         going = np.flatnonzero(run > step)
@@ -106,29 +126,28 @@ def _run_chance(answers: Integers, skips: Integers, run: Integers) -> Floats:
 def _explained_gaps(gaps: Booleans) -> Booleans:
     """Cover the gaps with sets of items that are left out together, one set at a time."""
     explained = np.zeros_like(gaps)
-    seeds = _seed_items(gaps)
-    while seeds:
-        seed = seeds[0]
-        open_gaps = gaps[:, seed] & ~explained[:, seed]
-        items, is_design = _grow(gaps, gaps[open_gaps], seed)
-        if is_design:
-            explained[np.ix_(gaps[:, items].all(axis=1), items)] = True
-        else:
-            seeds.remove(seed)
-            if not explained.any():  # no sign of a design yet: do not try these again
-                seeds = [item for item in seeds if not items[item]]
+    for _ in range(_MOST_STEPS):
+        seeds, n_explained = _seed_items(gaps, explained), np.count_nonzero(explained)
+        while seeds:
+            seed = seeds.pop(0)
+            items, is_design = _grow(gaps, gaps[gaps[:, seed] & ~explained[:, seed]], seed)
+            if is_design:
+                explained[np.ix_(gaps[:, items].all(axis=1), items)] = True
+            seeds = [item for item in seeds if not items[item]]
+        if np.count_nonzero(explained) == n_explained:
+            break
     return explained
 
 
-def _seed_items(gaps: Booleans) -> list[int]:
-    """The items whose gaps go together with another item's, the strongest first."""
-    values = gaps.astype(np.float32)
-    together = values.T @ values / len(gaps)
-    rates = together.diagonal()
-    spread = np.sqrt(rates * (1 - rates)) + 1e-6
-    correlations = (together - np.outer(rates, rates)) / np.outer(spread, spread)
-    np.fill_diagonal(correlations, 0)
-    strongest = correlations.max(axis=1)
+def _seed_items(gaps: Booleans, explained: Booleans) -> list[int]:
+    """The items whose unexplained gaps go together with another item's, the strongest first."""
+    open_cells = ~explained
+    rates = (gaps & open_cells).sum(axis=0) / np.maximum(open_cells.sum(axis=0), 1)
+    residuals = (gaps - rates.astype(np.float32)) * open_cells
+    products = residuals.T @ residuals
+    lengths = np.sqrt(products.diagonal()) + 1e-6
+    np.fill_diagonal(products, 0)
+    strongest = (products / np.outer(lengths, lengths)).max(axis=1)
     order = np.argsort(-strongest, kind="stable")
     return order[strongest[order] > _LEAST_CORRELATION].tolist()
 
@@ -142,8 +161,8 @@ def _grow(gaps: Booleans, members: Booleans, seed: int) -> tuple[Booleans, bool]
         shares = members.mean(axis=0)
         sure = shares >= _SURE_SHARE
         if (sure & ~chosen).any() or (shares[~chosen] < 0.5).all():
-            items = _without_ragged_end(gaps, sure)
-            if items[seed] and members[:, items].all(axis=1).any() and _is_sharp(gaps[:, items]):
+            items = _sharp_part(gaps, _without_ragged_end(gaps, sure))
+            if items[seed]:
                 return items, True
         chosen |= shares == 1
         if chosen.all():
@@ -154,15 +173,20 @@ def _grow(gaps: Booleans, members: Booleans, seed: int) -> tuple[Booleans, bool]
     return chosen, False
 
 
-def _is_sharp(gaps: Booleans) -> bool:
-    n_items = gaps.shape[1]
-    if n_items < _FEWEST_ITEMS:
-        return False
-    answers = n_items - gaps.sum(axis=1)
-    exceptions = np.sort((~gaps[answers == 1]).sum(axis=0))
-    # Another booklet may hold just one of the items, so the commonest exception is excused.
-    spread = exceptions[:-1].sum() * n_items / (n_items - 1)
-    return (answers == 0).sum() >= _SHARPNESS * spread + _FEWEST_PERSONS
+def _sharp_part(gaps: Booleans, items: Booleans) -> Booleans:
+    """These items less those that are often the one exception; none if exceptions stay common."""
+    items = items.copy()
+    while items.sum() >= _FEWEST_ITEMS:
+        answered = ~gaps[:, items]
+        answers = answered.sum(axis=1)
+        without, exceptions = (answers == 0).sum(), answered[answers == 1].sum(axis=0)
+        if 2 * exceptions.max() > exceptions.sum() and exceptions.max() > without * _STRAY_SHARE:
+            items[np.flatnonzero(items)[exceptions.argmax()]] = False
+        elif without >= _SHARPNESS * exceptions.sum() + _FEWEST_PERSONS:
+            return items
+        else:
+            break
+    return np.zeros_like(items)
 
 
 def _without_ragged_end(gaps: Booleans, items: Booleans) -> Booleans:
@@ -183,8 +207,11 @@ def _common_patterns(explained: Booleans) -> Booleans:
     rows = packed.view(f"V{packed.shape[1]}").ravel()
     _, first, counts = np.unique(rows, return_index=True, return_counts=True)
     patterns = explained[first]
-    shorter = patterns.astype(np.float32) @ ~patterns.T == 0  # [i, j]: j leaves out all i does
-    np.fill_diagonal(shorter, False)
-    largest_parent = (shorter * counts[:, None]).max(axis=0)
-    patterns = patterns[(counts >= 3) & (8 * counts >= largest_parent)]
+    # [i, j]: booklet j is a part of booklet i. Taking only its start, or under half of it, is
+    # what giving up looks like, so that needs more persons to count as a design.
+    is_part = patterns.astype(np.float32) @ ~patterns.T == 0
+    lengths = (~patterns).sum(axis=1)
+    is_start = (~patterns).cumsum(axis=1)[:, _stops(~patterns) - 1] == lengths
+    needed = counts[:, None] / np.where(is_start | (2 * lengths < lengths[:, None]), 4, 25)
+    patterns = patterns[counts >= (is_part * needed).max(axis=0).clip(min=3)]
     return patterns[np.argsort(-patterns.sum(axis=1), kind="stable")]

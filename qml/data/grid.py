@@ -63,7 +63,7 @@ class Grid:
 
     def filled(self) -> "Grid":
         """Without the rows in which every cell is empty."""
-        return self.rows(self.codes.any(axis=1))
+        return self.rows(self.codes.max(axis=1) > 0)
 
 
 def read_grid(

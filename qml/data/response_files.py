@@ -95,7 +95,7 @@ def _check_short_rows(grid: Grid, path: FilePath) -> None:
 
 def _keep_silent_persons(grid: Grid, path: FilePath) -> Grid:
     """Without IDs, a row of empty cells may be a person, and dropping it would shift the rest."""
-    filled = grid.codes.any(axis=1)
+    filled = grid.codes.max(axis=1) > 0
     within = np.arange(len(filled)) <= np.flatnonzero(filled)[-1]
     if not filled.all():
         warnings.warn(

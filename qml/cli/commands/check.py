@@ -1,0 +1,78 @@
+"""`qml check`: what cleaning would do, and what is wrong with the Q-matrix."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qml.cli import options
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_ROWS = 10  # of one kind, on the screen
+
+
+@options.shared
+def run(
+    responses: options.ResponsesFile,
+    q_matrix: options.QMatrixFile,
+    reading: options.Reading,
+    screening: options.Screening,
+    second_rater: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Another expert's Q-matrix, for kappa.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the cleaned data and findings here.")
+    ] = None,
+) -> None:
+    """Check the responses and the Q-matrix before any fit."""
+    from qml.data.q_checks import check_q_matrix
+    from qml.data.writing import use_utf8_output, write_table
+    from qml.files import refuse_overwriting
+
+    cleaned = reading.clean(responses, q_matrix, **screening.options())
+    findings = check_q_matrix(cleaned.q_matrix)
+    if second_rater:
+        import pandas as pd
+
+        # The raters are compared on every item, kept or not.
+        first = cleaned.cleaner.q
+        both = check_q_matrix(first, reading.q_matrix(second_rater, first.index))
+        findings = pd.concat([findings, both[both["check"].str.startswith("rater")]])
+    if out:
+        tables = {
+            out / "cleaned_responses.csv": cleaned.responses,
+            out / "cleaned_q_matrix.csv": cleaned.q_matrix,
+            out / "cleaning_log.csv": cleaned.log,
+            out / "q_matrix_checks.csv": findings.reset_index(drop=True),
+        }
+        for path in tables:
+            refuse_overwriting(
+                path, responses, q_matrix, second_rater, reading.key, screening.times
+            )
+        for path, table in tables.items():
+            write_table(table, path)
+
+    use_utf8_output()
+    n_items, n_attributes = cleaned.q_matrix.shape
+    print(
+        f"{len(cleaned.responses):,} persons ({cleaned.set_aside.sum():,} set aside from the fit), "
+        f"{n_items:,} items kept, {n_attributes} attributes.\n\nCleaning"
+    )
+    _print_log(cleaned.log)
+    print("\nQ-matrix")
+    for finding in findings.itertuples():
+        print(f"  {finding.status:<9}  {finding.message} {finding.remedy}".rstrip())
+
+
+def _print_log(log: "DataFrame") -> None:
+    if log.empty:
+        print(f"  {'ok':<9}  Nothing to clean.")
+    for (action, subject, remedy), rows in log.groupby(["action", "subject", "remedy"], sort=False):
+        for name, reason in rows[["name", "reason"]].head(_MOST_ROWS).to_numpy():
+            print(f"  {action:<9}  {'' if subject == 'test' else f'{subject} {name!r}: '}{reason}")
+        if len(rows) > _MOST_ROWS:
+            print(f"  {'':<9}  ... and {len(rows) - _MOST_ROWS:,} more; --out writes them all.")
+        if remedy:
+            print(f"  {'':<9}  {remedy}")

@@ -1,0 +1,261 @@
+"""Cleaning responses before a fit, and replaying that cleaning on the next cohort."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from qml.arrays import MISSING, Booleans, Floats, Table
+from qml.data import item_gates, person_gates
+from qml.data.codes import Coding, Meaning
+from qml.data.gaps import booklet_gaps, find_booklets
+from qml.data.item_files import read_key
+from qml.data.limits import MAX_SCORE
+from qml.data.log import Log
+from qml.data.q_matrix import QMatrix, validate_q_matrix
+from qml.data.recorded import Recorded, score_recorded, with_items
+from qml.data.responses import as_responses
+from qml.errors import DataWarning, InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cleaned:
+    """The result of `clean`. Tables are labelled if the input was.
+
+    Attributes
+    ----------
+    responses : DataFrame or ndarray, shape (n_persons, n_kept_items)
+        Scores and NaN, with a row for every person, set aside or not.
+    q_matrix : DataFrame or ndarray, shape (n_kept_items, n_kept_attributes)
+    log : DataFrame
+        The gate, subject, name, action, reason and remedy of everything found.
+    set_aside : ndarray of bool, shape (n_persons,)
+        The persons to leave out of the fit.
+    administered : DataFrame or ndarray of bool like `responses`, or None
+        False where a code said not administered or not reached; None if none did.
+    cleaner : Cleaner
+        Replays this cleaning on the next cohort.
+    """
+
+    responses: Table
+    q_matrix: Table
+    log: pd.DataFrame
+    set_aside: Booleans
+    administered: Table
+    cleaner: "Cleaner"
+
+    @property
+    def sample_weight(self) -> Floats:
+        """For `fit`: 0 for a person who is set aside, else 1."""
+        return (~self.set_aside).astype(np.float64)
+
+    def __repr__(self) -> str:
+        n_persons, n_items = self.responses.shape
+        return (
+            f"Cleaned({n_persons:,} persons, {self.set_aside.sum():,} set aside from the fit; "
+            f"{n_items:,} items kept; {len(self.log):,} log entries)"
+        )
+
+
+def clean(X: Table, q: Table, *, times: Table = None, **options: Any) -> Cleaned:
+    """Check and clean responses against a Q-matrix, and log everything found.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (n_persons, n_columns)
+    q : DataFrame or array-like of shape (n_items, n_attributes)
+    times : str or array-like of shape (n_persons,) or (n_persons, n_items), optional
+        Response times, in total or for each item, or the name of the column of X with totals.
+    **options
+        The parameters of `Cleaner`, such as ``missing_codes=[9]``.
+    """
+    cleaner = Cleaner(q, **options)
+    return cleaner._result(*cleaner._learn(X, times))
+
+
+class Cleaner(TransformerMixin, BaseEstimator):
+    """Learns a cleaning from one cohort and replays it on others; a step for a Pipeline.
+
+    The output has a column for each of q's items, so that a model built on the same q can follow.
+    An item that is set aside is all NaN. `fit_transform`, which feeds a fit, also blanks the
+    persons who are set aside; `transform` keeps their answers, so that they can be diagnosed.
+
+    Parameters
+    ----------
+    q : DataFrame or array-like of shape (n_items, n_attributes)
+    missing_codes, wrong_codes, not_administered_codes, not_reached_codes, key
+        As for `qml.read_responses`.
+    min_answered : float
+        The share of a person's items that must be answered. Booklet gaps do not count.
+    min_time : float, optional
+        The least mean time for an answer. By default, a fifth of the median person's.
+    max_score : int
+        The highest score, for items with partial credit.
+
+    Attributes
+    ----------
+    log_ : DataFrame
+    q_matrix_ : DataFrame or ndarray
+        Without what was set aside.
+    kept_items_ : ndarray of bool, shape (n_items,)
+    booklets_ : ndarray of bool, shape (n_booklets, n_items)
+        The items that each recognised booklet leaves out.
+    min_answered_, min_time_
+        The bars that were used.
+    """
+
+    def __init__(
+        self,
+        q: Table,
+        *,
+        missing_codes: Any = (),
+        wrong_codes: Any = (),
+        not_administered_codes: Any = (),
+        not_reached_codes: Any = (),
+        key: Any = None,
+        min_answered: float = 0.5,
+        min_time: float | None = None,
+        max_score: int = 1,
+    ) -> None:
+        self.q = q
+        self.missing_codes = missing_codes
+        self.wrong_codes = wrong_codes
+        self.not_administered_codes = not_administered_codes
+        self.not_reached_codes = not_reached_codes
+        self.key = key
+        self.min_answered = min_answered
+        self.min_time = min_time
+        self.max_score = max_score
+
+    def fit(self, X: Table, y: None = None, *, times: Table = None) -> Self:
+        """Find the items and persons to set aside; `times` is as for `clean`."""
+        self._learn(X, times)
+        return self
+
+    def fit_transform(self, X: Table, y: None = None, *, times: Table = None) -> Table:
+        """The scores to fit to, with NaN for the items and the persons set aside."""
+        recorded, set_aside, _ = self._learn(X, times)
+        recorded.responses.scores[set_aside] = MISSING
+        return self._all_items(recorded)
+
+    def transform(self, X: Table) -> Table:
+        """Everyone's scores, with NaN for the items set aside at `fit`."""
+        return self._all_items(self._score(X, Log()))
+
+    def clean(self, X: Table, *, times: Table = None) -> Cleaned:
+        """Clean another cohort, even of one person, by the items and bars found at `fit`."""
+        log = Log()
+        recorded = self._score(X, log)
+        reason = "It was set aside in the first cohort."
+        log.add("constant items", "item", self.q_.items[~self.kept_items_], "set aside", reason)
+        return self._result(recorded, self._screen(recorded, times, log), log.frame())
+
+    def get_feature_names_out(self, input_features: Any = None) -> Table:
+        """The names of the Q-matrix's items."""
+        check_is_fitted(self)
+        return self.q_.items.to_numpy(dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _learn(self, X: Table, times: Table) -> tuple[Recorded, Booleans, pd.DataFrame]:
+        self._check_options(times)
+        log, q = Log(), validate_q_matrix(self.q)
+        self.key_ = read_key(self.key) if isinstance(self.key, str | os.PathLike) else self.key
+        recorded = score_recorded(as_responses(X), q, self._coding(), self.max_score, log)
+        self.q_ = q = recorded.q
+        set_aside = self._screen(recorded, times, log, learn=True)
+        if set_aside.all():
+            reason = log.frame()["reason"].iloc[-1]
+            raise InputError(f"Every person was set aside, so there is nothing to fit. {reason}")
+        scores = recorded.responses.scores[~set_aside]
+        self.kept_items_ = kept = ~item_gates.constant_items(scores, q.items, log)
+        measured = q.entries[kept].any(axis=0)
+        reason, remedy = (
+            "All of its items were set aside.",
+            "Give it items that tell persons apart.",
+        )
+        log.add("constant items", "attribute", q.attributes[~measured], "set aside", reason, remedy)
+        item_gates.suspect_items(scores.compress(kept, axis=1), q.items[kept], log)
+        item_gates.sample_size(len(scores), int(measured.sum()), log)
+        self.q_matrix_ = _part(q, kept, measured)
+        self.log_ = log.frame()
+        return recorded, set_aside, self.log_
+
+    def _check_options(self, times: Table) -> None:
+        if not isinstance(self.min_answered, Real) or not 0 <= self.min_answered <= 1:
+            raise InputError(f"min_answered must be from 0 to 1; received {self.min_answered!r}.")
+        if not isinstance(self.max_score, Integral) or not 1 <= self.max_score <= MAX_SCORE:
+            raise InputError(f"max_score must be 1 to {MAX_SCORE}; received {self.max_score!r}.")
+        if self.min_time is not None and not (
+            isinstance(self.min_time, Real) and self.min_time >= 0
+        ):
+            raise InputError(f"min_time must be at least 0; received {self.min_time!r}.")
+        if self.min_time is not None and times is None:
+            raise InputError("min_time needs response times (--times, times=).")
+
+    def _coding(self) -> Coding:
+        gaps = self.not_administered_codes, self.not_reached_codes
+        return Coding(self.missing_codes, self.wrong_codes, *gaps, self.key_)
+
+    def _score(self, X: Table, log: Log) -> Recorded:
+        check_is_fitted(self, "kept_items_")
+        table = with_items(as_responses(X), self.q_, ~self.kept_items_)
+        return score_recorded(table, self.q_, self._coding(), self.max_score, log)
+
+    def _screen(self, recorded: Recorded, times: Table, log: Log, learn: bool = False) -> Booleans:
+        """The persons to set aside. Unless learning, none depends on the others in the table."""
+        persons, observed = recorded.persons, recorded.responses.scores != MISSING
+        person_gates.repeated_ids(persons, log)
+        design = recorded.declared(Meaning.NOT_ADMINISTERED)
+        if learn:
+            self.booklets_ = find_booklets(observed if design is None else observed | design)
+        design = booklet_gaps(observed, self.booklets_) | (False if design is None else design)
+        answered, given = observed.sum(axis=1), (~design).sum(axis=1)
+        pace = np.full(len(persons), np.nan)
+        if times is not None:
+            pace = person_gates.time_per_answer(times, recorded.table, self.q_.items, observed)
+        if learn:
+            person_gates.note_booklets(self.booklets_, observed, log)
+            self.min_answered_ = person_gates.least_share(answered, given, self.min_answered, log)
+            self.min_time_ = (
+                person_gates.least_time(pace) if self.min_time is None else self.min_time
+            )
+        return (
+            person_gates.too_few_answers(answered, given, self.min_answered_, persons, log)
+            | person_gates.same_option(recorded.choices(self._coding()), persons, log)
+            | person_gates.too_fast(pace, self.min_time_ or 0, persons, log)
+        )
+
+    def _all_items(self, recorded: Recorded) -> Table:
+        if recorded.by_position:
+            warnings.warn(recorded.by_position, DataWarning, stacklevel=3)
+        scores = np.where(self.kept_items_, recorded.responses.scores, MISSING)
+        return recorded.label(scores, recorded.q.items)
+
+    def _result(self, recorded: Recorded, set_aside: Booleans, log: pd.DataFrame) -> Cleaned:
+        kept, items = self.kept_items_, recorded.q.items[self.kept_items_]
+        unseen = recorded.declared(Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
+        return Cleaned(
+            responses=recorded.label(recorded.responses.scores.compress(kept, axis=1), items),
+            q_matrix=self.q_matrix_.copy(),
+            log=log,
+            set_aside=set_aside,
+            administered=None if unseen is None else recorded.label(~unseen[:, kept], items),
+            cleaner=self,
+        )
+
+
+def _part(q: QMatrix, items: Booleans, attributes: Booleans) -> Table:
+    if not q.labelled:
+        return q.entries[np.ix_(items, attributes)]
+    part = q.frame().loc[items, attributes]
+    return part if q.named else part.reset_index(drop=True)

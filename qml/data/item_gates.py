@@ -1,0 +1,110 @@
+"""The cleaning gates that look at items, and at the size of the sample."""
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.data.log import Log
+from qml.data.names import shown
+from qml.errors import InputError
+
+# Rules of thumb for three to eight attributes; the ends are extended.
+_FEWEST_PERSONS = {1: 100, 2: 100, 3: 200, 4: 400, 5: 700, 6: 1200, 7: 2000, 8: 3500}
+_MANY_CONSTANT = 0.2
+_SAMPLE_CELLS = 2_000_000
+_RECODE = "Check the declared codes and the answer key, and any recoding done beforehand."
+
+
+def constant_items(scores: Integers, items: pd.Index, log: Log) -> Booleans:
+    """Which items have no two different scores, and so say nothing about anyone."""
+    highest = scores.max(axis=0)
+    lowest = scores.view(np.uint8).min(axis=0)  # unsigned, a gap is the largest value
+    constant = (highest == lowest) | (highest == MISSING)
+    if constant.all():
+        raise InputError(
+            f"Every item is constant among the {len(scores):,} persons left to fit. {_RECODE} "
+            "To score a few new persons, use a fitted model, which needs no cleaning."
+        )
+    reasons = [
+        "Nobody answered it." if score == MISSING else f"Everyone who answered scored {score}."
+        for score in highest[constant]
+    ]
+    remedy = "Check the item and its key."
+    log.add("constant items", "item", items[constant], "set aside", reasons, remedy)
+    if constant.sum() > max(2, _MANY_CONSTANT * len(items)):
+        reason = (
+            f"{constant.sum()} of {len(items)} items are constant, which points to a bad recode."
+        )
+        log.remark("constant items", "warning", reason, _RECODE)
+    return constant
+
+
+def suspect_items(scores: Integers, items: pd.Index, log: Log) -> None:
+    """Log reverse-keyed and duplicated items. They stay in: only their author can decide."""
+    sample = scores
+    if len(scores) > (size := max(_SAMPLE_CELLS // len(items), 2000)):
+        sample = scores[np.random.default_rng(0).choice(len(scores), size, replace=False)]
+    observed = (sample != MISSING).astype(np.float64)
+    values = sample * observed
+    correlations, counts = _item_rest_correlations(values, observed)
+    reverse = correlations * np.sqrt(counts) < -2
+    log.add(
+        "reverse-keyed items",
+        "item",
+        items[reverse],
+        "warning",
+        [
+            f"It correlates {value:.2f} with the rest of the test, so it may be reverse-keyed."
+            for value in correlations[reverse]
+        ],
+        "Check its key; if 0 and 1 are swapped, swap them back.",
+    )
+    twins = _identical_items(scores, values, observed)
+    log.add(
+        "duplicated items",
+        "item",
+        items[list(twins)],
+        "warning",
+        [f"Its answers are identical to those of {shown(items[twin])}." for twin in twins.values()],
+        "If it is a duplicate, remove it from the Q-matrix: its evidence counts twice.",
+    )
+
+
+def sample_size(n_persons: int, n_attributes: int, log: Log) -> None:
+    """Log a sample that is small for the number of attributes."""
+    needed = _FEWEST_PERSONS[min(n_attributes, max(_FEWEST_PERSONS))]
+    if n_persons < needed:
+        log.remark(
+            "sample size",
+            "warning",
+            f"A sample of {n_persons:,} persons is small for {n_attributes} attribute(s); "
+            f"the rule of thumb is at least {needed:,}.",
+            "Test more persons, merge highly correlated attributes, or fit a higher-order model.",
+        )
+
+
+def _item_rest_correlations(values: Floats, observed: Floats) -> tuple[Floats, Floats]:
+    counts = np.maximum(observed.sum(axis=0), 1)
+    # Centring each item first keeps an easy booklet from looking like a strong person.
+    own = (values - values.sum(axis=0) / counts) * observed
+    others = np.maximum(observed.sum(axis=1, keepdims=True) - 1, 1)
+    rest = (own.sum(axis=1, keepdims=True) - own) / others * observed
+    rest = (rest - rest.sum(axis=0) / counts) * observed
+    spread = np.sqrt((own**2).sum(axis=0) * (rest**2).sum(axis=0))
+    return (own * rest).sum(axis=0) / np.maximum(spread, 1e-12), counts
+
+
+def _identical_items(scores: Integers, values: Floats, observed: Floats) -> dict[int, int]:
+    """Each item that repeats an earlier one wherever both were answered, and that earlier one."""
+    squares = (values**2).T @ observed
+    distances = squares + squares.T - 2 * values.T @ values
+    overlap = observed.T @ observed
+    right = (values > 0).T @ observed / np.maximum(overlap, 1)
+    by_chance = (right**2 + (1 - right) ** 2) ** overlap
+    twins: dict[int, int] = {}
+    for later, earlier in np.argwhere(np.tril((distances == 0) & (by_chance < 1e-4), -1)).tolist():
+        if later not in twins:
+            pair = scores[:, [later, earlier]]
+            if ((pair[:, 0] == pair[:, 1]) | (pair == MISSING).any(axis=1)).all():
+                twins[later] = earlier
+    return twins

@@ -1,0 +1,32 @@
+"""The cleaning log: one row for each thing found, with what was done and what to do."""
+
+from typing import Any
+
+import pandas as pd
+
+COLUMNS = ["gate", "subject", "name", "action", "reason", "remedy"]
+
+
+class Log:
+    """Collects the rows of a cleaning log."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[Any, ...]] = []
+
+    def add(
+        self, gate: str, subject: str, names: Any, action: str, reasons: Any, remedy: str = ""
+    ) -> None:
+        """Add a row for each of `names`, with one reason for all or a reason for each."""
+        reasons = [reasons] * len(names) if isinstance(reasons, str) else reasons
+        self._rows += [
+            (gate, subject, str(name), action, reason, remedy)
+            for name, reason in zip(names, reasons, strict=True)
+        ]
+
+    def remark(self, gate: str, action: str, reason: str, remedy: str = "") -> None:
+        """Add a row about the test as a whole."""
+        self.add(gate, "test", [""], action, reason, remedy)
+
+    def frame(self) -> pd.DataFrame:
+        """The log as a table."""
+        return pd.DataFrame(self._rows, columns=COLUMNS)

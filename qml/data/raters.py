@@ -1,0 +1,67 @@
+"""Agreement between two raters' Q-matrices."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Floats, Integers, Table
+from qml.data.names import is_numbering, listing, name_keys
+from qml.data.q_matrix import as_q_matrix
+from qml.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class RaterAgreement:
+    """Cohen's kappa between two Q-matrices.
+
+    Attributes
+    ----------
+    kappa : float
+        Over all entries.
+    item_kappa : Series of shape (n_items,)
+        NaN where both raters gave every attribute, or none.
+    disagreements : DataFrame
+        The item, attribute, and first and second rater's entry of each cell that differs.
+    """
+
+    kappa: float
+    item_kappa: pd.Series
+    disagreements: pd.DataFrame
+
+
+def rater_agreement(first: Table, second: Table) -> RaterAgreement:
+    """Compare two Q-matrices of shape (n_items, n_attributes), matching them by name."""
+    ours, theirs = as_q_matrix(first), as_q_matrix(second, "The second rater's Q-matrix")
+    labelled = ours.labelled and theirs.labelled
+    rows = _order(ours.items, theirs.items, "item", ours.named and theirs.named)
+    columns = _order(ours.attributes, theirs.attributes, "attribute", labelled)
+    entries = theirs.entries[np.ix_(rows, columns)]
+    differ = np.nonzero(ours.entries != entries)
+    cells = {
+        "item": ours.items[differ[0]],
+        "attribute": ours.attributes[differ[1]],
+        "first": ours.entries[differ],
+        "second": entries[differ],
+    }
+    return RaterAgreement(
+        float(_kappa(ours.entries.ravel(), entries.ravel())),
+        pd.Series(_kappa(ours.entries, entries), index=ours.items, name="kappa"),
+        pd.DataFrame(cells),
+    )
+
+
+def _order(ours: pd.Index, theirs: pd.Index, kind: str, named: bool) -> Integers:
+    places = pd.Index(name_keys(theirs)).get_indexer(name_keys(ours))
+    by_name = named and ((places >= 0).any() or not (is_numbering(ours) or is_numbering(theirs)))
+    if by_name and (unmatched := [*ours[places < 0], *theirs.delete(places[places >= 0])]):
+        raise InputError(f"Only one of the two raters has the {kind} {listing(unmatched)}.")
+    if len(ours) != len(theirs):
+        raise InputError(f"The first rater has {len(ours)} {kind}s, and the second {len(theirs)}.")
+    return places if by_name else np.arange(len(ours))
+
+
+def _kappa(first: Integers, second: Integers) -> Floats:
+    ones, other_ones = first.mean(axis=-1), second.mean(axis=-1)
+    chance = ones * other_ones + (1 - ones) * (1 - other_ones)
+    return ((first == second).mean(axis=-1) - chance) / np.where(chance < 1, 1 - chance, np.nan)
