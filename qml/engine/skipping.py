@@ -1,0 +1,224 @@
+"""Skipped items as evidence: a conditional likelihood for which items a person left out.
+
+A class's log-odds of skipping an item are the item's own effect, plus shared slopes times the
+class's *deficits* on the item. Given how many items a person skipped, the chance of that very set
+is the product of its odds, over the sum of such products for all sets of its size. How readily
+the person skips cancels out, so it is never held against them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from qml.arrays import Booleans, Floats, Integers
+from qml.engine.latent import LatentModel
+from qml.engine.patterns import GAP, Patterns
+from qml.engine.skip_sets import SkipSets
+from qml.errors import LimitError
+
+# A skip takes the code of a gap, so that a test without booklets keeps to three codes.
+SKIPPED, NOT_OFFERED = GAP, GAP + 1
+
+MAX_PRIOR_CELLS = 2**25
+
+# A normal prior with a spread near 3 keeps log-odds finite where nobody, or everybody, skips.
+_RIDGE = 0.1
+# The E-step multiplies factors: these bounds on the log-odds ratio of one skip, and of all of a
+# person's, keep the products within the range of a float.
+_WIDEST_RATIO, _WIDEST_SUM = 9.0, 500.0
+_NULL_STEPS, _NULL_TOLERANCE = 50, 0.005
+
+
+def deficits(q: Integers, profiles: Integers, chances: Floats) -> Floats:
+    """How far each class is from answering each item, of shape (4, n_items, n_classes).
+
+    They are whether it lacks any of the item's attributes, the share that it lacks, whether it
+    lacks them all, and its chance of a wrong answer, given its `chances` of a right one. The slopes
+    find the mix that suits the item models.
+    """
+    needed = q.sum(axis=1, keepdims=True)
+    lacking = needed - q.astype(float) @ profiles.T
+    return np.array([lacking > 0, lacking / needed, lacking == needed, 1 - chances])
+
+
+def weigh_skips(
+    posterior: Floats, skipped: Booleans, offered: Booleans, log_odds: Floats
+) -> Floats:
+    """Update a `posterior` (person, class) from answers alone with the items that were skipped."""
+    sets = SkipSets(skipped, offered)
+    with np.errstate(divide="ignore"):
+        logs = np.log(posterior)
+    logs += skipped @ log_odds - sets.log_totals(np.exp(log_odds))[sets.groups]
+    joint = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return joint / joint.sum(axis=1, keepdims=True)
+
+
+class SkippingTest(NamedTuple):
+    """A score test that skips have nothing to do with mastery."""
+
+    statistic: float
+    """At most chi-square with four degrees of freedom: it takes the classes as known."""
+    effect: float
+    """One step towards the log-odds ratio between having none and all of an item's attributes."""
+
+
+class SkippingModel:
+    """The `Problem` of fitting answers and skips together.
+
+    Its parameters are those of the answers' model, then the items' effects, then the slopes.
+
+    Parameters
+    ----------
+    answers : LatentModel
+        The model that ignores gaps.
+    solved : array
+        The estimates of that model, from which this one starts.
+    deficits : array of shape (n_slopes, n_items, n_classes)
+    offered : bool array of shape (n_persons, n_items)
+        A gap is a skip where this is true.
+    weights : array of shape (n_persons,), optional
+    """
+
+    def __init__(
+        self,
+        answers: LatentModel,
+        solved: Floats,
+        deficits: Floats,
+        offered: Booleans,
+        weights: Floats | None = None,
+    ) -> None:
+        self.answers, self.solved, self.deficits = answers, solved, deficits
+        codes = answers.patterns.codes[answers.patterns.inverse]
+        weights = np.ones(len(codes)) if weights is None else weights
+        self._sets = SkipSets(offered & (codes == GAP), offered)
+        n_groups, n_classes = len(self._sets.sizes), deficits.shape[2]
+        if n_groups * n_classes > MAX_PRIOR_CELLS:
+            raise LimitError(
+                f"Skips can be modelled for at most {MAX_PRIOR_CELLS // n_classes:,} combinations "
+                f"of items offered and number skipped with {n_classes:,} profiles; "
+                f"received {n_groups:,}."
+            )
+        codes[~offered] = NOT_OFFERED
+        self._patterns = Patterns(codes, weights, self._sets.groups)
+        self._skips = np.einsum("i,ij->j", self._patterns.weights, self._patterns.codes == SKIPPED)
+        self._persons = np.bincount(self._sets.groups, weights)[:, None]
+        self._ridge = _RIDGE * min(1, weights[weights > 0].mean())
+        self._design_effect = weights @ weights / weights.sum()
+        self._widest = min(_WIDEST_RATIO, _WIDEST_SUM / max(1, self._sets.sizes.max()))
+        self._null_effects = self._fit_item_effects()
+
+    def split(self, parameters: Floats) -> list[Floats]:
+        """The parameters of the answers' model, the items' effects, and the slopes."""
+        return np.split(parameters, np.cumsum([len(self.solved), len(self._skips)]))
+
+    def log_odds(self, parameters: Floats) -> Floats:
+        """The log-odds of a skip (item, class), up to a constant."""
+        _, effects, slopes = self.split(parameters)
+        return effects[:, None] + self._shifts(slopes)
+
+    def start(self, generator: np.random.Generator | None) -> Floats:
+        return np.concatenate([self.solved, self._null_effects, np.zeros(len(self.deficits))])
+
+    def step(self, parameters: Floats) -> tuple[Floats, float]:
+        answering, effects, slopes = self.split(parameters)
+        items, classes = self.answers.split(answering)
+        objective, counts, class_counts, odds = self._expect(parameters)
+        newton = self._newton(counts[:, SKIPPED], class_counts, odds, effects, slopes)
+        # The quadratic is trusted for one unit of log-odds.
+        move = newton.slope_move / max(1, np.abs(newton.slope_move).max())
+        new_slopes = self._bounded(slopes + move)
+        updated = (
+            self.answers.measurement.maximize(counts[:, :NOT_OFFERED], items),
+            self.answers.structure.maximize(class_counts.sum(axis=0), classes),
+            effects + (newton.effect_move - (new_slopes - slopes) @ newton.overlap).clip(-1, 1),
+            new_slopes,
+        )
+        penalty = self._ridge * (effects @ effects + slopes @ slopes) / 2
+        return np.concatenate(updated), objective - penalty
+
+    def project(self, proposal: Floats, anchor: Floats) -> Floats:
+        _, effects, slopes = self.split(proposal.clip(anchor - 2, anchor + 2))
+        answering = self.answers.project(self.split(proposal)[0], self.split(anchor)[0])
+        return np.concatenate([answering, effects, self._bounded(slopes)])
+
+    def test(self) -> SkippingTest:
+        """Test the slopes against zero, at the cost of one E-step."""
+        start = self.start(None)
+        _, counts, class_counts, odds = self._expect(start)
+        newton = self._newton(counts[:, SKIPPED], class_counts, odds, *self.split(start)[1:])
+        shifts = self._shifts(newton.slope_move)
+        return SkippingTest(
+            float(newton.score @ newton.slope_move / self._design_effect),
+            float((shifts[:, 0] - shifts[:, -1]).mean()),
+        )
+
+    def _shifts(self, slopes: Floats) -> Floats:
+        return np.einsum("s,sic->ic", slopes, self.deficits)
+
+    def _bounded(self, slopes: Floats) -> Floats:
+        return slopes / max(1, np.ptp(self._shifts(slopes), axis=1).max() / self._widest)
+
+    def _expect(self, parameters: Floats) -> tuple[float, Floats, Floats, Floats]:
+        """The log-likelihood, the expected counts by item and by group, and the odds."""
+        items, classes = self.answers.split(self.split(parameters)[0])
+        log_odds = self.log_odds(parameters)
+        odds, highest = np.exp(log_odds), log_odds.max(axis=1)
+        factors = self.answers.measurement.factors(items)
+        factors = np.concatenate([factors, factors[:, GAP:]], axis=1)
+        factors[:, SKIPPED] = odds / np.exp(highest)[:, None]
+        # The sum over sets is the same for a whole group, so it goes into the group's prior.
+        totals = self._sets.log_totals(odds)
+        lowest = totals.min(axis=1, keepdims=True)
+        priors = self.answers.structure.proportions(classes) * np.exp(lowest - totals)
+        scaled, counts, class_counts = self._patterns.expect(factors, priors)
+        log_likelihood = scaled + self._skips @ highest - (self._persons * lowest).sum()
+        return float(log_likelihood), counts, class_counts, odds
+
+    def _residuals(self, skips: Floats, persons: Floats, odds: Floats) -> tuple[Floats, Floats]:
+        """Skips less those expected (item, class), and a binomial bound on their variance."""
+        expected = self._sets.expected_skips(odds, persons)
+        offered = self._sets.persons_offered(persons) + 1e-12
+        return skips - expected, (expected * (1 - expected / offered)).clip(1e-12)
+
+    def _newton(
+        self, skips: Floats, persons: Floats, odds: Floats, effects: Floats, slopes: Floats
+    ) -> "_Newton":
+        """A Newton step, with the information that Hájek (1964) gives for sets of a fixed size."""
+        residuals, variances = self._residuals(skips, persons, odds)
+        means = np.einsum("sic,ic->sc", self.deficits, variances) / variances.sum(axis=0)
+        centred = self.deficits - means[:, None]
+        weighted = centred * variances
+        by_item, cross = variances.sum(axis=1) + self._ridge, weighted.sum(axis=2)
+        effect_move = (residuals.sum(axis=1) - self._ridge * effects) / by_item
+        overlap = cross / by_item
+        n_slopes = len(slopes)
+        information = weighted.reshape(n_slopes, -1) @ centred.reshape(n_slopes, -1).T
+        information += self._ridge * np.eye(n_slopes) - overlap @ cross.T
+        score = centred.reshape(n_slopes, -1) @ residuals.ravel()
+        score -= self._ridge * slopes + cross @ effect_move
+        return _Newton(score, np.linalg.solve(information, score), effect_move, overlap)
+
+    def _fit_item_effects(self) -> Floats:
+        """The items' effects if all classes skip alike."""
+        offered = self._sets.persons_offered(self._persons)[:, 0]
+        effects = logit((self._skips + self._ridge) / (offered + 2 * self._ridge))
+        for _ in range(_NULL_STEPS):
+            effects -= effects.mean()
+            odds = np.exp(effects)[:, None]
+            residuals, variances = self._residuals(self._skips[:, None], self._persons, odds)
+            move = (residuals[:, 0] - self._ridge * effects) / (variances[:, 0] + self._ridge)
+            effects += move.clip(-1, 1)
+            if np.abs(move).max() < _NULL_TOLERANCE:
+                break
+        return effects
+
+
+class _Newton(NamedTuple):
+    score: Floats
+    """Of the slopes, with the items' effects allowed for."""
+    slope_move: Floats
+    effect_move: Floats
+    """If the slopes stay where they are."""
+    overlap: Floats
+    """How far each item's effect gives way to a unit of each slope."""
