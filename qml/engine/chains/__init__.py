@@ -1,0 +1,1 @@
+"""Markov chain Monte Carlo for gate models, on the tables of the E-step."""

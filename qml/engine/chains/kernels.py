@@ -1,0 +1,134 @@
+"""The compiled loops of the sampler.
+
+Parameters without a conjugate prior are drawn one at a time by slice sampling (Neal, 2003),
+shrinking from their whole range: there is no step size to tune, and no move is refused.
+"""
+
+import numpy as np
+
+from qml.arrays import Floats, Integers
+from qml.compiled import compiled
+from qml.engine.kernels import weigh_classes
+
+SCALE = 1.7
+"""The papers write an attribute's logit as ``SCALE * discrimination * (ability - difficulty)``."""
+
+_STEEPEST = 6 * SCALE
+_FARTHEST = 30.0
+# By then a range has shrunk to the rounding error of the current value, which is kept.
+_MOST_SHRINKS = 200
+
+
+@compiled
+def draw_classes(
+    ways: Integers,
+    codes: Integers,
+    repeats: Integers,
+    table: Floats,
+    width: int,
+    priors: Floats,
+    uniforms: Floats,
+    counts: Floats,
+) -> None:
+    """Draw each person's class from their posterior, and add them to `counts` (item, code, class).
+
+    A row of `codes` stands for `repeats` persons, each of whom uses up one of the `uniforms`.
+    """
+    n_classes = priors.shape[1]
+    block = max(1, 2048 // n_classes)
+    posterior, log_likelihoods = np.empty((block, n_classes)), np.empty(block)
+    groups = np.zeros(block, np.int64)
+    person = 0
+    for first in range(0, len(codes), block):
+        last = min(len(codes), first + block)
+        weigh_classes(ways[first:last], groups, table, width, priors, posterior, log_likelihoods)
+        for row in range(first, last):
+            for _ in range(repeats[row]):
+                # From the last class, since mastery is usually the commoner state.
+                member, left = n_classes - 1, uniforms[person]
+                person += 1
+                while member > 0:
+                    left -= posterior[row - first, member]
+                    if left < 0:
+                        break
+                    member -= 1
+                for item in range(codes.shape[1]):
+                    counts[item, codes[row, item], member] += 1.0
+
+
+@compiled
+def draw_errors(
+    errors: Floats,
+    edges: Integers,
+    cells: Integers,
+    chances: Floats,
+    right: Floats,
+    wrong: Floats,
+    ceiling: float,
+    generator: np.random.Generator,
+) -> None:
+    """Redraw each guess and slip in place, under a prior that falls evenly to zero at `ceiling`.
+
+    The `chances` of the `cells` that a parameter governs are proportional to its own chance of
+    success, and are kept up to date.
+    """
+    for parameter in range(len(errors)):
+        current = value = errors[parameter]
+        own = 1 - current if parameter % 2 else current
+        successes = 0.0
+        for place in range(edges[parameter], edges[parameter + 1]):
+            successes += right[cells[place]]
+        lowest, highest, level = 0.0, ceiling, 0.0
+        for attempt in range(_MOST_SHRINKS):
+            ratio = (1 - value if parameter % 2 else value) / own
+            height = np.log(ceiling - value) + successes * np.log(ratio)
+            for place in range(edges[parameter], edges[parameter + 1]):
+                if wrong[cells[place]]:
+                    height += wrong[cells[place]] * np.log(1 - ratio * chances[cells[place]])
+            if attempt == 0:
+                level = height + np.log(generator.random())
+            elif height > level:
+                errors[parameter] = value
+                for place in range(edges[parameter], edges[parameter + 1]):
+                    chances[cells[place]] *= ratio
+                break
+            elif value < current:
+                lowest = value
+            else:
+                highest = value
+            value = lowest + (highest - lowest) * generator.random()
+
+
+@compiled
+def draw_curves(
+    curves: Floats, nodes: Floats, masters: Floats, persons: Floats, generator: np.random.Generator
+) -> None:
+    """Redraw the slopes and intercepts `curves` (2, attribute) in place.
+
+    Of the `persons` at each of the ability `nodes`, `masters` (attribute, node) have an attribute.
+    Difficulty is standard normal beforehand, and discrimination is its positive half.
+    """
+    for attribute in range(curves.shape[1]):
+        for part in range(2):
+            current = value = curves[part, attribute]
+            lowest, highest = (-_FARTHEST, _FARTHEST) if part else (0.0, _STEEPEST)
+            level = 0.0
+            for attempt in range(_MOST_SHRINKS):
+                slope = curves[0, attribute] if part else value
+                intercept = value if part else curves[1, attribute]
+                height = -((slope / SCALE) ** 2 + (intercept / slope) ** 2) / 2 - np.log(slope)
+                for node in range(len(nodes)):
+                    if persons[node]:
+                        logit = slope * nodes[node] + intercept
+                        height += masters[attribute, node] * logit
+                        height -= persons[node] * np.log(1 + np.exp(logit))
+                if attempt == 0:
+                    level = height + np.log(generator.random())
+                elif height > level:
+                    curves[part, attribute] = value
+                    break
+                elif value < current:
+                    lowest = value
+                else:
+                    highest = value
+                value = lowest + (highest - lowest) * generator.random()

@@ -1,0 +1,1 @@
+"""Measurement models whose parameters are pairs of a guess and a slip."""

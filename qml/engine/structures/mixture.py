@@ -1,0 +1,60 @@
+"""A mixture of strategies that share one distribution of profiles."""
+
+import numpy as np
+
+from qml.arrays import Floats
+from qml.engine.structures.base import AttributeStructure
+from qml.engine.structures.saturated import Saturated
+
+
+class StrategyMixture:
+    """A `Structure` over the classes (strategy, profile), strategy by strategy.
+
+    The parameters are the strategies' shares, and then those of the `shared` structure.
+    """
+
+    def __init__(self, shared: AttributeStructure, n_strategies: int) -> None:
+        self.shared, self.n_strategies = shared, n_strategies
+        self.strategies = Saturated(np.eye(n_strategies, dtype=np.int8))
+        self.n_parameters = self.strategies.n_parameters + shared.n_parameters
+
+    def split(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The strategies' shares, and the parameters of the shared structure."""
+        return parameters[: self.n_strategies], parameters[self.n_strategies :]
+
+    def margins(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Counts by strategy, and by profile."""
+        table = counts.reshape(self.n_strategies, -1)
+        return table.sum(axis=1), table.sum(axis=0)
+
+    def start(self, generator: np.random.Generator | None) -> Floats:
+        return np.concatenate([self.strategies.start(generator), self.shared.start(generator)])
+
+    def proportions(self, parameters: Floats) -> Floats:
+        shares, rest = self.split(parameters)
+        return (shares[:, None] * self.shared.proportions(rest)).ravel()
+
+    def maximize(self, counts: Floats, parameters: Floats) -> Floats:
+        strategies, shared = zip(self.margins(counts), self.split(parameters), strict=True)
+        return np.concatenate(
+            [self.strategies.maximize(*strategies), self.shared.maximize(*shared)]
+        )
+
+    def project(self, proposal: Floats, anchor: Floats) -> Floats:
+        strategies, shared = zip(self.split(proposal), self.split(anchor), strict=True)
+        return np.concatenate([self.strategies.project(*strategies), self.shared.project(*shared)])
+
+    def differentiate(self, parameters: Floats, by_class: Floats) -> Floats:
+        """Turn derivatives by each class's proportion (last axis) into ones by free parameter."""
+        shares, rest = self.split(parameters)
+        table = by_class.reshape(*by_class.shape[:-1], self.n_strategies, -1)
+        by_share = self.strategies.differentiate(shares, table @ self.shared.proportions(rest))
+        return np.concatenate([by_share, self.shared.differentiate(rest, shares @ table)], axis=-1)
+
+    def jacobian(self) -> Floats:
+        """The derivative of the parameter vector by the free parameters."""
+        first, second = self.strategies.jacobian(), self.shared.jacobian()
+        matrix = np.zeros((len(first) + len(second), self.n_parameters))
+        matrix[: len(first), : first.shape[1]] = first
+        matrix[len(first) :, first.shape[1] :] = second
+        return matrix

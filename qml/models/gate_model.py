@@ -1,0 +1,225 @@
+"""What the models made of guesses and slips share: the fit, the posterior and standard errors."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+from scipy.special import ndtri
+from sklearn.utils.validation import check_is_fitted
+
+from qml.arrays import MISSING, Floats, Integers, Table
+from qml.data.limits import check_limit
+from qml.data.responses import Responses
+from qml.engine.gates import uncertainty
+from qml.engine.gates.binary import Gates
+from qml.engine.information import MAX_PARAMETERS
+from qml.engine.latent import LatentModel
+from qml.engine.patterns import Patterns, binary_codes, posterior_blocks
+from qml.engine.structures import STRUCTURES
+from qml.engine.structures.base import AttributeStructure
+from qml.engine.structures.mixture import StrategyMixture
+from qml.errors import InputError
+from qml.models.base import DiagnosisModel, all_or_nothing, fitting_order, validate_weights
+from qml.profiles import all_profiles
+
+_AUTOMATIC = ("independent", "higher_order", "saturated")
+
+
+class GateModel(DiagnosisModel):
+    """A diagnosis model whose measurement is one of the engine's `Gates`.
+
+    A subclass reads its Q-matrix in `_read`, builds its gates in `_gates`, and names its pairs of
+    guess and slip in `_pairs`.
+    """
+
+    structure: Any
+
+    def fit(self, X: Table, y: None = None, sample_weight: Floats | None = None) -> Self:
+        """Estimate the model from responses (person × item), with NaN for a missing answer."""
+        return self._fit(X, sample_weight)
+
+    @property
+    def item_parameters_(self) -> pd.DataFrame:
+        """The guesses, the slips, and the discrimination ``1 - slip - guess`` of each pair."""
+        check_is_fitted(self)
+        guess, slip = self.guess_slip_.T
+        columns = {"guess": guess, "slip": slip, "discrimination": 1 - slip - guess}
+        return pd.DataFrame(columns, index=self._pairs())
+
+    def standard_errors(
+        self, X: Table, *, sample_weight: Floats | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Every parameter's estimate, standard error and interval, from the complete information.
+
+        A parameter that the data do not determine gets NaN.
+
+        Parameters
+        ----------
+        X, sample_weight
+            As given to `fit`.
+        level : float
+            The coverage of the interval from ``lower`` to ``upper``.
+        """
+        require_share("level", level)
+        scores = self._align(X).scores
+        patterns = Patterns(self._codes(scores), validate_weights(sample_weight, len(scores)))
+        remedy = "Fit a structure with fewer of them, such as 'higher_order'."
+        check_limit(self.n_parameters_, MAX_PARAMETERS, "parameters for standard errors", remedy)
+        classes, errors = self._classes(self._structure()), self.guess_slip_.ravel()
+        information = uncertainty.cross_products(
+            patterns,
+            self._gates(),
+            errors,
+            classes.proportions(self.structure_parameters_),
+            partial(classes.differentiate, self.structure_parameters_),
+        )
+        contrasts = block_diag(np.eye(len(errors)), classes.jacobian())
+        spreads = np.sqrt(uncertainty.variances(information, contrasts))
+        estimates, index = np.append(errors, self.structure_parameters_), self._parameter_index()
+        bounds = estimates + np.outer([-1, 1], ndtri((1 + level) / 2) * spreads)
+        shares = ~index.get_level_values(0).isin(["slope", "intercept"])
+        bounds[:, shares] = uncertainty.score_intervals(estimates[shares], spreads[shares], level)
+        return estimate_table(estimates, spreads, bounds, index)
+
+    @abstractmethod
+    def _read(self, X: Table) -> Responses:
+        """Check the options and the Q-matrix, set `q_`, and match X to it."""
+
+    @abstractmethod
+    def _gates(self, order: Integers | slice = slice(None)) -> Gates:
+        """The measurement model, with the items in this order."""
+
+    def _pairs(self) -> pd.Index:
+        """What each row of `guess_slip_` belongs to."""
+        return self.q_.items
+
+    def _codes(self, scores: Integers) -> Integers:
+        return binary_codes(scores)
+
+    def _structure(self) -> AttributeStructure:
+        return STRUCTURES[self.structure_](self.profiles_)
+
+    def _classes(self, structure: AttributeStructure) -> AttributeStructure | StrategyMixture:
+        """The distribution over latent classes that has this one over profiles."""
+        return structure
+
+    def _evidence(self, responses: Responses, order: Integers, **known: Any) -> tuple[Any, Gates]:
+        """The codes to fit, and the gates that explain them."""
+        return self._codes(responses.scores[:, order]), self._gates(order)
+
+    @all_or_nothing
+    def _fit(self, X: Table, sample_weight: Floats | None, **known: Any) -> Self:
+        responses = self._read(X)
+        weights = validate_weights(sample_weight, len(responses.scores))
+        answered = (responses.scores != MISSING).any(axis=1)
+        self.n_persons_ = float(answered.sum() if weights is None else weights @ answered)
+        self.n_features_in_ = len(self.q_.items)
+        self.profiles_ = all_profiles(len(self.q_.attributes))
+        order = fitting_order(responses, self.q_, weights)
+        codes, gates = self._evidence(responses, order, **known)
+        pairs = np.argsort(order[gates.pair_items], kind="stable")
+        places = np.arange(gates.n_parameters).reshape(-1, 2)[pairs].ravel()
+
+        parameters = self._learn(Patterns(codes, weights), gates, places)
+        self.guess_slip_ = parameters[places].reshape(-1, 2)
+        self.structure_parameters_ = parameters[len(places) :]
+        classes = self._classes(self._structure())
+        proportions = classes.proportions(self.structure_parameters_)
+        self.class_proportions_ = proportions.reshape(-1, len(self.profiles_)).sum(axis=0)
+        self.n_parameters_ = gates.n_parameters + classes.n_parameters
+        return self
+
+    def _learn(self, patterns: Patterns, gates: Gates, places: Integers) -> Floats:
+        """The estimates under the candidate structure with the lowest BIC.
+
+        `places` gives the order of the gates' parameters in `guess_slip_`.
+        """
+        fits = []
+        for name, structure in self._candidates().items():
+            solution = self._solve(LatentModel(patterns, gates, self._classes(structure)))
+            penalty = structure.n_parameters * np.log(max(self.n_persons_, 1))
+            fits.append((penalty - 2 * solution.objective, name, solution))
+        _, self.structure_, best = min(fits, key=lambda fit: fit[0])
+        self.log_likelihood_ = best.objective
+        self.converged_, self.n_iter_ = best.converged, best.n_steps
+        return best.parameters
+
+    def _candidates(self) -> dict[str, AttributeStructure]:
+        choices = [*STRUCTURES, "auto"]
+        if not isinstance(self.structure, str) or self.structure not in choices:
+            raise InputError(f"structure must be one of {choices}; got {self.structure!r}.")
+        names = _AUTOMATIC if self.structure == "auto" else [self.structure]
+        built = {name: STRUCTURES[name](self.profiles_) for name in names}
+        size = len(self.q_.attributes)
+        if usable := {name: one for name, one in built.items() if size >= one.fewest_attributes}:
+            return usable
+        raise InputError(
+            f"structure={self.structure!r} needs {built[self.structure].fewest_attributes} or more "
+            f"attributes; the Q-matrix has {size}. Use structure='saturated'."
+        )
+
+    def _structural_names(self) -> list[tuple[str, Any]]:
+        return self._structure().names(self.q_.attributes)
+
+    def _parameter_index(self) -> pd.MultiIndex:
+        """The kind and the owner of each guess and slip, and then of each structural parameter."""
+        pairs = self._pairs()
+        owners = pairs if pairs.nlevels > 1 else [(owner,) for owner in pairs]
+        rows = [(kind, *owner) for owner in owners for kind in ("guess", "slip")]
+        rows += [(*name, *[""] * (pairs.nlevels - 1)) for name in self._structural_names()]
+        return pd.MultiIndex.from_tuples(rows, names=["parameter", "of", *pairs.names[1:]])
+
+    def _class_blocks(self, responses: Responses) -> Iterator[tuple[slice, Floats, Floats]]:
+        """As `_posterior_blocks`, with a posterior of shape (person, strategy, profile)."""
+        factors = self._gates().factors(self.guess_slip_.ravel())
+        priors = self._classes(self._structure()).proportions(self.structure_parameters_)
+        blocks = posterior_blocks(self._codes(responses.scores), factors, priors[None])
+        for rows, posterior, log_likelihoods in blocks:
+            yield rows, posterior.reshape(len(posterior), -1, len(self.profiles_)), log_likelihoods
+
+    def _posterior_blocks(
+        self, responses: Responses, administered: Table | None
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
+        for rows, posterior, log_likelihoods in self._class_blocks(responses):
+            yield rows, posterior.sum(axis=1), log_likelihoods
+
+    def _score_chances(self) -> tuple[Floats, Floats]:
+        proportions = self._classes(self._structure()).proportions(self.structure_parameters_)
+        return self._gates().factors(self.guess_slip_.ravel())[:, :-1], proportions
+
+    def _latent_classes(self) -> tuple[Floats, Floats, Any, Callable[[Floats], Floats]]:
+        """What fit statistics need of the model.
+
+        Returns
+        -------
+        chances : array of shape (n_items, max_score + 1, n_classes)
+        proportions : array of shape (n_classes,)
+        jacobian : sparse array of shape (n_items * n_classes, n_item_parameters)
+            The derivatives of the expected scores.
+        differentiate : callable
+            Turns derivatives by class proportion into ones by structural parameter.
+        """
+        return (
+            *self._score_chances(),
+            uncertainty.expected_score_jacobian(self._gates(), self.guess_slip_.ravel()),
+            partial(self._classes(self._structure()).differentiate, self.structure_parameters_),
+        )
+
+
+def require_share(name: str, value: Any) -> None:
+    """Raise unless the option `name` lies between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must be a number between 0 and 1; got {value!r}.")
+
+
+def estimate_table(
+    estimates: Floats, spreads: Floats, bounds: Floats, index: pd.MultiIndex
+) -> pd.DataFrame:
+    """Estimates with their standard errors and intervals."""
+    columns = ["estimate", "standard_error", "lower", "upper"]
+    return pd.DataFrame(np.column_stack([estimates, spreads, *bounds]), index, columns)

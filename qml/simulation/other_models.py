@@ -1,0 +1,199 @@
+"""Simulated tests under NIDA, polytomous DINA, MS-DINA and Mix-DINA.
+
+Each draws a person's successes one by one, as the model tells its story, and shares no arithmetic
+with the estimators.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Booleans, Floats, Integers, Table
+from qml.data.limits import MAX_SCORE
+from qml.data.q_matrix import QMatrix, validate_q_matrix
+from qml.errors import InputError
+from qml.models.q_layouts import (
+    Strategies,
+    has_steps,
+    step_numbers,
+    validate_steps,
+    validate_strategies,
+    within_items,
+)
+from qml.simulation.condition import Condition
+from qml.simulation.missing import draw_gaps
+from qml.simulation.persons import DISTRIBUTIONS
+
+_SETTINGS = ("n_persons", "distribution", "correlation", "missing", "missing_rate")
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedResponses:
+    """Responses and the truth behind them.
+
+    Attributes
+    ----------
+    responses : DataFrame (person × item) of scores and NaN
+    profiles : DataFrame (person × attribute)
+    item_parameters : DataFrame
+        The guess and slip, in the rows of the model's ``item_parameters_``.
+    strategies : Series or None
+        Each person's strategy, under Mix-DINA.
+    """
+
+    responses: pd.DataFrame
+    profiles: pd.DataFrame
+    item_parameters: pd.DataFrame
+    strategies: pd.Series | None = None
+
+
+def simulate_nida(q: Table, **settings: Any) -> SimulatedResponses:
+    """Simulate NIDA.
+
+    Parameters
+    ----------
+    q : DataFrame or array of shape (n_items, n_attributes)
+    errors : pair of floats, or array of shape (n_pairs, 2)
+        The range that guesses and slips are drawn from (0.05 to 0.2 by default), or the guess and
+        slip of each row of `item_parameters`.
+    profiles : DataFrame or array of shape (n_persons, n_attributes), optional
+        By default they are drawn.
+    random_state : int, SeedSequence or Generator
+    n_persons, distribution, correlation, missing, missing_rate
+        As in `Condition`.
+    """
+    matrix = validate_q_matrix(q)
+    test = _Test(matrix, matrix.attributes, **settings)
+    by_attribute = test.chances(test.profiles == 1)
+    chances = np.column_stack([by_attribute[:, row == 1].prod(axis=1) for row in matrix.entries])
+    return test.finish(test.succeed(chances), chances)
+
+
+def simulate_polytomous(q: Table, max_score: Any = 3, **settings: Any) -> SimulatedResponses:
+    """Simulate sequential DINA: a person passes step after step until they fail one.
+
+    `q` has a row for each item or for each step, as in `PolytomousDINA`. In the first case
+    `max_score` is a number, or one for each item. Other settings are as in `simulate_nida`.
+    """
+    if has_steps(q):
+        matrix, entries, tops = validate_steps(q)
+    else:
+        matrix, tops = validate_q_matrix(q), np.asarray(max_score)
+        fits = tops.shape in ((), (len(matrix.items),)) and tops.dtype.kind in "iu"
+        if not fits or tops.min() < 1 or tops.max() > MAX_SCORE:
+            raise InputError(
+                f"max_score must be a whole number from 1 to {MAX_SCORE}, or one for each of the "
+                f"{len(matrix.items)} items; got {max_score!r}."
+            )
+        tops = np.full(len(matrix.items), tops)
+        entries = matrix.entries.repeat(tops, axis=0)
+    test = _Test(matrix, within_items(matrix.items, tops, step_numbers(tops), "step"), **settings)
+    chances = test.chances(test.equipped(entries))
+    scores, expected = (
+        np.column_stack(
+            [steps.cumprod(axis=1).sum(axis=1) for steps in np.hsplit(table, np.cumsum(tops)[:-1])]
+        )
+        for table in (test.succeed(chances), chances)
+    )
+    return test.finish(scores, expected / tops)
+
+
+def simulate_multi_strategy(q: Strategies, **settings: Any) -> SimulatedResponses:
+    """Simulate MS-DINA from a Q-matrix for each strategy. Settings are as in `simulate_nida`."""
+    matrix, entries, _ = validate_strategies(q, allow_empty_rows=True)
+    test = _Test(matrix, matrix.items, **settings)
+    chances = test.chances(np.any([test.equipped(one) for one in entries.swapaxes(0, 1)], axis=0))
+    return test.finish(test.succeed(chances), chances)
+
+
+def simulate_mix_dina(q: Strategies, shares: Any = None, **settings: Any) -> SimulatedResponses:
+    """Simulate Mix-DINA from a Q-matrix for each strategy.
+
+    Each person's strategy is drawn with the chances `shares`, which are equal by default. Other
+    settings are as in `simulate_nida`.
+    """
+    matrix, entries, names = validate_strategies(q)
+    shares = np.full(len(names), 1 / len(names)) if shares is None else np.asarray(shares, float)
+    if shares.shape != names.shape or (shares < 0).any() or not np.isclose(shares.sum(), 1):
+        raise InputError(f"shares must be {len(names)} chances that sum to 1; got {shares}.")
+    pairs = within_items(matrix.items, len(names), np.tile(names, len(entries)), "strategy")
+    test = _Test(matrix, pairs, **settings)
+    n_persons = len(test.profiles)
+    strategies = test.generator.choice(len(names), n_persons, p=shares / shares.sum())
+    by_pair = test.chances(test.equipped(np.concatenate(entries)))
+    chances = by_pair.reshape(n_persons, -1, len(names))[np.arange(n_persons), :, strategies]
+    return test.finish(test.succeed(chances), chances, names[strategies])
+
+
+class _Test:
+    """The persons and parameters of one simulated test."""
+
+    def __init__(
+        self,
+        q: QMatrix,
+        pairs: pd.Index,
+        errors: Any = (0.05, 0.2),
+        profiles: Table | None = None,
+        random_state: Any = 0,
+        **settings: Any,
+    ) -> None:
+        for name in settings.keys() - _SETTINGS:
+            known = ", ".join(["errors", "profiles", "random_state", *_SETTINGS])
+            raise InputError(f"There is no setting {name!r}. The settings are: {known}.")
+        self.q, self.pairs, self.generator = q, pairs, np.random.default_rng(random_state)
+        self.condition = Condition(n_attributes=1, n_items=len(q.items), **settings)
+        self.profiles = self._draw_profiles() if profiles is None else _given_profiles(profiles, q)
+        errors = np.asarray(errors, dtype=float)
+        if errors.shape not in ((2,), (len(pairs), 2)) or not ((errors >= 0) & (errors <= 1)).all():
+            raise InputError(
+                f"errors must be a range, or a guess and slip of shape ({len(pairs)}, 2), all from "
+                f"0 to 1; got {errors}."
+            )
+        if errors.ndim == 1:
+            errors = self.generator.uniform(errors.min(), errors.max(), (len(pairs), 2))
+        self.errors = errors
+
+    def equipped(self, entries: Integers) -> Booleans:
+        return self.profiles @ entries.T == entries.sum(axis=1)
+
+    def chances(self, equipped: Booleans) -> Floats:
+        guess, slip = self.errors.T
+        return np.where(equipped, 1 - slip, guess)
+
+    def succeed(self, chances: Floats) -> Integers:
+        return (self.generator.random(chances.shape) < chances).astype(np.int8)
+
+    def finish(
+        self, scores: Integers, chances: Floats, strategies: pd.Index | None = None
+    ) -> SimulatedResponses:
+        responses, rate = scores.astype(float), self.condition.missing_rate
+        if rate:
+            gaps = draw_gaps(scores, chances, self.condition.missing, rate, self.generator)
+            responses[gaps] = np.nan
+        persons = pd.RangeIndex(1, len(scores) + 1, name="person")
+        return SimulatedResponses(
+            pd.DataFrame(responses, persons, self.q.items),
+            pd.DataFrame(self.profiles, persons, self.q.attributes),
+            pd.DataFrame(self.errors, self.pairs, ["guess", "slip"]),
+            None if strategies is None else pd.Series(strategies, persons),
+        )
+
+    def _draw_profiles(self) -> Integers:
+        condition, size = self.condition, len(self.q.attributes)
+        ability = self.generator.normal(size=condition.n_persons)
+        distribution = DISTRIBUTIONS[condition.distribution]
+        return (distribution(ability, size, condition.correlation, self.generator) > 0).astype(int)
+
+
+def _given_profiles(profiles: Table, q: QMatrix) -> Integers:
+    if isinstance(profiles, pd.DataFrame) and set(profiles.columns) == set(q.attributes):
+        profiles = profiles[q.attributes]
+    profiles = np.asarray(profiles)
+    if profiles.shape[1:] != q.attributes.shape or not np.isin(profiles, (0, 1)).all():
+        raise InputError(
+            f"profiles must hold 0 and 1 in {len(q.attributes)} columns; received a table of "
+            f"shape {profiles.shape}."
+        )
+    return profiles.astype(int)
