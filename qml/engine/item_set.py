@@ -1,11 +1,14 @@
 """The measurement model of the G-DINA family: binary items, each under its own item model."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Booleans, Floats, Integers
 from qml.engine.items import ITEM_MODELS
+from qml.engine.items.base import ItemModel, by_cell
 from qml.engine.latent import short_of_the_edge, within_bounds
 from qml.engine.patterns import RIGHT, WRONG, binary_factors
 from qml.profiles import all_profiles, reduced_classes
@@ -23,6 +26,9 @@ class ItemSet:
     profiles : int array of shape (n_classes, n_attributes)
     item_models : sequence of str
         One key of `ITEM_MODELS` for each item.
+    monotone : bool
+    prior : pair of floats, optional
+        The shapes of a Beta prior on guesses and slips. Classes between take a blend of the two.
 
     Attributes
     ----------
@@ -30,27 +36,47 @@ class ItemSet:
         Where each item's probability for each class stands in the parameters.
     edges : int array of shape (n_items + 1,)
         Where each item's parameters begin and end.
+    imagined : array of shape (2, n_cells), or None without a prior
+        The prior, as numbers of wrong and right answers.
     """
 
-    def __init__(self, q: Integers, profiles: Integers, item_models: Sequence[str]) -> None:
+    def __init__(
+        self,
+        q: Integers,
+        profiles: Integers,
+        item_models: Sequence[str],
+        monotone: bool = False,
+        prior: Sequence[float] | None = None,
+    ) -> None:
+        self.q, self.monotone, self.prior = q, monotone, prior
         self.sizes = q.sum(axis=1, dtype=np.int64)
         self.edges = np.concatenate([[0], np.cumsum(2**self.sizes)])
         self.cells = self.edges[:-1, None] + reduced_classes(q, profiles)
         self.models = [ITEM_MODELS[name] for name in item_models]
-        self.n_parameters = sum(
-            model.count_parameters(size)
-            for model, size in zip(self.models, self.sizes.tolist(), strict=True)
-        )
         self._item_of_cell = np.repeat(np.arange(len(q)), 2**self.sizes)
-        self._groups = []
-        for model in dict.fromkeys(self.models):
-            members = np.array([other is model for other in self.models])
-            cells = np.flatnonzero(members[self._item_of_cell])
-            self._groups.append((model(self.sizes[members]), cells))
+        self.imagined = None if prior is None else self._imagine(*prior)
+
+    @cached_property
+    def possible(self) -> Booleans:
+        """Whether some profile falls in each cell. Prerequisites leave some of them empty."""
+        possible = np.zeros(self.edges[-1], bool)
+        possible[self.cells] = True
+        return possible
+
+    @cached_property
+    def n_parameters(self) -> int:
+        return int(self.count_parameters().sum())
+
+    def count_parameters(self) -> Integers:
+        """The number of free parameters of each item."""
+        items = zip(self.models, self.sizes.tolist(), strict=True)
+        return np.minimum(
+            [model.count_parameters(size) for model, size in items],
+            np.add.reduceat(self.possible, self.edges[:-1], dtype=np.int64),
+        )
 
     def start(self, generator: np.random.Generator | None) -> Floats:
         """Probabilities that rise with mastery, so that attributes keep their direction."""
-        share = np.concatenate([all_profiles(size).mean(axis=1) for size in self.sizes.tolist()])
         guess, slip, bend = 0.2, 0.2, 1.0
         if generator is not None:
             draws = generator.random((3, len(self.sizes)))[:, self._item_of_cell]
@@ -59,39 +85,79 @@ class ItemSet:
                 0.05 + 0.3 * draws[1],
                 9 ** (2 * draws[2] - 1),
             )
-        rising = guess + (1 - slip - guess) * share**bend
-        return self._fit(rising, np.ones_like(rising), rising)
+        rising = guess + (1 - slip - guess) * self._share_mastered**bend
+        return self.fit(rising, np.ones_like(rising), rising)
 
     def factors(self, parameters: Floats) -> Floats:
         return binary_factors(parameters[self.cells])
 
     def maximize(self, counts: Floats, parameters: Floats) -> Floats:
-        right = self.pool(counts[:, RIGHT])
-        total = right + self.pool(counts[:, WRONG])
-        return self._fit(right + _INERTIA * parameters, total + _INERTIA, parameters)
+        return self.fit(*self.tally(counts, parameters), parameters)
 
     def project(self, proposal: Floats, anchor: Floats) -> Floats:
         return within_bounds(short_of_the_edge(proposal, anchor))
 
-    def pool(self, by_class: Floats) -> Floats:
-        """Sum values of shape (n_items, n_classes) within reduced classes."""
-        return np.bincount(self.cells.ravel(), by_class.ravel(), self.edges[-1])
+    def tally(self, counts: Floats, parameters: Floats) -> tuple[Floats, Floats]:
+        """The right answers and all answers in each cell, with those that the prior imagines."""
+        wrong, right = self.pool(counts[:, WRONG]), self.pool(counts[:, RIGHT])
+        if self.imagined is not None:
+            wrong, right = self.imagined + (wrong, right)  # noqa: RUF005
+        return right + _INERTIA * parameters, right + wrong + _INERTIA
 
-    def by_item(self, by_cell: Floats) -> list[Floats]:
-        """Split values by reduced class into one array for each item."""
-        return np.split(by_cell, self.edges[1:-1])
-
-    def jacobians(self, parameters: Floats) -> list[Floats]:
-        """For each item, the derivative of its probabilities by its free parameters."""
-        return [
-            model.jacobian(probabilities)
-            for model, probabilities in zip(self.models, self.by_item(parameters), strict=True)
-        ]
-
-    def _fit(self, right: Floats, total: Floats, current: Floats) -> Floats:
+    def fit(self, right: Floats, total: Floats, current: Floats) -> Floats:
+        """The probabilities that best explain `right` answers of `total` in each cell."""
         if len(self._groups) == 1:
             return within_bounds(self._groups[0][0].maximize(right, total, current))
         fitted = np.empty_like(current)
         for model, cells in self._groups:
             fitted[cells] = model.maximize(right[cells], total[cells], current[cells])
         return within_bounds(fitted)
+
+    def log_prior(self, parameters: Floats) -> float:
+        """The log-density of the prior, up to a constant."""
+        if self.imagined is None:
+            return 0.0
+        wrong, right = self.imagined
+        return float(wrong @ np.log1p(-parameters) + right @ np.log(parameters))
+
+    def pool(self, by_class: Floats) -> Floats:
+        """Sum values of shape (n_items, n_classes) within reduced classes."""
+        return np.bincount(self.cells.ravel(), by_class.ravel(), len(self._item_of_cell))
+
+    def by_item(self, values: Floats) -> list[Floats]:
+        """Split values by reduced class into one array for each item."""
+        edges = self.edges.tolist()
+        return [values[first:last] for first, last in pairwise(edges)]
+
+    def jacobians(self, parameters: Floats) -> list[Floats]:
+        """For each item, the derivative of its probabilities by its free parameters."""
+        jacobians = [
+            model.jacobian(probabilities)
+            for model, probabilities in zip(self.models, self.by_item(parameters), strict=True)
+        ]
+        if self.possible.all():
+            return jacobians
+        return [
+            jacobian[:, jacobian[possible].any(axis=0)] * possible[:, None]
+            for jacobian, possible in zip(jacobians, self.by_item(self.possible), strict=True)
+        ]
+
+    @cached_property
+    def _groups(self) -> list[tuple[ItemModel, Integers]]:
+        """The items of each model, and their cells."""
+        groups = []
+        for model in dict.fromkeys(self.models):
+            members = np.array([other is model for other in self.models])
+            cells = np.flatnonzero(members[self._item_of_cell])
+            groups.append((model(self.sizes[members], self.monotone), cells))
+        return groups
+
+    @cached_property
+    def _share_mastered(self) -> Floats:
+        return by_cell(self.sizes, lambda size: all_profiles(size).sum(axis=1) / size)
+
+    def _imagine(self, errors: float, successes: float) -> Floats:
+        items = zip(self.models, self.sizes.tolist(), strict=True)
+        carries = np.concatenate([model.takes_prior(size) for model, size in items]) & self.possible
+        right = errors - 1 + (successes - errors) * self._share_mastered
+        return np.array([errors + successes - 2 - right, right]) * carries

@@ -14,8 +14,9 @@ BOUND = 1e-4
 class Part(Protocol):
     """What a measurement model and an attribute structure have in common."""
 
-    n_parameters: int
-    """The number of free parameters, which may be fewer than the vector holds."""
+    @property
+    def n_parameters(self) -> int:
+        """The number of free parameters, which may be fewer than the vector holds."""
 
     def start(self, generator: np.random.Generator | None) -> Floats:
         """Starting values: random ones, or the standard ones without a generator."""

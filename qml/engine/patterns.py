@@ -89,6 +89,12 @@ class Patterns:
             )
         )
 
+    def posterior_blocks(
+        self, factors: Floats, priors: Floats
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Yield blocks of the distinct rows: their slice, posterior and log-likelihood."""
+        return posterior_blocks(self.codes, factors, priors, self.groups)
+
     def _prepare(self, n_classes: int) -> None:
         """Choose the chunk width: wider chunks cost less for each row, and more to tabulate."""
         n_rows, n_items = self.codes.shape

@@ -3,21 +3,41 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import MISSING, Floats, Integers, Table
+from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.q_matrix import QMatrix
 from qml.data.responses import Responses, align_mask, align_responses
 from qml.engine.em import Problem, Solution, run_starts
 from qml.errors import InputError
 from qml.profiles import profile_labels
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: Fit) -> Fit:
+    """Make a `fit` that fails, or is interrupted, leave its estimator as it was."""
+
+    @wraps(fit)
+    def guarded(model: Any, *arguments: Any, **options: Any) -> Any:
+        before = dict(vars(model))
+        try:
+            return fit(model, *arguments, **options)
+        except BaseException:
+            model.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
 
 
 class DiagnosisModel(BaseEstimator, ABC):
@@ -69,6 +89,34 @@ class DiagnosisModel(BaseEstimator, ABC):
         weights = validate_weights(sample_weight, len(log_likelihoods))
         return float(np.average(log_likelihoods, weights=weights))
 
+    def sample(self, n_persons: int = 1000, random_state: Any = 0) -> tuple[Table, Table]:
+        """Simulate new persons from the fitted model.
+
+        Returns
+        -------
+        responses : person × item, without gaps
+        profiles : person × attribute
+            Both are DataFrames if the items have names, and otherwise arrays.
+        """
+        check_is_fitted(self)
+        require_number("n_persons", n_persons, Integral, 1)
+        check_limit(n_persons * len(self.q_.items), MAX_CELLS, "cells (persons × items)")
+        generator = make_generator(random_state)
+        chances, proportions = self._score_chances()
+        classes = generator.choice(len(proportions), n_persons, p=proportions / proportions.sum())
+        scores = np.empty((n_persons, len(chances)), np.int64, order="F")
+        for item, at_most in enumerate(chances[:, :-1].cumsum(axis=1)):
+            scores[:, item] = (generator.random(n_persons) >= at_most[:, classes]).sum(axis=0)
+        # A mixture lists the profiles once for each of its strategies.
+        profiles = self.profiles_[classes % len(self.profiles_)].astype(np.int64)
+        if not self.q_.named:
+            return scores, profiles
+        persons = pd.RangeIndex(1, n_persons + 1, name="person")
+        return (
+            pd.DataFrame(scores, persons, self.q_.items, copy=False),
+            pd.DataFrame(profiles, persons, self.q_.attributes, copy=False),
+        )
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -79,6 +127,10 @@ class DiagnosisModel(BaseEstimator, ABC):
         self, responses: Responses, administered: Table | None
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield blocks of persons: their slice, posterior over `profiles_`, and log-likelihood."""
+
+    def _score_chances(self) -> tuple[Floats, Floats]:
+        """The chance of each score (item, score, class), and the share of each class."""
+        return self._latent_classes()[:2]  # type: ignore[attr-defined]
 
     def _align(self, X: Table) -> Responses:
         check_is_fitted(self)
@@ -115,7 +167,7 @@ class DiagnosisModel(BaseEstimator, ABC):
         require_number("n_init", self.n_init, Integral, 1)
         require_number("max_iter", self.max_iter, Integral, 1)
         require_number("tol", self.tol, Real, 0)
-        generator = np.random.default_rng(self.random_state)
+        generator = make_generator(self.random_state)
         solution = run_starts(problem, self.n_init, self.tol, self.max_iter, generator)
         self.converged_, self.n_iter_ = solution.converged, solution.n_steps
         if not solution.converged:
@@ -123,23 +175,39 @@ class DiagnosisModel(BaseEstimator, ABC):
                 f"EM stopped at max_iter={self.max_iter} before its steps fell below "
                 f"tol={self.tol}. Raise max_iter.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return solution
 
 
 def require_number(name: str, value: Any, kind: type, lowest: float) -> None:
     """Raise unless the option `name` is a number of this kind and at least `lowest`."""
-    if not isinstance(value, kind) or not value >= lowest:  # type: ignore[operator]
+    number: Any = value
+    if isinstance(value, bool) or not isinstance(value, kind) or not lowest <= number < np.inf:
         noun = "a whole number" if kind is Integral else "a number"
         raise InputError(f"{name} must be {noun} of at least {lowest}; got {value!r}.")
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    """The generator that the option `random_state` stands for."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"random_state must be None or a whole number of at least 0; got {random_state!r}."
+        ) from error
 
 
 def validate_weights(sample_weight: Any, n_persons: int) -> Floats | None:
     """Sample weights as floats: one for each person, none negative, not all zero."""
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=float)
+    try:
+        weights = np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}.") from error
     if weights.shape != (n_persons,):
         raise InputError(f"sample_weight must have shape ({n_persons},); got {weights.shape}.")
     if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
@@ -158,7 +226,14 @@ def fitting_order(responses: Responses, q: QMatrix, weights: Floats | None) -> I
     if unanswered.any():
         names = ", ".join(map(str, q.items[unanswered]))
         raise InputError(f"Nobody answered: {names}. Remove such items, as qml.clean does.")
-    totals = np.einsum(
-        "ij,i->j", responses.scores, np.ones(len(scores)) if weights is None else weights
-    )
-    return np.lexsort((q.items.to_numpy(dtype=str), totals.round(6)))
+    weights = np.ones(len(scores)) if weights is None else weights
+    totals = np.einsum("ij,i->j", responses.scores, weights).round(6)
+    keys = [totals]
+    if len(np.unique(totals)) < len(totals):  # unnamed items are named after their places
+        by_ability = weights * np.sqrt(responses.scores.sum(axis=1) + len(totals))
+        keys = [
+            q.items.to_numpy(dtype=str),
+            np.einsum("ij,i->j", responses.scores, by_ability).round(6),
+            totals,
+        ]
+    return np.lexsort(keys)

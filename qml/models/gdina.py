@@ -1,6 +1,7 @@
 """The G-DINA family as a scikit-learn estimator."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -8,26 +9,40 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import MISSING, Floats, Table
-from qml.data.q_matrix import QMatrix, validate_q_matrix
-from qml.data.responses import Responses, align_responses
+from qml.data.limits import check_limit
+from qml.data.q_matrix import validate_q_matrix
+from qml.data.responses import Responses, align_mask, align_responses
+from qml.engine.family import FamilyModel
 from qml.engine.information import Information, Scores
+from qml.engine.item_choice import CHOICE_RULES, choose_item_models
 from qml.engine.item_set import ItemSet
-from qml.engine.items import ITEM_MODELS
-from qml.engine.latent import LatentModel
 from qml.engine.patterns import Patterns, binary_codes, binary_factors, posterior_blocks
-from qml.engine.structures.saturated import Saturated
+from qml.engine.structures import STRUCTURES, HigherOrder
 from qml.errors import InputError
-from qml.models.base import DiagnosisModel, fitting_order, validate_weights
-from qml.profiles import all_profiles, profile_labels
+from qml.models import gdina_tables
+from qml.models.base import all_or_nothing, fitting_order, validate_weights
+from qml.models.missing_answers import MissingAnswersModel
+from qml.models.options import read_item_models, read_prior, read_structure, read_switch
+from qml.profiles import profile_index
+
+MAX_ITEM_CLASSES = 2**24
 
 
-class GDINA(DiagnosisModel):
+class GDINA(MissingAnswersModel):
     """The generalised DINA model (de la Torre, 2011) and its special cases, fitted by EM.
 
     Parameters
     ----------
     q : DataFrame or array of shape (n_items, n_attributes)
-    item_model : str or mapping from item to str
+    item_model : str, list of str, or mapping from item to str
+        "gdina", "dina", "dino", "acdm", "llm" or "rrum"; or a rule that chooses among them for
+        each item: "auto", "bic" or "wald". Items that a mapping leaves out are "gdina".
+    structure : str, or list of pairs (prerequisite, attribute)
+        "saturated", "independent", "higher_order", "higher_order_1pl" or "higher_order_rasch".
+    monotone : bool
+        Whether mastering one more attribute may never lower the chance of a right answer.
+    missing : {"auto", "ignore", "informative"}
+        Whether skipped items count as evidence about mastery.
     n_init : int
         The number of starts. The first is fixed and the others are random.
     tol : float
@@ -35,33 +50,43 @@ class GDINA(DiagnosisModel):
     max_iter : int
         The most EM steps from one start.
     random_state : int or None
+    prior : pair of floats, optional
+        The shapes of a Beta prior on guesses and slips, such as (2, 2), for small samples.
 
     Attributes
     ----------
     log_likelihood_ : float
+        Of the answers, without any prior.
     n_parameters_ : int
     n_persons_ : float
         The total weight of the persons who answered something.
     converged_ : bool
     n_iter_ : int
     item_models_ : list of str
+    item_choice_ : DataFrame (item × model), or None
+        The criterion of each item whose model was chosen by a rule.
     item_probabilities_ : list of arrays
-        For each item, the chance of a right answer in each of its reduced classes.
+        For each item, the chance of a right answer in each of its reduced classes; NaN in a
+        class that prerequisites rule out.
     profiles_ : array of shape (n_profiles, n_attributes)
     class_proportions_ : array of shape (n_profiles,)
+    structure_ : str
+    structure_parameters_ : array
+        Class proportions, mastery rates, or slopes and then intercepts.
     """
 
     def __init__(
         self,
         q: Table,
-        item_model: str | Mapping[Any, str] = "gdina",
-        structure: Any = "saturated",
+        item_model: str | Sequence[str] | Mapping[Any, str] = "gdina",
+        structure: str | Sequence[tuple[Any, Any]] = "saturated",
         monotone: bool = False,
         missing: str = "auto",
         n_init: int = 6,
         tol: float = 1e-4,
         max_iter: int = 2000,
         random_state: int | None = 0,
+        prior: tuple[float, float] | None = None,
     ) -> None:
         self.q = q
         self.item_model = item_model
@@ -72,7 +97,9 @@ class GDINA(DiagnosisModel):
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.prior = prior
 
+    @all_or_nothing
     def fit(
         self,
         X: Table,
@@ -81,29 +108,71 @@ class GDINA(DiagnosisModel):
         *,
         administered: Table | None = None,
     ) -> Self:
-        """Estimate the model from responses (person × item) of 0, 1 and NaN."""
-        q = validate_q_matrix(self.q).named_after(X)
-        item_models = _name_item_models(self.item_model, q)
-        responses = align_responses(X, q)
-        weights = validate_weights(sample_weight, len(responses.scores))
-        order = fitting_order(responses, q, weights)
-        patterns = Patterns(binary_codes(responses.scores[:, order]), weights)
-        structure = Saturated(all_profiles(len(q.attributes)))
-        items = ItemSet(q.entries[order], structure.profiles, [item_models[item] for item in order])
-        problem = LatentModel(patterns, items, structure)
-        solution = self._solve(problem)
+        """Estimate the model from responses (person × item) of 0, 1 and NaN.
 
-        probabilities, self.structure_parameters_ = problem.split(solution.parameters)
-        by_item = items.by_item(probabilities)
-        self.q_, self.profiles_, self.item_models_ = q, structure.profiles, item_models
-        self.item_probabilities_ = [by_item[place] for place in np.argsort(order)]
-        self.class_proportions_ = structure.proportions(self.structure_parameters_)
-        self.log_likelihood_ = solution.objective
-        self.n_parameters_ = items.n_parameters + structure.n_parameters
-        answered = (responses.scores != MISSING).any(axis=1)
+        `administered` (person × item) is False where an item was not given to a person.
+        """
+        q = self.q_ = validate_q_matrix(self.q).named_after(X)
+        wanted = read_item_models(self.item_model, q)
+        self.structure_, structure = read_structure(self.structure, q)
+        monotone, self.prior_ = read_switch("monotone", self.monotone), read_prior(self.prior)
+        size = len(q.items) * len(structure.profiles)
+        check_limit(size, MAX_ITEM_CLASSES, "items × profiles", "Split the test by content area.")
+        responses = align_responses(X, q)
+        given = None if administered is None else align_mask(administered, X, responses)
+        weights = validate_weights(sample_weight, len(responses.scores))
+
+        # Items and classes are taken in an order that does not depend on how the files list them.
+        order = fitting_order(responses, q, weights)
+        columns = np.lexsort([q.attributes.to_numpy(dtype=str), *q.entries[order]])
+        classes = np.argsort(profile_index(structure.profiles[:, columns]))
+        profiles = self.profiles_ = structure.profiles[classes]
+        structure = STRUCTURES[self.structure_](profiles[:, columns])
+        patterns = Patterns(binary_codes(responses.scores[:, order]), weights)
+
+        def pose(names: list[str]) -> FamilyModel:
+            entries = q.entries[order][:, columns]
+            items = ItemSet(entries, structure.profiles, names, monotone, self.prior_)
+            return FamilyModel(patterns, items, structure)
+
+        names, places = [wanted[item] for item in order], np.argsort(order)
+        problem = pose(["gdina" if name in CHOICE_RULES else name for name in names])
+        solution, self.item_choice_ = self._solve(problem), None
+        if not CHOICE_RULES.keys().isdisjoint(names):
+            names, criteria = choose_item_models(problem, solution.parameters, names)
+            self.item_choice_ = (
+                pd.DataFrame(criteria, q.items[order]).iloc[places].dropna(how="all")
+            )
+            problem = pose(names)
+            solution = self._solve(problem)
+        solution = self._model_skips(problem, solution, responses, order, weights, given)
+
+        probabilities, structural = problem.split(solution.parameters)
+        self.log_likelihood_ = solution.objective - problem.measurement.log_prior(probabilities)
+        self.n_parameters_ = problem.measurement.n_parameters + structure.n_parameters
+        self.item_models_ = [names[place] for place in places]
+        self.structure_parameters_ = structure.reorder(structural, np.argsort(columns))
+        self._store_classes(
+            probabilities[problem.measurement.cells[places]], structure.proportions(structural)
+        )
+        answered = responses.scores.max(axis=1) != MISSING
         self.n_persons_ = float(answered.sum() if weights is None else weights @ answered)
         self.n_features_in_ = len(q.items)
         return self
+
+    def predict_ability(self, X: Table, *, administered: Table | None = None) -> Table:
+        """Under a higher-order structure, each person's mean ability and its standard error."""
+        check_is_fitted(self)
+        structure = STRUCTURES[self.structure_](self.profiles_)
+        if not isinstance(structure, HigherOrder):
+            raise InputError(f"Ability needs structure='higher_order'; got {self.structure_!r}.")
+        moments = structure.abilities(self.structure_parameters_)
+
+        def ability(posterior: Floats) -> Floats:
+            mean, square = (posterior @ moments).T
+            return np.column_stack([mean, np.sqrt(square - mean**2)])
+
+        return self._summarize(X, administered, ability, ["ability", "standard_error"])
 
     @property
     def class_item_probabilities_(self) -> Floats:
@@ -118,10 +187,20 @@ class GDINA(DiagnosisModel):
         columns = {"guess": guess, "slip": 1 - top, "discrimination": top - guess}
         return pd.DataFrame({"model": self.item_models_, **columns}, index=self.q_.items)
 
-    def standard_errors(
-        self, X: Table, information: Information = "complete", sample_weight: Floats | None = None
-    ) -> pd.DataFrame:
-        """The probability of each item's reduced classes, and its standard error.
+    @property
+    def monotonicity_violations_(self) -> pd.DataFrame:
+        """Every case in which mastering one more attribute lowers the chance of a right answer."""
+        check_is_fitted(self)
+        return gdina_tables.monotonicity_violations(self.q_, self.item_probabilities_)
+
+    def parameter_tables(
+        self,
+        X: Table,
+        information: Information = "complete",
+        sample_weight: Floats | None = None,
+        level: float = 0.95,
+    ) -> gdina_tables.ParameterTables:
+        """Every estimate with its standard error and interval, in four tables.
 
         Parameters
         ----------
@@ -129,48 +208,53 @@ class GDINA(DiagnosisModel):
             As given to `fit`.
         information : {"complete", "incomplete", "itemwise"}
             Which parameters are treated as estimated together: all, all the items', or one item's.
+        level : float
+            The confidence of the intervals.
         """
+        if not isinstance(level, Real) or not 0 < level < 1:
+            raise InputError(f"level must be between 0 and 1, such as 0.95; got {level!r}.")
         scores = self._align(X).scores
         patterns = Patterns(binary_codes(scores), validate_weights(sample_weight, len(scores)))
-        variances = [np.diag(block) for block in self.scores(information).covariances(patterns)]
-        rows = [
-            (item, label)
-            for item, size in zip(self.q_.items, self.q_.entries.sum(axis=1).tolist(), strict=True)
-            for label in profile_labels(all_profiles(size))
-        ]
-        return pd.DataFrame(
-            {
-                "probability": np.concatenate(self.item_probabilities_),
-                "standard_error": np.sqrt(np.concatenate(variances).clip(0)),
-            },
-            index=pd.MultiIndex.from_tuples(rows, names=["item", "reduced_class"]),
-        )
+        return gdina_tables.parameter_tables(self.q_, self.scores(information), patterns, level)
+
+    def standard_errors(
+        self, X: Table, information: Information = "complete", sample_weight: Floats | None = None
+    ) -> pd.DataFrame:
+        """The probability of each item's reduced classes, and its standard error."""
+        table = self.parameter_tables(X, information, sample_weight).probabilities
+        return table.rename(columns={"estimate": "probability"})[["probability", "standard_error"]]
 
     def scores(self, information: Information) -> Scores:
         """The derivatives of the log-likelihood, from which information matrices are made."""
+        check_is_fitted(self)
+        # Nobody is in a class that prerequisites rule out, so any probability will do for it.
+        probabilities = np.nan_to_num(np.concatenate(self.item_probabilities_), nan=0.5)
+        structure = STRUCTURES[self.structure_](self.profiles_)
         return Scores(
-            self._item_set(),
-            np.concatenate(self.item_probabilities_),
-            Saturated(self.profiles_),
-            self.structure_parameters_,
-            information,
+            self._item_set(), probabilities, structure, self.structure_parameters_, information
         )
 
+    def _store_classes(self, chances: Floats, proportions: Floats) -> None:
+        """Keep what was estimated by class, with the classes back in the standard order."""
+        classes = np.argsort(profile_index(self.profiles_))
+        self.profiles_, self.class_proportions_ = self.profiles_[classes], proportions[classes]
+        if self.skip_log_odds_ is not None:
+            self.skip_log_odds_ = self.skip_log_odds_[:, classes]
+        items = self._item_set()
+        probabilities = np.full(items.edges[-1], np.nan)
+        probabilities[items.cells] = chances[:, classes]
+        self.item_probabilities_ = items.by_item(probabilities)
+
     def _item_set(self) -> ItemSet:
-        return ItemSet(self.q_.entries, self.profiles_, self.item_models_)
+        return ItemSet(self.q_.entries, self.profiles_, self.item_models_, prior=self.prior_)
+
+    def _score_chances(self) -> tuple[Floats, Floats]:
+        chances = self.class_item_probabilities_
+        return np.stack([1 - chances, chances], axis=1), self.class_proportions_
 
     def _posterior_blocks(
         self, responses: Responses, administered: Table | None
     ) -> Iterator[tuple[slice, Floats, Floats]]:
-        factors = binary_factors(self.class_item_probabilities_)
-        return posterior_blocks(
-            binary_codes(responses.scores), factors, self.class_proportions_[None]
-        )
-
-
-def _name_item_models(item_model: str | Mapping[Any, str], q: QMatrix) -> list[str]:
-    names = [item_model] * len(q.items) if isinstance(item_model, str) else None
-    names = names or [item_model.get(item, "gdina") for item in q.items]
-    for name in set(names) - set(ITEM_MODELS):
-        raise InputError(f"item_model must be one of {list(ITEM_MODELS)}; got {name!r}.")
-    return names
+        codes, priors = binary_codes(responses.scores), self.class_proportions_[None]
+        blocks = posterior_blocks(codes, binary_factors(self.class_item_probabilities_), priors)
+        return self._weigh_skips(blocks, responses, administered)

@@ -1,26 +1,30 @@
 """DINA and DINO: items that split persons in two."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.engine.items.base import ItemModel
+from qml.engine.items.base import ItemModel, by_cell
 
 
 class PooledItems(ItemModel):
     """One probability for those equipped to answer, and one for the rest."""
 
-    def __init__(self, sizes: Integers) -> None:
-        super().__init__(sizes)
-        self._pools = np.concatenate(
-            [2 * item + self.equipped(2**size) for item, size in enumerate(sizes.tolist())]
-        )
+    def __init__(self, sizes: Integers, monotone: bool = False) -> None:
+        super().__init__(sizes, monotone)
+        equipped = by_cell(sizes, lambda size: self.equipped(2**size))
+        self._pools = np.repeat(2 * np.arange(len(sizes)), 2**sizes) + equipped
 
     @staticmethod
     @abstractmethod
     def equipped(n_classes: int) -> Booleans:
         """Which of an item's reduced classes are equipped to answer it."""
+
+    @classmethod
+    def design(cls, size: int) -> Floats:
+        return np.column_stack([np.ones(2**size), cls.equipped(2**size)])
 
     @staticmethod
     def count_parameters(size: int) -> int:
@@ -30,8 +34,24 @@ class PooledItems(ItemModel):
     def jacobian(cls, probabilities: Floats) -> Floats:
         return np.eye(2)[cls.equipped(len(probabilities)).astype(int)]
 
+    @classmethod
+    def delta_names(cls, attributes: Sequence[str]) -> list[str]:
+        return ["intercept", "effect"]
+
+    @staticmethod
+    def takes_prior(size: int) -> Booleans:
+        return np.isin(np.arange(2**size), [0, 2**size - 1])
+
     def maximize(self, right: Floats, total: Floats, probabilities: Floats) -> Floats:
-        return (np.bincount(self._pools, right) / np.bincount(self._pools, total))[self._pools]
+        right, total = np.bincount(self._pools, right), np.bincount(self._pools, total)
+        rates = right / total
+        if self.monotone:
+            overall = (right[::2] + right[1::2]) / (total[::2] + total[1::2])
+            rates[::2], rates[1::2] = (
+                np.minimum(rates[::2], overall),
+                np.maximum(rates[1::2], overall),
+            )
+        return rates[self._pools]
 
 
 class DINA(PooledItems):

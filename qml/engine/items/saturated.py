@@ -2,12 +2,24 @@
 
 import numpy as np
 
-from qml.arrays import Floats
-from qml.engine.items.base import ItemModel
+from qml.arrays import Floats, Integers
+from qml.engine.items.base import ItemModel, class_bits
+from qml.engine.items.isotonic import fit_isotonic
+from qml.profiles import all_profiles
 
 
 class SaturatedItems(ItemModel):
     """Each reduced class has its own probability."""
+
+    def __init__(self, sizes: Integers, monotone: bool = False) -> None:
+        super().__init__(sizes, monotone)
+        if monotone:
+            self._bits = class_bits(sizes)
+
+    @classmethod
+    def design(cls, size: int) -> Floats:
+        classes = all_profiles(size).astype(float)
+        return ((1 - classes) @ classes.T == 0).astype(float)
 
     @staticmethod
     def count_parameters(size: int) -> int:
@@ -18,4 +30,7 @@ class SaturatedItems(ItemModel):
         return np.eye(len(probabilities))
 
     def maximize(self, right: Floats, total: Floats, probabilities: Floats) -> Floats:
-        return right / total
+        rates = right / total
+        if self.monotone:
+            fit_isotonic(self.sizes, self._bits, total, rates)
+        return rates

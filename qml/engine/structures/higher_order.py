@@ -15,13 +15,14 @@ NODES = np.linspace(-6, 6, 25)
 NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
 SLOPE_RANGE = (0.1, 5.0)
-INTERCEPT_RANGE = (-4.0, 4.0)
+# Wide enough for a steep attribute that nineteen persons in twenty have mastered.
+INTERCEPT_RANGE = (-10.0, 10.0)
 
 _PREDICTORS = np.stack([NODES, np.ones_like(NODES)])
 
 
 class HigherOrder(AttributeStructure):
-    """Given a normal ability, each attribute is mastered with ``expit(slope * ability + intercept)``.
+    """Given a normal ability, the log-odds of mastery are ``slope * ability + intercept``.
 
     The parameters are each attribute's slope, and then each attribute's intercept.
 

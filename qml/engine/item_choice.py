@@ -1,0 +1,91 @@
+"""Choosing a simpler model for each item, from a fit in which the items are saturated."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.special import chdtrc
+
+from qml.arrays import Floats
+from qml.engine.family import FamilyModel
+from qml.engine.information import MAX_PARAMETERS, Scores, pseudo_inverse
+from qml.engine.item_set import ItemSet
+from qml.engine.items import ITEM_MODELS, ItemModel
+
+_LEVEL = 0.05
+
+Rule = Callable[[FamilyModel, Floats], tuple[Floats, Floats]]
+"""From a solved problem, a criterion (item, item model) and the choice for each item."""
+
+
+def choose_item_models(
+    problem: FamilyModel, parameters: Floats, names: Sequence[str]
+) -> tuple[list[str], dict[str, Floats]]:
+    """Replace each of `names` that is a rule with its choice, and give each model's criteria."""
+    chosen, models = list(names), list(ITEM_MODELS)
+    criteria = np.full((len(names), len(models)), np.nan)
+    for rule in CHOICE_RULES.keys() & set(names):
+        criterion, choices = CHOICE_RULES[rule](problem, parameters)
+        for item in np.flatnonzero(np.array(names) == rule):
+            chosen[item], criteria[item] = models[choices[item]], criterion[item]
+    return chosen, dict(zip(models, criteria.T, strict=True))
+
+
+def by_bic(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
+    """The lowest BIC, with persons' classes held at their posterior (Sorrel et al., 2017).
+
+    The criterion is each model's BIC less the saturated item's.
+    """
+    items, structure = problem.measurement, problem.structure
+    probabilities, structural = problem.split(parameters)
+    _, counts, _ = problem.patterns.expect(
+        items.factors(probabilities), structure.proportions(structural)[None]
+    )
+    right, total = items.tally(counts, probabilities)
+    n_answers = np.add.reduceat(total, items.edges[:-1])
+    columns = []
+    for name in ITEM_MODELS:
+        rival = ItemSet(items.q, structure.profiles, [name] * len(items.q), items.monotone)
+        fitted = rival.fit(right, total, probabilities)
+        terms = right * np.log(fitted) + (total - right) * np.log1p(-fitted)
+        deviances = -2 * np.add.reduceat(terms, items.edges[:-1])
+        columns.append(deviances + rival.count_parameters() * np.log(n_answers.clip(2)))
+    # Models that coincide, as all do for one attribute, tie, and the first of them is chosen.
+    criterion = (np.column_stack(columns) - columns[0][:, None]).round(6)
+    return criterion, criterion.argmin(axis=1)
+
+
+def by_wald(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
+    """The largest p-value above .05 (Ma, Iaconangelo & de la Torre, 2016), else the saturated item.
+
+    The criterion is the p-value, and NaN for a model that is no simpler than the saturated one.
+    """
+    items = problem.measurement
+    probabilities, structural = problem.split(parameters)
+    information = "incomplete" if items.n_parameters <= MAX_PARAMETERS else "itemwise"
+    scores = Scores(items, probabilities, problem.structure, structural, information)
+    by_item = zip(
+        items.by_item(probabilities),
+        scores.covariances(problem.patterns),
+        items.by_item(items.possible),
+        strict=True,
+    )
+    p_values = np.array(
+        [[_wald_test(ITEM_MODELS[name], *item) for name in ITEM_MODELS] for item in by_item]
+    )
+    return p_values, np.where(p_values > _LEVEL, p_values, 0).argmax(axis=1)
+
+
+def _wald_test(
+    model: type[ItemModel], probabilities: Floats, covariance: Floats, possible: Floats
+) -> float:
+    size = len(probabilities).bit_length() - 1
+    if model.count_parameters(size) >= possible.sum():
+        return np.nan
+    contrasts, chances = null_space(model.design(size)[possible].T).T, probabilities[possible]
+    distances, slopes = contrasts @ model.link(chances), contrasts / model.link_slope(chances)
+    precision = pseudo_inverse(slopes @ covariance[np.ix_(possible, possible)] @ slopes.T)
+    return float(chdtrc(len(contrasts), distances @ precision @ distances))
+
+
+CHOICE_RULES: dict[str, Rule] = {"auto": by_bic, "bic": by_bic, "wald": by_wald}

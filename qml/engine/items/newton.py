@@ -1,0 +1,166 @@
+"""The M-step of additive items: Newton's method, with every probability kept within bounds.
+
+On the scale of the link, an item is a mixture of *corners*: at the lower bound everywhere, at the
+upper bound everywhere, or at the upper bound just where one attribute is mastered (or, unless the
+item is monotone, just where it is lacking). The bounds then say only that no corner's share is
+negative, and each step moves among the corners that have a share.
+"""
+
+import math
+
+from qml.arrays import Floats, Integers
+from qml.compiled import compiled
+
+IDENTITY, LOGIT, LOG = range(3)
+
+# The last rows of the work space. The curvature and its Cholesky factor stand before them.
+_SHARES, _GRADIENT, _STEP, _FREE, _DIRECTION = range(-5, 0)
+_MOST_STEPS = 100
+
+
+def work_space_shape(size: int) -> tuple[int, int]:
+    """The shape of the array `work` for items of up to `size` attributes."""
+    return 4 * size + 9, 2 * size + 2
+
+
+@compiled
+def fit_additive(
+    sizes: Integers,
+    bits: Integers,
+    right: Floats,
+    total: Floats,
+    values: Floats,
+    link: int,
+    lowest: float,
+    highest: float,
+    monotone: bool,
+    work: Floats,
+) -> None:
+    """Replace `values`, the last probabilities on the scale of the link, with the best ones."""
+    shares, gradient, step = work[_SHARES], work[_GRADIENT], work[_STEP]
+    direction, span, last = work[_DIRECTION], highest - lowest, 0
+    for size in sizes:
+        first, last = last, last + (1 << size)
+        n_corners = size + 2 if monotone else 2 * size + 2
+        _share_out(values, first, size, n_corners, lowest, span, shares)
+        length, best = 0.0, -math.inf
+        for _ in range(_MOST_STEPS):
+            pivot = 0  # the largest share takes up what the others gain or lose
+            for corner in range(n_corners):
+                pivot = corner if shares[corner] > shares[pivot] else pivot
+                gradient[corner] = 0.0
+                for other in range(corner + 1):
+                    work[corner, other] = 0.0
+            height = 0.0
+            for cell in range(first, last):
+                is_high = 2 | bits[cell] << 2 | ~bits[cell] << size + 2
+                linked = lowest
+                for corner in range(n_corners):
+                    linked += span * shares[corner] * (is_high >> corner & 1)
+                    direction[corner] = span * ((is_high >> corner & 1) - (is_high >> pivot & 1))
+                chance, slope, bend = _derivatives(link, linked, right[cell], total[cell])
+                values[cell] = chance
+                height += right[cell] * math.log(chance)
+                height += (total[cell] - right[cell]) * math.log(1 - chance)
+                for corner in range(n_corners):
+                    gradient[corner] += slope * direction[corner]
+                    for other in range(corner + 1):
+                        work[corner, other] += bend * direction[corner] * direction[other]
+            if height < best * (1 + 1e-12):  # the last step overshot: take half of it back
+                length = -abs(length) / 2
+            else:
+                best, length = height, _choose_step(work, n_corners, pivot, -1e-15 * height)
+                if length == 0:
+                    break
+            for corner in range(n_corners):
+                moved = shares[corner] + length * step[corner]
+                shares[corner] = moved if moved > 1e-14 else 0.0
+
+
+@compiled
+def _derivatives(link: int, linked: float, right: float, total: float) -> tuple[float, ...]:
+    """A class's probability, and its log-likelihood's slope and downward bend on the link."""
+    wrong = total - right
+    if link == LOGIT:
+        chance = 1 / (1 + math.exp(-linked))
+        return chance, right - total * chance, total * chance * (1 - chance)
+    if link == LOG:
+        chance = math.exp(linked)
+        odds = chance / (1 - chance)
+        return chance, right - wrong * odds, wrong * odds / (1 - chance) + 1e-9 * total
+    up, down = 1 / linked, 1 / (1 - linked)
+    return linked, right * up - wrong * down, right * up * up + wrong * down * down
+
+
+@compiled
+def _share_out(
+    values: Floats,
+    first: int,
+    size: int,
+    n_corners: int,
+    lowest: float,
+    span: float,
+    shares: Floats,
+) -> None:
+    """The corners' shares that give these values, or valid shares near to them."""
+    shares[1], used = (values[first] - lowest) / span, 0.0
+    for attribute in range(size):
+        effect = (values[first + 1 + attribute] - values[first]) / span
+        shares[2 + attribute], shares[2 + size + attribute] = effect, -effect
+        shares[1] += effect if effect < 0 else 0.0
+    for corner in range(1, n_corners):
+        shares[corner] = shares[corner] if shares[corner] > 1e-12 else 0.0
+        used += shares[corner]
+    shares[0] = 1 - used if used < 1 - 1e-12 else 0.0
+    for corner in range(1, n_corners):
+        shares[corner] /= used + shares[0]
+
+
+@compiled
+def _choose_step(work: Floats, n_corners: int, pivot: int, negligible: float) -> float:
+    """Fill in the Newton step, and say how much of it fits the bounds: 0 at the maximum."""
+    shares, gradient, step, free = work[_SHARES], work[_GRADIENT], work[_STEP], work[_FREE]
+    for corner in range(n_corners):
+        free[corner] = shares[corner] > 0 and corner != pivot
+    gain = _solve(work, n_corners)
+    # A corner that promises more than all the free ones together is sure to move inwards.
+    entering, promise = pivot, 2 * gain + negligible
+    for corner in range(n_corners):
+        if gradient[corner] > 0 and gradient[corner] ** 2 > promise * work[corner, corner]:
+            entering, promise = corner, gradient[corner] ** 2 / work[corner, corner]
+    if entering != pivot:
+        free[entering] = 1.0
+        gain = _solve(work, n_corners)
+    for corner in range(n_corners):
+        step[pivot] -= step[corner] if corner != pivot else 0.0
+    length = 1.0 if gain > negligible else 0.0
+    for corner in range(n_corners):
+        if shares[corner] + length * step[corner] < 0:
+            length = -shares[corner] / step[corner]
+    return length
+
+
+@compiled
+def _solve(work: Floats, n_corners: int) -> float:
+    """Solve for the step of the free corners by Cholesky's method; return the gain it promises."""
+    gradient, step, free = work[_GRADIENT], work[_STEP], work[_FREE]
+    factor, gain = work[n_corners:], 0.0  # its diagonal holds reciprocals, and 0 for fixed corners
+    for row in range(n_corners):
+        step[row] = gradient[row]
+        for column in range(row + 1):
+            rest = work[row, column]
+            for earlier in range(column):
+                rest -= factor[row, earlier] * factor[column, earlier]
+            if column < row:
+                factor[row, column] = rest * factor[column, column]
+                step[row] -= factor[row, column] * step[column]
+            else:
+                floor = 1e-13 * work[row, row] + 1e-300
+                factor[row, row] = free[row] / math.sqrt(rest if rest > floor else floor)
+        step[row] *= factor[row, row]
+        gain += step[row] ** 2
+    for row in range(n_corners - 1, -1, -1):
+        for later in range(row + 1, n_corners):
+            step[row] -= factor[later, row] * step[later]
+        step[row] *= factor[row, row]
+    return gain

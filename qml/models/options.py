@@ -1,0 +1,123 @@
+"""Options that name items or attributes, checked and matched against a Q-matrix."""
+
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Integers
+from qml.data.names import listing, name_key, name_keys, shown
+from qml.data.q_matrix import QMatrix
+from qml.engine.item_choice import CHOICE_RULES
+from qml.engine.items import ITEM_MODELS
+from qml.engine.structures import STRUCTURES, AttributeStructure
+from qml.engine.structures.prerequisites import permitted_profiles
+from qml.errors import InputError
+from qml.profiles import all_profiles
+
+_PAIRS = "a list of pairs (prerequisite, attribute)"
+
+
+def read_item_models(option: Any, q: QMatrix) -> list[str]:
+    """Each item's model, or the rule that is to choose it."""
+    choices = [*ITEM_MODELS, *CHOICE_RULES]
+    if isinstance(option, pd.Series) and not isinstance(option.index, pd.RangeIndex):
+        option = _by_item(option.index, option, q)
+    elif isinstance(option, Mapping):
+        option = _by_item(option, option.values(), q)
+    elif not isinstance(option, list | tuple | np.ndarray | pd.Series):
+        return [_one_of("item_model", option, choices)] * len(q.items)
+    if len(option) != len(q.items):
+        raise InputError(
+            f"A list of item models must have one for each of the {len(q.items)} items; "
+            f"got {len(option)}."
+        )
+    return [_one_of("item_model", name, choices) for name in option]
+
+
+def read_structure(option: Any, q: QMatrix) -> tuple[str, AttributeStructure]:
+    """A key of `STRUCTURES`, and that structure on the profiles that the option permits."""
+    n_attributes = len(q.attributes)
+    if isinstance(option, list | tuple | set | np.ndarray):
+        return "saturated", STRUCTURES["saturated"](_respecting(list(option), q))
+    name = _one_of("structure", option, STRUCTURES, f", or {_PAIRS}")
+    structure = STRUCTURES[name](all_profiles(n_attributes))
+    if n_attributes < structure.fewest_attributes:
+        raise InputError(
+            f"structure={name!r} needs at least {structure.fewest_attributes} attributes to be "
+            f"identified; the Q-matrix has {n_attributes}. Use 'saturated'."
+        )
+    return name, structure
+
+
+def read_prior(option: Any) -> tuple[float, float] | None:
+    """The two shapes of a Beta prior, which must have a mode."""
+    if option is None:
+        return None
+    shapes = list(option) if isinstance(option, list | tuple | np.ndarray) else []
+    if len(shapes) != 2 or not all(isinstance(s, Real) and 1 <= s < np.inf for s in shapes):
+        raise InputError(
+            "prior must be None or the two shapes of a Beta distribution, each at least 1, "
+            f"such as (2, 2); got {option!r}."
+        )
+    return float(shapes[0]), float(shapes[1])
+
+
+def read_switch(name: str, option: Any) -> bool:
+    """An option that is True or False. Text such as "no" would otherwise count as true."""
+    if not isinstance(option, bool | np.bool_):
+        raise InputError(f"{name} must be True or False; got {option!r}.")
+    return bool(option)
+
+
+def _one_of(name: str, option: Any, choices: Collection[str], otherwise: str = "") -> str:
+    """The choice, in any letter case and with or without hyphens: R's "GDINA" will do."""
+    if isinstance(option, str):
+        if option in choices:
+            return str(option)
+        for choice in choices:
+            if choice.replace("_", "") == name_key(option).translate(dict.fromkeys(b"-_. ")):
+                return choice
+    raise InputError(f"{name} must be one of {listing(choices, 20)}{otherwise}; got {option!r}.")
+
+
+def _by_item(items: Iterable[Any], models: Iterable[Any], q: QMatrix) -> list[Any]:
+    places = _places(list(items), q.items, not q.labelled, "item_model", "item")
+    given = dict(zip(places.tolist(), models, strict=True))
+    if len(given) < len(places):
+        twice = q.items[np.bincount(places).argmax()]
+        raise InputError(f"item_model names the item {shown(twice)} more than once.")
+    return [given.get(place, "gdina") for place in range(len(q.items))]
+
+
+def _respecting(pairs: list[Any], q: QMatrix) -> Integers:
+    if not all(isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2 for pair in pairs):
+        raise InputError(f"Prerequisites must be {_PAIRS}; got {pairs!r}.")
+    names = [name for pair in pairs for name in pair]
+    places = _places(names, q.attributes, not q.labelled, "structure", "attribute").reshape(-1, 2)
+    profiles = permitted_profiles(len(q.attributes), places)
+    circular = (profiles[:, places[:, 0]] == profiles[:, places[:, 1]]).all(axis=0)
+    if circular.any():
+        members = q.attributes[np.unique(places[circular])]
+        raise InputError(f"The prerequisites go round in a circle through {listing(members)}.")
+    return profiles
+
+
+def _places(names: list[Any], known: pd.Index, by_place: bool, option: str, kind: str) -> Integers:
+    """Where each name stands among the `known`. In an array, a place from 0 will do for a name."""
+    places = {key: place for place, key in enumerate(name_keys(known))}
+    found = [
+        int(name) if by_place and isinstance(name, Integral) else places.get(name_key(name), -1)
+        for name in names
+    ]
+    unknown = [
+        name for name, place in zip(names, found, strict=True) if not 0 <= place < len(known)
+    ]
+    if unknown:
+        raise InputError(
+            f"{option} names {listing(unknown)}, but the Q-matrix has no such {kind}. "
+            f"It has {listing(known)}" + (", or their places from 0." if by_place else ".")
+        )
+    return np.array(found, np.int64)
