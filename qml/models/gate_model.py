@@ -23,11 +23,13 @@ from qml.engine.patterns import Patterns, binary_codes, posterior_blocks
 from qml.engine.structures import STRUCTURES
 from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
+from qml.engine.structures.uniform import Uniform
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel, all_or_nothing, fitting_order, validate_weights
 from qml.profiles import all_profiles
 
-_AUTOMATIC = ("independent", "higher_order", "saturated")
+_STRUCTURES = {**STRUCTURES, "uniform": Uniform}
+AUTOMATIC_STRUCTURES = ("uniform", "independent", "higher_order", "saturated")
 
 
 class GateModel(DiagnosisModel):
@@ -102,7 +104,7 @@ class GateModel(DiagnosisModel):
         return binary_codes(scores)
 
     def _structure(self) -> AttributeStructure:
-        return STRUCTURES[self.structure_](self.profiles_)
+        return _STRUCTURES[self.structure_](self.profiles_)
 
     def _classes(self, structure: AttributeStructure) -> AttributeStructure | StrategyMixture:
         """The distribution over latent classes that has this one over profiles."""
@@ -150,11 +152,11 @@ class GateModel(DiagnosisModel):
         return best.parameters
 
     def _candidates(self) -> dict[str, AttributeStructure]:
-        choices = [*STRUCTURES, "auto"]
+        choices = [*_STRUCTURES, "auto"]
         if not isinstance(self.structure, str) or self.structure not in choices:
             raise InputError(f"structure must be one of {choices}; got {self.structure!r}.")
-        names = _AUTOMATIC if self.structure == "auto" else [self.structure]
-        built = {name: STRUCTURES[name](self.profiles_) for name in names}
+        names = AUTOMATIC_STRUCTURES if self.structure == "auto" else [self.structure]
+        built = {name: _STRUCTURES[name](self.profiles_) for name in names}
         size = len(self.q_.attributes)
         if usable := {name: one for name, one in built.items() if size >= one.fewest_attributes}:
             return usable

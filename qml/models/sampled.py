@@ -18,7 +18,7 @@ from qml.engine.latent import LatentModel
 from qml.engine.patterns import Patterns
 from qml.errors import DataWarning, InputError
 from qml.models.base import make_generator, require_number
-from qml.models.gate_model import GateModel, estimate_table, require_share
+from qml.models.gate_model import AUTOMATIC_STRUCTURES, GateModel, estimate_table, require_share
 
 # The thresholds that Vehtari et al. (2021) recommend.
 HIGHEST_R_HAT = 1.01
@@ -27,7 +27,7 @@ LOWEST_EFFECTIVE_SIZE = 400
 MAX_DRAWS = 100_000_000
 """Chains × kept iterations × parameters: what still fits in a model file."""
 
-_SAMPLED_STRUCTURES = ("saturated", "independent", "higher_order", "auto")
+_SAMPLED_STRUCTURES = (*AUTOMATIC_STRUCTURES, "auto")
 _FEWEST_DRAWS = 8
 
 

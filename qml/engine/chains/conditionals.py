@@ -7,33 +7,26 @@ import numpy as np
 from qml.arrays import Floats
 from qml.engine.chains import kernels
 from qml.engine.gates.binary import Gates
-from qml.engine.kernels import tabulate
 from qml.engine.patterns import Patterns
 from qml.engine.structures import HigherOrder, Independent, Saturated
 from qml.engine.structures.higher_order import NODES
 from qml.engine.structures.mixture import StrategyMixture
+from qml.engine.structures.uniform import Uniform
 
 
-class SampledPatterns(Patterns):
-    """Patterns with whole weights, whose persons can be drawn into classes."""
+def draw_counts(
+    patterns: Patterns, factors: Floats, proportions: Floats, generator: np.random.Generator
+) -> Floats:
+    """Counts by item, code and class, as from an E-step but with each person in one class.
 
-    def draw(self, factors: Floats, proportions: Floats, generator: np.random.Generator) -> Floats:
-        """Counts by item, code and class, as from an E-step but with each person in one class."""
-        if len(proportions) != self._n_classes:
-            self.expect(factors, proportions[None])  # checks the shapes and lays out the tables
-        tabulate(factors, self.base, self._width, self._table)
-        repeats, counts = self.weights.astype(np.int64), np.zeros(factors.shape)
-        kernels.draw_classes(
-            self._ways,
-            self.codes,
-            repeats,
-            self._table,
-            self._width,
-            proportions[None],
-            generator.random(repeats.sum()),
-            counts,
-        )
-        return counts
+    The patterns' weights must be whole numbers.
+    """
+    counts = np.zeros(factors.shape)
+    for rows, posterior, _ in patterns.posterior_blocks(factors, proportions[None]):
+        repeats = patterns.weights[rows].astype(np.int64)
+        uniforms = generator.random(repeats.sum())
+        kernels.draw_classes(posterior, patterns.codes[rows], repeats, uniforms, counts)
+    return counts
 
 
 def draw_gates(
@@ -55,6 +48,13 @@ def draw_structure(
 ) -> Floats:
     """New parameters of a structure, given the persons in each class."""
     raise NotImplementedError(f"There is no sampler for {type(structure).__name__}.")
+
+
+@draw_structure.register
+def _nothing(
+    structure: Uniform, counts: Floats, parameters: Floats, generator: np.random.Generator
+) -> Floats:
+    return parameters
 
 
 @draw_structure.register

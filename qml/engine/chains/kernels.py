@@ -8,7 +8,6 @@ import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled
-from qml.engine.kernels import weigh_classes
 
 SCALE = 1.7
 """The papers write an attribute's logit as ``SCALE * discrimination * (ability - difficulty)``."""
@@ -21,39 +20,24 @@ _MOST_SHRINKS = 200
 
 @compiled
 def draw_classes(
-    ways: Integers,
-    codes: Integers,
-    repeats: Integers,
-    table: Floats,
-    width: int,
-    priors: Floats,
-    uniforms: Floats,
-    counts: Floats,
+    posterior: Floats, codes: Integers, repeats: Integers, uniforms: Floats, counts: Floats
 ) -> None:
     """Draw each person's class from their posterior, and add them to `counts` (item, code, class).
 
-    A row of `codes` stands for `repeats` persons, each of whom uses up one of the `uniforms`.
+    A row stands for `repeats` persons, each of whom uses up one of the `uniforms`.
     """
-    n_classes = priors.shape[1]
-    block = max(1, 2048 // n_classes)
-    posterior, log_likelihoods = np.empty((block, n_classes)), np.empty(block)
-    groups = np.zeros(block, np.int64)
     person = 0
-    for first in range(0, len(codes), block):
-        last = min(len(codes), first + block)
-        weigh_classes(ways[first:last], groups, table, width, priors, posterior, log_likelihoods)
-        for row in range(first, last):
-            for _ in range(repeats[row]):
-                # From the last class, since mastery is usually the commoner state.
-                member, left = n_classes - 1, uniforms[person]
-                person += 1
-                while member > 0:
-                    left -= posterior[row - first, member]
-                    if left < 0:
-                        break
-                    member -= 1
-                for item in range(codes.shape[1]):
-                    counts[item, codes[row, item], member] += 1.0
+    for row in range(len(codes)):
+        for _ in range(repeats[row]):
+            member, left = posterior.shape[1] - 1, uniforms[person]
+            person += 1
+            while member > 0:
+                left -= posterior[row, member]
+                if left < 0:
+                    break
+                member -= 1
+            for item in range(codes.shape[1]):
+                counts[item, codes[row, item], member] += 1.0
 
 
 @compiled

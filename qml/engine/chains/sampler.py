@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.engine.chains.conditionals import SampledPatterns, draw_gates, draw_structure
+from qml.engine.chains.conditionals import draw_counts, draw_gates, draw_structure
 from qml.engine.gates.binary import Gates
 from qml.engine.latent import Structure
+from qml.engine.patterns import Patterns
 from qml.parallel import fan_out
 
 
@@ -48,7 +49,7 @@ class Sampler:
     def chain(self, generator: np.random.Generator) -> Floats:
         """One chain's kept draws, of shape (n_draws, n_parameters)."""
         gates, structure = self.gates, self.structure
-        patterns = SampledPatterns(self.codes, self.weights)
+        patterns = Patterns(self.codes, self.weights)  # its work space cannot be shared
         # Halfway to a random start is far outside the posterior, as R-hat needs, and yet on the
         # side of the mode where strategies and attributes have the same labels.
         start = (self.mode + np.append(gates.start(generator), structure.start(generator))) / 2
@@ -57,7 +58,7 @@ class Sampler:
         draws = np.empty((self.chain_length - self.burn_in, len(start)), np.float32)
         for kept in range(-self.burn_in, len(draws)):
             proportions = structure.proportions(structural)
-            counts = patterns.draw(gates.factors(errors), proportions, generator)
+            counts = draw_counts(patterns, gates.factors(errors), proportions, generator)
             errors = draw_gates(gates, counts, errors, self.ceiling, generator)
             structural = draw_structure(structure, counts[0].sum(axis=0), structural, generator)
             if kept >= 0:
