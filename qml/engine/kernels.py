@@ -1,157 +1,138 @@
 """The compiled loops of the E-step.
 
 A person's likelihood in each class is a product with one factor an item. Items are taken a few
-at a time, as a *chunk*, and the product is tabulated for every way of answering the chunk. A
-person then costs one table row a chunk, and no exponential. Expected counts are tallied by
-table row and unfolded to items afterwards.
+at a time, as a *chunk*, and the product is tabulated for every *way* of answering the chunk. A
+person then costs one table row a chunk, and no exponential. Expected counts are tallied by table
+row and unfolded to items afterwards. The first chunk also holds the prior of the person's group.
+
+Classes go in *blocks* of eight lanes, so the table stays in the cache however many there are.
+Factors, priors and counts come with their last axis padded to whole blocks.
 """
 
 import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled
+from qml.engine.lanes import LANES, add_up, load, plus, spread, store, times
 
-# Sixty factors of 1e-4 still fit a float. Longer products go on as sums of logarithms.
-_ITEMS_WITHOUT_UNDERFLOW = 60
+FEWEST_CHUNKS = 4
+"""So many chunks are written out in the loops over rows, which makes those much quicker."""
 
 
 @compiled
-def pack(codes: Integers, base: int, width: int) -> Integers:
-    """Each row's codes, `width` at a time, as numbers in `base` with the first item lowest."""
-    n_rows, n_items = codes.shape
-    packed = np.empty((n_rows, (n_items + width - 1) // width), np.int64)
-    for row in range(n_rows):
+def pack(codes: Integers, base: int, edges: Integers, packed: Integers) -> None:
+    """Fill `packed` (row, chunk) with each chunk's codes as a number, the first item lowest."""
+    for row in range(codes.shape[0]):
         for chunk in range(packed.shape[1]):
             number = 0
-            for item in range(min(n_items, (chunk + 1) * width) - 1, chunk * width - 1, -1):
-                number = number * base + codes[row, item]
+            for item in range(edges[chunk + 1] - 1, edges[chunk] - 1, -1):
+                number = number * base + codes[row, np.uint64(item)]
             packed[row, chunk] = number
-    return packed
 
 
 @compiled
-def tabulate(factors: Floats, base: int, width: int, table: Floats) -> None:
-    """Fill `table` (chunk, way of answering it, class) with the products of `factors`."""
-    n_items, _, n_classes = factors.shape
-    for chunk in range(table.shape[0]):
-        for member in range(n_classes):
-            table[chunk, 0, member] = 1.0
-        filled = 1
-        for item in range(chunk * width, min(n_items, (chunk + 1) * width)):
-            for code in range(1, base):
-                for way in range(filled):
-                    for member in range(n_classes):
-                        table[chunk, np.uint64(code * filled + way), member] = (
-                            table[chunk, way, member] * factors[item, code, member]
-                        )
-            for way in range(filled):
-                for member in range(n_classes):
-                    table[chunk, way, member] *= factors[item, 0, member]
+def _tabulate(
+    factors: Floats, priors: Floats, block: int, base: int, edges: Integers, table: Floats
+) -> None:
+    n_groups, n_blocks = priors.shape[0], priors.shape[1] // LANES
+    for group in range(n_groups):
+        store(table, group, load(priors, group * n_blocks + block))
+    start, filled = 0, n_groups
+    for chunk in range(edges.shape[0] - 1):
+        if chunk:
+            start, filled = start + filled, 1
+            store(table, start, spread(1.0))
+        for item in range(edges[chunk], edges[chunk + 1]):
+            for code in range(base - 1, -1, -1):
+                factor = load(factors, (item * factors.shape[1] + code) * n_blocks + block)
+                for way in range(start, start + filled):
+                    store(table, way + code * filled, times(load(table, way), factor))
             filled *= base
 
 
 @compiled
-def unfold(tallies: Floats, base: int, width: int, counts: Floats) -> None:
-    """The reverse of `tabulate`: add the tallies into `counts`, and leave them at zero."""
-    n_items, _, n_classes = counts.shape
-    for chunk in range(tallies.shape[0]):
-        last = min(n_items, (chunk + 1) * width) - 1
-        filled = base ** (last - chunk * width + 1)
-        for item in range(last, chunk * width - 1, -1):
-            filled //= base
-            for way in range(filled):
-                for member in range(n_classes):
-                    counts[item, 0, member] += tallies[chunk, way, member]
-            for code in range(1, base):
-                for way in range(filled):
-                    source = np.uint64(code * filled + way)
-                    for member in range(n_classes):
-                        tally = tallies[chunk, source, member]
-                        counts[item, code, member] += tally
-                        tallies[chunk, way, member] += tally
-                        tallies[chunk, source, member] = 0.0
-        for member in range(n_classes):
-            tallies[chunk, 0, member] = 0.0
-
-
-@compiled
-def weigh_classes(
-    ways: Integers,
-    groups: Integers,
-    table: Floats,
-    width: int,
-    priors: Floats,
-    posterior: Floats,
-    log_likelihoods: Floats,
+def _unfold(
+    tallies: Floats, block: int, base: int, edges: Integers, counts: Floats, class_counts: Floats
 ) -> None:
-    """Fill each row's `posterior` over the classes, and its log-likelihood."""
-    n_rows, n_chunks = ways.shape
-    n_classes = priors.shape[1]
-    span = _ITEMS_WITHOUT_UNDERFLOW // width
-    logs = np.zeros(n_classes)
-    for row in range(n_rows):
-        group, way = np.uint64(groups[row]), np.uint64(ways[row, 0])
-        for member in range(n_classes):
-            posterior[row, member] = priors[group, member] * table[0, way, member]
-        for chunk in range(1, n_chunks):
-            if chunk >= span and chunk % span == 0:
-                for member in range(n_classes):
-                    logs[member] += np.log(posterior[row, member])
-                    posterior[row, member] = 1.0
-            way = np.uint64(ways[row, chunk])
-            for member in range(n_classes):
-                posterior[row, member] *= table[chunk, way, member]
-        shift = 0.0
-        if n_chunks > span:
-            shift = -np.inf
-            for member in range(n_classes):
-                logs[member] += np.log(posterior[row, member])
-                shift = max(shift, logs[member])
-            for member in range(n_classes):
-                posterior[row, member] = np.exp(logs[member] - shift)
-                logs[member] = 0.0
-        total = 0.0
-        for member in range(n_classes):
-            total += posterior[row, member]
-        scale = 1.0 / total
-        for member in range(n_classes):
-            posterior[row, member] *= scale
-        log_likelihoods[row] = shift + np.log(total)
+    """The reverse of `_tabulate`: turn the tallies into counts, and leave them at zero."""
+    n_groups, n_blocks = class_counts.shape[0], class_counts.shape[1] // LANES
+    end = 0
+    for chunk in range(edges.shape[0] - 1):
+        start, filled = end, 1 if chunk else n_groups
+        for _ in range(edges[chunk], edges[chunk + 1]):
+            filled *= base
+        end += filled
+        for item in range(edges[chunk + 1] - 1, edges[chunk] - 1, -1):
+            filled //= base
+            for code in range(base):
+                total = spread(0.0)
+                for way in range(start, start + filled):
+                    tally = load(tallies, way + code * filled)
+                    total = plus(total, tally)
+                    if code:
+                        store(tallies, way, plus(load(tallies, way), tally))
+                store(counts, (item * counts.shape[1] + code) * n_blocks + block, total)
+    for group in range(n_groups):
+        store(class_counts, group * n_blocks + block, load(tallies, group))
+    for way in range(end):
+        store(tallies, way, spread(0.0))
 
 
 @compiled
-def expect(
+def weigh(
     ways: Integers,
-    groups: Integers,
-    weights: Floats,
     factors: Floats,
     priors: Floats,
     base: int,
-    width: int,
+    edges: Integers,
     table: Floats,
+    likelihoods: Floats,
+    joint: Floats,
+) -> None:
+    """Add to each row's likelihood, and keep its terms (row, class) if `joint` has room."""
+    n_blocks = priors.shape[1] // LANES
+    for block in range(n_blocks):
+        _tabulate(factors, priors, block, base, edges, table)
+        for row in range(ways.shape[0]):
+            product = times(
+                times(load(table, ways[row, 0]), load(table, ways[row, 1])),
+                times(load(table, ways[row, 2]), load(table, ways[row, 3])),
+            )
+            for chunk in range(FEWEST_CHUNKS, ways.shape[1]):
+                product = times(product, load(table, ways[row, chunk]))
+            likelihoods[row] += add_up(product)
+            if joint.shape[0]:
+                store(joint, row * n_blocks + block, product)
+
+
+@compiled
+def count(
+    ways: Integers,
+    factors: Floats,
+    priors: Floats,
+    base: int,
+    edges: Integers,
+    table: Floats,
+    scales: Floats,
     tallies: Floats,
-) -> tuple[float, Floats, Floats]:
-    """One E-step, in blocks of rows small enough to stay in the cache."""
-    n_classes = priors.shape[1]
-    block = max(1, 2048 // n_classes)
-    posterior, log_likelihoods = np.empty((block, n_classes)), np.empty(block)
-    counts, class_counts = np.zeros(factors.shape), np.zeros(priors.shape)
-    tabulate(factors, base, width, table)
-    total = 0.0
-    for first in range(0, len(weights), block):
-        last = min(len(weights), first + block)
-        weigh_classes(
-            ways[first:last], groups[first:last], table, width, priors, posterior, log_likelihoods
-        )
-        for offset in range(last - first):
-            row = np.uint64(first + offset)
-            weight, group = weights[row], np.uint64(groups[row])
-            total += weight * log_likelihoods[offset]
-            for member in range(n_classes):
-                class_counts[group, member] += weight * posterior[offset, member]
-            for chunk in range(ways.shape[1]):
-                way = np.uint64(ways[row, chunk])
-                for member in range(n_classes):
-                    tallies[chunk, way, member] += weight * posterior[offset, member]
-    unfold(tallies, base, width, counts)
-    return total, counts, class_counts
+    counts: Floats,
+    class_counts: Floats,
+) -> None:
+    """Fill the expected counts. A row's scale is its weight over its likelihood."""
+    for block in range(priors.shape[1] // LANES):
+        _tabulate(factors, priors, block, base, edges, table)
+        for row in range(ways.shape[0]):
+            first, second, third, fourth = ways[row, 0], ways[row, 1], ways[row, 2], ways[row, 3]
+            product = times(
+                times(load(table, first), load(table, second)),
+                times(load(table, third), times(load(table, fourth), spread(scales[row]))),
+            )
+            for chunk in range(FEWEST_CHUNKS, ways.shape[1]):
+                product = times(product, load(table, ways[row, chunk]))
+            store(tallies, first, plus(load(tallies, first), product))
+            store(tallies, second, plus(load(tallies, second), product))
+            store(tallies, third, plus(load(tallies, third), product))
+            store(tallies, fourth, plus(load(tallies, fourth), product))
+            for chunk in range(FEWEST_CHUNKS, ways.shape[1]):
+                store(tallies, ways[row, chunk], plus(load(tallies, ways[row, chunk]), product))
+        _unfold(tallies, block, base, edges, counts, class_counts)

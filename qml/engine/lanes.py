@@ -2,7 +2,7 @@
 
 Numba vectorises only long inner loops, and the E-step's are a few classes long. These functions
 spell the vector operations out in LLVM, which maps them to whatever the processor has. They work
-only in compiled code, on flat contiguous arrays seen as rows of `LANES` floats, and check no index.
+only in compiled code, on contiguous arrays seen as rows of `LANES` floats, and check no index.
 """
 
 from typing import Any

@@ -1,21 +1,23 @@
 """Response patterns, and the one E-step over them.
 
 Answers are *codes* from 0 up. A model is a table of *factors* (item, code, class), whose product
-over a person's codes is their likelihood in each class. A gap is a code with the factor 1.
+over a person's codes is their likelihood in each class. No factor is above 1; a gap's is 1.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from qml.arrays import MISSING, Floats, Integers
-from qml.engine import kernels
+from qml.engine.chunks import Chunks, pack
 
 WRONG, RIGHT, GAP = 0, 1, 2
 
-_TABLE_CELLS = 2**18
 _BLOCK_CELLS = 2**20
+# A smaller product may have lost classes to underflow, so its row is done again in logarithms.
+_SMALLEST_LIKELIHOOD = 1e-250
 
 
 class Expectation(NamedTuple):
@@ -35,9 +37,8 @@ def binary_codes(scores: Integers) -> Integers:
 
 def binary_factors(probabilities: Floats) -> Floats:
     """The factors of `binary_codes`, from the chance of a right answer by item and class."""
-    factors = np.ones((len(probabilities), 3, probabilities.shape[1]))
-    factors[:, WRONG] -= probabilities
-    factors[:, RIGHT] = probabilities
+    factors = np.empty((len(probabilities), 3, probabilities.shape[1]))
+    factors[:, WRONG], factors[:, RIGHT], factors[:, GAP] = 1 - probabilities, probabilities, 1.0
     return factors
 
 
@@ -62,7 +63,8 @@ class Patterns:
         codes = np.ascontiguousarray(codes, dtype=np.int8)
         groups = np.zeros(len(codes), np.int64) if groups is None else groups.astype(np.int64)
         self.base = max(2, int(codes.max()) + 1)
-        keys = kernels.pack(codes, self.base, int(62 / np.log2(self.base)))
+        n_items, width = codes.shape[1], int(62 / np.log2(self.base))
+        keys = pack(codes, self.base, np.array([*range(0, n_items, width), n_items]))
         if groups.any():
             keys = np.column_stack([keys, groups])
         order = np.lexsort(keys.T) if keys.shape[1] > 1 else np.argsort(keys[:, 0])
@@ -71,44 +73,47 @@ class Patterns:
         is_first[1:] = (keys[1:] != keys[:-1]).any(axis=1)
         self.inverse = np.empty(len(codes), np.int64)
         self.inverse[order] = np.cumsum(is_first) - 1
-        self.codes = codes[order[is_first]]
-        self.groups = groups[order[is_first]]
+        firsts = order[is_first]
+        self.codes, self.groups = codes.take(firsts, axis=0), groups[firsts]
         self.weights = np.bincount(self.inverse, weights).astype(float)
         self._n_groups = int(groups.max()) + 1
-        self._n_classes = 0
+        self._laid_out = 0
 
     def expect(self, factors: Floats, priors: Floats) -> Expectation:
         """The E-step, given factors (item, code, class) and priors (group, class)."""
-        _check_shapes(factors, priors, self.codes.shape[1], self.base, self._n_groups)
-        if factors.shape[2] != self._n_classes:
-            self._prepare(factors.shape[2])
-        work_space = self._width, self._table, self._tallies
-        return Expectation(
-            *kernels.expect(
-                self._ways, self.groups, self.weights, factors, priors, self.base, *work_space
-            )
-        )
+        self._lay_out(factors, priors)
+        likelihoods = self._chunks.likelihoods(self._ways, factors, priors)
+        if likelihoods.min() < _SMALLEST_LIKELIHOOD:
+            return self._expect_in_logs(factors, priors)
+        counts = self._chunks.count(self._ways, factors, priors, self.weights / likelihoods)
+        return Expectation(float(np.einsum("i,i", self.weights, np.log(likelihoods))), *counts)
 
     def posterior_blocks(
         self, factors: Floats, priors: Floats
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield blocks of the distinct rows: their slice, posterior and log-likelihood."""
-        return posterior_blocks(self.codes, factors, priors, self.groups)
+        self._lay_out(factors, priors)
+        for rows in _blocks(len(self.codes), factors):
+            weighed = self._chunks.joint(self._ways[rows], factors, priors)
+            yield rows, *_normalize(*weighed, self.codes[rows], self.groups[rows], factors, priors)
 
-    def _prepare(self, n_classes: int) -> None:
-        """Choose the chunk width: wider chunks cost less for each row, and more to tabulate."""
+    def _lay_out(self, factors: Floats, priors: Floats) -> None:
         n_rows, n_items = self.codes.shape
+        _check_shapes(factors, priors, n_items, self.base, self._n_groups)
+        if self._laid_out != len(priors):
+            self._chunks = Chunks(n_items, self.base, len(priors), n_rows)
+            self._ways, self._laid_out = self._chunks.locate(self.codes, self.groups), len(priors)
 
-        def cost(width: int) -> float:
-            table_rows = -(-n_items // width) * self.base**width
-            if width > 2 and table_rows * n_classes > _TABLE_CELLS:
-                return np.inf
-            return -(-n_items // width) * n_rows + 2 * table_rows
-
-        self._n_classes, self._width = n_classes, min(range(1, 13), key=cost)
-        self._ways = kernels.pack(self.codes, self.base, self._width)
-        self._table = np.empty((self._ways.shape[1], self.base**self._width, n_classes))
-        self._tallies = np.zeros_like(self._table)
+    def _expect_in_logs(self, factors: Floats, priors: Floats) -> Expectation:
+        """Tests of many hundreds of items come this way."""
+        total, sums = 0.0, 0.0
+        for rows in _blocks(len(self.codes), factors):
+            picks = _picks(self.codes[rows], self.groups[rows], factors, priors)
+            posterior, log_likelihoods = _posterior_in_logs(picks, factors, priors)
+            total += self.weights[rows] @ log_likelihoods
+            sums += picks.T @ (posterior * self.weights[rows, None])
+        counts, class_counts = np.split(np.asarray(sums), [-len(priors)])
+        return Expectation(float(total), counts.reshape(factors.shape), class_counts)
 
 
 def posterior_blocks(
@@ -119,21 +124,14 @@ def posterior_blocks(
     The chunks depend on the model alone, so a row's result never depends on the other rows.
     """
     groups = np.zeros(len(codes), np.int64) if groups is None else groups.astype(np.int64)
-    factors, priors = np.ascontiguousarray(factors, float), np.ascontiguousarray(priors, float)
     _check_shapes(
         factors, priors, codes.shape[1], int(codes.max(initial=0)) + 1, groups.max(initial=0) + 1
     )
     n_items, base, n_classes = factors.shape
-    width = 3 if n_items * base**3 * n_classes <= 3 * _TABLE_CELLS else 1
-    table = np.empty((-(-n_items // width), base**width, n_classes))
-    kernels.tabulate(factors, base, width, table)
-    block = max(1, _BLOCK_CELLS // max(n_classes, n_items))
-    for first in range(0, len(codes), block):
-        rows = slice(first, first + block)
-        ways = kernels.pack(np.ascontiguousarray(codes[rows], dtype=np.int8), base, width)
-        posterior, log_likelihoods = np.empty((len(ways), n_classes)), np.empty(len(ways))
-        kernels.weigh_classes(ways, groups[rows], table, width, priors, posterior, log_likelihoods)
-        yield rows, posterior, log_likelihoods
+    chunks = Chunks(n_items, base, len(priors), min(1000, _BLOCK_CELLS // n_classes))
+    for rows in _blocks(len(codes), factors):
+        weighed = chunks.joint(chunks.locate(codes[rows], groups[rows]), factors, priors)
+        yield rows, *_normalize(*weighed, codes[rows], groups[rows], factors, priors)
 
 
 def class_posterior(codes: Integers, factors: Floats, proportions: Floats) -> Floats:
@@ -142,6 +140,48 @@ def class_posterior(codes: Integers, factors: Floats, proportions: Floats) -> Fl
     for rows, block, _ in posterior_blocks(codes, factors, proportions[None]):
         posterior[rows] = block
     return posterior
+
+
+def _blocks(n_rows: int, factors: Floats) -> Iterator[slice]:
+    size = max(1, _BLOCK_CELLS // max(factors.shape))
+    return (slice(first, first + size) for first in range(0, n_rows, size))
+
+
+def _normalize(
+    joint: Floats,
+    likelihoods: Floats,
+    codes: Integers,
+    groups: Integers,
+    factors: Floats,
+    priors: Floats,
+) -> tuple[Floats, Floats]:
+    """The posterior and the log-likelihoods."""
+    lost = np.flatnonzero(likelihoods < _SMALLEST_LIKELIHOOD)
+    likelihoods[lost] = 1.0
+    posterior, log_likelihoods = joint * (1 / likelihoods)[:, None], np.log(likelihoods)
+    if len(lost):
+        picks = _picks(codes[lost], groups[lost], factors, priors)
+        posterior[lost], log_likelihoods[lost] = _posterior_in_logs(picks, factors, priors)
+    return posterior, log_likelihoods
+
+
+def _picks(codes: Integers, groups: Integers, factors: Floats, priors: Floats) -> csr_array:
+    """A 1 for each factor that a row takes, with the priors following the factors."""
+    n_items, n_codes, _ = factors.shape
+    places = np.column_stack([codes, groups]) + np.arange(n_items + 1) * n_codes
+    return csr_array(
+        (np.ones(places.size), places.ravel(), np.arange(len(codes) + 1) * (n_items + 1)),
+        shape=(len(codes), n_items * n_codes + len(priors)),
+    )
+
+
+def _posterior_in_logs(picks: csr_array, factors: Floats, priors: Floats) -> tuple[Floats, Floats]:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = picks @ np.log(np.vstack([factors.reshape(-1, priors.shape[1]), priors]))
+        highest = logs.max(axis=1, keepdims=True)
+        joint = np.exp(logs - highest)
+    totals = joint.sum(axis=1, keepdims=True)
+    return joint / totals, (highest + np.log(totals))[:, 0]
 
 
 def _check_shapes(factors: Floats, priors: Floats, n_items: int, base: int, n_groups: int) -> None:

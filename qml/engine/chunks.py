@@ -1,0 +1,96 @@
+"""How a test's items are split into chunks, and the E-step's work space for that split."""
+
+from math import ceil, log
+
+import numpy as np
+
+from qml.arrays import Floats, Integers
+from qml.engine import kernels
+from qml.engine.lanes import LANES, aligned_zeros
+
+# Past this many rows, the table and its tallies leave the processor's second cache.
+_TABLE_ROWS = 6000
+_NO_JOINT = np.empty((0, 0))
+
+
+class Chunks:
+    """The compiled loops' view of a test. Threads must not share one.
+
+    Parameters
+    ----------
+    n_items, base, n_groups : int
+        The number of items, of codes, and of rows in the priors.
+    n_rows : int
+        About how many rows will be weighed at a time. More rows repay wider chunks.
+    """
+
+    def __init__(self, n_items: int, base: int, n_groups: int, n_rows: int) -> None:
+        # The first chunk holds the groups, in the place of some items.
+        length = n_items + ceil(log(n_groups, base))
+
+        def cost(n_chunks: int) -> float:
+            width, n_wider = divmod(length, n_chunks)
+            table_rows = base**width * (n_chunks + (base - 1) * n_wider)
+            return n_chunks * n_rows + 2 * table_rows * max(1, table_rows / _TABLE_ROWS)
+
+        counts = {max(kernels.FEWEST_CHUNKS, ceil(length / width)) for width in range(1, 12)}
+        n_chunks = min(sorted(counts), key=cost)
+        edges = n_items - np.arange(n_chunks, -1, -1) * length // n_chunks
+        self._base, self._edges = base, np.maximum(edges, 0)
+        sizes = base ** (self._edges[1:] - self._edges[:-1])
+        sizes[0] *= n_groups
+        self._n_groups, self._offsets = n_groups, sizes.cumsum() - sizes
+        self._table, self._tallies = aligned_zeros(2 * sizes.sum()).reshape(2, -1)
+
+    def locate(self, codes: Integers, groups: Integers) -> Integers:
+        """The *ways* (row, chunk): where in the table each row's answers to each chunk stand."""
+        ways = pack(codes, self._base, self._edges)
+        ways[:, 0] = ways[:, 0] * self._n_groups + groups
+        ways += self._offsets
+        return ways.astype(np.int32)
+
+    def likelihoods(self, ways: Integers, factors: Floats, priors: Floats) -> Floats:
+        """Each row's likelihood."""
+        likelihoods = np.zeros(len(ways))
+        kernels.weigh(ways, *self._model(factors, priors), likelihoods, _NO_JOINT)
+        return likelihoods
+
+    def joint(self, ways: Integers, factors: Floats, priors: Floats) -> tuple[Floats, Floats]:
+        """The chance of each row together with each class, and each row's likelihood."""
+        model = self._model(factors, priors)
+        likelihoods, joint = np.zeros(len(ways)), np.empty((len(ways), model[1].shape[1]))
+        kernels.weigh(ways, *model, likelihoods, joint)
+        return joint[:, : priors.shape[1]], likelihoods
+
+    def count(
+        self, ways: Integers, factors: Floats, priors: Floats, scales: Floats
+    ) -> tuple[Floats, Floats]:
+        """Sums of the rows' `joint` times their `scales`, shaped as the factors and the priors."""
+        model, n_classes = self._model(factors, priors), priors.shape[1]
+        counts, class_counts = np.zeros(model[0].shape), np.zeros(model[1].shape)
+        kernels.count(ways, *model, scales, self._tallies, counts, class_counts)
+        if n_classes % LANES:
+            return counts[:, :, :n_classes].copy(), class_counts[:, :n_classes].copy()
+        return counts, class_counts
+
+    def _model(
+        self, factors: Floats, priors: Floats
+    ) -> tuple[Floats, Floats, int, Integers, Floats]:
+        return _in_blocks(factors), _in_blocks(priors), self._base, self._edges, self._table
+
+
+def pack(codes: Integers, base: int, edges: Integers) -> Integers:
+    """The codes between each two `edges` as one number in `base`, for each row."""
+    packed = np.empty((len(codes), len(edges) - 1), np.int64)
+    kernels.pack(np.ascontiguousarray(codes, np.int8), base, edges, packed)
+    return packed
+
+
+def _in_blocks(by_class: Floats) -> Floats:
+    """A contiguous array whose last axis is padded with zeros to whole blocks."""
+    n_classes = by_class.shape[-1]
+    if not n_classes % LANES:
+        return np.ascontiguousarray(by_class, float)
+    padded = np.zeros((*by_class.shape[:-1], n_classes + -n_classes % LANES))
+    padded[..., :n_classes] = by_class
+    return padded
