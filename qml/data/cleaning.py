@@ -178,7 +178,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
             raise InputError(f"Every person was set aside, so there is nothing to fit. {reason}")
         scores = recorded.responses.scores[~set_aside]
         self.kept_items_ = kept = ~item_gates.constant_items(scores, q.items, log)
-        measured = q.entries[kept].any(axis=0)
+        measured = q.entries[kept].sum(axis=0) > 0
         reason, remedy = (
             "All of its items were set aside.",
             "Give it items that tell persons apart.",

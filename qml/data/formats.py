@@ -10,12 +10,12 @@ from contextlib import closing
 from math import isfinite
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from qml.data.cells import cell_mark
-from qml.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, check_limit
+from qml.data.limits import MAX_COLUMNS, MAX_FILE_BYTES, check_limit
 from qml.data.names import listing, name_key
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
@@ -29,16 +29,20 @@ _HEAD_CHARACTERS = 2**18
 
 
 def open_rows(
-    path: FilePath, sheet: str | int | None, encoding: str | None, keep_spss_codes: bool
+    path: FilePath,
+    sheet: str | int | None,
+    encoding: str | None,
+    keep_spss_codes: bool,
+    max_cells: int,
 ) -> tuple[Rows, bool]:
     """A file's rows, and whether they are text, in which a row's length means something."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file; received {type(path).__name__}.")
     size = Path(path).stat().st_size
     check_limit(size, MAX_FILE_BYTES, "bytes in a file", "Split it by persons.")
-    if size > MAX_CELLS:
-        check_limit(_count_cells(path), MAX_CELLS, "cells in a file", "Split it by persons.")
     with Path(path).open("rb") as file:
+        if size > max_cells:
+            check_cells(_count_cells(file), max_cells, path)
         # A pipe has no size to check beforehand.
         content = file.read(size or MAX_FILE_BYTES + 1)
     check_limit(len(content), MAX_FILE_BYTES, "bytes in a file")
@@ -47,18 +51,24 @@ def open_rows(
     if sheet is not None:
         raise InputError(f"A sheet was chosen, but {path} is not an xlsx workbook.")
     if content.startswith((b"$FL2", b"$FL3")):
-        return _spss_rows(path, encoding, keep_spss_codes), False
+        return _spss_rows(path, encoding, keep_spss_codes, max_cells), False
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old (.xls) or locked workbook. Save it as .xlsx or CSV.")
     return _text_rows(content, path, encoding), True
 
 
-def _count_cells(path: FilePath) -> int:
+def check_cells(count: int, max_cells: int, path: FilePath) -> None:
+    """Raise if a file has too many cells."""
+    check_limit(count, max_cells, "cells in such a file", f"Is {path} the right file?")
+
+
+def _count_cells(file: BinaryIO) -> int:
+    """Count the separators of a text file without holding it in memory, and rewind it."""
     counts = np.zeros(4, dtype=np.int64)
-    with Path(path).open("rb") as file:
-        while block := file.read(2**18):
-            octets = np.frombuffer(block, dtype=np.uint8)
-            counts += [np.count_nonzero(octets == mark) for mark in b"\n,;\t"]
+    while block := file.read(2**18):
+        octets = np.frombuffer(block, dtype=np.uint8)
+        counts += [np.count_nonzero(octets == mark) for mark in b"\n,;\t"]
+    file.seek(0)
     return int(counts[0] + counts[1:].max())
 
 
@@ -67,7 +77,13 @@ def _text_rows(content: bytes, path: FilePath, encoding: str | None) -> Rows:
 
     remedy = "Save it as CSV or .xlsx, or name its encoding (--encoding, encoding=)."
     if encoding is None:
-        match = from_bytes(content, cp_isolation=_ENCODINGS).best()
+        # Its measure of garble is made for prose, and tables are mostly punctuation: so that
+        # measure may rank the encodings, but neither rules one out nor outranks valid UTF-8.
+        match = min(
+            from_bytes(content, cp_isolation=_ENCODINGS, threshold=10),
+            key=lambda match: match.encoding != "utf_8",
+            default=None,
+        )
         if match is None:
             raise InputError(f"{path} is not text in UTF-8, UTF-16, GBK or Windows-1252. {remedy}")
         encoding = match.encoding
@@ -122,7 +138,10 @@ def _workbook_rows(content: bytes, path: FilePath, sheet: str | int | None) -> R
             )
         with closing(book):
             for row in _choose_sheet(book.worksheets, path, sheet).iter_rows():
-                yield [_workbook_text(cell) for cell in row]
+                texts = [_workbook_text(cell) for cell in row]
+                while texts and not texts[-1]:  # cells that are only formatted
+                    texts.pop()
+                yield texts
     except (InputError, Warning, MemoryError):
         raise
     except Exception as error:  # a damaged workbook fails in many ways, from zlib to XML
@@ -158,16 +177,14 @@ def _workbook_text(cell: Any) -> str:
     return text
 
 
-def _spss_rows(path: FilePath, encoding: str | None, keep_codes: bool) -> Rows:
+def _spss_rows(path: FilePath, encoding: str | None, keep_codes: bool, max_cells: int) -> Rows:
     try:
         import pyreadstat
     except ImportError:
         raise InputError("Reading SPSS files needs pyreadstat: pip install pyreadstat") from None
     try:
         _, about = pyreadstat.read_sav(str(path), metadataonly=True, encoding=encoding)
-        check_limit(
-            (about.number_rows or 0) * len(about.column_names), MAX_CELLS, "cells in a file"
-        )
+        check_cells((about.number_rows or 0) * len(about.column_names), max_cells, path)
         table, _ = pyreadstat.read_sav(str(path), user_missing=keep_codes, encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as an SPSS file ({error}).") from None

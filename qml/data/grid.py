@@ -11,7 +11,7 @@ import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
 from qml.data.cells import cell_mark, unescape_formula
-from qml.data.formats import Rows, open_rows
+from qml.data.formats import Rows, check_cells, open_rows
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from qml.data.names import is_numbering, shown
@@ -20,7 +20,7 @@ from qml.files import FilePath
 
 _HEAD_ROWS = 100
 _CHUNK_ROWS = 256
-_NOTE = re.compile(r"^#|[:：。]|\s.*\s.*\s|\.$")
+_NOTE = re.compile(r"^#|^```|[:：。]|\s.*\s.*\s|\.$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +71,11 @@ def read_grid(
     sheet: str | int | None = None,
     encoding: str | None = None,
     keep_spss_codes: bool = False,
+    max_cells: int = MAX_CELLS,
 ) -> Grid:
     """Read the one table in a file. Rows of empty cells are kept; blank lines are not."""
-    rows, is_text = open_rows(path, sheet, encoding, keep_spss_codes)
-    codes, spellings, lengths = _encode(rows)
+    rows, is_text = open_rows(path, sheet, encoding, keep_spss_codes, max_cells)
+    codes, spellings, lengths = _encode(rows, max_cells, path)
     filled = np.flatnonzero(codes.any(axis=1))
     if not len(filled):
         raise InputError(f"{path} is empty.")
@@ -127,24 +128,25 @@ class _Spellings(dict[str, int]):
         return code
 
 
-def _encode(rows: Rows) -> tuple[Integers, Table, Integers]:
+def _encode(rows: Rows, max_cells: int, path: FilePath) -> tuple[Integers, Table, Integers]:
     spellings = _Spellings()
     blocks, lengths = [], []
-    width = 1
+    width, n_rows = 1, 0
     while chunk := list(islice(rows, _CHUNK_ROWS)):
         sizes = list(map(len, chunk))
         lengths += sizes
         check_limit(max(sizes), MAX_COLUMNS, "columns", "Persons go in rows and items in columns.")
         width = max(width, *sizes)
-        check_limit(width * len(lengths), MAX_CELLS, "cells in a file", "Split it by persons.")
+        n_rows = len(lengths) if any(sizes) else n_rows  # a sheet may end in many blank rows
+        check_cells(width * n_rows, max_cells, path)
         cells = np.fromiter(map(spellings.__getitem__, chain(*chunk)), np.int32, sum(sizes))
         block = np.zeros((len(chunk), max(sizes)), dtype=np.int32)
         block[np.arange(max(sizes)) < np.array(sizes)[:, None]] = cells
         blocks.append(block)
-    codes = np.zeros((len(lengths), width), dtype=np.int32, order="F")
-    for start, block in zip(range(0, len(codes), _CHUNK_ROWS), blocks, strict=True):
+    codes = np.zeros((n_rows, width), dtype=np.int32, order="F")
+    for start, block in zip(range(0, n_rows, _CHUNK_ROWS), blocks, strict=False):
         codes[start : start + len(block), : block.shape[1]] = block
-    return codes, np.array(spellings.texts, dtype=object), np.array(lengths)
+    return codes, np.array(spellings.texts, dtype=object), np.array(lengths[:n_rows])
 
 
 def _find_start(head: list[list[str]]) -> tuple[int, bool]:
@@ -198,5 +200,10 @@ def _drop_notes(
         is_note = text.startswith("#") or (row > last and _NOTE.search(text))
         if is_note and not _NOTE.search(model):
             keep[row] = False
-            message = f"Line {row + 1} of {path} was taken for a note and left out: {shown(text)}"
-            warnings.warn(message, DataWarning, stacklevel=4)
+            warn_left_out(int(row) + 1, text, "a note", path)
+
+
+def warn_left_out(line: int, text: str, kind: str, path: FilePath) -> None:
+    """Say that a line was not read as data."""
+    message = f"Line {line} of {path} was taken for {kind} and left out: {shown(text)}"
+    warnings.warn(message, DataWarning, stacklevel=5)

@@ -12,7 +12,7 @@ from qml.arrays import Table
 from qml.data.cells import UNREADABLE, cell_mark, to_numbers
 from qml.data.grid import read_grid
 from qml.data.headings import is_heading
-from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
+from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
 from qml.data.names import is_numbering, listing, name_key, numbered, repeated_names
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
@@ -25,7 +25,7 @@ def read_item_table(
     path: FilePath, sheet: str | int | None, encoding: str | None, items: Iterable[Hashable] = ()
 ) -> pd.DataFrame:
     """A table of text and NaN, indexed by its column of names if it has one."""
-    grid = read_grid(path, sheet, encoding).filled()
+    grid = read_grid(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
     check_limit(max(grid.codes.shape) - 1, MAX_ITEMS, "items", f"Is {path} the right file?")
     cells = grid.spellings[grid.codes]
     header = grid.header or [""] * cells.shape[1]
@@ -119,7 +119,7 @@ def read_key(
     path: FilePath, *, sheet: str | int | None = None, encoding: str | None = None
 ) -> dict[str, str]:
     """Read an answer key: item names in one column or row, and right answers in the next."""
-    grid = read_grid(path, sheet, encoding).filled()
+    grid = read_grid(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
     rows = ([grid.header] if grid.header else []) + grid.spellings[grid.codes].tolist()
     if len(rows) == 2 and len(rows[0]) > 2:
         rows = [list(pair) for pair in zip(*rows, strict=True)]

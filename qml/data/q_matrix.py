@@ -114,7 +114,7 @@ def _starts_with_item_names(table: pd.DataFrame) -> bool:
     numbers = to_numbers(first, cell_mark)
     # Item numbers are all different, which three or more entries of 0 and 1 never are.
     numbering = len(set(numbers.tolist())) == len(first) > 3 and not np.isnan(numbers).any()
-    return is_heading(table.columns[0], "item") or numbering or (numbers == UNREADABLE).all()
+    return is_heading(table.columns[0], "item") or numbering or (numbers == UNREADABLE).mean() > 0.5
 
 
 def _entries(cells: Table, items: pd.Index, attributes: pd.Index, what: str) -> Integers:

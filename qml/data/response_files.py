@@ -11,7 +11,7 @@ import pandas as pd
 from qml.arrays import Integers, Table
 from qml.data.cells import UNREADABLE, cell_number
 from qml.data.codes import Coding, code_key
-from qml.data.grid import Grid, read_grid
+from qml.data.grid import Grid, read_grid, warn_left_out
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from qml.data.names import listing, name_key, shown
@@ -44,7 +44,7 @@ def read_recorded(
         grid = _keep_silent_persons(grid, path)
         persons = pd.RangeIndex(1, len(grid.codes) + 1, name="person")
     else:
-        grid = grid.filled()
+        grid = _without_summaries(grid.filled(), id_position, path)
         heading = grid.header[id_position] if grid.header else ""
         persons = pd.Index(grid.text(id_position), name=heading or "person")
     positions = [position for position in range(grid.codes.shape[1]) if position != id_position]
@@ -91,6 +91,19 @@ def _check_short_rows(grid: Grid, path: FilePath) -> None:
         f"Lines {listing(lines)} of {path} end early; their last answers were read as missing."
     )
     warnings.warn(message, DataWarning, stacklevel=4)
+
+
+def _without_summaries(grid: Grid, id_position: int, path: FilePath) -> Grid:
+    """Leave out rows such as "Total" below the persons, and "Key" or "Max points" above them."""
+    keep = np.ones(len(grid.codes), dtype=bool)
+    for row in sorted({*range(len(keep))[:3], *range(len(keep))[-3:]}):
+        cells = grid.spellings[grid.codes[row]].tolist()
+        name = cells.pop(id_position)
+        # Key and Sum are also surnames, so a row of right and wrong answers is a person's.
+        if is_heading(name, "summary") and set(cells) - {""} != {"0", "1"} and keep.sum() > 1:
+            keep[row] = False
+            warn_left_out(grid.lines[row], name, "a summary", path)
+    return grid.rows(keep)
 
 
 def _keep_silent_persons(grid: Grid, path: FilePath) -> Grid:
@@ -163,6 +176,10 @@ def _long_columns(
     ]
     if id_column is not None:
         found[0] = [_position(grid, id_column, path)]
+    if not long and grid.codes.shape[1] > 3 and found[0]:
+        persons = grid.filled().codes[:, found[0][0]]
+        if len(pd.unique(persons)) == len(persons):  # a wide table with a total score
+            return []
     if all(len(positions) == 1 for positions in found):
         return [positions[0] for positions in found]
     if long and grid.codes.shape[1] == 3:

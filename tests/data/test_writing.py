@@ -1,0 +1,48 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import qml
+from qml.data.writing import print_table, write_table, write_workbook
+from qml.errors import InputError
+
+NAMES = ["=1+1", "+x", "-2", "@a", "'=b", "'c", "<script>", '语法, "一"', "007", "#REF!"]
+TABLE = pd.DataFrame(np.eye(len(NAMES)), pd.Index(NAMES, name="person"), NAMES).replace(0, np.nan)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx"])
+def test_names_read_back(tmp_path, suffix):
+    write_table(TABLE, path := tmp_path / f"table.{suffix}")
+    pd.testing.assert_frame_equal(qml.read_responses(path), TABLE)
+
+
+def test_csv_opens_in_excel_and_runs_nothing(tmp_path):
+    table = pd.DataFrame({"=a": [1.0, np.nan], "note": ["@b", "语法"], "change": [-0.5, 2]})
+    write_table(table, path := tmp_path / "table.csv")
+    assert path.read_bytes() == "\ufeff'=a,note,change\r\n1,'@b,-0.5\r\n,语法,2.0\r\n".encode()
+
+
+def test_workbook_holds_no_formula(tmp_path):
+    mixed = pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": ["\x01", (1, 2)], "c": np.inf})
+    write_workbook({"a/b": TABLE, "mixed": mixed}, path := tmp_path / "book.xlsx")
+    book = openpyxl.load_workbook(path)
+    assert {cell.data_type for row in book["a b"] for cell in row} == {"s", "n"}
+    assert list(book["mixed"].values)[1:] == [(1, "\ufffd", "inf"), (None, "(1, 2)", "inf")]
+
+
+def test_failed_write_keeps_the_old_file(tmp_path):
+    (path := tmp_path / "table.csv").write_text("old")
+    with pytest.raises(UnicodeError):
+        write_table(pd.DataFrame({"a": ["\ud800"]}, dtype=object), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_unknown_suffix_is_refused(tmp_path):
+    with pytest.raises(InputError, match="xlsx"):
+        write_table(TABLE, tmp_path / "table.xls")
+
+
+def test_print(capsys):
+    print_table(pd.DataFrame({"语法": [1]}, pd.Index(["=E1"], name="item")))
+    assert capsys.readouterr().out == "item,语法\n'=E1,1\n"
