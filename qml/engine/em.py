@@ -1,13 +1,15 @@
 """The one EM loop, accelerated by SQUAREM (Varadhan & Roland, 2008), and its restarts."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from qml.arrays import Floats
 
-# Starts are compared once their steps are this small; only the best is run to the end.
-_SCREENING_TOLERANCE = 5e-4
+# Starts are compared once their steps are this small. One that is then ahead of the standard
+# start by this much in log-likelihood is run to the end.
+_SCREENING_TOLERANCE, _LEAD = 2e-3, 0.25
 
 
 class Problem(Protocol):
@@ -36,21 +38,42 @@ class Solution(NamedTuple):
     converged: bool
 
 
+Check = Callable[[Floats, Floats], bool]
+"""Whether the first parameters may take the place of the second, from the standard start."""
+
+
 def run_starts(
-    problem: Problem, n_init: int, tol: float, max_iter: int, generator: np.random.Generator
+    problem: Problem,
+    n_init: int,
+    tol: float,
+    max_iter: int,
+    generator: np.random.Generator,
+    acceptable: Check | None = None,
 ) -> Solution:
-    """The best solution from the standard start and `n_init - 1` random ones."""
+    """The best `acceptable` solution from the standard start and `n_init - 1` random ones."""
     if n_init == 1:
         return run_em(problem, problem.start(None), tol, max_iter)
-    starts = [problem.start(generator if number else None) for number in range(n_init)]
-    screened = [
-        run_em(problem, start, max(tol, _SCREENING_TOLERANCE), max_iter) for start in starts
-    ]
-    best = max(screened, key=lambda solution: solution.objective)
-    if not best.converged:
-        return best
-    final = run_em(problem, best.parameters, tol, max_iter - best.n_steps + 1, settle=True)
-    return final._replace(n_steps=best.n_steps + final.n_steps - 1)
+
+    def screen(generator: np.random.Generator | None) -> Solution:
+        return run_em(problem, problem.start(generator), max(tol, _SCREENING_TOLERANCE), max_iter)
+
+    def finish(begun: Solution) -> Solution:
+        rest = run_em(problem, begun.parameters, tol, max_iter - begun.n_steps + 1, settle=True)
+        return rest._replace(n_steps=begun.n_steps + rest.n_steps - 1)
+
+    begun = screen(None)
+    standard = finish(begun)
+    to_beat = min(begun.objective + _LEAD * _coarseness(begun.objective), standard.objective)
+    rivals = [screen(generator) for _ in range(n_init - 1)]
+    for rival in sorted(rivals, key=lambda solution: -solution.objective):
+        if rival.objective <= to_beat + 10 * tol:
+            break
+        rival = finish(rival)
+        if rival.objective <= standard.objective:
+            break
+        if acceptable is None or acceptable(rival.parameters, standard.parameters):
+            return rival
+    return standard
 
 
 def run_em(
@@ -73,11 +96,15 @@ def run_em(
                 return solution._replace(n_steps=n_steps)
             continue
         first_move = once - current
-        solution = Solution(current, objective, n_steps, bool(np.abs(first_move).max() < tol))
+        converged = bool(np.abs(first_move).max() < tol)
+        if converged or not solution.converged:
+            solution = Solution(current, objective, n_steps, converged)
         objectives.append(objective)
-        gaining = settle and (len(objectives) < 5 or objective - objectives[-5] > 10 * tol)
-        if (solution.converged and not gaining) or n_steps >= max_iter:
-            return solution
+        gaining = settle and (
+            len(objectives) < 5 or objective - objectives[-5] > 10 * tol * _coarseness(objective)
+        )
+        if (converged and not gaining) or n_steps >= max_iter:
+            return solution._replace(n_steps=n_steps)
         if n_steps + 3 > max_iter:  # no room for a whole cycle
             current, floor = once, -np.inf
             continue
@@ -89,3 +116,8 @@ def run_em(
         leap = current + 2 * length * first_move + length**2 * bend
         current, _ = problem.step(problem.project(leap, fallback))
         n_steps += 2
+
+
+def _coarseness(objective: float) -> float:
+    """In a very large sample, the same nearness to the top is a larger gap in log-likelihood."""
+    return max(1.0, abs(objective) / 1e5)

@@ -1,9 +1,13 @@
 """A model of the G-DINA family as an EM problem."""
 
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
 from qml.arrays import Floats
 from qml.engine.item_set import ItemSet
 from qml.engine.latent import LatentModel
 from qml.engine.structures import AttributeStructure
+from qml.profiles import profile_index
 
 
 class FamilyModel(LatentModel):
@@ -17,3 +21,45 @@ class FamilyModel(LatentModel):
         if self.measurement.imagined is None:
             return updated, log_likelihood
         return updated, log_likelihood + self.measurement.log_prior(self.split(parameters)[0])
+
+    def keeps_meaning(self, rival: Floats, standard: Floats) -> bool:
+        """Whether a solution's attributes are still the Q-matrix's, neither reversed nor traded.
+
+        A higher likelihood can be had by putting an attribute to another use. So mastering each
+        must help on its items, and each must pair off, by who masters it, with its namesake in
+        the solution from the standard start (unless that one has an attribute reversed itself).
+        """
+        if not self._mastery_helps(rival):
+            return False
+        if not self._mastery_helps(standard):
+            return True
+        agreement = self._standard_scores(rival).T @ self._standard_scores(standard)
+        rows, partners = linear_sum_assignment(agreement, maximize=True)
+        return bool((rows == partners).all() and (np.diag(agreement) >= 0).all())
+
+    def _mastery_helps(self, parameters: Floats) -> bool:
+        """Compare classes that differ in one attribute alone, as far as both hold persons."""
+        items, classes = self.split(parameters)
+        profiles, shares = self.structure.profiles, self.structure.proportions(classes)
+        places = np.full(2 ** profiles.shape[1], -1)
+        places[profile_index(profiles)] = np.arange(len(profiles))
+        for attribute, needed in zip(
+            np.eye(profiles.shape[1], dtype=np.int8), self.measurement.q.T, strict=True
+        ):
+            totals = items[self.measurement.cells[needed == 1]].sum(axis=0)
+            raised = places[profile_index(profiles | attribute)]
+            weights = (raised >= 0) / (1 / shares + 1 / shares[raised])
+            if weights @ (totals[raised] - totals) < 0:
+                return False
+        return True
+
+    def _standard_scores(self, parameters: Floats) -> Floats:
+        """Each pattern's chances of mastery, scaled so that cross-products are correlations."""
+        items, classes = self.split(parameters)
+        model = self.measurement.factors(items), self.structure.proportions(classes)[None]
+        profiles, weights = self.structure.profiles.astype(float), self.patterns.weights
+        mastery = np.vstack(
+            [block @ profiles for _, block, _ in self.patterns.posterior_blocks(*model)]
+        )
+        mastery = (mastery - weights @ mastery / weights.sum()) * np.sqrt(weights)[:, None]
+        return mastery / np.linalg.norm(mastery, axis=0).clip(1e-12)

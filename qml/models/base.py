@@ -18,7 +18,7 @@ from qml.arrays import MISSING, Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.q_matrix import QMatrix
 from qml.data.responses import Responses, align_mask, align_responses
-from qml.engine.em import Problem, Solution, run_starts
+from qml.engine.em import Check, Problem, Solution, run_starts
 from qml.errors import InputError
 from qml.profiles import profile_labels
 
@@ -162,13 +162,13 @@ class DiagnosisModel(BaseEstimator, ABC):
             values = np.where(silent[:, None], np.nan, values)
         return responses.label(values if values.dtype.kind == "f" else values.astype(int), columns)
 
-    def _solve(self, problem: Problem) -> Solution:
+    def _solve(self, problem: Problem, acceptable: Check | None = None) -> Solution:
         """Run EM from every start, record how the best run ended, and warn if it was cut short."""
         require_number("n_init", self.n_init, Integral, 1)
         require_number("max_iter", self.max_iter, Integral, 1)
         require_number("tol", self.tol, Real, 0)
         generator = make_generator(self.random_state)
-        solution = run_starts(problem, self.n_init, self.tol, self.max_iter, generator)
+        solution = run_starts(problem, self.n_init, self.tol, self.max_iter, generator, acceptable)
         self.converged_, self.n_iter_ = solution.converged, solution.n_steps
         if not solution.converged:
             warnings.warn(

@@ -137,14 +137,14 @@ class GDINA(MissingAnswersModel):
 
         names, places = [wanted[item] for item in order], np.argsort(order)
         problem = pose(["gdina" if name in CHOICE_RULES else name for name in names])
-        solution, self.item_choice_ = self._solve(problem), None
+        solution, self.item_choice_ = self._solve(problem, problem.keeps_meaning), None
         if not CHOICE_RULES.keys().isdisjoint(names):
             names, criteria = choose_item_models(problem, solution.parameters, names)
             self.item_choice_ = (
                 pd.DataFrame(criteria, q.items[order]).iloc[places].dropna(how="all")
             )
             problem = pose(names)
-            solution = self._solve(problem)
+            solution = self._solve(problem, problem.keeps_meaning)
         solution = self._model_skips(problem, solution, responses, order, weights, given)
 
         probabilities, structural = problem.split(solution.parameters)

@@ -137,16 +137,16 @@ def _note(standard_error: float, at_bound: bool) -> str:
 
 
 def _table(rows: list[_Row], names: list[str], level: float) -> pd.DataFrame:
-    labels, *numbers, notes = zip(*rows, strict=True)
-    estimates, errors, limits = map(np.array, numbers)
+    numbers = [(row.estimate, row.standard_error, *row.limits) for row in rows]
+    estimates, errors, lowest, highest = np.reshape(numbers, (-1, 4)).T
     margins = ndtri((1 + level) / 2) * errors
     return pd.DataFrame(
         {
             "estimate": estimates,
             "standard_error": errors,
-            "lower": np.maximum(estimates - margins, limits[:, 0]),
-            "upper": np.minimum(estimates + margins, limits[:, 1]),
-            "note": notes,
+            "lower": np.maximum(estimates - margins, lowest),
+            "upper": np.minimum(estimates + margins, highest),
+            "note": [row.note for row in rows],
         },
-        index=pd.MultiIndex.from_tuples(labels, names=names),
+        index=pd.MultiIndex.from_tuples([row.label for row in rows], names=names),
     )

@@ -8,6 +8,7 @@ from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.higher_order import HigherOrder
 from qml.engine.structures.independent import Independent
 from qml.engine.structures.saturated import Saturated
+from qml.engine.structures.uniform import Uniform
 
 STRUCTURES: dict[str, Callable[[Integers], AttributeStructure]] = {
     "saturated": Saturated,
@@ -15,4 +16,5 @@ STRUCTURES: dict[str, Callable[[Integers], AttributeStructure]] = {
     "higher_order": HigherOrder,
     "higher_order_1pl": partial(HigherOrder, slopes="equal"),
     "higher_order_rasch": partial(HigherOrder, slopes="unit"),
+    "uniform": Uniform,
 }

@@ -1,7 +1,7 @@
 """The higher-order structure (de la Torre & Douglas, 2004): one ability behind all attributes."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -19,6 +19,14 @@ SLOPE_RANGE = (0.1, 5.0)
 INTERCEPT_RANGE = (-10.0, 10.0)
 
 _PREDICTORS = np.stack([NODES, np.ones_like(NODES)])
+
+
+class _Evaluation(NamedTuple):
+    key: bytes
+    chances: Floats
+    """Of mastery, by attribute and node."""
+    joint: Floats
+    proportions: Floats
 
 
 class HigherOrder(AttributeStructure):
@@ -48,6 +56,7 @@ class HigherOrder(AttributeStructure):
         self.n_parameters = self._jacobian.shape[1]
         self._lowest, self._highest = np.repeat([SLOPE_RANGE, INTERCEPT_RANGE], size, axis=0).T
         self._mastered = profiles.astype(float)
+        self._last: _Evaluation | None = None
 
     def start(self, generator: np.random.Generator | None) -> Floats:
         standard = np.repeat([1.0, 0.0], self.profiles.shape[1])
@@ -57,11 +66,10 @@ class HigherOrder(AttributeStructure):
 
     def joint(self, parameters: Floats) -> Floats:
         """The chance of each class and ability together, of shape (n_classes, n_nodes)."""
-        logits = _logits(parameters)
-        return np.exp(self._mastered @ logits) * (NODE_WEIGHTS * expit(-logits).prod(axis=0))
+        return self._evaluate(parameters).joint
 
     def proportions(self, parameters: Floats) -> Floats:
-        return self.joint(parameters).sum(axis=1)
+        return self._evaluate(parameters).proportions
 
     def abilities(self, parameters: Floats) -> Floats:
         """The mean ability in each class, and its mean square, of shape (n_classes, 2)."""
@@ -103,17 +111,23 @@ class HigherOrder(AttributeStructure):
     def reorder(self, parameters: Floats, columns: Integers) -> Floats:
         return parameters.reshape(2, -1)[:, columns].ravel()
 
+    def _evaluate(self, parameters: Floats) -> _Evaluation:
+        """An EM step asks about the same parameters three times, so the last answer is kept."""
+        key = parameters.tobytes()
+        if self._last is None or self._last.key != key:
+            logits = parameters.reshape(2, -1).T @ _PREDICTORS
+            lacking = expit(-logits)
+            joint = np.exp(self._mastered @ logits) * (NODE_WEIGHTS * lacking.prod(axis=0))
+            self._last = _Evaluation(key, 1 - lacking, joint, joint.sum(axis=1))
+        return self._last
+
     def _derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The proportions, and their derivatives of shape (n_classes, n_parameters)."""
-        joint, chances = self.joint(parameters), expit(_logits(parameters))
+        _, chances, joint, proportions = self._evaluate(parameters)
         moments = joint @ _PREDICTORS.T
         observed = (moments[:, :, None] * self._mastered[:, None]).reshape(len(joint), -1)
         expected = joint @ (_PREDICTORS[:, None] * chances).reshape(-1, len(NODES)).T
-        return moments[:, 1], (observed - expected) @ self._jacobian
-
-
-def _logits(parameters: Floats) -> Floats:
-    return parameters.reshape(2, -1).T @ _PREDICTORS
+        return proportions, (observed - expected) @ self._jacobian
 
 
 def _scoring_step(gradient: Floats, information: Floats, edge: Floats) -> Floats:
@@ -121,9 +135,8 @@ def _scoring_step(gradient: Floats, information: Floats, edge: Floats) -> Floats
     held = gradient * edge > 0
     while True:
         # A tiny ridge keeps the matrix regular, and a huge one holds a parameter in place.
-        ridge = np.diag(np.where(held, 1e30, 1e-10))
-        step = dposv(information + ridge, np.where(held, 0, gradient))[1]
-        leaving = (step * edge > 0) & ~held
+        step = dposv(information + np.diag(1e-10 + 1e30 * held), gradient)[1] * ~held
+        leaving = step * edge > 0
         if not leaving.any():
-            return np.where(held, 0, step)
+            return step
         held |= leaving
