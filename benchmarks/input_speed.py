@@ -81,13 +81,13 @@ def past_the_limits(path: Path) -> Iterator[tuple[str, Callable[[Path], Any]]]:
     yield "a long table that widens to 1,000,000,000 cells", read_responses
     with path.open("wb") as file:
         file.truncate(limits.MAX_FILE_BYTES + 1)
-    yield "a file of over 500 MB", read_responses
+    yield "a file of over 1 GB", read_responses
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("xl/sharedStrings.xml", "w") as entry,
     ):
-        entry.writelines(b" " * 10**6 for _ in range(501))
-    yield "a workbook that unpacks to over 500 MB", read_responses
+        entry.writelines(b" " * 10**6 for _ in range(1001))
+    yield "a workbook that unpacks to over 1 GB", read_responses
 
 
 def in_own_process(function: Callable[..., str], *arguments: Any) -> None:

@@ -6,7 +6,7 @@ MAX_ATTRIBUTES = 16
 MAX_ITEMS = 5_000
 MAX_COLUMNS = 16_384  # a worksheet's width; leaves room for columns that are not items
 MAX_CELLS = 200_000_000
-MAX_FILE_BYTES = 500_000_000  # for a workbook, once unpacked
+MAX_FILE_BYTES = 1_000_000_000  # for a workbook or a model file, once unpacked
 MAX_ITEM_FILE_CELLS = 1_000_000  # in the file of a Q-matrix, a key or locked entries
 MAX_SCORE = 100
 
