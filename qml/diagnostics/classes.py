@@ -48,26 +48,18 @@ class LatentClasses:
         """The variance of the score, of shape (n_items, n_classes)."""
         return np.arange(self.chances.shape[1]) ** 2 @ self.chances - self.means**2
 
-    def covariance(self) -> Floats:
-        """The covariance of the items' scores over all classes."""
-        spread = (self.means - self.means @ self.proportions[:, None]) * np.sqrt(self.proportions)
-        return spread @ spread.T + np.diag(self.variances @ self.proportions)
-
 
 def latent_classes(model: DiagnosisModel) -> LatentClasses:
-    """The classes of a fitted model. Any but `GDINA` gives them by a method `_latent_classes`."""
+    """The classes of a fitted model."""
+    chances, proportions = model._score_chances()
+    shares = proportions.reshape(-1, len(model.profiles_))
+    return LatentClasses(chances, shares, partial(_derivatives, model))
+
+
+def _derivatives(model: DiagnosisModel) -> Derivatives:
     if not isinstance(model, GDINA):
-        chances, proportions, *derivatives = model._latent_classes()  # type: ignore[attr-defined]
-        shares = proportions.reshape(-1, len(model.profiles_))
-        return LatentClasses(chances, shares, lambda: (derivatives[0], derivatives[1]))
-    right = model.class_item_probabilities_
-    chances = np.stack([1 - right, right], axis=1)
-    shares = model.class_proportions_[None]
-    return LatentClasses(chances, shares, partial(_gdina_derivatives, model))
-
-
-def _gdina_derivatives(model: GDINA) -> Derivatives:
-    scores = model.scores("incomplete")
+        return model._latent_classes()[2:]  # type: ignore[attr-defined]
+    scores = model.scores("itemwise")
     blocks = [sparse.csr_array(jacobian) for jacobian in scores.jacobians]
     by_class = sparse.block_diag(blocks, format="csr")[scores.items.cells.ravel()]
     return by_class, partial(scores.structure.differentiate, scores.structural)

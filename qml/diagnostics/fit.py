@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import special
 
 from qml.arrays import Floats, Table
-from qml.diagnostics.m2 import Undefined, m2_statistic, rmsea_interval
-from qml.diagnostics.pairs import PairSums, answer_sums, expected_correlations, residuals
-from qml.diagnostics.sample import Sample, as_sample
+from qml.diagnostics.m2 import m2_statistic, rmsea_interval
+from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
+from qml.diagnostics.sample import Sample, Undefined, as_sample
 from qml.models.base import DiagnosisModel
 
 _M2_NAMES = ("m2", "m2_df", "m2_p", "rmsea2", "rmsea2_lower", "rmsea2_upper")
@@ -57,13 +57,13 @@ def fit_statistics(
     sample.require_answers()
     sums, (log_likelihood, residual_correlations) = answer_sums(sample), residuals(sample)
     statistics: dict[str, Any] = information_criteria(
-        log_likelihood,
-        model.n_parameters_,  # type: ignore[attr-defined]
-        sample.size,
+        log_likelihood, sample.n_parameters, sample.size
     )
     groups: dict[tuple[str, ...], Callable[[], tuple[float, ...]]] = {
         _M2_NAMES: lambda: _limited_information(sample, sums),
-        ("srmsr", "madcor"): lambda: _typical(sums.correlations() - expected_correlations(sample)),
+        ("srmsr", "madcor"): lambda: _typical(
+            sums.correlations() - expected_sums(sample).correlations()
+        ),
         ("madq3",): lambda: _typical(residual_correlations)[1:],
     }
     reasons = {}

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from qml.arrays import Floats, Table
-from qml.diagnostics.pairs import PairSums, answer_sums, expected_correlations, residuals
+from qml.arrays import Floats, Integers, Table
+from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
 from qml.diagnostics.sample import Sample, as_sample
 from qml.models.base import DiagnosisModel
 
@@ -35,7 +35,8 @@ def items_of(sample: Sample) -> pd.DataFrame:
     """`item_fit` for a checked sample."""
     sample.require_answers()
     sums, items = answer_sums(sample), sample.model.q_.items
-    distances = abs(_correlation_z(sums, expected_correlations(sample)))
+    expected = expected_sums(sample)
+    distances = abs(_correlation_z(sums, expected.correlations()))
     n_partners = np.count_nonzero(~np.isnan(distances), axis=1)
     worst = np.nan_to_num(distances, nan=-1).argmax(axis=1)
     largest = distances[np.arange(len(items)), worst]
@@ -45,7 +46,7 @@ def items_of(sample: Sample) -> pd.DataFrame:
         {
             "n_answers": counts,
             "mean_score": np.diag(sums.sums) / counts,
-            "expected_score": sample.classes.means @ sample.classes.proportions,
+            "expected_score": np.diag(expected.sums) / pd.Series(np.diag(expected.counts), items),
             "rmsea": pd.Series(_item_rmsea(sample), items).where(counts > 0),
             "worst_partner": pd.Series(items[worst].tolist(), items, object).where(n_partners > 0),
             "z": largest,
@@ -78,7 +79,8 @@ def pair_fit(
     """
     sample = as_sample(model, X, sample_weight, administered)
     sample.require_answers()
-    sums, expected = answer_sums(sample), expected_correlations(sample)
+    sums, modelled = answer_sums(sample), expected_sums(sample)
+    expected = modelled.correlations()
     pairs = np.nonzero(np.triu(sums.counts, 1))
     columns = {
         "n_persons": sums.counts[pairs],
@@ -87,7 +89,7 @@ def pair_fit(
     }
     tests = {"": _correlation_z(sums, expected)[pairs]}
     if sample.classes.chances.shape[1] == 2:
-        tests["log_odds_"] = _log_odds_z(sums, sample, pairs)
+        tests["log_odds_"] = _log_odds_z(_cells(sums, pairs), _cells(modelled, pairs))
     for prefix, z_values in tests.items():
         p_values = _two_sided(z_values)
         columns |= {f"{prefix}z": z_values, f"{prefix}p": p_values}
@@ -123,16 +125,16 @@ def _correlation_z(sums: PairSums, expected: Floats) -> Floats:
     return (np.arctanh(observed) - np.arctanh(expected)) * np.sqrt(counts - 3)
 
 
-def _log_odds_z(sums: PairSums, sample: Sample, pairs: tuple[Floats, ...]) -> Floats:
-    def cells(total: Floats, right: Floats, both: Floats) -> Floats:
-        first, second, both = right[pairs], right.T[pairs], both[pairs]
-        return np.stack([both, total - first - second + both, first - both, second - both])
+def _cells(sums: PairSums, pairs: tuple[Integers, ...]) -> Floats:
+    """The persons with 11, 00, 10 and 01 on each pair of binary items."""
+    first, second, both = sums.sums[pairs], sums.sums.T[pairs], sums.products[pairs]
+    return np.stack([both, sums.counts[pairs] - first - second + both, first - both, second - both])
 
-    counts, means = sums.counts[pairs], sample.classes.means @ sample.classes.proportions
-    observed = cells(counts, sums.sums, sums.products)
-    observed += 0.5 * (observed < 1e-9 * counts).any(axis=0)  # Haldane's cure for an empty cell
-    both = sample.classes.covariance() + np.outer(means, means)
-    expected = counts * cells(np.ones(1), np.broadcast_to(means[:, None], both.shape), both)
+
+def _log_odds_z(observed: Floats, expected: Floats) -> Floats:
+    counts = observed.sum(axis=0)
+    expected = expected * counts / expected.sum(axis=0)
+    observed = observed + 0.5 * (observed < 1e-9 * counts).any(axis=0)  # Haldane's correction
     return [1, 1, -1, -1] @ np.log(observed / expected) / np.sqrt((1 / expected).sum(axis=0))
 
 

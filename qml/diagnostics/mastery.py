@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import shortest_path
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Booleans, Floats, Integers, Table
-from qml.data.names import listing, name_key, name_keys, numbered, shown
+from qml.data.names import numbered, shown
+from qml.data.q_matrix import as_q_matrix
 from qml.diagnostics.classes import latent_classes
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
+from qml.models.options import read_structure
 
 BANDS = ("not mastered", "uncertain", "probably mastered", "mastered")
 EXTREME_RATE = 0.05
@@ -51,7 +52,7 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     mastery : DataFrame or array of shape (n_persons, n_attributes)
         As from `predict_proba`.
     prerequisites : pairs of attribute names
-        The first of a pair is learnt before the second.
+        The first of a pair is learnt before the second, as in the `structure` of `GDINA`.
 
     Returns
     -------
@@ -60,7 +61,9 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     """
     table = _as_probabilities(mastery)
     values, names = table.to_numpy(), [str(name) for name in table.columns]
-    leads_to = _leads_to(prerequisites, table.columns)
+    columns = pd.DataFrame(np.ones((1, len(names))), columns=table.columns)
+    q = as_q_matrix(columns if isinstance(mastery, pd.DataFrame) else columns.to_numpy())
+    leads_to = _leads_to(read_structure(list(prerequisites), q)[1].profiles)
     needs_work = values < _UNCERTAIN_BELOW
     own = np.where(needs_work, values, -1)
     # A prerequisite is as urgent as the most urgent attribute that waits for it.
@@ -76,12 +79,8 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
 
 def prerequisites_of(model: DiagnosisModel) -> list[tuple[Any, Any]]:
     """The pairs for which no profile of the model has the second attribute without the first."""
-    profiles, names = model.profiles_.astype(float), model.q_.attributes
-    return [
-        (names[one], names[other])
-        for one, other in np.argwhere((1 - profiles).T @ profiles == 0)
-        if one != other
-    ]
+    names, pairs = model.q_.attributes, np.argwhere(_leads_to(model.profiles_))
+    return [(names[one], names[other]) for one, other in pairs if one != other]
 
 
 def check_mastery_rates(model: DiagnosisModel) -> pd.DataFrame:
@@ -129,18 +128,6 @@ def _as_probabilities(mastery: Table) -> pd.DataFrame:
     return table
 
 
-def _leads_to(prerequisites: Iterable[tuple[Any, Any]], attributes: pd.Index) -> Booleans:
-    """Whether the row's attribute is the column's, or comes before it by any chain."""
-    places = {key: place for place, key in enumerate(name_keys(attributes))}
-    direct = np.zeros((len(attributes), len(attributes)))
-    for pair in prerequisites:
-        if np.shape(pair) != (2,) or not all(name_key(name) in places for name in pair):
-            raise InputError(
-                f"A prerequisite must be a pair of the attributes {listing(attributes)}; "
-                f"received {pair!r}."
-            )
-        direct[tuple(places[name_key(name)] for name in pair)] = 1
-    leads_to = np.isfinite(shortest_path(direct))
-    if (circular := (leads_to & leads_to.T).sum(axis=0) > 1).any():
-        raise InputError(f"The prerequisites go in a circle: {listing(attributes[circular])}.")
-    return leads_to
+def _leads_to(profiles: Integers) -> Booleans:
+    """Whether no profile has the column's attribute without the row's."""
+    return (1.0 - profiles).T @ profiles == 0

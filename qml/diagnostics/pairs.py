@@ -9,6 +9,7 @@ from qml.diagnostics.sample import Sample
 
 _BLOCK_ROWS = 4096
 _NO_VARIANCE = 1e-12
+_NEGLIGIBLE = 1e-6
 
 
 class PairSums:
@@ -70,8 +71,23 @@ def residuals(sample: Sample) -> Residuals:
     return Residuals(log_likelihood, sums.correlations())
 
 
-def expected_correlations(sample: Sample) -> Floats:
-    """The correlations that the model implies, of shape (n_items, n_items)."""
-    covariance = sample.classes.covariance()
-    deviations = np.sqrt(np.diag(covariance))
-    return covariance / np.outer(deviations, deviations)
+def expected_sums(sample: Sample) -> PairSums:
+    """The pair sums that the model expects of distinct items, up to the number of persons.
+
+    Under informative gaps those who answer a pair are no random sample. As in the R package CDM,
+    their own posteriors then take the place of the class proportions.
+    """
+    classes, sums = sample.classes, PairSums(sample.scores.shape[1])
+    if not sample.has_informative_gaps:
+        sums.add(classes.means.T, np.ones(classes.means.T.shape, bool), classes.proportions)
+        sums.squares += classes.variances @ classes.proportions[:, None]
+        return sums
+    for rows, posterior, _ in sample.class_blocks():
+        seen, weighted = sample.scores[rows] != MISSING, posterior * sample.weights[rows, None]
+        sums.squares += (weighted @ classes.variances.T * seen).T @ seen
+        # Each person enters once for every class that they could be in.
+        cases = np.argwhere(posterior > _NEGLIGIBLE / posterior.shape[1])
+        for first in range(0, len(cases), _BLOCK_ROWS):
+            persons, members = cases[first : first + _BLOCK_ROWS].T
+            sums.add(classes.means.T[members], seen[persons], weighted[persons, members])
+    return sums

@@ -16,6 +16,10 @@ from qml.errors import InputError
 from qml.models.base import DiagnosisModel, validate_weights
 
 
+class Undefined(Exception):
+    """A statistic has no value for this sample. The message says why."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The persons on whom a fitted model is judged.
@@ -51,6 +55,16 @@ class Sample:
     def size(self) -> float:
         """The total weight."""
         return float(self.weights.sum())
+
+    @property
+    def n_parameters(self) -> int:
+        return self.model.n_parameters_  # type: ignore[attr-defined]
+
+    @property
+    def has_informative_gaps(self) -> bool:
+        """Whether there are gaps, and the model holds that they depend on the class."""
+        informative = getattr(self.model, "missing_", None) == "informative"
+        return informative and self.scores.min(axis=1)[self.weights > 0].min() == MISSING
 
     @cached_property
     def classes(self) -> LatentClasses:

@@ -1,6 +1,7 @@
 """The three tables of a report: items, attributes and persons."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -60,8 +61,7 @@ def item_table(
     if parameters.index.equals(q.items):
         table = table.join(parameters)
     if isinstance(model, GDINA):
-        errors = _guess_and_slip_errors(model, X, sample_weight)
-        for name, values in zip(("guess", "slip"), errors, strict=True):
+        for name, values in _guess_and_slip_errors(model, X, sample_weight).items():
             table.insert(table.columns.get_loc(name) + 1, f"{name}_se", values)
     none, every = _floor_and_ceiling(sample.classes)
     guessed, slipped = none > HIGH_ERROR_RATE, 1 - every > HIGH_ERROR_RATE
@@ -70,6 +70,7 @@ def item_table(
         "high slip": slipped,
         "nearly uninformative": guessed & slipped,
         "masters do worse": every < none,
+        "not identified": table.filter(like="_se").isna().any(axis=1),
         "misfit": fit["p_adjusted"] < MISFIT_LEVEL,
     }
     return table.join(fit).assign(flags=_in_words(flags))
@@ -169,26 +170,29 @@ def person_table(
         "tie": pd.array(ties, dtype="boolean"),
         "entropy": spread,
     }
+    prerequisites = [*prerequisites_of(model), *prerequisites]
     parts = [
         pd.Series(np.count_nonzero(sample.scores != MISSING, axis=1), name="n_answers"),
         probabilities.add_suffix("_probability"),
         mastery_bands(probabilities).add_suffix("_band"),
         (probabilities > 0.5).astype("Int8").mask(probabilities.isna()).add_suffix("_mastered"),
         pd.DataFrame(verdicts).where(pd.Series(sample.answered), axis=0),
-        remediation_order(probabilities, [*prerequisites_of(model), *prerequisites]),
+        remediation_order(probabilities if model.q_.labelled else mastery, prerequisites),
         pd.Series(np.where(sample.answered, "", "no answers, so no diagnosis"), name="note"),
     ]
     return pd.concat(parts, axis=1).set_axis(sample.persons)
 
 
-def _guess_and_slip_errors(model: GDINA, X: Table, sample_weight: Floats | None) -> Floats:
+def _guess_and_slip_errors(
+    model: GDINA, X: Table, sample_weight: Floats | None
+) -> dict[str, Floats]:
     """Standard errors from the fullest information matrix that is within the limits."""
-    try:
-        errors = model.standard_errors(X, "complete", sample_weight)
-    except LimitError:
-        errors = model.standard_errors(X, "incomplete", sample_weight)
-    by_item = errors["standard_error"].groupby(level=0, sort=False)
-    return np.array([by_item.nth(0), by_item.nth(-1)])
+    for information in ("complete", "incomplete", "itemwise"):
+        with suppress(LimitError):
+            errors = model.standard_errors(X, information, sample_weight)["standard_error"]
+            by_item = errors.groupby(level=0, sort=False)
+            return {"guess": by_item.nth(0).to_numpy(), "slip": by_item.nth(-1).to_numpy()}
+    return {}
 
 
 def _floor_and_ceiling(classes: LatentClasses) -> Floats:

@@ -1,0 +1,110 @@
+"""Several models of one test, side by side."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from qml.arrays import Floats, Table
+from qml.data.names import listing, name_keys, shown
+from qml.diagnostics.fit import fit_statistics
+from qml.diagnostics.nesting import is_nested
+from qml.errors import InputError
+from qml.models.base import DiagnosisModel
+
+# EM's stopping rule leaves a deviance about this far from its minimum.
+_SLACK = 0.1
+_NO_TEST = {"tested_against": None, "lr": np.nan, "lr_df": np.nan, "lr_p": np.nan}
+
+
+def compare_models(
+    models: Mapping[Any, DiagnosisModel] | Sequence[DiagnosisModel],
+    X: Table,
+    sample_weight: Floats | None = None,
+    *,
+    administered: Table | None = None,
+) -> pd.DataFrame:
+    """The fit of each model, with a likelihood-ratio test of those that are nested in another.
+
+    Parameters
+    ----------
+    models : mapping from name to fitted model, or list of fitted models
+        All of the same items.
+    X, sample_weight, administered
+        As for `fit_statistics`.
+
+    Returns
+    -------
+    DataFrame with a row for each model
+        The entries of `fit_statistics`. Then ``tested_against``, the largest model that has this
+        one as a special case, with the difference in deviance ``lr``, ``lr_df`` and ``lr_p``; and
+        ``lr_note``, which says why where there is no test.
+    """
+    if isinstance(models, list | tuple):
+        models = dict(enumerate(models, 1))
+    if not isinstance(models, Mapping) or not models:
+        raise InputError(
+            "models must be a list of fitted models, or a mapping from names to them; "
+            f"received {shown(models)}."
+        )
+    fits = {
+        name: fit_statistics(model, X, sample_weight, administered=administered).to_dict()
+        for name, model in models.items()
+    }
+    _require_same_items(models)
+    table = pd.DataFrame(list(fits.values()))
+    table = table.fillna(dict.fromkeys(table.filter(like="_reason"), ""))
+    tests = pd.DataFrame([_likelihood_ratio(name, models, fits) for name in models], dtype=object)
+    table = table.join(tests.astype({"lr": float, "lr_df": float, "lr_p": float}))
+    return table.set_axis(pd.Index(list(models), name="model", tupleize_cols=False))
+
+
+def _require_same_items(models: Mapping[Any, DiagnosisModel]) -> None:
+    items = [set(name_keys(model.q_.items)) for model in models.values()]
+    if odd := set.union(*items) - set.intersection(*items):
+        raise InputError(
+            "Likelihoods can be compared only on the same items, but some of the models lack "
+            f"{listing(sorted(odd))}."
+        )
+
+
+def _likelihood_ratio(
+    name: Hashable, models: Mapping[Any, DiagnosisModel], fits: Mapping[Any, dict[str, Any]]
+) -> dict[str, Any]:
+    small, size = models[name], fits[name]["n_parameters"]
+    hosts = [
+        other
+        for other, model in models.items()
+        if fits[other]["n_parameters"] > size and is_nested(small, model)
+    ]
+    if not hosts:
+        return _NO_TEST | {"lr_note": "not nested in a larger model here"}
+    obstacles = {other: _obstacle(models[other], fits[other]) for other in (name, *hosts)}
+    host = max(hosts, key=lambda other: (not obstacles[other], fits[other]["n_parameters"]))
+    for other in (name, host):
+        if obstacles[other]:
+            return _NO_TEST | {"lr_note": f"{shown(other)} {obstacles[other]}"}
+    ratio, df = fits[name]["deviance"] - fits[host]["deviance"], fits[host]["n_parameters"] - size
+    if ratio < -_SLACK:
+        return _NO_TEST | {"lr_note": f"{shown(host)} is at a local maximum: raise its n_init"}
+    on_edge = len(small.profiles_) < len(models[host].profiles_)
+    return {
+        "tested_against": host,
+        "lr": max(ratio, 0),
+        "lr_df": df,
+        "lr_p": special.chdtrc(df, max(ratio, 0)),
+        "lr_note": "p is too large: prerequisites set proportions to 0" if on_edge else "",
+    }
+
+
+def _obstacle(model: Any, fit: dict[str, Any]) -> str:
+    """Why the model's likelihood on these responses is no maximum, or nothing if it is."""
+    if getattr(model, "method", "em") != "em" or getattr(model, "prior", None) is not None:
+        return "was estimated with priors"
+    if getattr(model, "missing_", "ignore") != "ignore":
+        return "was fitted to the gaps too: use missing='ignore'"
+    if not np.isclose(model.log_likelihood_, fit["log_likelihood"], rtol=1e-9, atol=_SLACK):
+        return "was fitted to other data or weights"
+    return ""
