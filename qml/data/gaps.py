@@ -11,6 +11,7 @@ from qml.arrays import Booleans, Floats, Integers
 _SAMPLE_SIZE = 5_000
 _FEWEST_PERSONS = 10
 _FEWEST_ITEMS = 3
+_SHORT_TEST = 24
 _SHARPNESS = 5  # persons with none of a set's items, for each person with just one
 _LEAST_CORRELATION = 0.2
 _SURE_SHARE = 0.9
@@ -18,6 +19,7 @@ _STRAY_SHARE = 0.1
 _MOST_STEPS = 10
 _CHANCE = 0.01
 _PLAIN_CHANCE = 1e-4
+_FEWEST_UNFINISHED = 0.002
 _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 
 
@@ -108,7 +110,7 @@ def _pace(seen: Integers, skips: Integers, run: Integers) -> tuple[float, float]
     rate = float((skips.sum() + 0.5) / (seen.sum() + 1))
     # Items differ in how often they are skipped, so only plain cases show that time ran out.
     plain_cases = np.count_nonzero(_run_chance(seen, skips, run, rate) < _PLAIN_CHANCE)
-    is_speeded = plain_cases > 2 + _CHANCE * len(run)
+    is_speeded = plain_cases > 2 + _FEWEST_UNFINISHED * len(run)
     return rate, _CHANCE if is_speeded else _PLAIN_CHANCE / len(run)
 
 
@@ -125,6 +127,8 @@ def _run_chance(seen: Integers, skips: Integers, run: Integers, rate: float) -> 
 
 def _explained_gaps(gaps: Booleans) -> Booleans:
     """Cover the gaps with sets of items that are left out together, one set at a time."""
+    if _is_plain_design(gaps):
+        return gaps
     explained = np.zeros_like(gaps)
     for _ in range(_MOST_STEPS):
         seeds, n_explained = _seed_items(gaps, explained), np.count_nonzero(explained)
@@ -137,6 +141,20 @@ def _explained_gaps(gaps: Booleans) -> Booleans:
         if np.count_nonzero(explained) == n_explained:
             break
     return explained
+
+
+def _is_plain_design(gaps: Booleans) -> bool:
+    """Whether a few exact patterns hold nearly all gaps, and none is another with one more skip.
+
+    This finds a short test's booklets, which leave out too few items for `_sharp_part`.
+    """
+    if gaps.shape[1] > _SHORT_TEST:
+        return False
+    bits, counts = np.unique(gaps @ (1 << np.arange(gaps.shape[1])), return_counts=True)
+    common = counts >= _FEWEST_PERSONS
+    if 20 * counts[~common & (bits > 0)].sum() > counts[bits > 0].sum():
+        return False
+    return not (np.bitwise_count(bits[common, None] ^ bits[common]) == 1).any()
 
 
 def _seed_items(gaps: Booleans, explained: Booleans) -> list[int]:

@@ -26,6 +26,16 @@ def test_booklets_are_found_among_skips(rate):
     np.testing.assert_array_equal(design_gaps(~BOOKLETS & ~skipping(rate)), BOOKLETS)
 
 
+def test_short_test_with_small_blocks():
+    design = np.arange(400)[:, None] % 5 == np.arange(8) // 2
+    np.testing.assert_array_equal(design_gaps(~design), design)
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.2, 0.6])
+def test_short_test_with_skipping_has_no_design(rate):
+    assert not design_gaps(~skipping(rate, 1)[:, :5]).any()
+
+
 def test_timss_booklets(dataset):
     observed = dataset("timss07")[0].notna().to_numpy()
     np.testing.assert_array_equal(design_gaps(observed), ~observed)
