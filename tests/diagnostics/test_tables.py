@@ -72,8 +72,8 @@ def test_item_flags(by_hand):
     model, X = by_hand()
     model.item_probabilities_ = [np.array([0.35, 0.9]), np.array([0.6, 0.5])]
     assert item_table(model, X)["flags"].tolist() == [
-        "high guess",
-        "high guess; high slip; nearly uninformative; masters do worse",
+        "high guess; not identified",
+        "high guess; high slip; nearly uninformative; masters do worse; not identified",
     ]
 
 

@@ -1,0 +1,52 @@
+"""How often M2 rejects true and wrong models at the 5% level, under each kind of gap.
+
+Run as ``python -m benchmarks.m2_size [TESTS]``.
+"""
+
+import sys
+
+import numpy as np
+
+import qml
+
+# The simulator leaves a fifth of the persons complete, so a rate of .25 removes 20% of the cells.
+GAPS = {
+    "None": {},
+    "20%, completely at random": {"missing": "mcar", "missing_rate": 0.25},
+    "Booklets, 50%; some pairs never meet": {"missing": "booklets", "missing_rate": 0.5},
+    "20%, more among weak persons": {"missing": "mar", "missing_rate": 0.25},
+    "20%, items that a person finds hard": {"missing": "mnar", "missing_rate": 0.25},
+}
+SMALL = {"n_attributes": 3, "n_items": 20, "n_persons": 1000, "identities": 2}
+LARGE = {"n_attributes": 4, "n_items": 30, "n_persons": 2000, "identities": 2}
+# The simulated test, and the item model fitted to it.
+MODELS = {
+    "True G-DINA": (SMALL, "gdina"),
+    "True DINA": (LARGE | {"item_model": "dina", "distribution": "higher_order"}, "dina"),
+    "DINA for G-DINA items": (SMALL, "dina"),
+    "10% of Q wrong": (SMALL | {"wrong": 0.1}, "gdina"),
+}
+
+
+def rejects(settings: dict, item_model: str, seed: list[int]) -> bool:
+    test = qml.simulate(random_state=seed, **settings)
+    model = qml.GDINA(test.q_matrix, item_model, n_init=2).fit(test.responses)
+    fit = qml.fit_statistics(model, test.responses)
+    if "m2_reason" in fit:
+        raise SystemExit(fit["m2_reason"])
+    return fit["m2_p"] < 0.05
+
+
+def main(n_tests: int = 200) -> None:
+    print("| Gaps |", " | ".join(MODELS), "|")
+    print("|---|" + "--:|" * len(MODELS))
+    for row, (label, gaps) in enumerate(GAPS.items()):
+        rates = [
+            np.mean([rejects(test | gaps, items, [row, column, seed]) for seed in range(n_tests)])
+            for column, (test, items) in enumerate(MODELS.values())
+        ]
+        print(f"| {label} |", " | ".join(f"{rate:.1%}" for rate in rates), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
