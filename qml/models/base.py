@@ -14,12 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arrays import MISSING, Floats, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
+from qml.data.names import listing
 from qml.data.q_matrix import QMatrix
 from qml.data.responses import Responses, align_mask, align_responses
 from qml.engine.em import Check, Problem, Solution, run_starts
-from qml.errors import InputError
+from qml.engine.structures import AttributeStructure, HigherOrder
+from qml.errors import DataWarning, InputError
 from qml.profiles import profile_labels
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
@@ -78,6 +80,20 @@ class DiagnosisModel(BaseEstimator, ABC):
 
         return self._summarize(X, administered, most_probable, self._attributes())
 
+    def predict_ability(self, X: Table, *, administered: Table | None = None) -> Table:
+        """Under a higher-order structure, each person's mean ability and its standard error."""
+        check_is_fitted(self)
+        structure, parameters = self._profile_structure()
+        if not isinstance(structure, HigherOrder):
+            raise InputError("Only a model fitted with structure='higher_order' has abilities.")
+        moments = structure.abilities(parameters)
+
+        def ability(posterior: Floats) -> Floats:
+            mean, square = (posterior @ moments).T
+            return np.column_stack([mean, np.sqrt(square - mean**2)])
+
+        return self._summarize(X, administered, ability, ["ability", "standard_error"])
+
     def score_samples(self, X: Table) -> Floats:
         """Each person's log-likelihood for the answers that they gave."""
         blocks = self._posterior_blocks(self._align(X), None)
@@ -128,9 +144,13 @@ class DiagnosisModel(BaseEstimator, ABC):
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield blocks of persons: their slice, posterior over `profiles_`, and log-likelihood."""
 
+    @abstractmethod
     def _score_chances(self) -> tuple[Floats, Floats]:
         """The chance of each score (item, score, class), and the share of each class."""
-        return self._latent_classes()[:2]  # type: ignore[attr-defined]
+
+    @abstractmethod
+    def _profile_structure(self) -> tuple[AttributeStructure, Floats]:
+        """The distribution of profiles, and its parameters."""
 
     def _align(self, X: Table) -> Responses:
         check_is_fitted(self)
@@ -215,25 +235,33 @@ def validate_weights(sample_weight: Any, n_persons: int) -> Floats | None:
     return weights
 
 
-def fitting_order(responses: Responses, q: QMatrix, weights: Floats | None) -> Integers:
+def unanswered_items(responses: Responses, weights: Floats | None) -> Booleans:
+    """Which items were answered by nobody who has any weight."""
+    scores = responses.scores if weights is None else responses.scores[weights > 0]
+    return scores.max(axis=0) == MISSING
+
+
+def fitting_order(
+    responses: Responses, q: QMatrix, weights: Floats | None, *, allow_unanswered: bool = False
+) -> Integers:
     """An order of the items that does not depend on how the files list them.
 
     Random starts and rounding follow the order of items, so a fit takes them in this one. Items
-    that nobody answered are refused: their parameters would be invented.
+    that nobody answered are refused, or named in a warning if the model can do without them.
     """
-    scores = responses.scores if weights is None else responses.scores[weights > 0]
-    unanswered = scores.max(axis=0) == MISSING
+    unanswered, scores = unanswered_items(responses, weights), responses.scores
     if unanswered.any():
-        names = ", ".join(map(str, q.items[unanswered]))
-        raise InputError(f"Nobody answered: {names}. Remove such items, as qml.clean does.")
+        fact = f"Nobody answered item {listing(q.items[unanswered])}"
+        unmeasured = q.attributes[~q.entries[~unanswered].any(axis=0)]
+        if len(unmeasured):
+            fact += f", so nothing measures attribute {listing(unmeasured)}"
+        if len(unmeasured) or not allow_unanswered:
+            raise InputError(f"{fact}. Remove such items, as qml.clean does.")
+        warnings.warn(f"{fact}. Such items have no say in a diagnosis.", DataWarning, stacklevel=4)
     weights = np.ones(len(scores)) if weights is None else weights
-    totals = np.einsum("ij,i->j", responses.scores, weights).round(6)
-    keys = [totals]
-    if len(np.unique(totals)) < len(totals):  # unnamed items are named after their places
-        by_ability = weights * np.sqrt(responses.scores.sum(axis=1) + len(totals))
-        keys = [
-            q.items.to_numpy(dtype=str),
-            np.einsum("ij,i->j", responses.scores, by_ability).round(6),
-            totals,
-        ]
+    keys = [np.einsum("ij,i->j", scores, weights).round(6)]
+    if len(set(keys[0].tolist())) < len(q.items):
+        # Names come last, since items without any are named after their places.
+        by_ability = weights * np.sqrt(np.einsum("ij->i", scores, dtype=float) + len(q.items))
+        keys[:0] = q.items.to_numpy(dtype=str), np.einsum("ij,i->j", scores, by_ability).round(6)
     return np.lexsort(keys)

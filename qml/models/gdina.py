@@ -17,10 +17,10 @@ from qml.engine.information import Information, Scores
 from qml.engine.item_choice import CHOICE_RULES, choose_item_models
 from qml.engine.item_set import ItemSet
 from qml.engine.patterns import Patterns, binary_codes, binary_factors, posterior_blocks
-from qml.engine.structures import STRUCTURES, HigherOrder
+from qml.engine.structures import STRUCTURES, AttributeStructure
 from qml.errors import InputError
 from qml.models import gdina_tables
-from qml.models.base import all_or_nothing, fitting_order, validate_weights
+from qml.models.base import all_or_nothing, fitting_order, unanswered_items, validate_weights
 from qml.models.missing_answers import MissingAnswersModel
 from qml.models.options import read_item_models, read_prior, read_structure, read_switch
 from qml.profiles import profile_index
@@ -38,7 +38,8 @@ class GDINA(MissingAnswersModel):
         "gdina", "dina", "dino", "acdm", "llm" or "rrum"; or a rule that chooses among them for
         each item: "auto", "bic" or "wald". Items that a mapping leaves out are "gdina".
     structure : str, or list of pairs (prerequisite, attribute)
-        "saturated", "independent", "higher_order", "higher_order_1pl" or "higher_order_rasch".
+        "saturated", "independent", "higher_order", "higher_order_1pl", "higher_order_rasch" or
+        "uniform".
     monotone : bool
         Whether mastering one more attribute may never lower the chance of a right answer.
     missing : {"auto", "ignore", "informative"}
@@ -68,6 +69,8 @@ class GDINA(MissingAnswersModel):
     item_probabilities_ : list of arrays
         For each item, the chance of a right answer in each of its reduced classes; NaN in a
         class that prerequisites rule out.
+    unanswered_items_ : bool array of shape (n_items,)
+        Items that nobody answered. Their chance is one half in every class, so they have no say.
     profiles_ : array of shape (n_profiles, n_attributes)
     class_proportions_ : array of shape (n_profiles,)
     structure_ : str
@@ -121,9 +124,10 @@ class GDINA(MissingAnswersModel):
         responses = align_responses(X, q)
         given = None if administered is None else align_mask(administered, X, responses)
         weights = validate_weights(sample_weight, len(responses.scores))
+        unanswered = unanswered_items(responses, weights)
 
         # Items and classes are taken in an order that does not depend on how the files list them.
-        order = fitting_order(responses, q, weights)
+        order = fitting_order(responses, q, weights, allow_unanswered=True)
         columns = np.lexsort([q.attributes.to_numpy(dtype=str), *q.entries[order]])
         classes = np.argsort(profile_index(structure.profiles[:, columns]))
         profiles = self.profiles_ = structure.profiles[classes]
@@ -149,30 +153,18 @@ class GDINA(MissingAnswersModel):
 
         probabilities, structural = problem.split(solution.parameters)
         self.log_likelihood_ = solution.objective - problem.measurement.log_prior(probabilities)
-        self.n_parameters_ = problem.measurement.n_parameters + structure.n_parameters
+        by_item = problem.measurement.count_parameters()[places]
+        self.n_parameters_ = int(by_item[~unanswered].sum()) + structure.n_parameters
+        self.unanswered_items_ = unanswered
         self.item_models_ = [names[place] for place in places]
         self.structure_parameters_ = structure.reorder(structural, np.argsort(columns))
-        self._store_classes(
-            probabilities[problem.measurement.cells[places]], structure.proportions(structural)
-        )
+        chances = probabilities[problem.measurement.cells[places]]
+        chances[unanswered] = 0.5
+        self._store_classes(chances, structure.proportions(structural))
         answered = responses.scores.max(axis=1) != MISSING
         self.n_persons_ = float(answered.sum() if weights is None else weights @ answered)
         self.n_features_in_ = len(q.items)
         return self
-
-    def predict_ability(self, X: Table, *, administered: Table | None = None) -> Table:
-        """Under a higher-order structure, each person's mean ability and its standard error."""
-        check_is_fitted(self)
-        structure = STRUCTURES[self.structure_](self.profiles_)
-        if not isinstance(structure, HigherOrder):
-            raise InputError(f"Ability needs structure='higher_order'; got {self.structure_!r}.")
-        moments = structure.abilities(self.structure_parameters_)
-
-        def ability(posterior: Floats) -> Floats:
-            mean, square = (posterior @ moments).T
-            return np.column_stack([mean, np.sqrt(square - mean**2)])
-
-        return self._summarize(X, administered, ability, ["ability", "standard_error"])
 
     @property
     def class_item_probabilities_(self) -> Floats:
@@ -183,7 +175,8 @@ class GDINA(MissingAnswersModel):
     def item_parameters_(self) -> pd.DataFrame:
         """Each item's model, guess, slip and discrimination."""
         check_is_fitted(self)
-        guess, top = np.array([values[[0, -1]] for values in self.item_probabilities_]).T
+        ends = np.array([values[[0, -1]] for values in self.item_probabilities_])
+        guess, top = np.where(self.unanswered_items_, np.nan, ends.T)
         columns = {"guess": guess, "slip": 1 - top, "discrimination": top - guess}
         return pd.DataFrame({"model": self.item_models_, **columns}, index=self.q_.items)
 
@@ -229,10 +222,7 @@ class GDINA(MissingAnswersModel):
         check_is_fitted(self)
         # Nobody is in a class that prerequisites rule out, so any probability will do for it.
         probabilities = np.nan_to_num(np.concatenate(self.item_probabilities_), nan=0.5)
-        structure = STRUCTURES[self.structure_](self.profiles_)
-        return Scores(
-            self._item_set(), probabilities, structure, self.structure_parameters_, information
-        )
+        return Scores(self._item_set(), probabilities, *self._profile_structure(), information)
 
     def _store_classes(self, chances: Floats, proportions: Floats) -> None:
         """Keep what was estimated by class, with the classes back in the standard order."""
@@ -247,6 +237,9 @@ class GDINA(MissingAnswersModel):
 
     def _item_set(self) -> ItemSet:
         return ItemSet(self.q_.entries, self.profiles_, self.item_models_, prior=self.prior_)
+
+    def _profile_structure(self) -> tuple[AttributeStructure, Floats]:
+        return STRUCTURES[self.structure_](self.profiles_), self.structure_parameters_
 
     def _score_chances(self) -> tuple[Floats, Floats]:
         chances = self.class_item_probabilities_

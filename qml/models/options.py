@@ -20,21 +20,21 @@ from qml.profiles import all_profiles
 _PAIRS = "a list of pairs (prerequisite, attribute)"
 
 
-def read_item_models(option: Any, q: QMatrix) -> list[str]:
-    """Each item's model, or the rule that is to choose it."""
+def read_item_models(option: Any, q: QMatrix, default: str = "gdina") -> list[str]:
+    """Each item's model, or the rule that is to choose it. A mapping leaves items to `default`."""
     choices = [*ITEM_MODELS, *CHOICE_RULES]
     if isinstance(option, pd.Series) and not isinstance(option.index, pd.RangeIndex):
-        option = _by_item(option.index, option, q)
+        option = _by_item(option.index, option, q, default)
     elif isinstance(option, Mapping):
-        option = _by_item(option, option.values(), q)
+        option = _by_item(option, option.values(), q, default)
     elif not isinstance(option, list | tuple | np.ndarray | pd.Series):
-        return [_one_of("item_model", option, choices)] * len(q.items)
+        return [read_choice("item_model", option, choices)] * len(q.items)
     if len(option) != len(q.items):
         raise InputError(
             f"A list of item models must have one for each of the {len(q.items)} items; "
             f"got {len(option)}."
         )
-    return [_one_of("item_model", name, choices) for name in option]
+    return [read_choice("item_model", name, choices) for name in option]
 
 
 def read_structure(option: Any, q: QMatrix) -> tuple[str, AttributeStructure]:
@@ -42,7 +42,7 @@ def read_structure(option: Any, q: QMatrix) -> tuple[str, AttributeStructure]:
     n_attributes = len(q.attributes)
     if isinstance(option, list | tuple | set | np.ndarray):
         return "saturated", STRUCTURES["saturated"](_respecting(list(option), q))
-    name = _one_of("structure", option, STRUCTURES, f", or {_PAIRS}")
+    name = read_choice("structure", option, STRUCTURES, f", or {_PAIRS}")
     structure = STRUCTURES[name](all_profiles(n_attributes))
     if n_attributes < structure.fewest_attributes:
         raise InputError(
@@ -72,24 +72,24 @@ def read_switch(name: str, option: Any) -> bool:
     return bool(option)
 
 
-def _one_of(name: str, option: Any, choices: Collection[str], otherwise: str = "") -> str:
+def read_choice(name: str, option: Any, choices: Collection[str], otherwise: str = "") -> str:
     """The choice, in any letter case and with or without hyphens: R's "GDINA" will do."""
     if isinstance(option, str):
         if option in choices:
             return str(option)
         for choice in choices:
-            if choice.replace("_", "") == name_key(option).translate(dict.fromkeys(b"-_. ")):
+            if _spelling(choice) == _spelling(option):
                 return choice
     raise InputError(f"{name} must be one of {listing(choices, 20)}{otherwise}; got {option!r}.")
 
 
-def _by_item(items: Iterable[Any], models: Iterable[Any], q: QMatrix) -> list[Any]:
+def _by_item(items: Iterable[Any], models: Iterable[Any], q: QMatrix, default: str) -> list[Any]:
     places = _places(list(items), q.items, not q.labelled, "item_model", "item")
     given = dict(zip(places.tolist(), models, strict=True))
     if len(given) < len(places):
         twice = q.items[np.bincount(places).argmax()]
         raise InputError(f"item_model names the item {shown(twice)} more than once.")
-    return [given.get(place, "gdina") for place in range(len(q.items))]
+    return [given.get(place, default) for place in range(len(q.items))]
 
 
 def _respecting(pairs: list[Any], q: QMatrix) -> Integers:
@@ -121,3 +121,7 @@ def _places(names: list[Any], known: pd.Index, by_place: bool, option: str, kind
             f"It has {listing(known)}" + (", or their places from 0." if by_place else ".")
         )
     return np.array(found, np.int64)
+
+
+def _spelling(name: str) -> str:
+    return "".join(filter(str.isalnum, name_key(name)))

@@ -1,0 +1,120 @@
+"""What `qml fit` prints and writes."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import qml
+from qml.data.cleaning import Cleaned
+from qml.data.names import listing
+from qml.diagnostics.fit import fit_statistics
+from qml.diagnostics.tables import attribute_table, item_table, person_table
+from qml.errors import InputError, LimitError
+from qml.files import refuse_overwriting
+from qml.profiles import profile_labels
+
+MODEL_FILE = "model.skops"
+_TABLES = (
+    "mastery",
+    "fit_statistics",
+    "items",
+    "attributes",
+    "profiles",
+    "parameters",
+    "monotonicity_violations",
+    "item_choice",
+    "cleaning_log",
+)
+
+Tables = dict[str, pd.DataFrame]
+
+
+def check_folder(folder: Path, inputs: list[Path | None]) -> None:
+    """Refuse, before the fit, a folder that the results could not safely go to."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out takes a folder, but {folder} is a file.")
+    for name in (MODEL_FILE, *(f"{table}.csv" for table in _TABLES)):
+        refuse_overwriting(folder / name, *inputs)
+
+
+def summary_tables(model: Any, cleaned: Cleaned) -> Tables:
+    """The tables that the summary draws on."""
+    sample, given = (model, cleaned.responses, cleaned.sample_weight), cleaned.administered
+    statistics = fit_statistics(*sample, administered=given)
+    return {
+        "fit_statistics": statistics.rename_axis("statistic").to_frame("value"),
+        "attributes": attribute_table(*sample, administered=given).rename_axis("attribute"),
+        "monotonicity_violations": getattr(model, "monotonicity_violations_", pd.DataFrame()),
+    }
+
+
+def detailed_tables(model: Any, cleaned: Cleaned) -> Tables:
+    """The other tables. All are always written, so that none is left over from an earlier fit."""
+    X, weights, given = cleaned.responses, cleaned.sample_weight, cleaned.administered
+    mastery = person_table(model, X, administered=given)
+    extras = {"in_fit": ~cleaned.set_aside}
+    if model.structure_.startswith("higher_order"):
+        abilities = model.predict_ability(X, administered=given).to_numpy()
+        extras |= {"ability": abilities[:, 0], "ability_se": abilities[:, 1]}
+    if isinstance(model, qml.MixDINA):
+        for name, chances in model.predict_strategy_proba(X).items():
+            extras[f"strategy_{name}_probability"] = chances.to_numpy()
+    profiles = pd.DataFrame(model.profiles_, columns=model.q_.attributes)
+    profiles.index = pd.Index(profile_labels(model.profiles_), name="profile")
+    profiles.insert(profiles.shape[1], "proportion", model.class_proportions_, True)
+    choice = getattr(model, "item_choice_", None)
+    return {
+        "mastery": mastery.assign(**extras).rename_axis(mastery.index.name or "person"),
+        "items": item_table(model, X, weights, administered=given),
+        "profiles": profiles,
+        "parameters": _parameters(model, cleaned),
+        "item_choice": pd.DataFrame() if choice is None else choice,
+        "cleaning_log": cleaned.log,
+    }
+
+
+def summary(model: Any, cleaned: Cleaned, tables: Tables) -> str:
+    """The fit in a screenful."""
+    kinds = pd.Series(getattr(model, "item_models_", [type(model).__name__] * len(model.q_.items)))
+    items = ", ".join(f"{count:,} {kind}" for kind, count in kinds.value_counts().items())
+    lines = [
+        f"{len(cleaned.responses):,} persons ({cleaned.set_aside.sum():,} set aside from the fit); "
+        f"items: {items}; {model.structure_} structure on {len(model.profiles_):,} profiles.",
+        f"{'Converged' if model.converged_ else 'Not converged'} after {model.n_iter_:,} steps. "
+        + getattr(model, "missing_reason_", ""),
+    ]
+    every_item, violations = cleaned.cleaner.q_.items, tables["monotonicity_violations"]
+    if not cleaned.cleaner.kept_items_.all():
+        lines.append(f"Items set aside: {listing(every_item[~cleaned.cleaner.kept_items_])}.")
+    if len(cleaned.log):
+        lines.append(f"Cleaning made {len(cleaned.log):,} log entries; qml check shows them.")
+    if len(violations):
+        lines.append(
+            f"More mastery lowers a chance, by up to {violations['fall'].max():.3f}, on item "
+            f"{listing(violations['item'].unique())}. --monotone rules that out."
+        )
+    lines.append("")
+    for name, value in tables["fit_statistics"]["value"].dropna().items():
+        lines.append(f"{name:<16}{value if isinstance(value, str) else f'{value:.7g}'}")
+    attributes = tables["attributes"][["mastery_rate", "accuracy", "consistency", "warnings"]]
+    return "\n".join([*lines, "", attributes.round(3).to_string(index_names=False)])
+
+
+def _parameters(model: Any, cleaned: Cleaned) -> pd.DataFrame:
+    """Every estimate with its interval, from the fullest information within the limits."""
+    X, weights = cleaned.responses, cleaned.sample_weight
+    if getattr(model, "draws_", None) is not None:
+        return model.posterior_summary_
+    if isinstance(model, qml.GDINA):
+        for information in ("complete", "incomplete", "itemwise"):
+            with suppress(LimitError):
+                parts = model.parameter_tables(X, information, weights)._asdict()
+                parts["structure"] = parts["structure"].swaplevel()
+                table = pd.concat(parts).rename_axis(["table", "of", "parameter"])
+                return table.assign(information=information)
+    else:
+        with suppress(LimitError):
+            return model.standard_errors(X, sample_weight=weights)
+    return model.item_parameters_.assign(note="too many parameters for standard errors")
