@@ -8,11 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import block_diag
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arrays import MISSING, Floats, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.responses import Responses
 from qml.engine.gates import uncertainty
@@ -23,12 +22,17 @@ from qml.engine.patterns import Patterns, binary_codes, posterior_blocks
 from qml.engine.structures import STRUCTURES
 from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
-from qml.engine.structures.uniform import Uniform
 from qml.errors import InputError
-from qml.models.base import DiagnosisModel, all_or_nothing, fitting_order, validate_weights
+from qml.models.base import (
+    DiagnosisModel,
+    all_or_nothing,
+    fitting_order,
+    unanswered_items,
+    validate_weights,
+)
+from qml.models.options import read_structure
 from qml.profiles import all_profiles
 
-_STRUCTURES = {**STRUCTURES, "uniform": Uniform}
 AUTOMATIC_STRUCTURES = ("uniform", "independent", "higher_order", "saturated")
 
 
@@ -49,7 +53,7 @@ class GateModel(DiagnosisModel):
     def item_parameters_(self) -> pd.DataFrame:
         """The guesses, the slips, and the discrimination ``1 - slip - guess`` of each pair."""
         check_is_fitted(self)
-        guess, slip = self.guess_slip_.T
+        guess, slip = np.where(self._idle_pairs(), np.nan, self.guess_slip_.T)
         columns = {"guess": guess, "slip": slip, "discrimination": 1 - slip - guess}
         return pd.DataFrame(columns, index=self._pairs())
 
@@ -73,20 +77,20 @@ class GateModel(DiagnosisModel):
         remedy = "Fit a structure with fewer of them, such as 'higher_order'."
         check_limit(self.n_parameters_, MAX_PARAMETERS, "parameters for standard errors", remedy)
         classes, errors = self._classes(self._structure()), self.guess_slip_.ravel()
+        gates = self._gates()
         information = uncertainty.cross_products(
             patterns,
-            self._gates(),
+            gates,
             errors,
             classes.proportions(self.structure_parameters_),
             partial(classes.differentiate, self.structure_parameters_),
         )
-        contrasts = block_diag(np.eye(len(errors)), classes.jacobian())
-        spreads = np.sqrt(uncertainty.variances(information, contrasts))
+        spreads = np.sqrt(uncertainty.variances(information, gates, errors, classes.jacobian()))
         estimates, index = np.append(errors, self.structure_parameters_), self._parameter_index()
         bounds = estimates + np.outer([-1, 1], ndtri((1 + level) / 2) * spreads)
         shares = ~index.get_level_values(0).isin(["slope", "intercept"])
         bounds[:, shares] = uncertainty.score_intervals(estimates[shares], spreads[shares], level)
-        return estimate_table(estimates, spreads, bounds, index)
+        return self._estimate_table(spreads, bounds)
 
     @abstractmethod
     def _read(self, X: Table) -> Responses:
@@ -100,11 +104,19 @@ class GateModel(DiagnosisModel):
         """What each row of `guess_slip_` belongs to."""
         return self.q_.items
 
+    def _idle_pairs(self) -> Booleans:
+        """Which pairs belong to an item that nobody answered."""
+        return self.unanswered_items_[self._gates().pair_items]
+
     def _codes(self, scores: Integers) -> Integers:
         return binary_codes(scores)
 
     def _structure(self) -> AttributeStructure:
-        return _STRUCTURES[self.structure_](self.profiles_)
+        return STRUCTURES[self.structure_](self.profiles_)
+
+    def _profile_structure(self) -> tuple[AttributeStructure, Floats]:
+        """The distribution of profiles, and its parameters."""
+        return self._structure(), self.structure_parameters_
 
     def _classes(self, structure: AttributeStructure) -> AttributeStructure | StrategyMixture:
         """The distribution over latent classes that has this one over profiles."""
@@ -121,8 +133,9 @@ class GateModel(DiagnosisModel):
         answered = (responses.scores != MISSING).any(axis=1)
         self.n_persons_ = float(answered.sum() if weights is None else weights @ answered)
         self.n_features_in_ = len(self.q_.items)
-        self.profiles_ = all_profiles(len(self.q_.attributes))
-        order = fitting_order(responses, self.q_, weights)
+        self.profiles_ = next(iter(self._candidates().values())).profiles
+        order = fitting_order(responses, self.q_, weights, allow_unanswered=True)
+        self.unanswered_items_ = unanswered_items(responses, weights)
         codes, gates = self._evidence(responses, order, **known)
         pairs = np.argsort(order[gates.pair_items], kind="stable")
         places = np.arange(gates.n_parameters).reshape(-1, 2)[pairs].ravel()
@@ -133,7 +146,10 @@ class GateModel(DiagnosisModel):
         classes = self._classes(self._structure())
         proportions = classes.proportions(self.structure_parameters_)
         self.class_proportions_ = proportions.reshape(-1, len(self.profiles_)).sum(axis=0)
-        self.n_parameters_ = gates.n_parameters + classes.n_parameters
+        if (idle := self._idle_pairs()).any():  # one chance for all classes has no say
+            guesses = gates.start(None)[places][::2][idle]
+            self.guess_slip_[idle] = np.column_stack([guesses, 1 - guesses])
+        self.n_parameters_ = 2 * int((~idle).sum()) + classes.n_parameters
         return self
 
     def _learn(self, patterns: Patterns, gates: Gates, places: Integers) -> Floats:
@@ -152,18 +168,11 @@ class GateModel(DiagnosisModel):
         return best.parameters
 
     def _candidates(self) -> dict[str, AttributeStructure]:
-        choices = [*_STRUCTURES, "auto"]
-        if not isinstance(self.structure, str) or self.structure not in choices:
-            raise InputError(f"structure must be one of {choices}; got {self.structure!r}.")
-        names = AUTOMATIC_STRUCTURES if self.structure == "auto" else [self.structure]
-        built = {name: _STRUCTURES[name](self.profiles_) for name in names}
+        if str(self.structure) != "auto":
+            return dict([read_structure(self.structure, self.q_)])
         size = len(self.q_.attributes)
-        if usable := {name: one for name, one in built.items() if size >= one.fewest_attributes}:
-            return usable
-        raise InputError(
-            f"structure={self.structure!r} needs {built[self.structure].fewest_attributes} or more "
-            f"attributes; the Q-matrix has {size}. Use structure='saturated'."
-        )
+        built = {name: STRUCTURES[name](all_profiles(size)) for name in AUTOMATIC_STRUCTURES}
+        return {name: one for name, one in built.items() if size >= one.fewest_attributes}
 
     def _structural_names(self) -> list[tuple[str, Any]]:
         return self._structure().names(self.q_.attributes)
@@ -175,6 +184,13 @@ class GateModel(DiagnosisModel):
         rows = [(kind, *owner) for owner in owners for kind in ("guess", "slip")]
         rows += [(*name, *[""] * (pairs.nlevels - 1)) for name in self._structural_names()]
         return pd.MultiIndex.from_tuples(rows, names=["parameter", "of", *pairs.names[1:]])
+
+    def _estimate_table(self, spreads: Floats, bounds: Floats) -> pd.DataFrame:
+        estimates = np.append(self.guess_slip_, self.structure_parameters_)
+        values = np.column_stack([estimates, spreads, *bounds])
+        values[np.flatnonzero(self._idle_pairs().repeat(2))] = np.nan
+        columns = ["estimate", "standard_error", "lower", "upper"]
+        return pd.DataFrame(values, self._parameter_index(), columns)
 
     def _class_blocks(self, responses: Responses) -> Iterator[tuple[slice, Floats, Floats]]:
         """As `_posterior_blocks`, with a posterior of shape (person, strategy, profile)."""
@@ -217,11 +233,3 @@ def require_share(name: str, value: Any) -> None:
     """Raise unless the option `name` lies between 0 and 1."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(f"{name} must be a number between 0 and 1; got {value!r}.")
-
-
-def estimate_table(
-    estimates: Floats, spreads: Floats, bounds: Floats, index: pd.MultiIndex
-) -> pd.DataFrame:
-    """Estimates with their standard errors and intervals."""
-    columns = ["estimate", "standard_error", "lower", "upper"]
-    return pd.DataFrame(np.column_stack([estimates, spreads, *bounds]), index, columns)

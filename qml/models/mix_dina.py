@@ -16,6 +16,7 @@ from qml.engine.gates.strategies import Anchored, own_strategy
 from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
 from qml.errors import DataWarning, InputError
+from qml.models.options import read_switch
 from qml.models.q_layouts import Strategies, validate_strategies, within_items
 from qml.models.sampled import SampledGateModel
 
@@ -30,7 +31,8 @@ class MixDINA(SampledGateModel):
     ----------
     q : list of DataFrames or arrays of shape (n_items, n_attributes)
         One Q-matrix for each of the strategies 1, 2, ..., or a mapping from their names to them.
-    structure : {"higher_order", "saturated", "independent", "auto"}
+    structure : str, or list of pairs (prerequisite, attribute)
+        As in `NIDA`.
     method : {"em", "mcmc"}
     tie_common_items : bool
         Give one guess and one slip to an item that has the same row in every Q-matrix.
@@ -127,12 +129,8 @@ class MixDINA(SampledGateModel):
     def _read(self, X: Table) -> Responses:
         q, self.strategy_q_, self.strategies_ = validate_strategies(self.q)
         self.q_ = q.named_after(X)
-        if self.tie_common_items not in (True, False):
-            raise InputError(
-                f"tie_common_items must be True or False; got {self.tie_common_items!r}."
-            )
         common = (self.strategy_q_ == self.strategy_q_[:, :1]).all(axis=(1, 2))
-        self.tied_items_ = common & bool(self.tie_common_items)
+        self.tied_items_ = common & read_switch("tie_common_items", self.tie_common_items)
         return align_responses(X, self.q_)
 
     def _own_pairs(self) -> Booleans:
@@ -152,6 +150,9 @@ class MixDINA(SampledGateModel):
 
     def _classes(self, structure: AttributeStructure) -> StrategyMixture:
         return StrategyMixture(structure, len(self.strategies_))
+
+    def _profile_structure(self) -> tuple[AttributeStructure, Floats]:
+        return self._structure(), self.structure_parameters_[len(self.strategies_) :]
 
     def _structural_names(self) -> list[tuple[str, Any]]:
         shares = [("mixing_proportion", strategy) for strategy in self.strategies_]

@@ -21,8 +21,8 @@ class MultiStrategyDINA(GateModel):
     q : list of DataFrames or arrays of shape (n_items, n_attributes)
         One Q-matrix for each strategy, or a mapping from the strategies' names to them. A row of
         zeros says that a strategy does not apply to an item.
-    structure : {"saturated", "independent", "higher_order", "auto"}
-        The distribution of profiles. ``"auto"`` takes the one with the lowest BIC.
+    structure : str, or list of pairs (prerequisite, attribute)
+        As in `NIDA`.
     n_init, tol, max_iter, random_state
         As in `GDINA`.
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from qml.arrays import Integers, Table
+from qml.arrays import Booleans, Integers, Table
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.responses import Responses, align_responses
 from qml.engine.gates.noisy_inputs import NoisyInputs
@@ -20,8 +21,9 @@ class NIDA(SampledGateModel):
     Parameters
     ----------
     q : DataFrame or array of shape (n_items, n_attributes)
-    structure : {"auto", "saturated", "independent", "higher_order"}
-        The distribution of profiles. ``"auto"`` takes the one with the lowest BIC.
+    structure : str, or list of pairs (prerequisite, attribute)
+        As in `GDINA`; or "auto", for the lowest BIC of "uniform", "independent", "higher_order" and
+        "saturated".
     method : {"em", "mcmc"}
     n_init, tol, max_iter, random_state
         As in `GDINA`.
@@ -85,3 +87,6 @@ class NIDA(SampledGateModel):
 
     def _pairs(self) -> pd.Index:
         return self.q_.attributes
+
+    def _idle_pairs(self) -> Booleans:
+        return np.zeros(len(self.q_.attributes), dtype=bool)

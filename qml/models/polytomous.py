@@ -38,8 +38,8 @@ class PolytomousDINA(GateModel):
         A number is the highest valid score in the test, and a mapping gives items' own highest
         scores. Where it is not given, an item's is the highest in the data; if the data then skip
         a score, they are refused, because a code such as 9 would pass for one.
-    structure : {"saturated", "independent", "higher_order", "auto"}
-        The distribution of profiles. ``"auto"`` takes the one with the lowest BIC.
+    structure : str, or list of pairs (prerequisite, attribute)
+        As in `NIDA`.
     n_init, tol, max_iter, random_state
         As in `GDINA`.
 

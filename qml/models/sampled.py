@@ -18,7 +18,7 @@ from qml.engine.latent import LatentModel
 from qml.engine.patterns import Patterns
 from qml.errors import DataWarning, InputError
 from qml.models.base import make_generator, require_number
-from qml.models.gate_model import AUTOMATIC_STRUCTURES, GateModel, estimate_table, require_share
+from qml.models.gate_model import AUTOMATIC_STRUCTURES, GateModel, require_share
 
 # The thresholds that Vehtari et al. (2021) recommend.
 HIGHEST_R_HAT = 1.01
@@ -27,7 +27,6 @@ LOWEST_EFFECTIVE_SIZE = 400
 MAX_DRAWS = 100_000_000
 """Chains × kept iterations × parameters: what still fits in a model file."""
 
-_SAMPLED_STRUCTURES = (*AUTOMATIC_STRUCTURES, "auto")
 _FEWEST_DRAWS = 8
 
 
@@ -73,9 +72,7 @@ class SampledGateModel(GateModel):
     def _credible_intervals(self, level: float) -> pd.DataFrame:
         draws = np.asarray(self.draws_)
         bounds = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=(0, 1))
-        estimates = np.append(self.guess_slip_, self.structure_parameters_)
-        spreads = draws.std(axis=(0, 1), dtype=float, ddof=1)
-        return estimate_table(estimates, spreads, bounds, self._parameter_index())
+        return self._estimate_table(draws.std(axis=(0, 1), dtype=float, ddof=1), bounds)
 
     def _learn(self, patterns: Patterns, gates: Gates, places: Integers) -> Floats:
         if self.method not in ("em", "mcmc"):
@@ -120,6 +117,8 @@ class SampledGateModel(GateModel):
         """Check the sampler's options, and return the number of iterations to drop."""
         require_number("n_chains", self.n_chains, Integral, 1)
         require_number("chain_length", self.chain_length, Integral, 2 * _FEWEST_DRAWS)
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
+            raise InputError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}.")
         burn_in = self.chain_length // 5 if self.burn_in is None else self.burn_in
         require_number("burn_in", burn_in, Integral, 0)
         if self.chain_length - burn_in < _FEWEST_DRAWS:
@@ -131,10 +130,10 @@ class SampledGateModel(GateModel):
             raise InputError(
                 f"prior_ceiling must be above 0 and at most 1; got {self.prior_ceiling!r}."
             )
-        if self.structure not in _SAMPLED_STRUCTURES:
+        if not self._candidates().keys() <= set(AUTOMATIC_STRUCTURES):
             raise InputError(
-                f"With method='mcmc', structure must be one of {list(_SAMPLED_STRUCTURES)}; got "
-                f"{self.structure!r}."
+                f"With method='mcmc', structure must be one of {listing(AUTOMATIC_STRUCTURES)}, "
+                f"'auto' or prerequisites; got {self.structure!r}."
             )
         if (patterns.weights % 1).any():
             raise InputError(

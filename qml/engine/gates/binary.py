@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.engine.latent import short_of_the_edge, within_bounds
+from qml.engine.latent import BOUND, short_of_the_edge, within_bounds
 from qml.engine.patterns import RIGHT, WRONG, binary_factors
 
 # A parameter that nobody informs keeps its value, through this many imagined persons.
@@ -59,6 +59,10 @@ class Gates:
 
     def factors(self, parameters: Floats) -> Floats:
         return binary_factors(self.chances(parameters)[self.cells])
+
+    def coordinates(self, parameters: Floats) -> tuple[Floats, Booleans]:
+        """The derivative by the probabilities that EM keeps in bounds, and which are at a bound."""
+        return np.eye(len(parameters)), np.minimum(parameters, 1 - parameters) < 1.01 * BOUND
 
     def outcomes(self, counts: Floats) -> tuple[Floats, Floats]:
         """The successes and the failures in each cell, from counts by item, code and class."""

@@ -69,17 +69,26 @@ class CumulativeSteps(SequentialSteps):
     def project(self, proposal: Floats, anchor: Floats) -> Floats:
         return self._from_shares(short_of_the_edge(self._shares(proposal), self._shares(anchor)))
 
+    def coordinates(self, parameters: Floats) -> tuple[Floats, Booleans]:
+        passing = self._passing(self._shares(parameters)).ravel()
+        chains = (2 * self.pair_items[:, None] + np.arange(2)).ravel()
+        leads_to = np.tril(chains[:, None] == chains)
+        return leads_to * flip_slips(parameters)[:, None] / passing, super().coordinates(passing)[1]
+
     def _shares(self, parameters: Floats) -> Floats:
         """The chance of each score, of shape (item, score, 2): unequipped, then equipped."""
         return _score_factors(self._padded(flip_slips(parameters).reshape(-1, 2)))[:, :-1]
 
     def _from_shares(self, shares: Floats) -> Floats:
         """The reverse of `_shares`, within the bounds that the sequential form has."""
+        return self._from_passing(self._passing(shares))
+
+    def _passing(self, shares: Floats) -> Floats:
+        """The chances (step, 2) of passing each step once it is reached."""
         above = _above(shares)[self._present]
-        return self._from_passing(within_bounds(above / (above + shares[self._present])))
+        return within_bounds(above / (above + shares[self._present]))
 
     def _from_passing(self, passing: Floats) -> Floats:
-        """The parameters, from the chances (step, 2) of passing each step once it is reached."""
         reaching = self._padded(passing).cumprod(axis=1)[self._present]
         return flip_slips((reaching + _LEAST_SHARE * self._steps_left[:, None]).ravel())
 

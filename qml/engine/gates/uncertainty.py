@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 from scipy.special import ndtri
 
 from qml.arrays import Floats, Integers
@@ -73,9 +74,25 @@ def cross_products(
     return matrix
 
 
-def variances(information: Floats, contrasts: Floats) -> Floats:
-    """The variance of each row of `contrasts` times the parameters; NaN if it is undetermined."""
-    scale = np.sqrt(np.diag(information)).clip(1e-6)
+def variances(
+    information: Floats, gates: Gates, parameters: Floats, structural_jacobian: Floats
+) -> Floats:
+    """The variance of each parameter, the gates' first; NaN where the data do not determine it.
+
+    A parameter at a bound is taken as known to the others. Its scores do not average zero, and
+    would pass for a trade-off with them.
+    """
+    jacobian, at_bound = gates.coordinates(parameters)
+    change = block_diag(jacobian, np.eye(structural_jacobian.shape[1]))
+    information, held = change.T @ information @ change, np.flatnonzero(at_bound)
+    alone = information[held, held]
+    information[held], information[:, held] = 0, 0
+    information[held, held] = alone
+    return _variances_of(block_diag(jacobian, structural_jacobian), information)
+
+
+def _variances_of(contrasts: Floats, information: Floats) -> Floats:
+    scale = np.sqrt(np.diag(information).clip(1e-12))
     values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
     loadings, kept = ((contrasts / scale) @ vectors) ** 2, values > _SINGULAR * values[-1]
     open_ended = loadings[:, ~kept].sum(axis=1) > 1e-4 * loadings.sum(axis=1)
