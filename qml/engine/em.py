@@ -90,7 +90,8 @@ def run_em(
     while True:
         once, objective = problem.step(current)
         n_steps += 1
-        if objective < floor or np.isnan(objective):  # the safeguard: that leap went downhill
+        # The safeguard: that leap went downhill, by more than rounding.
+        if not objective >= floor - 1e-14 * abs(floor):
             current, floor, reach = fallback, -np.inf, max(1.0, reach / 4)
             if n_steps >= max_iter:
                 return solution._replace(n_steps=n_steps)

@@ -3,11 +3,32 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from qml.arrays import Floats
+from qml.arrays import Floats, Integers
 from qml.engine.item_set import ItemSet
 from qml.engine.latent import LatentModel
+from qml.engine.patterns import Patterns
 from qml.engine.structures import AttributeStructure
 from qml.profiles import profile_index
+
+# DINA items often cannot tell most classes apart. With few classes, merging them saves nothing.
+_FEWEST_TO_MERGE = 128
+
+
+class _Merged:
+    """A structure, seen by items that tell only *kinds* of classes apart."""
+
+    def __init__(self, structure: AttributeStructure, kinds: Integers) -> None:
+        self._structure, self._kinds = structure, kinds
+        self.n_parameters = structure.n_parameters
+        self.start, self.project = structure.start, structure.project
+
+    def proportions(self, parameters: Floats) -> Floats:
+        return np.bincount(self._kinds, self._structure.proportions(parameters))
+
+    def maximize(self, counts: Floats, parameters: Floats) -> Floats:
+        shares = self._structure.proportions(parameters)
+        by_class = shares * (counts / np.bincount(self._kinds, shares))[self._kinds]
+        return self._structure.maximize(by_class, parameters)
 
 
 class FamilyModel(LatentModel):
@@ -16,8 +37,17 @@ class FamilyModel(LatentModel):
     measurement: ItemSet
     structure: AttributeStructure
 
+    def __init__(self, patterns: Patterns, items: ItemSet, structure: AttributeStructure) -> None:
+        super().__init__(patterns, items, structure)
+        self._climbed = LatentModel(patterns, items, structure)
+        n_classes = len(structure.profiles)
+        if n_classes >= _FEWEST_TO_MERGE:
+            merged, kinds = items.merge_classes()
+            if merged.cells.shape[1] < n_classes:
+                self._climbed = LatentModel(patterns, merged, _Merged(structure, kinds))
+
     def step(self, parameters: Floats) -> tuple[Floats, float]:
-        updated, log_likelihood = super().step(parameters)
+        updated, log_likelihood = self._climbed.step(parameters)
         if self.measurement.imagined is None:
             return updated, log_likelihood
         return updated, log_likelihood + self.measurement.log_prior(self.split(parameters)[0])

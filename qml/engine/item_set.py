@@ -1,8 +1,10 @@
 """The measurement model of the G-DINA family: binary items, each under its own item model."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -142,6 +144,15 @@ class ItemSet:
             for jacobian, possible in zip(jacobians, self.by_item(self.possible), strict=True)
         ]
 
+    def merge_classes(self) -> tuple[Self, Integers]:
+        """These items on one class of each kind that they can tell apart, and each class's kind."""
+        rows = np.ascontiguousarray(self._pools()[self.cells].T, np.int32)
+        keys = rows.view(f"V{rows[0].nbytes}").ravel()
+        _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+        merged = copy(self)
+        merged.cells = self.cells.take(firsts, axis=1)
+        return merged, kinds
+
     @cached_property
     def _groups(self) -> list[tuple[ItemModel, Integers]]:
         """The items of each model, and their cells."""
@@ -156,8 +167,15 @@ class ItemSet:
     def _share_mastered(self) -> Floats:
         return by_cell(self.sizes, lambda size: all_profiles(size).sum(axis=1) / size)
 
-    def _imagine(self, errors: float, successes: float) -> Floats:
+    def _pools(self) -> Integers:
+        """For each cell, a number that it shares with the cells of the same probability."""
         items = zip(self.models, self.sizes.tolist(), strict=True)
-        carries = np.concatenate([model.takes_prior(size) for model, size in items]) & self.possible
-        right = errors - 1 + (successes - errors) * self._share_mastered
+        pools = np.concatenate([model.pools(size) for model, size in items])
+        return pools + self.edges[self._item_of_cell]
+
+    def _imagine(self, errors: float, successes: float) -> Floats:
+        # A shared probability is a guess or a slip, and takes its prior once, at that end.
+        pools, share = self._pools(), self._share_mastered
+        carries = ((np.bincount(pools)[pools] == 1) | (share % 1 == 0)) & self.possible
+        right = errors - 1 + (successes - errors) * share
         return np.array([errors + successes - 2 - right, right]) * carries

@@ -158,7 +158,8 @@ def _normalize(
     """The posterior and the log-likelihoods."""
     lost = np.flatnonzero(likelihoods < _SMALLEST_LIKELIHOOD)
     likelihoods[lost] = 1.0
-    posterior, log_likelihoods = joint * (1 / likelihoods)[:, None], np.log(likelihoods)
+    posterior, log_likelihoods = np.ascontiguousarray(joint), np.log(likelihoods)
+    posterior *= (1 / likelihoods)[:, None]  # in place: fresh pages would cost more than the sums
     if len(lost):
         picks = _picks(codes[lost], groups[lost], factors, priors)
         posterior[lost], log_likelihoods[lost] = _posterior_in_logs(picks, factors, priors)

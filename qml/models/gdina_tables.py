@@ -133,7 +133,9 @@ def _structure_rows(q: QMatrix, scores: Scores, uncertainty: Uncertainty | None)
 
 
 def _note(standard_error: float, at_bound: bool) -> str:
-    return "not identified" if np.isnan(standard_error) else "at a bound" * bool(at_bound)
+    if at_bound:
+        return "at a bound"
+    return "not identified" if np.isnan(standard_error) else ""
 
 
 def _table(rows: list[_Row], names: list[str], level: float) -> pd.DataFrame:

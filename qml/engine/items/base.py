@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from qml.arrays import Booleans, Floats, Integers
+from qml.arrays import Floats, Integers
 from qml.profiles import all_profiles
 
 
@@ -64,10 +64,10 @@ class ItemModel(ABC):
         firsts = all_profiles(size)[(cls.design(size) != 0).argmax(axis=0)]
         return [":".join(compress(attributes, first)) or "intercept" for first in firsts]
 
-    @staticmethod
-    def takes_prior(size: int) -> Booleans:
-        """Which reduced classes carry a prior: one for each distinct probability."""
-        return np.ones(2**size, bool)
+    @classmethod
+    def pools(cls, size: int) -> Integers:
+        """A number for each reduced class, the same for those that must share a probability."""
+        return np.arange(2**size)
 
 
 def by_cell(sizes: Integers, of_size: Callable[[int], Floats]) -> Floats:

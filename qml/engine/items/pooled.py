@@ -14,8 +14,7 @@ class PooledItems(ItemModel):
 
     def __init__(self, sizes: Integers, monotone: bool = False) -> None:
         super().__init__(sizes, monotone)
-        equipped = by_cell(sizes, lambda size: self.equipped(2**size))
-        self._pools = np.repeat(2 * np.arange(len(sizes)), 2**sizes) + equipped
+        self._pools = np.repeat(2 * np.arange(len(sizes)), 2**sizes) + by_cell(sizes, self.pools)
 
     @staticmethod
     @abstractmethod
@@ -38,9 +37,9 @@ class PooledItems(ItemModel):
     def delta_names(cls, attributes: Sequence[str]) -> list[str]:
         return ["intercept", "effect"]
 
-    @staticmethod
-    def takes_prior(size: int) -> Booleans:
-        return np.isin(np.arange(2**size), [0, 2**size - 1])
+    @classmethod
+    def pools(cls, size: int) -> Integers:
+        return cls.equipped(2**size).astype(np.int64)
 
     def maximize(self, right: Floats, total: Floats, probabilities: Floats) -> Floats:
         right, total = np.bincount(self._pools, right), np.bincount(self._pools, total)

@@ -26,6 +26,7 @@ class _Evaluation(NamedTuple):
     chances: Floats
     """Of mastery, by attribute and node."""
     joint: Floats
+    """By node and class."""
     proportions: Floats
 
 
@@ -55,7 +56,7 @@ class HigherOrder(AttributeStructure):
         self._jacobian = np.hstack([tied, identity[:, size:]])
         self.n_parameters = self._jacobian.shape[1]
         self._lowest, self._highest = np.repeat([SLOPE_RANGE, INTERCEPT_RANGE], size, axis=0).T
-        self._mastered = profiles.astype(float)
+        self._mastered = np.ascontiguousarray(profiles.T, float)
         self._last: _Evaluation | None = None
 
     def start(self, generator: np.random.Generator | None) -> Floats:
@@ -66,7 +67,7 @@ class HigherOrder(AttributeStructure):
 
     def joint(self, parameters: Floats) -> Floats:
         """The chance of each class and ability together, of shape (n_classes, n_nodes)."""
-        return self._evaluate(parameters).joint
+        return self._evaluate(parameters).joint.T
 
     def proportions(self, parameters: Floats) -> Floats:
         return self._evaluate(parameters).proportions
@@ -82,11 +83,13 @@ class HigherOrder(AttributeStructure):
         Treating ability as missing too would be simpler, but takes many times more EM steps.
         """
         shares = counts / counts.sum()
-        proportions, derivatives = self._derivatives(parameters)
-        by_parameter = derivatives / proportions[:, None]
-        gradient, information = shares @ by_parameter, by_parameter.T @ derivatives
+        proportions, free = self.proportions(parameters), self._jacobian
+        roots, derivatives = np.sqrt(proportions), self._derivatives(parameters)
+        derivatives /= roots
+        gradient = derivatives @ (shares / roots) @ free
+        information = free.T @ (derivatives @ derivatives.T) @ free
         edge = (parameters >= self._highest) * 1.0 - (parameters <= self._lowest)
-        move = self._jacobian @ _scoring_step(gradient, information, edge @ self._jacobian)
+        move = free @ _scoring_step(gradient, information, edge @ free)
         height = shares @ np.log(proportions)
         move /= max(1.0, np.abs(move).max())
         for _ in range(20):
@@ -100,7 +103,7 @@ class HigherOrder(AttributeStructure):
         return np.minimum(np.maximum(proposal, self._lowest), self._highest)
 
     def differentiate(self, parameters: Floats, by_class: Floats) -> Floats:
-        return by_class @ self._derivatives(parameters)[1]
+        return by_class @ (self._derivatives(parameters).T @ self._jacobian)
 
     def jacobian(self) -> Floats:
         return self._jacobian
@@ -117,17 +120,18 @@ class HigherOrder(AttributeStructure):
         if self._last is None or self._last.key != key:
             logits = parameters.reshape(2, -1).T @ _PREDICTORS
             lacking = expit(-logits)
-            joint = np.exp(self._mastered @ logits) * (NODE_WEIGHTS * lacking.prod(axis=0))
-            self._last = _Evaluation(key, 1 - lacking, joint, joint.sum(axis=1))
+            joint = logits.T @ self._mastered
+            np.exp(joint, out=joint)
+            joint *= (NODE_WEIGHTS * lacking.prod(axis=0))[:, None]
+            self._last = _Evaluation(key, 1 - lacking, joint, joint.sum(axis=0))
         return self._last
 
-    def _derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """The proportions, and their derivatives of shape (n_classes, n_parameters)."""
-        _, chances, joint, proportions = self._evaluate(parameters)
-        moments = joint @ _PREDICTORS.T
-        observed = (moments[:, :, None] * self._mastered[:, None]).reshape(len(joint), -1)
-        expected = joint @ (_PREDICTORS[:, None] * chances).reshape(-1, len(NODES)).T
-        return proportions, (observed - expected) @ self._jacobian
+    def _derivatives(self, parameters: Floats) -> Floats:
+        """Of the proportions, of shape (2 * n_attributes, n_classes)."""
+        _, chances, joint, _ = self._evaluate(parameters)
+        observed = ((_PREDICTORS @ joint)[:, None] * self._mastered).reshape(len(parameters), -1)
+        observed -= (_PREDICTORS[:, None] * chances).reshape(len(parameters), -1) @ joint
+        return observed
 
 
 def _scoring_step(gradient: Floats, information: Floats, edge: Floats) -> Floats:
