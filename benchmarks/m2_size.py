@@ -25,6 +25,7 @@ MODELS = {
     "True DINA": (LARGE | {"item_model": "dina", "distribution": "higher_order"}, "dina"),
     "DINA for G-DINA items": (SMALL, "dina"),
     "10% of Q wrong": (SMALL | {"wrong": 0.1}, "gdina"),
+    "True G-DINA, 10,000 persons": (SMALL | {"n_persons": 10_000}, "gdina"),
 }
 
 

@@ -3,16 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from qml.arrays import Floats
+from qml.engine.information import Scores, sum_within
 from qml.models.base import DiagnosisModel
 from qml.models.gdina import GDINA
 
-Derivatives = tuple[Any, Callable[[Floats], Floats]]
+
+class Derivatives(NamedTuple):
+    """The last step of the chain rule, from classes (the last axis) to free parameters."""
+
+    n_item_parameters: int
+    by_item: Callable[[int, Floats], tuple[slice, Floats]]
+    """From derivatives by one item's expected scores, to the parameters affected and theirs."""
+    by_structure: Callable[[Floats], Floats]
+    """From derivatives by the class proportions, to those by the structure's parameters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +33,7 @@ class LatentClasses:
     shares : array of shape (n_strategies, n_profiles)
         Classes are the model's profiles, repeated for each strategy of a mixture.
     derivatives : callable
-        Returns the derivative of `means`, flattened, by each item parameter, and a function that
-        turns derivatives by class proportion (last axis) into ones by structural parameter.
+        Builds the `Derivatives`, which only M2 needs.
     """
 
     chances: Floats
@@ -57,9 +64,19 @@ def latent_classes(model: DiagnosisModel) -> LatentClasses:
 
 
 def _derivatives(model: DiagnosisModel) -> Derivatives:
-    if not isinstance(model, GDINA):
-        return model._latent_classes()[2:]  # type: ignore[attr-defined]
-    scores = model.scores("itemwise")
-    blocks = [sparse.csr_array(jacobian) for jacobian in scores.jacobians]
-    by_class = sparse.block_diag(blocks, format="csr")[scores.items.cells.ravel()]
-    return by_class, partial(scores.structure.differentiate, scores.structural)
+    if isinstance(model, GDINA):
+        scores = model.scores("itemwise")
+        by_structure = partial(scores.structure.differentiate, scores.structural)
+        return Derivatives(scores.size, partial(_by_own_parameters, scores), by_structure)
+    _, _, jacobian, by_structure = model._latent_classes()  # type: ignore[attr-defined]
+    return Derivatives(jacobian.shape[1], partial(_by_any_parameter, jacobian), by_structure)
+
+
+def _by_own_parameters(scores: Scores, item: int, by_class: Floats) -> tuple[slice, Floats]:
+    groups, jacobian = scores.items.cells[item] - scores.items.edges[item], scores.jacobians[item]
+    return scores.columns[item], sum_within(by_class, groups, len(jacobian)) @ jacobian
+
+
+def _by_any_parameter(jacobian: Any, item: int, by_class: Floats) -> tuple[slice, Floats]:
+    n_classes = by_class.shape[1]
+    return slice(None), by_class @ jacobian[item * n_classes : (item + 1) * n_classes]

@@ -13,7 +13,7 @@ from qml.diagnostics.pairs import PairSums
 from qml.diagnostics.sample import Sample, Undefined
 from qml.errors import LimitError
 
-# Dependent derivatives leave singular values near 1e-16 of the largest; weak ones, above 1e-8.
+# Dependent derivatives leave pivots of rounding size, near 1e-15 of the largest.
 _RANK_TOLERANCE = 1e-11
 
 
@@ -23,15 +23,15 @@ def m2_statistic(sample: Sample, sums: PairSums) -> tuple[float, int]:
     sampling = under_informative_gaps if sample.has_informative_gaps else under_random_gaps
     shares, covariance = sampling(moments, sample)
     expected = np.einsum("mc,mc->m", shares, moments.by_class)
-    absorbed = _column_space(_derivatives(moments, sample.classes, shares, expected))
-    df = len(moments) - absorbed.shape[1]
+    derivatives = _derivatives(moments, sample.classes, shares, expected)
+    statistic, df = _unexplained(moments.observed - expected, derivatives, covariance)
     if df <= 0:
         raise Undefined(
             f"No degrees of freedom: the model's {sample.n_parameters:,} parameters can match all "
             f"{len(moments):,} proportions of items and item pairs. A model with fewer, such as "
             "DINA items under structure='higher_order', may be testable."
         )
-    return _unexplained(moments.observed - expected, absorbed, covariance), df
+    return statistic, df
 
 
 def rmsea_interval(statistic: float, df: int, n_persons: float) -> tuple[float, float]:
@@ -55,33 +55,32 @@ def _derivatives(
 ) -> Floats:
     """The derivative of each moment by each parameter, scaled so that ranks can be compared."""
     try:
-        jacobian, differentiate = classes.derivatives()
+        derivatives = classes.derivatives()
     except LimitError:
         raise Undefined("An item has too many parameters. Use SRMSR and pair_fit.") from None
-    n_classes = len(classes.proportions)
-    by_item = np.zeros((len(moments), jacobian.shape[1]))
+    by_item = np.zeros((len(moments), derivatives.n_item_parameters))
     for item in range(len(classes.means)):
         places, partners = moments.of_item(item)
-        own = jacobian[item * n_classes : (item + 1) * n_classes]
-        by_item[places] += (moments.means[partners] * shares[places]) @ own
+        columns, values = derivatives.by_item(item, moments.means[partners] * shares[places])
+        by_item[places, columns] += values
     # A parameter of a nearly empty class moves the moments little, but it is still free.
     lengths = np.linalg.norm(by_item, axis=0)
     by_item = by_item[:, lengths > 0] / lengths[lengths > 0]
     by_class = moments.by_class - expected[:, None]
     by_class *= shares / np.maximum(classes.proportions, np.finfo(float).tiny)
-    structural = differentiate(by_class)
+    structural = derivatives.by_structure(by_class)
     return np.hstack([by_item, structural / (np.linalg.norm(structural) or 1)])
 
 
-def _column_space(matrix: Floats) -> Floats:
-    """An orthonormal basis, with as many columns as the matrix's rank."""
-    if matrix.shape[1] > len(matrix):
-        matrix = linalg.qr(matrix.T, mode="raw", overwrite_a=True, check_finite=False)[1].T
-    return linalg.orth(matrix, _RANK_TOLERANCE)
+def _unexplained(residuals: Floats, derivatives: Floats, covariance: Floats) -> tuple[float, int]:
+    """The squared standardised residuals that no change of the parameters could absorb.
 
-
-def _unexplained(residuals: Floats, absorbed: Floats, covariance: Floats) -> float:
-    """The squared standardised residuals, less what a change of the parameters could absorb."""
+    Also returns their degrees of freedom: the number of moments less the derivatives' rank.
+    """
+    if derivatives.shape[1] > len(derivatives):  # fewer columns can span the same space
+        derivatives = linalg.qr(derivatives.T, mode="raw", overwrite_a=True, check_finite=False)[
+            1
+        ].T
     try:
         root = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
     except linalg.LinAlgError:
@@ -89,6 +88,10 @@ def _unexplained(residuals: Floats, absorbed: Floats, covariance: Floats) -> flo
             "The covariance of the item pairs is singular: under the model some items are "
             "constant or copies of each other."
         ) from None
-    columns = np.column_stack([absorbed, residuals])
+    columns = np.column_stack([residuals, derivatives])
     standardised = linalg.solve_triangular(root, columns, lower=True, check_finite=False)
-    return float(linalg.qr(standardised, mode="raw")[1][-1, -1] ** 2)
+    left = standardised[:, 0]
+    absorbed, triangle, _ = linalg.qr_multiply(standardised[:, 1:], left, pivoting=True)
+    pivots = abs(np.diag(triangle))
+    absorbed = absorbed[pivots > _RANK_TOLERANCE * pivots[0]]
+    return max(float(left @ left - absorbed @ absorbed), 0.0), len(left) - len(absorbed)

@@ -13,6 +13,12 @@ from qml.compiled import compiled
 _WORK_CELLS = 2**16
 
 
+def distinct_rows(table: Integers) -> tuple[Integers, Integers]:
+    """Where each distinct row first stands, and which of them each row is."""
+    rows = np.ascontiguousarray(table).view(f"V{table.shape[1] * table.itemsize}").ravel()
+    return np.unique(rows, return_index=True, return_inverse=True)[1:]
+
+
 class SkipSets:
     """Persons grouped by the items on offer to them, and by how many of those they skipped.
 
@@ -30,9 +36,7 @@ class SkipSets:
     def __init__(self, skipped: Booleans, offered: Booleans) -> None:
         n_items, counts = skipped.shape[1], skipped.sum(axis=1)
         offered = offered & (counts > 0)[:, None]  # with no skips, the offer makes no difference
-        packed = np.ascontiguousarray(np.packbits(offered, axis=1))
-        rows = packed.view(f"V{packed.shape[1]}").ravel()
-        _, firsts, offers = np.unique(rows, return_index=True, return_inverse=True)
+        firsts, offers = distinct_rows(np.packbits(offered, axis=1))
         keys, self.groups = np.unique(offers * (n_items + 1) + counts, return_inverse=True)
         self.sizes = keys % (n_items + 1)
         self._offers = np.ascontiguousarray(offered[firsts])

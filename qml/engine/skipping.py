@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logit
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.engine.latent import LatentModel
+from qml.engine.family import FamilyModel
 from qml.engine.patterns import GAP, Patterns
 from qml.engine.skip_sets import SkipSets
 from qml.errors import LimitError
@@ -70,7 +70,7 @@ class SkippingModel:
 
     Parameters
     ----------
-    answers : LatentModel
+    answers : FamilyModel
         The model that ignores gaps.
     solved : array
         The estimates of that model, from which this one starts.
@@ -82,7 +82,7 @@ class SkippingModel:
 
     def __init__(
         self,
-        answers: LatentModel,
+        answers: FamilyModel,
         solved: Floats,
         deficits: Floats,
         offered: Booleans,
@@ -118,12 +118,14 @@ class SkippingModel:
         return effects[:, None] + self._shifts(slopes)
 
     def start(self, generator: np.random.Generator | None) -> Floats:
-        return np.concatenate([self.solved, self._null_effects, np.zeros(len(self.deficits))])
+        # Classes that were emptied while skips were ignored would take long to fill again.
+        items, _ = self.answers.split(self.solved)
+        return self._without_slopes(np.concatenate([items, self.answers.structure.start(None)]))
 
     def step(self, parameters: Floats) -> tuple[Floats, float]:
         answering, effects, slopes = self.split(parameters)
         items, classes = self.answers.split(answering)
-        objective, counts, class_counts, odds = self._expect(parameters)
+        log_likelihood, counts, class_counts, odds = self._expect(parameters)
         newton = self._newton(counts[:, SKIPPED], class_counts, odds, effects, slopes)
         # The quadratic is trusted for one unit of log-odds.
         move = newton.slope_move / max(1, np.abs(newton.slope_move).max())
@@ -135,7 +137,8 @@ class SkippingModel:
             new_slopes,
         )
         penalty = self._ridge * (effects @ effects + slopes @ slopes) / 2
-        return np.concatenate(updated), objective - penalty
+        log_prior = self.answers.measurement.log_prior(items) - penalty
+        return np.concatenate(updated), log_likelihood + log_prior
 
     def project(self, proposal: Floats, anchor: Floats) -> Floats:
         _, effects, slopes = self.split(proposal.clip(anchor - 2, anchor + 2))
@@ -144,7 +147,7 @@ class SkippingModel:
 
     def test(self) -> SkippingTest:
         """Test the slopes against zero, at the cost of one E-step."""
-        start = self.start(None)
+        start = self._without_slopes(self.solved)
         _, counts, class_counts, odds = self._expect(start)
         newton = self._newton(counts[:, SKIPPED], class_counts, odds, *self.split(start)[1:])
         shifts = self._shifts(newton.slope_move)
@@ -152,6 +155,9 @@ class SkippingModel:
             float(newton.score @ newton.slope_move / self._design_effect),
             float((shifts[:, 0] - shifts[:, -1]).mean()),
         )
+
+    def _without_slopes(self, answering: Floats) -> Floats:
+        return np.concatenate([answering, self._null_effects, np.zeros(len(self.deficits))])
 
     def _shifts(self, slopes: Floats) -> Floats:
         return np.einsum("s,sic->ic", slopes, self.deficits)

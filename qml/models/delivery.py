@@ -10,6 +10,7 @@ import numpy as np
 from qml.arrays import MISSING, Booleans, Floats
 from qml.data.gaps import booklet_gaps, find_booklets, find_pace, not_reached
 from qml.data.responses import Responses
+from qml.engine.skip_sets import distinct_rows
 from qml.errors import InputError
 
 Delivery: TypeAlias = dict[str, Any]
@@ -19,7 +20,8 @@ Delivery: TypeAlias = dict[str, Any]
 leaves out. ``declared``: the same for each distinct row of the mask. ``pace``: see `find_pace`.
 """
 
-_MOST_DECLARED = 256
+# With more forms than this, as in an adaptive test, answers do not reveal a person's form.
+_MOST_FORMS = 256
 
 
 def learn_delivery(
@@ -29,19 +31,12 @@ def learn_delivery(
     order = np.argsort(responses.columns)
     rows = slice(None) if weights is None else weights > 0
     observed = (responses.scores != MISSING)[rows][:, order]
-    booklets = find_booklets(observed)
-    design = booklet_gaps(observed, booklets)
-    declared = np.zeros((1, len(order)), dtype=bool)
+    left_out = np.zeros((1, len(order)), dtype=bool)
     if administered is not None:
         left_out = ~administered[rows][:, order]
-        design |= left_out
-        packed = np.unique(np.packbits(left_out, axis=1), axis=0)
-        # With more forms than this, as in an adaptive test, answers do not reveal a person's form.
-        packed = packed if len(packed) <= _MOST_DECLARED else packed[:0]
-        declared = np.unpackbits(packed, axis=1, count=len(order)).astype(bool)
-        declared = declared[np.argsort(-declared.sum(axis=1), kind="stable")]
-    pace = tuple(find_pace(observed, design))
-    return {"order": order, "booklets": booklets, "declared": declared, "pace": pace}
+    booklets = find_booklets(observed | left_out)
+    pace = find_pace(observed, left_out | booklet_gaps(observed, booklets))
+    return {"order": order, "booklets": booklets, "declared": _forms(left_out), "pace": pace}
 
 
 def offered_items(
@@ -66,3 +61,10 @@ def offered_items(
     design |= booklet_gaps(observed, delivery["booklets"])
     unseen = design | not_reached(observed, design, delivery["pace"])
     return (~unseen & observed.any(axis=1, keepdims=True))[:, np.argsort(order)]
+
+
+def _forms(left_out: Booleans) -> Booleans:
+    """The distinct rows, the shortest form first; none if there are too many."""
+    forms = left_out[distinct_rows(np.packbits(left_out, axis=1))[0]]
+    forms = forms if len(forms) <= _MOST_FORMS else forms[:0]
+    return forms[np.argsort(-forms.sum(axis=1), kind="stable")]

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.data.responses import Responses
 from qml.engine.em import Solution, run_em
-from qml.engine.latent import LatentModel
+from qml.engine.family import FamilyModel
 from qml.engine.patterns import RIGHT
 from qml.engine.skipping import SkippingModel, deficits, weigh_skips
 from qml.errors import DataWarning, InputError, LimitError
@@ -47,14 +47,14 @@ class MissingAnswersModel(DiagnosisModel):
 
     def _model_skips(
         self,
-        problem: LatentModel,
+        problem: FamilyModel,
         solution: Solution,
         responses: Responses,
         order: Integers,
         weights: Floats | None,
         administered: Booleans | None,
     ) -> Solution:
-        """The solution of `problem` to keep, with the log-likelihood of the answers alone.
+        """The solution of `problem` to keep, with that problem's objective: the answers' alone.
 
         `q_` and `profiles_` must be set. The problem holds the items in the given `order`.
         """
@@ -106,8 +106,8 @@ class MissingAnswersModel(DiagnosisModel):
         self.converged_, self.n_iter_ = solution.converged, solution.n_steps
         self.skip_log_odds_ = joint.log_odds(solution.parameters)[np.argsort(order)]
         parameters = joint.split(solution.parameters)[0]
-        _, log_likelihood = joint.answers.step(parameters)
-        return solution._replace(parameters=parameters, objective=log_likelihood)
+        _, objective = joint.answers.step(parameters)
+        return solution._replace(parameters=parameters, objective=objective)
 
     def _weigh_skips(
         self,

@@ -1,0 +1,1 @@
+"""Filling gaps with random forests, and how much the treatment of gaps matters."""

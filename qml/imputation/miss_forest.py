@@ -1,0 +1,103 @@
+"""missForest (Stekhoven & Bühlmann, 2012) on answers of 0 and 1, taken as numbers."""
+
+from dataclasses import dataclass
+from math import isqrt
+from types import SimpleNamespace
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
+
+from qml.arrays import MISSING, Floats, Integers
+from qml.engine.skip_sets import distinct_rows
+from qml.forests.forest import Forest
+from qml.parallel import fan_out
+
+_MOST_SWEEPS = 10
+_ENOUGH_SWEEPS = 3  # later ones change the chances by no more than the forests' own noise
+_SMALLEST_SPLIT = 6  # nodes of five persons are leaves, as in R's regression forests
+
+
+@dataclass(frozen=True)
+class Grower:
+    """How to grow one forest for each item, which predicts it from all the others.
+
+    Attributes
+    ----------
+    n_trees : int
+    max_samples : int
+        The most persons drawn for one tree.
+    literal : bool
+        Sweep with whole forests, up to ten times. Otherwise the throw-away forests, which only fill
+        the predictors' own gaps, have a tenth of the trees and sweep three times.
+    n_jobs : int or None
+    """
+
+    n_trees: int
+    max_samples: int
+    literal: bool = False
+    n_jobs: int | None = None
+
+    def grow(self, scores: Integers, means: Floats, generator: np.random.Generator) -> list[Forest]:
+        """The items' forests, from `scores` with gaps that start at the items' `means`."""
+        values = self._sweep(scores, means, generator)
+
+        def grow_one(task: tuple[int, np.random.Generator]) -> Forest:
+            item, stream = task
+            return self._forest(values[scores[:, item] != MISSING], item, self.n_trees, stream)
+
+        tasks = list(enumerate(generator.spawn(scores.shape[1])))
+        return list(fan_out(grow_one, tasks, self.n_jobs, prefer="threads"))
+
+    def _sweep(self, scores: Integers, means: Floats, generator: np.random.Generator) -> Floats:
+        """Refill the gaps item by item, until a sweep changes more than the one before it."""
+        gaps = scores == MISSING
+        values, last_change = np.where(gaps, means, scores).astype(np.float32), np.inf
+        n_trees = self.n_trees if self.literal else -(-self.n_trees // 10)
+        for _ in range(_MOST_SWEEPS if self.literal else _ENOUGH_SWEEPS):
+            before = values.copy()
+            for item in np.flatnonzero(gaps.any(axis=0)).tolist():
+                forest = self._forest(values[~gaps[:, item]], item, n_trees, generator)
+                _refill(values, gaps[:, item], item, forest)
+            change = np.square(values - before).sum(dtype=float)
+            if change >= last_change:
+                return before
+            last_change = change
+        return values
+
+    def _forest(
+        self, values: Floats, item: int, n_trees: int, generator: np.random.Generator
+    ) -> Forest:
+        """scikit-learn's trees on bootstrap samples.
+
+        This is a `RandomForestRegressor`, less the cloning and checking of each tree, which take
+        as long as growing it.
+        """
+        predictors, answers = np.delete(values, item, axis=1), values[:, item].astype(float)
+        state = np.random.RandomState(generator.integers(2**32))
+        settings = {"max_features": isqrt(values.shape[1]), "min_samples_split": _SMALLEST_SPLIT}
+        trees = []
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            for _ in range(n_trees):
+                draws = generator.integers(len(values), size=min(len(values), self.max_samples))
+                rows, counts = np.unique(draws, return_counts=True)
+                tree = DecisionTreeRegressor(random_state=state, **settings)
+                trees.append(tree.fit(predictors[rows], answers[rows], counts, check_input=False))
+        ensemble = SimpleNamespace(estimators_=trees, n_features_in_=predictors.shape[1])
+        return Forest.from_scikit_learn(ensemble)
+
+
+def gap_chances(scores: Integers, means: Floats, forests: list[Forest]) -> Floats:
+    """`scores` with the chance of a right answer in each gap. Rows do not affect one another."""
+    firsts, inverse = distinct_rows(scores)
+    gaps = scores[firsts] == MISSING
+    values = np.where(gaps, means, scores[firsts]).astype(np.float32)
+    for _ in range(_ENOUGH_SWEEPS):
+        for item in np.flatnonzero(gaps.any(axis=0)).tolist():
+            _refill(values, gaps[:, item], item, forests[item])
+        gaps &= (gaps.sum(axis=1) > 1)[:, None]  # a lone gap has nothing more to learn
+    return values[inverse]
+
+
+def _refill(values: Floats, rows: Integers, item: int, forest: Forest) -> None:
+    values[rows, item] = forest.predict(np.delete(values[rows], item, axis=1))[:, 0]

@@ -1,0 +1,248 @@
+"""Random forest threshold imputation (You et al., 2023) as a scikit-learn transformer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.data.limits import check_limit
+from qml.data.q_matrix import validate_q_matrix
+from qml.data.responses import Responses, align_mask, align_responses
+from qml.errors import InputError
+from qml.forests.forest import Forest
+from qml.imputation.conformity import response_conformity
+from qml.imputation.miss_forest import Grower, gap_chances
+from qml.imputation.passes import fill, refit_passes
+from qml.models.base import all_or_nothing, fitting_order, make_generator, require_number
+from qml.models.delivery import learn_delivery, offered_items
+from qml.models.gdina import GDINA
+from qml.models.options import read_item_models, read_switch
+from qml.parallel import progress
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+THRESHOLDS = np.arange(50, 100) / 100
+MAX_SEARCH_CELLS = 500_000_000
+MAX_DRAWS = 200_000_000  # the forests take about four bytes for each person drawn
+
+
+class RFTIImputer(TransformerMixin, BaseEstimator):
+    """Fill the skipped answers that a random forest is sure of, and leave the rest missing.
+
+    A gap becomes 0 where the forest's chance of a right answer is at most .5, and 1 where it is at
+    least the threshold. Filled cells then count as answers, and the rest are predicted again until
+    nothing changes. The threshold chosen is the one whose data conform best to a diagnosis model.
+
+    Parameters
+    ----------
+    q : DataFrame or array of shape (n_items, n_attributes)
+    threshold : float, sequence of floats, or None
+        The thresholds to search, from .5 to 1; by default .50, .51, ..., .99. Plain random forest
+        imputation (RFI) is ``threshold=0.5``.
+    item_model : str or mapping from item to str
+        The model under which the response conformity index (RCI) is taken, as in `GDINA`.
+    refit : bool
+        Grow new forests at every pass of every threshold, as published. This takes about a
+        thousand times as long as sharing one set of forests.
+    fill_unseen : bool
+        Also fill items that a person was not given or did not reach.
+    n_trees : int
+    max_samples : int or None
+        The most persons drawn for one tree, which bounds the forests' size.
+    n_jobs : int or None
+    random_state : int or None
+
+    Attributes
+    ----------
+    threshold_ : float
+    search_ : Series
+        The mean RCI of an answer, by threshold.
+    unfilled_ : Series
+        The share of all cells that are still missing, by threshold.
+    forests_ : list of lists of Forest
+        For each pass, the forest of each item in `order_`. The last serve all later passes.
+    order_ : int array of shape (n_items,)
+        The order in which items are visited: from the fewest gaps to the most.
+    """
+
+    def __init__(
+        self,
+        q: Table,
+        threshold: float | Sequence[float] | None = None,
+        item_model: str | Mapping[Any, str] = "dina",
+        refit: bool = False,
+        fill_unseen: bool = False,
+        n_trees: int = 100,
+        max_samples: int | None = 2000,
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.q = q
+        self.threshold = threshold
+        self.item_model = item_model
+        self.refit = refit
+        self.fill_unseen = fill_unseen
+        self.n_trees = n_trees
+        self.max_samples = max_samples
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @all_or_nothing
+    def fit(self, X: Table, y: None = None, *, administered: Table | None = None) -> Self:
+        """Grow the forests and choose the threshold, from responses of 0, 1 and NaN.
+
+        `administered` (person × item) is False where a person was not given, or did not reach, an
+        item. Booklets and unfinished tests are also recognised without it.
+        """
+        thresholds = _validate_thresholds(self.threshold)
+        self.q_ = validate_q_matrix(self.q).named_after(X)
+        read_item_models(self.item_model, self.q_)  # refused now, before any forest is grown
+        responses = align_responses(X, self.q_)
+        grower = self._grower(len(responses.scores), len(self.q_.items), len(thresholds))
+        order = fitting_order(responses, self.q_, None)
+        n_gaps = (responses.scores == MISSING).sum(axis=0)
+        self.order_ = order[np.argsort(n_gaps[order], kind="stable")]
+        mask = None if administered is None else align_mask(administered, X, responses)
+        self.delivery_ = learn_delivery(responses, mask)
+        scores, fillable = self._prepare(responses, mask)
+        self.means_ = np.mean(scores, axis=0, where=scores != MISSING)
+
+        indices: list[float] = []
+        unfilled, last = [], None
+        candidates = self._candidates(scores, fillable, thresholds, grower)
+        for filled, passes in progress(candidates, "Searching thresholds", len(thresholds)):
+            repeated = last is not None and np.array_equal(filled, last)
+            indices.append(indices[-1] if repeated else self._mean_conformity(filled))
+            unfilled.append((filled == MISSING).mean())
+            if np.argmin(indices) == len(indices) - 1:
+                self.forests_ = passes
+            last = filled
+        self.search_ = pd.Series(indices, pd.Index(thresholds, name="threshold"), name="rci")
+        self.unfilled_ = pd.Series(unfilled, self.search_.index, name="unfilled")
+        self.threshold_ = float(self.search_.idxmin())
+        self.n_features_in_ = len(order)
+        labelled = isinstance(X, pd.DataFrame)
+        self.items_ = X.columns[responses.columns] if labelled else self.q_.items
+        return self
+
+    def transform(self, X: Table, *, administered: Table | None = None) -> Table:
+        """The items of X with gaps filled: 0, 1, or NaN where the forests are unsure."""
+        responses, scores, fillable = self._read(X, administered)
+        filled = fill(scores, fillable, np.array([self.threshold_]), self.means_, self.forests_)[0]
+        return self._label(responses, np.where(filled == MISSING, np.nan, filled))
+
+    def fit_transform(
+        self, X: Table, y: None = None, *, administered: Table | None = None
+    ) -> Table:
+        """`fit`, then `transform`."""
+        return self.fit(X, administered=administered).transform(X, administered=administered)
+
+    def predict_proba(self, X: Table, *, administered: Table | None = None) -> Table:
+        """The items of X, with the first pass's chance of a right answer in place of each skip."""
+        responses, scores, fillable = self._read(X, administered)
+        chances = gap_chances(scores, self.means_, self.forests_[0]).astype(float)
+        return self._label(responses, np.where((scores == MISSING) & ~fillable, np.nan, chances))
+
+    def plot_search(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the mean RCI against the threshold, and mark the one chosen."""
+        check_is_fitted(self, "threshold_")
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(layout="constrained")
+        ax.plot(self.search_.index, self.search_, marker=".")
+        ax.axvline(self.threshold_, color="grey", ls="--", label=f"chosen: {self.threshold_:g}")
+        ax.set(xlabel="Threshold for filling in a 1", ylabel="Mean RCI of an answer")
+        ax.legend()
+        return ax
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The items, in the order of the columns given to `fit`."""
+        check_is_fitted(self, "threshold_")
+        return self.items_[self.delivery_["order"]].to_numpy(dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _grower(self, n_persons: int, n_items: int, n_thresholds: int) -> Grower:
+        require_number("n_trees", self.n_trees, Integral, 1)
+        n_drawn = n_persons if self.max_samples is None else self.max_samples
+        require_number("max_samples", n_drawn, Integral, 1)
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
+            raise InputError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}.")
+        if n_items < 2:
+            raise InputError(f"Imputation needs at least 2 items; received {n_items}.")
+        check_limit(
+            n_persons * n_items * n_thresholds,
+            MAX_SEARCH_CELLS,
+            "cells in a threshold search (persons × items × thresholds)",
+            "Fit the imputer to a sample, then transform everyone.",
+        )
+        check_limit(
+            n_items * self.n_trees * min(n_drawn, n_persons),
+            MAX_DRAWS,
+            "draws for an imputer's forests (items × trees × persons a tree)",
+            "Lower n_trees or max_samples.",
+        )
+        return Grower(self.n_trees, n_drawn, read_switch("refit", self.refit), self.n_jobs)
+
+    def _candidates(
+        self, scores: Integers, fillable: Booleans, thresholds: Floats, grower: Grower
+    ) -> Iterator[tuple[Integers, list[list[Forest]]]]:
+        """Yield, for each threshold, the filled scores and the forests that filled them."""
+        generator = make_generator(self.random_state)
+        answered = (scores != MISSING).any(axis=1)
+        first = grower.grow(scores[answered], self.means_, generator)
+        if not self.refit:
+            for filled in fill(scores, fillable, thresholds, self.means_, [first]):
+                yield filled, [first]
+            return
+        sample = scores[answered], fillable[answered]
+        for threshold in thresholds:
+            passes = refit_passes(*sample, threshold, self.means_, first, grower, generator)
+            yield fill(scores, fillable, np.array([threshold]), self.means_, passes)[0], passes
+
+    def _mean_conformity(self, scores: Integers) -> float:
+        values = np.where(scores == MISSING, np.float32("nan"), scores)
+        table = pd.DataFrame(values[:, np.argsort(self.order_)], columns=self.q_.items, copy=False)
+        model = GDINA(self.q_.frame(), self.item_model, missing="ignore", n_init=1).fit(table)
+        return float(response_conformity(model, table, per_answer=True).mean())
+
+    def _read(self, X: Table, administered: Table | None) -> tuple[Responses, Integers, Booleans]:
+        check_is_fitted(self, "threshold_")
+        responses = align_responses(X, self.q_)
+        mask = None if administered is None else align_mask(administered, X, responses)
+        return responses, *self._prepare(responses, mask)
+
+    def _prepare(self, responses: Responses, mask: Booleans | None) -> tuple[Integers, Booleans]:
+        """The scores, and the cells that may be filled, with items in the order of their visits."""
+        observed = responses.scores != MISSING
+        fillable = offered_items(self.delivery_, observed, mask)
+        if read_switch("fill_unseen", self.fill_unseen):
+            fillable |= observed.any(axis=1, keepdims=True)
+        return responses.scores[:, self.order_], fillable[:, self.order_]
+
+    def _label(self, responses: Responses, values: Floats) -> Table:
+        values = values[:, np.argsort(self.order_)]
+        if responses.persons is None:
+            return values
+        order = self.delivery_["order"]
+        return responses.label(values[:, order], self.items_[order])
+
+
+def _validate_thresholds(threshold: Any) -> Floats:
+    if threshold is None:
+        return THRESHOLDS
+    values = np.ravel(threshold)
+    if values.dtype.kind not in "fiu" or not len(values) or not (abs(values - 0.75) <= 0.25).all():
+        raise InputError(f"threshold must be None, or numbers from 0.5 to 1; got {threshold!r}.")
+    return np.unique(values.astype(float))

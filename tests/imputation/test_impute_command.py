@@ -1,0 +1,62 @@
+import io
+
+import pandas as pd
+import pytest
+
+import qml
+
+
+@pytest.fixture
+def files(tmp_path):
+    """Responses with a column of names, items in their own order, and 8 for "not given"."""
+    test = qml.simulate(n_attributes=2, n_items=6, n_persons=120, missing_rate=0.2)
+    table = test.responses.astype("Int64").iloc[:, ::-1]
+    table.iloc[::7, 2] = 8
+    table.insert(2, "school", "一中")
+    table.set_axis([f"{number:03}" for number in range(120)]).rename_axis("id").to_csv(
+        tmp_path / "responses.csv"
+    )
+    test.q_matrix.to_csv(tmp_path / "q.csv")
+    return tmp_path / "responses.csv", tmp_path / "q.csv"
+
+
+def as_written(source):
+    return pd.read_csv(source, dtype=str)
+
+
+def test_only_the_skips_change(command, files):
+    result = command("impute", *files, "--not-administered", 8, "--threshold", 0.5)
+    before, after = as_written(files[0]), as_written(io.StringIO(result.out))
+    assert result.status == 0
+    assert after.where(before.notna()).equals(before)
+    assert set(after.to_numpy()[before.isna()]) == {"0", "1"}
+    assert "18 stay missing" in result.err
+
+
+def test_every_output(command, files, tmp_path):
+    names = {"out": "out.xlsx", "probabilities": "p.csv", "search": "search.csv"}
+    names |= {"plot": "search.png", "save": "imputer.skops"}
+    arguments = [word for name, file in names.items() for word in (f"--{name}", tmp_path / file)]
+    assert command("impute", *files, "--missing", 8, *arguments).status == 0
+    imputer = qml.load(tmp_path / "imputer.skops")
+    X = qml.read_responses(files[0], missing_codes=[8])
+    written = qml.read_responses(tmp_path / "out.xlsx").drop(columns="school")
+    assert written.astype(float).equals(imputer.transform(X))
+    assert pd.read_csv(tmp_path / "search.csv")["rci"].tolist() == pytest.approx(imputer.search_)
+    assert pd.read_csv(tmp_path / "p.csv").shape == (120, 7)
+    assert (tmp_path / "search.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_refusals_lose_nothing(command, files, tmp_path):
+    before, other = files[0].read_bytes(), tmp_path / "other.csv"
+    for arguments, cause in [
+        (["--out", other], "Undeclared codes"),
+        (["--missing", 8, "--out", files[0]], "one of the input files"),
+        (["--missing", 8, "--out", other, "--search", other], "name of its own"),
+        (["--missing", 8, "--out", other, "--plot", tmp_path / "plot.doc"], ".png"),
+        (["--missing", 8, "--out", other, "--threshold", 2], "from 0.5 to 1"),
+    ]:
+        result = command("impute", *files, *arguments)
+        assert (result.status, cause in result.err) == (2, True)
+    assert files[0].read_bytes() == before
+    assert not other.exists()
