@@ -14,6 +14,13 @@ from .models.mix_dina import MixDINA as MixDINA
 from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
 from .models.nida import NIDA as NIDA
 from .models.polytomous import PolytomousDINA as PolytomousDINA
+from .revision.candidates import candidate_features as candidate_features
+from .revision.methods.forest import EntryForest as EntryForest
+from .revision.methods.gdi import GDI as GDI
+from .revision.methods.hull import Hull as Hull
+from .revision.methods.mlr_b import MLRB as MLRB
+from .revision.methods.published import PublishedForest as PublishedForest
+from .revision.methods.wald import Wald as Wald
 from .revision.reviser import QMatrixReviser as QMatrixReviser
 from .simulation.recovery import profile_recovery as profile_recovery
 from .simulation.recovery import q_recovery as q_recovery

@@ -1,0 +1,1 @@
+"""Revising a Q-matrix: the evidence, the methods, and training the forests."""

@@ -1,0 +1,47 @@
+"""The G-DINA discrimination index (de la Torre & Chiu, 2016)."""
+
+from numbers import Real
+
+import numpy as np
+from scipy.special import expit
+
+from qml.arrays import Booleans, Integers
+from qml.errors import InputError
+from qml.models.gdina import GDINA
+from qml.revision.candidates import Candidates
+from qml.revision.search import SearchMethod, best_by_size
+
+
+class GDI(SearchMethod):
+    """Give each item the smallest q-vector whose PVAF passes a cut-off.
+
+    Parameters
+    ----------
+    cutoff : float or "predicted"
+        "predicted" takes it from item quality, sample size and test length (Nájera et al., 2019).
+    iterate : {None, "test", "test-attribute", "item"}
+    max_rounds : int
+    """
+
+    def __init__(
+        self, cutoff: float | str = 0.95, iterate: str | None = None, max_rounds: int = 150
+    ) -> None:
+        self.cutoff = cutoff
+        self.iterate = iterate
+        self.max_rounds = max_rounds
+
+    def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
+        cutoff = predicted_cutoff(candidates.model) if self.cutoff == "predicted" else self.cutoff
+        if not isinstance(cutoff, Real) or not 0 < float(cutoff) < 1:
+            raise InputError(f"cutoff must be 'predicted' or between 0 and 1; got {cutoff!r}.")
+        best, pvaf = best_by_size(candidates.pvaf, candidates.vectors, allowed)
+        # Locks may keep every vector under the cut-off; the best one then stands.
+        size = ((pvaf > cutoff) | (pvaf == pvaf.max(axis=1, keepdims=True))).argmax(axis=1)
+        return best[np.arange(len(best)), size], best
+
+
+def predicted_cutoff(model: GDINA) -> float:
+    """The regression of Nájera et al. (2019)."""
+    quality = np.mean([chances[-1] - chances[0] for chances in model.item_probabilities_])
+    size = 0.000484049 * model.n_persons_ - 0.00331556 * len(model.item_probabilities_)
+    return float(min(expit(-0.404514 + 2.866757 * quality + size), 1 - 1e-9))

@@ -1,0 +1,132 @@
+"""The stepwise Wald test: Wald-IC (Ma & de la Torre, 2020) and Wald-XPD (Liu & Wu, 2023)."""
+
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtrc
+
+from qml.arrays import Booleans, Floats, Integers
+from qml.engine.information import item_scores, pseudo_inverse, sum_within
+from qml.engine.latent import within_bounds
+from qml.errors import InputError
+from qml.profiles import all_profiles, profile_index, reduced_classes
+from qml.revision.candidates import Candidates
+from qml.revision.task import Method, Revision, Task
+
+_RIDGE = 1e-9
+_LARGEST_VECTOR = 8
+
+
+class Wald(Method):
+    """Grow each item's q-vector by PVAF, keeping the attributes that a Wald test supports.
+
+    Parameters
+    ----------
+    information : {"complete", "incomplete"}
+        The complete (XPD) information matrix allows for estimating the class proportions.
+    cutoff : float
+        The search stops at this PVAF.
+    level : float
+        The significance level of each test.
+    """
+
+    def __init__(
+        self, information: str = "complete", cutoff: float = 0.95, level: float = 0.05
+    ) -> None:
+        self.information = information
+        self.cutoff = cutoff
+        self.level = level
+
+    def revise(self, task: Task) -> Revision:
+        if self.information not in ("complete", "incomplete"):
+            raise InputError(
+                f"information must be 'complete' or 'incomplete'; got {self.information!r}."
+            )
+        if not (0 < self.cutoff < 1 and 0 < self.level < 1):
+            raise InputError(
+                f"cutoff and level must be between 0 and 1; got {self.cutoff} and {self.level}."
+            )
+        tests = _Tests(task.candidates(), self.information)
+        rows = zip(task.q, task.locked, strict=True)
+        return Revision(
+            np.array([self._search(tests, item, *row) for item, row in enumerate(rows)])
+        )
+
+    def _search(self, tests: "_Tests", item: int, expert: Integers, locked: Booleans) -> Integers:
+        def pvaf(vector: Integers) -> Floats:
+            return tests.candidates.pvaf[item, profile_index(vector) - 1]
+
+        singles = np.eye(len(expert), dtype=np.int8)
+        vector = expert * locked
+        if not vector.any():
+            vector = singles[np.where(locked, -1, pvaf(singles)).argmax()]
+        for _ in range(len(expert) - 1):
+            if pvaf(vector) >= self.cutoff or vector.sum() >= _LARGEST_VECTOR:
+                break
+            # The first significant one in order of PVAF is the best significant one.
+            free = np.flatnonzero((vector == 0) & ~locked)
+            for added in free[np.argsort(-pvaf(vector + singles[free]), kind="stable")]:
+                p_values = tests.p_values(item, vector + singles[added])
+                if p_values[added] < self.level:
+                    vector = (vector + singles[added]) * (locked | (p_values <= self.level))
+                    break
+            else:
+                break
+        return vector
+
+
+class _Tests:
+    """Wald tests of one item under another q-vector, with the rest of the fit left as it is."""
+
+    def __init__(self, candidates: Candidates, information: str) -> None:
+        self.candidates = candidates
+        self._scores = candidates.model.scores(information)  # type: ignore[arg-type]
+        self._roots = np.sqrt(candidates.patterns.weights)[:, None]
+        self._factored_item = -1
+
+    def p_values(self, item: int, vector: Integers) -> Floats:
+        """For each attribute in `vector`, the p-value of its making no difference to the item."""
+        candidates, size = self.candidates, int(vector.sum())
+        groups = reduced_classes(vector[None], candidates.model.profiles_)[0]
+        right, total = (
+            np.bincount(groups, row[item]) for row in (candidates.right, candidates.total)
+        )
+        chances = within_bounds((right + 1e-10) / (total + 2e-10))
+        membership = sum_within(candidates.posterior, groups, 2**size)
+        scores = item_scores(candidates.patterns.codes[:, item], membership, chances) * self._roots
+        covariance = pseudo_inverse(scores.T @ scores - self._explained_by_others(item, scores))
+        p_values = np.ones(len(vector))
+        for attribute, contrast in zip(np.flatnonzero(vector), _contrasts(size), strict=True):
+            difference = contrast @ chances
+            precision = pseudo_inverse(contrast @ covariance @ contrast.T)
+            p_values[attribute] = chdtrc(len(contrast), difference @ precision @ difference)
+        return p_values
+
+    @cached_property
+    def _fitted(self) -> tuple[Floats, Floats]:
+        """All scores at unit length, so that one ridge suits them all, and their cross-product."""
+        scores = self._scores.of_rows(self.candidates.patterns.codes, self.candidates.posterior)
+        scores *= self._roots
+        scores /= np.sqrt(np.einsum("ij,ij->j", scores, scores)) + 1e-100
+        return scores, scores.T @ scores + _RIDGE * np.eye(scores.shape[1])
+
+    def _explained_by_others(self, item: int, scores: Floats) -> Floats:
+        """The part of an item's information that goes into estimating the other parameters."""
+        fitted, information = self._fitted
+        others = np.delete(np.arange(len(information)), self._scores.columns[item])
+        if self._factored_item != item:
+            self._factor = cho_factor(information[others][:, others], check_finite=False)
+            self._factored_item = item
+        shared = (fitted.T @ scores)[others]
+        return shared.T @ cho_solve(self._factor, shared, check_finite=False)
+
+
+@cache
+def _contrasts(size: int) -> list[Floats]:
+    """For each attribute, the differences between reduced classes that differ in it alone."""
+    classes, identity = all_profiles(size), np.eye(2**size)
+    return [
+        identity[profile_index(classes[column == 0] + unit)] - identity[column == 0]
+        for column, unit in zip(classes.T, np.eye(size, dtype=int), strict=True)
+    ]

@@ -1,0 +1,6 @@
+"""Two posteriors over the whole Q-matrix, and what the default forest reads from them.
+
+One takes mastery to be all or nothing, and is sharp when that is true. The other takes skills to
+come in degrees, and stays sound when it is not. In the compiled code, a q-vector or a profile is
+an integer with one bit for each attribute.
+"""

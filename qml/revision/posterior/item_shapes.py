@@ -1,0 +1,150 @@
+"""How an item's chance of a right answer may rise with mastery, and how well each shape fits.
+
+A group of persons who hold some of an item's attributes has a Beta prior, centred part of the way
+from the chance with none of them to the chance with all. Counts of answers are held by profile in
+arrays of shape (2, 2^K): wrong, then right.
+"""
+
+import numpy as np
+from scipy.special import gammaln
+
+from qml.arrays import Floats, Integers
+from qml.compiled import compiled
+from qml.revision.posterior.expert import count_bits
+
+N_SHAPES = 4
+_DINA, _DINO, _ADDITIVE, _CONCAVE = range(N_SHAPES)
+_CONCAVE_CENTRES = (0.0, 0.5, 0.83, 0.96)
+_CONCAVE_SPREADS = (0.0, 0.29, 0.15, 0.05)
+
+# Beta parameters are counted in eighths, so that the log-gamma function is a table.
+EIGHTHS = 8
+STRONGEST_PRIOR = 400
+
+
+def log_gamma_table(n_persons: int) -> Floats:
+    """The log-gamma function at every number of eighths that can arise."""
+    return gammaln(np.arange(EIGHTHS * (n_persons + STRONGEST_PRIOR + 2)) / EIGHTHS)
+
+
+@compiled
+def _pool_of(group: int, vector: int, shape: int) -> int:
+    """0 if a group answers as if with no attribute, 1 if as with all, and otherwise -1."""
+    if group == vector or (group != 0 and shape == _DINO):
+        return 1
+    return 0 if group == 0 or shape == _DINA else -1
+
+
+@compiled
+def _group_prior(held: int, size: int, shape: int, low: float, high: float) -> tuple[int, int]:
+    """The Beta prior, in eighths, of a group that holds `held` of `size` attributes."""
+    centre, spread = held / size, 0.18
+    if shape == _CONCAVE:
+        centre, spread = _CONCAVE_CENTRES[min(held, 3)], _CONCAVE_SPREADS[min(held, 3)]
+    mean = low + centre * (high - low)
+    variance = (spread * (high - low)) ** 2 + 4e-4
+    strength = EIGHTHS * min(max(mean * (1 - mean) / variance - 1, 1.0), STRONGEST_PRIOR)
+    return int((1 - mean) * strength) + 1, int(mean * strength) + 1
+
+
+@compiled
+def _log_marginal(
+    prior_wrong: int, prior_right: int, wrong: int, right: int, log_gamma: Floats
+) -> float:
+    after_wrong, after_right = prior_wrong + EIGHTHS * wrong, prior_right + EIGHTHS * right
+    after = log_gamma[after_wrong] + log_gamma[after_right] - log_gamma[after_wrong + after_right]
+    before = log_gamma[prior_wrong] + log_gamma[prior_right] - log_gamma[prior_wrong + prior_right]
+    return after - before
+
+
+@compiled
+def _pooled(counts: Integers, vector: int, shape: int) -> tuple[int, int, int, int]:
+    """The wrong and right answers of the lower pool, then of the upper."""
+    low_wrong = low_right = high_wrong = high_right = 0
+    group = vector
+    while True:
+        pool = _pool_of(group, vector, shape)
+        low_wrong += (pool == 0) * counts[0, group]
+        low_right += (pool == 0) * counts[1, group]
+        high_wrong += (pool == 1) * counts[0, group]
+        high_right += (pool == 1) * counts[1, group]
+        if group == 0:
+            return low_wrong, low_right, high_wrong, high_right
+        group = (group - 1) & vector
+
+
+@compiled
+def shape_evidence(
+    counts: Integers, vector: int, shape: int, ends: Integers, log_gamma: Floats
+) -> float:
+    """The log-likelihood of an item's answers with its probabilities integrated out.
+
+    `ends` holds the Beta priors, in eighths, of the chances with no attribute and with all.
+    """
+    low_wrong, low_right, high_wrong, high_right = _pooled(counts, vector, shape)
+    total = _log_marginal(ends[0, 0], ends[0, 1], low_wrong, low_right, log_gamma)
+    total += _log_marginal(ends[1, 0], ends[1, 1], high_wrong, high_right, log_gamma)
+    low = (ends[0, 1] + EIGHTHS * low_right) / (
+        ends[0, 0] + ends[0, 1] + EIGHTHS * (low_wrong + low_right)
+    )
+    high = (ends[1, 1] + EIGHTHS * high_right) / (
+        ends[1, 0] + ends[1, 1] + EIGHTHS * (high_wrong + high_right)
+    )
+    size, group = count_bits(vector), (vector - 1) & vector
+    while group and shape >= _ADDITIVE:
+        prior_wrong, prior_right = _group_prior(count_bits(group), size, shape, low, high)
+        total += _log_marginal(
+            prior_wrong, prior_right, counts[0, group], counts[1, group], log_gamma
+        )
+        group = (group - 1) & vector
+    return total
+
+
+@compiled
+def _draw_chance(prior_wrong: int, prior_right: int, wrong: int, right: int) -> float:
+    chance = np.random.beta(prior_right / EIGHTHS + right, prior_wrong / EIGHTHS + wrong)
+    return min(max(chance, 1e-3), 1 - 1e-3)
+
+
+@compiled
+def draw_chances(
+    counts: Integers, vector: int, shape: int, ends: Integers, chances: Floats
+) -> None:
+    """Draw the chance of a right answer in each of an item's groups."""
+    low_wrong, low_right, high_wrong, high_right = _pooled(counts, vector, shape)
+    low = _draw_chance(ends[0, 0], ends[0, 1], low_wrong, low_right)
+    high = _draw_chance(ends[1, 0], ends[1, 1], high_wrong, high_right)
+    chances[0], size, group = low, count_bits(vector), vector
+    while group:
+        pool = _pool_of(group, vector, shape)
+        chances[group] = high if pool else low
+        if pool < 0:
+            prior_wrong, prior_right = _group_prior(count_bits(group), size, shape, low, high)
+            chances[group] = _draw_chance(
+                prior_wrong, prior_right, counts[0, group], counts[1, group]
+            )
+        group = (group - 1) & vector
+
+
+@compiled
+def draw_ends(chances: Floats, vectors: Integers, ends: Integers, log_gamma: Floats) -> None:
+    """Learn the two Beta priors in `ends` from the items' current chances, by Metropolis steps."""
+    for end in range(2):
+        log_wrong = log_right = 0.0
+        for item in range(len(vectors)):
+            log_wrong += np.log(1 - chances[item, end * vectors[item]])
+            log_right += np.log(chances[item, end * vectors[item]])
+        density = -np.inf
+        for attempt in range(6):
+            scale = np.exp(min(attempt, 1) * 0.6 * (np.random.random() - 0.5))
+            tilt = np.exp(min(attempt, 1) * 0.3 * (np.random.random() - 0.5))
+            wrong = int(ends[end, 0] * scale * tilt + np.random.random())
+            right = int(ends[end, 1] * scale / tilt + np.random.random())
+            if min(wrong, right) < EIGHTHS // 2 or wrong + right > EIGHTHS * 150:
+                continue
+            proposed = (wrong * log_wrong + right * log_right) / EIGHTHS
+            proposed += len(vectors) * (
+                log_gamma[wrong + right] - log_gamma[wrong] - log_gamma[right]
+            )
+            if np.log(np.random.random()) < proposed - density:
+                ends[end, 0], ends[end, 1], density = wrong, right, proposed

@@ -1,0 +1,75 @@
+"""Can these data support a revision? Simulations from the user's own fit answer that."""
+
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import MISSING, Booleans, Floats, Table
+from qml.data.responses import align_responses
+from qml.errors import InputError
+from qml.models.base import require_number
+from qml.models.gdina import GDINA
+from qml.parallel import fan_out
+from qml.revision.prepared import PreparedTest
+from qml.simulation.q_matrices import misspecify
+
+
+def simulate_support(
+    model: GDINA, X: Table, method: Any, test: PreparedTest, wrong: float, n_tests: int
+) -> pd.Series:
+    """What a method does on tests like this one, as means over `n_tests` of them.
+
+    Returns
+    -------
+    Series
+        ``false_changes``: entries changed in a Q-matrix that was right. With errors planted,
+        ``errors_planted``, the ``share_of_errors_found``, ``false_changes_among_errors``, and the
+        share of entries right before and after (``qrr_before``, ``qrr_after``).
+    """
+    require_number("n_tests", n_tests, Integral, 1)
+    if not 0 < wrong <= 0.5:
+        raise InputError(f"wrong must be above 0 and at most 0.5; got {wrong!r}.")
+    gaps = align_responses(X, model.q_).scores == MISSING
+    trial = partial(_trial, model, gaps, method, test.locked, wrong)
+    seeds = np.random.SeedSequence(test.task.seed).spawn(n_tests)
+    counts = fan_out(trial, seeds, test.task.n_jobs, prefer="threads", label="Simulating")
+    false_changes, planted, found, spoiled = np.mean(list(counts), axis=0)
+    size = model.q_.entries.size
+    return pd.Series(
+        {
+            "false_changes": false_changes,
+            "errors_planted": planted,
+            "share_of_errors_found": found / planted if planted else np.nan,
+            "false_changes_among_errors": spoiled,
+            "qrr_before": 1 - planted / size,
+            "qrr_after": 1 - (planted - found + spoiled) / size,
+        }
+    )
+
+
+def _trial(
+    model: GDINA,
+    gaps: Booleans,
+    method: Any,
+    locked: Booleans,
+    wrong: float,
+    seed: np.random.SeedSequence,
+) -> Floats:
+    generator, truth = np.random.default_rng(seed), model.q_.entries
+    classes = generator.choice(len(model.profiles_), len(gaps), p=model.class_proportions_)
+    answers = generator.random(gaps.shape) < model.class_item_probabilities_.T[classes]
+    responses = np.where(gaps, np.nan, answers)
+    spoiled = truth if truth.shape[1] == 1 else misspecify(truth, wrong, generator, "anywhere")
+    spoiled = np.where(locked, truth, spoiled)
+    for axis in (1, 0):
+        spoiled |= truth * ~spoiled.any(axis=axis, keepdims=True)
+    from_truth, from_spoiled = (
+        PreparedTest(responses, q, locked, generator).revise(method).q != truth
+        for q in (truth, spoiled)
+    )
+    planted = spoiled != truth
+    found, new = planted & ~from_spoiled, ~planted & from_spoiled
+    return np.array([from_truth.sum(), planted.sum(), found.sum(), new.sum()])

@@ -1,0 +1,85 @@
+"""What a revision method is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.engine.patterns import Patterns, binary_codes
+from qml.models.gdina import GDINA
+from qml.profiles import all_profiles
+from qml.revision.candidates import Candidates
+
+
+@dataclass(eq=False)
+class Task:
+    """One test to revise, as arrays. Methods that share a task share its fits.
+
+    Attributes
+    ----------
+    scores : int8 array of shape (n_persons, n_items)
+        0, 1 or `MISSING`.
+    q : int8 array of shape (n_items, n_attributes)
+        The expert's Q-matrix.
+    locked : bool array of shape (n_items, n_attributes)
+        The entries that are known to be right.
+    seed : int
+    n_jobs : int or None
+    """
+
+    scores: Integers
+    q: Integers
+    locked: Booleans
+    seed: int = 0
+    n_jobs: int | None = None
+    _expert_fit: Candidates | None = field(default=None, repr=False)
+
+    @cached_property
+    def responses(self) -> Floats:
+        """The scores as estimators take them, with NaN for gaps."""
+        gaps = self.scores == MISSING
+        return np.where(gaps, np.float32("nan"), self.scores) if gaps.any() else self.scores
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns(binary_codes(self.scores))
+
+    @cached_property
+    def allowed(self) -> Booleans:
+        """Which candidate q-vectors keep each item's locked entries (item, candidate)."""
+        vectors = all_profiles(self.q.shape[1])[1:]
+        return (self.locked * self.q) @ (1 - vectors.T) + (
+            self.locked * (1 - self.q)
+        ) @ vectors.T == 0
+
+    def candidates(self, q: Integers | None = None) -> Candidates:
+        """The evidence from a saturated G-DINA fit under `q`, by default the expert's."""
+        if q is not None and not np.array_equal(q, self.q):
+            return self._fit(q)
+        if self._expert_fit is None:
+            self._expert_fit = self._fit(self.q)
+        return self._expert_fit
+
+    def _fit(self, q: Integers) -> Candidates:
+        # One start, from the expert's meaning of the attributes, as in the published methods.
+        model = GDINA(q, missing="ignore", n_init=1).fit(self.responses)
+        return Candidates(model, self.patterns)
+
+
+class Revision(NamedTuple):
+    """A suggested Q-matrix and, if the method has them, the chances that its entries are 1."""
+
+    q: Integers
+    probabilities: Floats | None = None
+
+
+class Method(BaseEstimator, ABC):
+    """A way to revise a Q-matrix. Its constructor stores its options."""
+
+    @abstractmethod
+    def revise(self, task: Task) -> Revision:
+        """Suggest a Q-matrix. Locks, empty rows and empty columns are enforced afterwards."""
