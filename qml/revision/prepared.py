@@ -10,6 +10,7 @@ from qml.data.names import listing, name_keys
 from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
 from qml.data.responses import align_responses
 from qml.errors import InputError
+from qml.profiles import profile_index
 from qml.revision.methods import as_method
 from qml.revision.ordering import canonical_order
 from qml.revision.task import Revision, Task
@@ -81,6 +82,12 @@ class PreparedTest:
         """Each item's PVAF at its row of `q`, judged from the fit under the expert's Q-matrix."""
         candidates = self.task.candidates()
         return candidates.at(candidates.pvaf, self.arrange(q))[np.argsort(self._items)]
+
+    def every_pvaf(self) -> Floats:
+        """PVAF by item and candidate q-vector, both in the user's order, judged likewise."""
+        candidates = self.task.candidates()
+        places = profile_index(candidates.vectors[:, self._attributes]) - 1
+        return candidates.pvaf[np.ix_(np.argsort(self._items), places)]
 
 
 def align_locks(locked: Any, q: QMatrix) -> Booleans:

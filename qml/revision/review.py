@@ -10,7 +10,9 @@ from qml.diagnostics.fit import fit_statistics
 from qml.errors import LimitError
 from qml.models.gdina import GDINA
 from qml.parallel import progress
+from qml.profiles import all_profiles, profile_index, profile_labels
 from qml.revision.prepared import PreparedTest
+from qml.revision.search import best_by_size
 from qml.revision.task import Revision
 
 BASELINES = ("gdi", "wald-xpd", "hull", "mlr-b")
@@ -88,6 +90,30 @@ def compare_fits(
         int((np.abs(before - after) == 1).any(axis=1).sum()),
     )
     return table
+
+
+def mesa_table(test: PreparedTest, revised: Integers) -> pd.DataFrame:
+    """Each item's best q-vector of each size, with the expert's and the revised one, by PVAF."""
+    vectors, pvaf = all_profiles(revised.shape[1])[1:], test.every_pvaf()
+    best, _ = best_by_size(pvaf, vectors, np.ones(pvaf.shape, bool))
+    marks = {
+        "best": best,
+        "expert": profile_index(test.q.entries)[:, None] - 1,
+        "revised": profile_index(revised)[:, None] - 1,
+    }
+    listed = np.zeros(pvaf.shape, bool)
+    np.put_along_axis(listed, np.hstack(list(marks.values())), True, axis=1)
+    items, places = np.nonzero(listed)
+    table = pd.DataFrame(
+        {
+            "item": test.q.items[items],
+            "q_vector": profile_labels(vectors[places]),
+            "n_attributes": vectors[places].sum(axis=1),
+            "pvaf": pvaf[items, places],
+            **{name: (marks[name][items] == places[:, None]).any(axis=1) for name in marks},
+        }
+    )
+    return table.iloc[np.lexsort((table["pvaf"], items))].reset_index(drop=True)
 
 
 def _listed_entries(test: PreparedTest, revision: Revision) -> tuple[Integers, Integers]:

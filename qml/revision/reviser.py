@@ -14,7 +14,7 @@ from qml.arrays import Table
 from qml.errors import DataWarning
 from qml.models.gdina import GDINA
 from qml.revision.prepared import PreparedTest
-from qml.revision.review import BASELINES, compare_fits, entry_sheet, review_sheet
+from qml.revision.review import BASELINES, compare_fits, entry_sheet, mesa_table, review_sheet
 from qml.revision.support import simulate_support
 from qml.revision.task import Revision
 
@@ -110,6 +110,14 @@ class QMatrixReviser(BaseEstimator):
         check_is_fitted(self)
         expert = GDINA(self.q_, random_state=self.random_state).fit(X, administered=administered)
         return compare_fits(expert, self.model_, X, administered)
+
+    def mesa(self, X: Table) -> pd.DataFrame:
+        """The points of each item's mesa plot, in rising order of PVAF.
+
+        The rows are the item's ``best`` q-vector of each size, the ``expert``'s and the
+        ``revised`` one, as those three columns say. PVAF is from the fit under the expert's Q.
+        """
+        return mesa_table(self._prepare(X), self.model_.q_.entries)
 
     def support(self, X: Table, wrong: float = 0.1, n_tests: int = 10) -> pd.Series:
         """Can these data support a revision? Try the method on tests simulated from the fit.
