@@ -20,7 +20,9 @@ from .diagnostics.tables import item_table as item_table
 from .diagnostics.tables import person_table as person_table
 from .errors import InputError as InputError
 from .forests.forest import Forest as Forest
+from .imputation.conformity import response_conformity as response_conformity
 from .imputation.rfti import RFTIImputer as RFTIImputer
+from .imputation.sensitivity import gap_sensitivity as gap_sensitivity
 from .models.gdina import GDINA as GDINA
 from .models.mix_dina import MixDINA as MixDINA
 from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
