@@ -36,6 +36,8 @@ from .revision.methods.mlr_b import MLRB as MLRB
 from .revision.methods.published import PublishedForest as PublishedForest
 from .revision.methods.wald import Wald as Wald
 from .revision.reviser import QMatrixReviser as QMatrixReviser
+from .revision.training.train import train as train
+from .simulation.grid import Grid as Grid
 from .simulation.recovery import profile_recovery as profile_recovery
 from .simulation.recovery import q_recovery as q_recovery
 from .simulation.simulate import simulate as simulate

@@ -2,11 +2,17 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, Literal, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
+
+from qml.errors import InputError
 
 Result = TypeVar("Result")
+
+_CONNECT_SECONDS = 10
 
 
 def fan_out(
@@ -21,9 +27,29 @@ def fan_out(
 
     A task that draws random numbers carries its own seed, so results never depend on `n_jobs`.
     """
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
+        raise InputError(f"n_jobs must be a whole number, or -1 for all cores; got {n_jobs!r}.")
     run = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
     results = run(delayed(function)(task) for task in tasks)
     return progress(results, label, len(tasks)) if label else results
+
+
+@contextmanager
+def cluster(scheduler: str | None) -> Iterator[None]:
+    """Inside the block, `fan_out` runs on the Dask cluster at this address, if there is one."""
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask: install the extra qml-cdm[dask].") from error
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    with client, parallel_config(backend="dask"):
+        yield
 
 
 def progress(steps: Iterable[Result], label: str, total: int) -> Iterator[Result]:

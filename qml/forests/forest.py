@@ -1,5 +1,6 @@
 """A fitted forest as plain arrays, and its one predictor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,15 +48,24 @@ class Forest:
     @classmethod
     def from_scikit_learn(cls, forest: Any) -> "Forest":
         """Export a fitted random forest or extra-trees ensemble with one target."""
-        trees = [_depth_first(estimator.tree_) for estimator in forest.estimators_]
-        features, thresholds, links, values = map(np.concatenate, zip(*trees, strict=True))
+        root, n_features = np.zeros(1, np.int32), int(forest.n_features_in_)
+        trees = (_depth_first(estimator.tree_) for estimator in forest.estimators_)
+        return cls.join([cls(root, *tree, n_features) for tree in trees])
+
+    @classmethod
+    def join(cls, forests: Sequence["Forest"]) -> "Forest":
+        """One forest with the trees of all these, which have the same features and outputs."""
+        parts, n_nodes, n_values = [], 0, 0
+        for part in forests:
+            links = np.where(part.features == _LEAF, part.links + n_values, part.links)
+            parts.append((part.roots + n_nodes, part.features, part.thresholds, links, part.values))
+            n_nodes, n_values = n_nodes + len(links), n_values + len(part.values)
+        roots, features, thresholds, links, values = map(np.concatenate, zip(*parts, strict=True))
         # Equal leaves share a row: in a fully grown classifier, nearly all are one pure class.
         keys = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
-        _, firsts, links[features == _LEAF] = np.unique(
-            keys, return_index=True, return_inverse=True
-        )
-        roots = np.cumsum([0] + [len(tree[0]) for tree in trees[:-1]], dtype=np.int32)
-        return cls(roots, features, thresholds, links, values[firsts], int(forest.n_features_in_))
+        _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
+        links[features == _LEAF] = rows[links[features == _LEAF]]
+        return cls(roots, features, thresholds, links, values[firsts], part.n_features)
 
     def predict(self, rows: Floats) -> Floats:
         """The mean of the trees' leaves, of shape (n_rows, n_outputs). Rows hold no NaN."""
@@ -92,13 +102,14 @@ def _depth_first(tree: Any) -> tuple[Integers, Floats, Integers, Floats]:
             waiting += [right[node], left[node]] if left[node] >= 0 else []
         order = np.array(visited)
     places, leaves = np.argsort(order), left[order] < 0
+    links = np.where(leaves, np.cumsum(leaves) - 1, places[right[order]] - np.arange(len(order)))
     # Rows are float32, so rounding each threshold down leaves every comparison as it was.
     exact = np.where(leaves, 0, tree.threshold[order])
     rounded = exact.astype(np.float32)
     return (
         np.where(leaves, _LEAF, tree.feature[order]).astype(np.int16),
         np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
-        (places[right[order]] - np.arange(len(order))).astype(np.int32),
+        links.astype(np.int32),
         np.ascontiguousarray(tree.value[order[leaves], 0], dtype=np.float32),
     )
 

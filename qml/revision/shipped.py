@@ -1,4 +1,4 @@
-"""Where the trained models and their grids are found."""
+"""Where the trained models are found."""
 
 import os
 from functools import lru_cache
@@ -7,12 +7,7 @@ from typing import Any
 
 import platformdirs
 
-_PACKAGE = Path(__file__).parents[1]
-
-
-def shipped_folder(name: str) -> Path:
-    """A top-level folder of the project: inside the package if installed, beside it if not."""
-    return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent / name
+from qml.simulation.resources import shipped_folder
 
 
 def user_folder() -> Path:
@@ -25,13 +20,23 @@ def model_file_name(method: str, n_attributes: int) -> str:
     return "forest.skops" if method == "forest" else f"{method}-k{n_attributes}.skops"
 
 
+def model_path(method: str, n_attributes: int) -> Path | None:
+    """The file of the shipped model for this method, else of the user's own, else None."""
+    folders = shipped_folder("trained_models"), user_folder()
+    paths = (folder / model_file_name(method, n_attributes) for folder in folders)
+    return next(filter(Path.is_file, paths), None)
+
+
 def find_model(method: str, n_attributes: int) -> Any:
-    """The shipped model for this method, else the user's own, else None."""
-    for folder in (shipped_folder("trained_models"), user_folder()):
-        path = folder / model_file_name(method, n_attributes)
-        if path.is_file():
-            return _load(path, path.stat().st_mtime_ns)
-    return None
+    """The model at `model_path`, or None."""
+    path = model_path(method, n_attributes)
+    return path and _load(path, path.stat().st_mtime_ns)
+
+
+def shipped_model(method: str, n_attributes: int) -> Any:
+    """The model that comes with qml, or None."""
+    path = shipped_folder("trained_models") / model_file_name(method, n_attributes)
+    return find_model(method, n_attributes) if path.is_file() else None
 
 
 @lru_cache(maxsize=8)

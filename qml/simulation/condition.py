@@ -12,7 +12,7 @@ from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.q_matrices import ERROR_RULES
 
 
-def _between(default: float, lowest: float, highest: float) -> Any:
+def _between(default: float | None, lowest: float, highest: float) -> Any:
     return field(default=default, metadata={"range": (lowest, highest)})
 
 
@@ -37,6 +37,8 @@ class Condition:
     correlation: float = _between(0.5, 0, 0.99)
 
     quality: str = _one_of("medium", QUALITIES)
+    guess: float | None = _between(None, 0, 0.9)
+    slip: float | None = _between(None, 0, 0.9)
     item_model: str = _one_of("gdina", [*ITEM_SHAPES, "mixed"])
 
     wrong: float = _between(0.0, 0, 0.5)
@@ -52,8 +54,8 @@ class Condition:
     missing_rate: float = _between(0.0, 0, 0.9)
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            check_setting(setting.name, getattr(self, setting.name))
+        for name in SETTINGS:
+            check_setting(name, getattr(self, name))
         check_limit(self.n_persons * self.n_items, MAX_CELLS, "cells (persons × items)")
         needed = max(1, self.identities) * self.n_attributes
         if self.n_items < needed:
@@ -61,19 +63,27 @@ class Condition:
                 f"{self.n_attributes} attributes with identities={self.identities} need at least "
                 f"{needed} items; got n_items={self.n_items}."
             )
+        if (self.guess or 0) + (self.slip or 0) >= 1:
+            raise InputError(f"guess + slip must be below 1; got {self.guess} + {self.slip}.")
+        if self.n_attributes == 1 and self.wrong:
+            raise InputError("With one attribute every item needs it, so wrong must be 0.")
+
+
+SETTINGS = {setting.name: setting for setting in fields(Condition)}
 
 
 def check_setting(name: str, value: Any) -> None:
     """Raise unless `name` is a setting of `Condition` and `value` is one that it can take."""
-    settings = {setting.name: setting for setting in fields(Condition)}
-    if name not in settings:
-        raise InputError(f"There is no setting {name!r}. The settings are: {', '.join(settings)}.")
-    rules = settings[name].metadata
+    if name not in SETTINGS:
+        raise InputError(f"There is no setting {name!r}. The settings are: {', '.join(SETTINGS)}.")
+    if value is None and SETTINGS[name].default is None:
+        return
+    rules = SETTINGS[name].metadata
     if "choices" in rules:
         if not isinstance(value, str) or value not in rules["choices"]:
             raise InputError(f"{name} must be one of {', '.join(rules['choices'])}; got {value!r}.")
         return
-    whole = settings[name].type is int
+    whole = SETTINGS[name].type is int
     lowest, highest = rules["range"]
     number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not number or not lowest <= value <= highest:

@@ -39,6 +39,21 @@ QUALITIES: dict[str, Quality] = {
 }
 
 
+def item_quality(name: str, guess: float | None, slip: float | None) -> Quality:
+    """A named quality, unless a mean `guess` or `slip` takes the place of its part."""
+
+    def near(mean: float, generator: np.random.Generator) -> float:
+        return mean + min(mean, 0.1) * generator.uniform(-1, 1)
+
+    def draw(generator: np.random.Generator) -> tuple[float, float]:
+        low, high = QUALITIES[name](generator)
+        low = low if guess is None else near(guess, generator)
+        high = high if slip is None else 1 - near(slip, generator)
+        return min(low, high), max(low, high)
+
+    return draw
+
+
 def _monotone(classes: Integers, low: float, high: float, generator: np.random.Generator) -> Floats:
     chances = np.full(len(classes), low)
     for index in range(1, len(classes) - 1):
@@ -68,7 +83,11 @@ ITEM_SHAPES: dict[str, Shape] = {
 
 
 def item_chances(
-    skills: Floats, item_model: str, quality: str, softness: float, generator: np.random.Generator
+    skills: Floats,
+    item_model: str,
+    quality: Quality,
+    softness: float,
+    generator: np.random.Generator,
 ) -> Floats:
     """Each person's chance on a new item, from their `skills` on the attributes that it needs.
 
@@ -78,7 +97,7 @@ def item_chances(
     if item_model == "mixed":
         item_model = str(generator.choice(list(ITEM_SHAPES), p=[0.25, 0.25, 0.2, 0.1, 0.1, 0.1]))
     classes = all_profiles(skills.shape[1])
-    by_class = ITEM_SHAPES[item_model](classes, *QUALITIES[quality](generator), generator)
+    by_class = ITEM_SHAPES[item_model](classes, *quality(generator), generator)
     if not softness:
         return by_class[profile_index(skills > 0)]
     difficulty = generator.normal(0, 0.6) - 0.25 * (skills.shape[1] - 1)

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from qml.arrays import Floats, Integers, Table
 from qml.data.q_matrix import validate_q_matrix
 from qml.simulation.condition import Condition, check_setting
-from qml.simulation.items import item_chances
+from qml.simulation.items import item_chances, item_quality
 from qml.simulation.missing import draw_gaps
 from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.q_matrices import misspecify, random_q_matrix
@@ -106,7 +106,8 @@ def _chances(
         hidden = 0.6 * ability + 0.8 * generator.normal(size=n_persons) + 0.3
         skills = np.column_stack([skills, hidden])
         q = np.column_stack([q, generator.random(n_items) < condition.hidden_attribute])
-    settings = condition.item_model, condition.quality, condition.softness, generator
+    quality = item_quality(condition.quality, condition.guess, condition.slip)
+    settings = condition.item_model, quality, condition.softness, generator
     chances = np.column_stack([item_chances(skills[:, row == 1], *settings) for row in q])
     if condition.general_ability or condition.dependence:
         slopes = condition.general_ability * generator.uniform(0.5, 1.5, n_items)

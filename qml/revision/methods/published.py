@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qml.arrays import Floats
+from qml.arrays import Booleans, Floats
 from qml.errors import InputError
 from qml.forests.forest import Forest
 from qml.profiles import all_profiles
@@ -31,9 +31,14 @@ class PublishedForest(Method):
         self.forest = forest
 
     def revise(self, task: Task) -> Revision:
-        vectors = all_profiles(task.q.shape[1])[1:]
-        forest = self._forest(task.q.shape[1])
-        votes = (forest.predict(item_features(task.candidates(), self.name)) + 1e-9) * task.allowed
+        self._forest(task.q.shape[1])  # so that a missing forest is named before any fit
+        return self.decide(item_features(task.candidates(), self.name), task.allowed)
+
+    def decide(self, features: Floats, allowed: Booleans | bool = True) -> Revision:
+        """The allowed q-vector with the most votes, for each row of `item_features`."""
+        n_attributes = features.shape[1].bit_length()
+        vectors = all_profiles(n_attributes)[1:]
+        votes = (self._forest(n_attributes).predict(features) + 1e-9) * allowed
         return Revision(vectors[votes.argmax(axis=1)], votes @ vectors / votes.sum(axis=1)[:, None])
 
     def _forest(self, n_attributes: int) -> Forest:

@@ -1,0 +1,68 @@
+"""Running jobs on every test of a grid, so that neither a failure nor a kill loses the run."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from qml.arrays import Integers
+from qml.parallel import fan_out
+from qml.revision.prepared import PreparedTest
+from qml.simulation.checkpoint import Checkpoint, Outcome
+from qml.simulation.grid import PlannedTest
+
+Job = Callable[[PreparedTest, Integers], tuple[np.ndarray, ...]]
+"""From a test and its true Q-matrix, to the arrays that are to be kept."""
+
+
+def run_jobs(
+    tests: Sequence[PlannedTest], jobs: Mapping[str, Job], saved: Checkpoint, n_jobs: int | None
+) -> None:
+    """Do whatever the checkpoint lacks, and try again what failed. Jobs share each test's fits.
+
+    A job's name must change whenever its results would.
+    """
+    finished = {name: saved.finished(name) for name in jobs}
+    tasks = []
+    for test in tests:
+        key = test.key
+        if waiting := [name for name in jobs if key not in finished[name]]:
+            tasks.append((test, waiting))
+    # Also here, since threads that leave `_undisturbed` out of turn restore the wrong state.
+    with _undisturbed():
+        for key, outcomes in fan_out(partial(_run_test, jobs), tasks, n_jobs, label="Tests"):
+            saved.put(key, outcomes)
+
+
+def _run_test(
+    jobs: Mapping[str, Job], task: tuple[PlannedTest, list[str]]
+) -> tuple[str, dict[str, Outcome]]:
+    planned, names = task
+
+    @cache
+    def prepare() -> tuple[PreparedTest, Integers]:
+        test = planned.simulate()
+        prepared = PreparedTest(test.responses, test.q_matrix, None, planned.generator(), 1)
+        return prepared, test.true_q_matrix.to_numpy(np.int8)
+
+    def attempt(job: Job) -> Outcome:
+        try:
+            return Outcome(job(*prepare()))
+        except Exception as error:  # a user's reviser can fail in any way
+            return Outcome(error=f"{type(error).__name__}: {error}")
+
+    with _undisturbed():
+        return planned.key, {name: attempt(jobs[name]) for name in names}
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """No warnings, and one BLAS thread: the order of a sum must not depend on the back end."""
+    with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+_thread_pools = cache(ThreadpoolController)

@@ -1,0 +1,87 @@
+"""A trained model's card: where it came from, and how well it does on tests that it never saw."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import qml
+from qml.arrays import Floats, Integers
+from qml.errors import InputError
+from qml.files import replacing
+from qml.revision.shipped import shipped_model
+from qml.revision.task import Method, Revision
+from qml.revision.training.examples import Example, Trainer
+from qml.simulation.recovery import q_recovery
+from qml.storage import save
+
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "skops")
+_N_BINS = 10
+
+
+def held_out_scores(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict[str, Any]:
+    """The scores of the model, of leaving the Q-matrix alone, and of the shipped model if any."""
+    shipped = shipped_model(trainer.name, examples[0].q.shape[1])
+    return {
+        "model": _score(trainer, model, examples),
+        "unchanged": _recovery(examples, [Revision(example.q) for example in examples]),
+        "shipped": shipped and _score(trainer, shipped, examples),
+    }
+
+
+def calibration_error(probabilities: Floats, truth: Integers) -> float:
+    """The mean gap between the stated chance of a 1 and the share of ones, in ten equal bins."""
+    bins = np.minimum(probabilities * _N_BINS, _N_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, probabilities - truth)).sum() / len(truth))
+
+
+def library_versions() -> dict[str, str]:
+    return {"qml": qml.__version__} | {name: version(name) for name in _LIBRARIES}
+
+
+def card_path(model_path: Path) -> Path:
+    return model_path.with_suffix(".card.json")
+
+
+def check_model_path(path: Path) -> None:
+    """Raise unless the place is free, or holds the model of an earlier training run."""
+    if path.exists() and not (card_path(path).is_file() and zipfile.is_zipfile(path)):
+        raise InputError(f"{path} exists, and qml train did not write it. Choose another name.")
+
+
+def write_model(model: Method, card: dict[str, Any], path: Path) -> None:
+    """Write the model and, beside it, its card, which gains the file's name, size and hash."""
+    with replacing(path) as draft, replacing(card_path(path)) as card_draft:
+        save(model, draft)
+        content = draft.read_bytes()
+        digest = hashlib.sha256(content).hexdigest()
+        card["file"] = {"name": path.name, "bytes": len(content), "sha256": digest}
+        card_draft.write_text(json.dumps(card, indent=2, default=repr) + "\n", encoding="utf-8")
+
+
+def _score(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict[str, Any]:
+    revisions = trainer.decide(model, examples)
+    chances = np.concatenate([np.ravel(revision.probabilities) for revision in revisions])  # type: ignore[arg-type]
+    truth = np.concatenate([example.truth.ravel() for example in examples])
+    scores = trainer.scores(examples, revisions)
+    scores["calibration_error"] = calibration_error(chances, truth)
+    return _rounded(scores) | _recovery(examples, revisions)
+
+
+def _recovery(examples: Sequence[Example], revisions: list[Revision]) -> dict[str, Any]:
+    rates = pd.DataFrame(
+        [q_recovery(at.truth, at.q, q) for at, (q, _) in zip(examples, revisions, strict=True)],
+        [example.test.block for example in examples],
+    )
+    by_block = rates["qrr"].groupby(level=0, sort=False).mean()
+    return _rounded(rates.mean()) | {"qrr_by_block": _rounded(by_block)}
+
+
+def _rounded(scores: Any) -> dict[str, Any]:
+    return {name: None if np.isnan(at) else round(float(at), 4) for name, at in scores.items()}
