@@ -2,7 +2,7 @@
 
     python -m benchmarks.missing_study [TESTS_PER_CONDITION]
 
-A test takes about 4 s. Each is kept in checkpoints/missing_study/, so a run can be resumed.
+Each test is kept in checkpoints/missing_study/, so a run can be resumed.
 """
 
 import copy
@@ -56,7 +56,7 @@ def measure(test: SimulatedTest, X: pd.DataFrame, missing: str = "ignore") -> di
     """Fit DINA to the treated responses, classify by MAP, and compare all with the truth."""
     model = qml.GDINA(test.q_matrix, "dina", missing=missing).fit(X)
     filled = (test.responses.isna() & X.notna()).to_numpy()
-    right, ones = (X == test.complete_responses).to_numpy(), filled & (X == 1).to_numpy()
+    right, ones = X.eq(test.complete_responses).to_numpy(), filled & (X == 1).to_numpy()
     result = {
         **qml.profile_recovery(test.profiles, model.predict_profile(X)),
         "cells right": right[filled].mean() if filled.any() else np.nan,
@@ -135,4 +135,4 @@ def main(n_tests: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)

@@ -1,4 +1,4 @@
-"""Telling booklets and unreached items from skipped answers, by the pattern of gaps alone.
+"""Telling booklets from skipped answers, by the pattern of gaps alone.
 
 A design leaves a set of items out for many persons *without exception*. Skipping, however
 strongly it follows ability, also leaves many persons who answered just one item of the set.
@@ -6,42 +6,25 @@ strongly it follows ability, also leaves many persons who answered just one item
 
 import numpy as np
 
-from qml.arrays import Booleans, Floats, Integers
+from qml.arrays import Booleans
+from qml.data.unreached import stopping_places
 
 _SAMPLE_SIZE = 5_000
-_FEWEST_PERSONS = 10
-_FEWEST_ITEMS = 3
+_FEWEST_PERSONS = 10  # to leave out a set of items
+_FEWEST_ITEMS = 3  # in such a set, unless the test is short and hardly anyone skips
 _SHORT_TEST = 24
 _SHARPNESS = 5  # persons with none of a set's items, for each person with just one
-_LEAST_CORRELATION = 0.2
-_SURE_SHARE = 0.9
-_STRAY_SHARE = 0.1
+_LEAST_CORRELATION = 0.2  # between two items' gaps, for a set to be sought around them
+_SURE_SHARE = 0.9  # of a set's persons who must lack an item for it to join the set
+_STRAY_SHARE = 0.1  # an item leaves a set if so many more persons answered it alone
 _MOST_STEPS = 10
-_CHANCE = 0.01
-_PLAIN_CHANCE = 1e-4
-_FEWEST_UNFINISHED = 0.002
-_PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
-
-
-def design_gaps(observed: Booleans) -> Booleans:
-    """Which gaps are by booklet design.
-
-    Parameters
-    ----------
-    observed : ndarray of bool, shape (n_persons, n_items)
-        True for an answer, with columns in test order.
-
-    Returns
-    -------
-    ndarray of bool, shape (n_persons, n_items)
-    """
-    return booklet_gaps(observed, find_booklets(observed))
 
 
 def find_booklets(observed: Booleans) -> Booleans:
     """The items that each booklet leaves out, of shape (n_booklets, n_items), most first.
 
-    There is no row for a booklet that holds every item.
+    `observed` (person × item) is True for an answer, with columns in test order. There is no row
+    for a booklet that holds every item.
     """
     if observed.all():
         return np.zeros((0, observed.shape[1]), dtype=bool)
@@ -67,62 +50,6 @@ def booklet_gaps(observed: Booleans, booklets: Booleans) -> Booleans:
         design[waiting[~clash]] = left_out
         waiting = waiting[clash]
     return design
-
-
-def not_reached(
-    observed: Booleans, design: Booleans, pace: tuple[float, float] | None = None
-) -> Booleans:
-    """Trailing runs of gaps that are too long to be chance, given how often the person skips.
-
-    `observed`, `design` and the result have the shape (n_persons, n_items), columns in test
-    order. Design gaps neither count towards a run nor are part of the result. With the `pace`
-    of `find_pace`, no person's result depends on the others; by default it is found from these.
-    """
-    if observed.all():
-        return np.zeros(observed.shape, dtype=bool)
-    trailing, counts = _trailing_runs(observed, design)
-    rate, cutoff = pace or _pace(*counts)
-    return trailing & (_run_chance(*counts, rate) < cutoff)[:, None]
-
-
-def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
-    """Everyone's rate of skipping, and the chance below which a run counts as not reached."""
-    return _pace(*_trailing_runs(observed, design)[1])
-
-
-def _stops(observed: Booleans) -> Integers:
-    """The column after each person's last answer; past the end for a person with none."""
-    return observed.shape[1] - observed[:, ::-1].argmax(axis=1)
-
-
-def _trailing_runs(
-    observed: Booleans, design: Booleans
-) -> tuple[Booleans, tuple[Integers, Integers, Integers]]:
-    """Each person's last run of gaps; and the counts of items before it, skips and its length."""
-    trailing = ~design & (np.arange(observed.shape[1]) >= _stops(observed)[:, None])
-    answers, run = observed.sum(axis=1), trailing.sum(axis=1)
-    skips = ((~observed & ~design).sum(axis=1) - run) * (answers > 0)
-    # The last answer is an answer by definition, and says nothing about skipping.
-    return trailing, (np.maximum(answers - 1, 0) + skips, skips, run)
-
-
-def _pace(seen: Integers, skips: Integers, run: Integers) -> tuple[float, float]:
-    rate = float((skips.sum() + 0.5) / (seen.sum() + 1))
-    # Items differ in how often they are skipped, so only plain cases show that time ran out.
-    plain_cases = np.count_nonzero(_run_chance(seen, skips, run, rate) < _PLAIN_CHANCE)
-    is_speeded = plain_cases > 2 + _FEWEST_UNFINISHED * len(run)
-    return rate, _CHANCE if is_speeded else _PLAIN_CHANCE / len(run)
-
-
-def _run_chance(seen: Integers, skips: Integers, run: Integers, rate: float) -> Floats:
-    """The beta-binomial chance of skipping `run` more items."""
-    chance = np.ones(len(run))
-    for step in range(run.max()):
-        going = np.flatnonzero(run > step)
-        chance[going] *= (skips[going] + step + _PRIOR_ANSWERS * rate) / (
-            seen[going] + step + _PRIOR_ANSWERS
-        )
-    return chance
 
 
 def _explained_gaps(gaps: Booleans) -> Booleans:
@@ -211,8 +138,8 @@ def _without_ragged_end(gaps: Booleans, items: Booleans) -> Booleans:
     """Leave out the test's last items if persons stop at many points, as when time runs out."""
     if not items[-1]:
         return items
-    start = _stops(~items[None])[0] % len(items)
-    stops = np.bincount(_stops(~gaps), minlength=len(items) + 1)[:-1]
+    start = stopping_places(~items[None])[0] % len(items)
+    stops = np.bincount(stopping_places(~gaps), minlength=len(items) + 1)[:-1]
     is_abrupt = stops[start] >= _SHARPNESS * stops[start + 1 : start + 3].sum() / 2
     return items if is_abrupt and stops[start] else items & (np.arange(len(items)) < start)
 
@@ -221,15 +148,14 @@ def _common_patterns(explained: Booleans) -> Booleans:
     """The rows that many persons share; a rare one is a booklet and some skipping."""
     if not explained.any():
         return explained[:0]
-    packed = np.ascontiguousarray(np.packbits(explained, axis=1))
-    rows = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    packed = np.packbits(explained, axis=1)
+    _, first, counts = np.unique(packed, axis=0, return_index=True, return_counts=True)
     patterns = explained[first]
     # [i, j]: booklet j is a part of booklet i. Taking only its start, or under half of it, is
     # what giving up looks like, so that needs more persons to count as a design.
     is_part = patterns.astype(np.float32) @ ~patterns.T == 0
     lengths = (~patterns).sum(axis=1)
-    is_start = (~patterns).cumsum(axis=1)[:, _stops(~patterns) - 1] == lengths
+    is_start = (~patterns).cumsum(axis=1)[:, stopping_places(~patterns) - 1] == lengths
     needed = counts[:, None] / np.where(is_start | (2 * lengths < lengths[:, None]), 4, 25)
     patterns = patterns[counts >= (is_part * needed).max(axis=0).clip(min=3)]
     return patterns[np.argsort(-patterns.sum(axis=1), kind="stable")]

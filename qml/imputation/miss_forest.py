@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
-from qml.arrays import MISSING, Floats, Integers
+from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.engine.skip_sets import distinct_rows
 from qml.forests.forest import Forest
 from qml.parallel import fan_out
@@ -40,19 +40,21 @@ class Grower:
 
     def grow(self, scores: Integers, means: Floats, generator: np.random.Generator) -> list[Forest]:
         """The items' forests, from `scores` with gaps that start at the items' `means`."""
-        values = self._sweep(scores, means, generator)
+        values = np.where(scores == MISSING, means, scores).astype(np.float32)
+        gaps = scores == MISSING
+        gaps[:, gaps.all(axis=0)] = False  # an item that nobody answered stays at its mean
+        values = self._sweep(values, gaps, generator)
 
         def grow_one(task: tuple[int, np.random.Generator]) -> Forest:
             item, stream = task
-            return self._forest(values[scores[:, item] != MISSING], item, self.n_trees, stream)
+            return self._forest(values[~gaps[:, item]], item, self.n_trees, stream)
 
         tasks = list(enumerate(generator.spawn(scores.shape[1])))
         return list(fan_out(grow_one, tasks, self.n_jobs, prefer="threads"))
 
-    def _sweep(self, scores: Integers, means: Floats, generator: np.random.Generator) -> Floats:
+    def _sweep(self, values: Floats, gaps: Booleans, generator: np.random.Generator) -> Floats:
         """Refill the gaps item by item, until a sweep changes more than the one before it."""
-        gaps = scores == MISSING
-        values, last_change = np.where(gaps, means, scores).astype(np.float32), np.inf
+        last_change = np.inf
         n_trees = self.n_trees if self.literal else -(-self.n_trees // 10)
         for _ in range(_MOST_SWEEPS if self.literal else _ENOUGH_SWEEPS):
             before = values.copy()
@@ -99,5 +101,5 @@ def gap_chances(scores: Integers, means: Floats, forests: list[Forest]) -> Float
     return values[inverse]
 
 
-def _refill(values: Floats, rows: Integers, item: int, forest: Forest) -> None:
+def _refill(values: Floats, rows: Booleans, item: int, forest: Forest) -> None:
     values[rows, item] = forest.predict(np.delete(values[rows], item, axis=1))[:, 0]

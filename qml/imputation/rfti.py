@@ -1,5 +1,6 @@
 """Random forest threshold imputation (You et al., 2023) as a scikit-learn transformer."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +15,7 @@ from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.responses import Responses, align_mask, align_responses
-from qml.errors import InputError
+from qml.errors import DataWarning, InputError
 from qml.forests.forest import Forest
 from qml.imputation.conformity import response_conformity
 from qml.imputation.miss_forest import Grower, gap_chances
@@ -69,7 +70,11 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     forests_ : list of lists of Forest
         For each pass, the forest of each item in `order_`. The last serve all later passes.
     order_ : int array of shape (n_items,)
-        The order in which items are visited: from the fewest gaps to the most.
+        The order in which the Q-matrix's items are visited: from the fewest gaps to the most.
+    items_ : Index
+        The columns of every output: the items as `fit` was given them.
+    unanswered_items_ : bool array of shape (n_items,)
+        Which of the Q-matrix's items nobody answered. They are never filled.
     """
 
     def __init__(
@@ -106,13 +111,14 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         read_item_models(self.item_model, self.q_)  # refused now, before any forest is grown
         responses = align_responses(X, self.q_)
         grower = self._grower(len(responses.scores), len(self.q_.items), len(thresholds))
-        order = fitting_order(responses, self.q_, None)
+        order = fitting_order(responses, self.q_, None, allow_unanswered=True)
         n_gaps = (responses.scores == MISSING).sum(axis=0)
         self.order_ = order[np.argsort(n_gaps[order], kind="stable")]
         mask = None if administered is None else align_mask(administered, X, responses)
-        self.delivery_ = learn_delivery(responses, mask)
+        self.delivery_ = learn_delivery(responses, self.q_.items, mask)
+        self.unanswered_items_ = n_gaps == len(responses.scores)
         scores, fillable = self._prepare(responses, mask)
-        self.means_ = np.mean(scores, axis=0, where=scores != MISSING)
+        self.means_ = (scores == 1).sum(axis=0) / (scores != MISSING).sum(axis=0).clip(1)
 
         indices: list[float] = []
         unfilled, last = [], None
@@ -128,8 +134,9 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         self.unfilled_ = pd.Series(unfilled, self.search_.index, name="unfilled")
         self.threshold_ = float(self.search_.idxmin())
         self.n_features_in_ = len(order)
-        labelled = isinstance(X, pd.DataFrame)
-        self.items_ = X.columns[responses.columns] if labelled else self.q_.items
+        self.output_order_ = np.argsort(responses.columns)
+        names = X.columns[responses.columns] if isinstance(X, pd.DataFrame) else self.q_.items
+        self.items_ = names[self.output_order_]
         return self
 
     def transform(self, X: Table, *, administered: Table | None = None) -> Table:
@@ -166,7 +173,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The items, in the order of the columns given to `fit`."""
         check_is_fitted(self, "threshold_")
-        return self.items_[self.delivery_["order"]].to_numpy(dtype=object)
+        return self.items_.to_numpy(dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -214,7 +221,9 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     def _mean_conformity(self, scores: Integers) -> float:
         values = np.where(scores == MISSING, np.float32("nan"), scores)
         table = pd.DataFrame(values[:, np.argsort(self.order_)], columns=self.q_.items, copy=False)
-        model = GDINA(self.q_.frame(), self.item_model, missing="ignore", n_init=1).fit(table)
+        model = GDINA(self.q_.frame(), self.item_model, missing="ignore", n_init=1)
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # `fit` has warned
+            model.fit(table)
         return float(response_conformity(model, table, per_answer=True).mean())
 
     def _read(self, X: Table, administered: Table | None) -> tuple[Responses, Integers, Booleans]:
@@ -229,14 +238,14 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         fillable = offered_items(self.delivery_, observed, mask)
         if read_switch("fill_unseen", self.fill_unseen):
             fillable |= observed.any(axis=1, keepdims=True)
+        fillable &= ~self.unanswered_items_
         return responses.scores[:, self.order_], fillable[:, self.order_]
 
     def _label(self, responses: Responses, values: Floats) -> Table:
         values = values[:, np.argsort(self.order_)]
         if responses.persons is None:
             return values
-        order = self.delivery_["order"]
-        return responses.label(values[:, order], self.items_[order])
+        return responses.label(values[:, self.output_order_], self.items_)
 
 
 def _validate_thresholds(threshold: Any) -> Floats:

@@ -7,13 +7,18 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arrays import MISSING, Table
+from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data.responses import align_mask, align_responses
 from qml.errors import InputError
 from qml.imputation.rfti import RFTIImputer
+from qml.models.base import make_generator, validate_weights
 from qml.models.delivery import learn_delivery, offered_items
 from qml.models.gdina import GDINA
 from qml.profiles import profile_labels
+
+# Past these sizes the table's own imputer economises, so that it costs about what a few fits do.
+_MOST_PERSONS, _MOST_CELLS, _MOST_PERSON_PROFILES = 3000, 100_000, 1_000_000
+_FEW_TREES, _FEW_THRESHOLDS = 20, (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 def gap_sensitivity(
@@ -33,8 +38,8 @@ def gap_sensitivity(
     model : fitted GDINA
     X : DataFrame or array of shape (n_persons, n_items)
     imputer : RFTIImputer or bool
-        True fits one, which takes longer than all the rest; False leaves RFTI out. An imputer that
-        is already fitted, perhaps to a sample, is only applied.
+        True fits one: on a large test to a sample, with fewer trees or thresholds. False leaves
+        RFTI out. An imputer that is already fitted is only applied.
     administered : bool table of shape (n_persons, n_items), optional
     sample_weight : array of shape (n_persons,), optional
 
@@ -52,23 +57,29 @@ def gap_sensitivity(
     check_is_fitted(model)
     responses = align_responses(X, model.q_)
     mask = None if administered is None else align_mask(administered, X, responses)
+    weights = validate_weights(sample_weight, len(responses.scores))
     observed = responses.scores != MISSING
-    delivery = model.delivery_ or learn_delivery(responses, mask)
-    skipped = offered_items(delivery, observed, mask) & ~observed
+    delivery = model.delivery_ or learn_delivery(responses, model.q_.items, mask, weights)
+    offered = offered_items(delivery, observed, mask)
+    skipped = offered & ~observed
 
     def refitted(table: Table) -> Table:
-        plain = clone(model).set_params(missing="ignore")
-        return plain.fit(table, sample_weight=sample_weight).predict(table)
+        plain = clone(model).set_params(missing="ignore", item_model=model.item_models_)
+        return plain.fit(table, sample_weight=weights).predict(table)
 
     default = model.predict(X, administered=administered)
     diagnoses = dict.fromkeys(["default", "ignore", "wrong"] + ["rfti"] * bool(imputer), default)
     if skipped.any():
+        answers = pd.DataFrame(responses.scores, columns=model.q_.items).where(observed)
         if model.missing_ != "ignore":
-            diagnoses["ignore"] = refitted(X)
-        scored = np.where(observed, responses.scores, np.where(skipped, 0, np.nan))
-        diagnoses["wrong"] = refitted(pd.DataFrame(scored, columns=model.q_.items))
-        if imputer:
-            diagnoses["rfti"] = refitted(_imputed(imputer, model, X, administered))
+            diagnoses["ignore"] = refitted(answers)
+        diagnoses["wrong"] = refitted(answers.mask(skipped, 0))
+        if isinstance(imputer, RFTIImputer):
+            if not hasattr(imputer, "threshold_"):
+                imputer = clone(imputer).fit(X, administered=administered)
+            diagnoses["rfti"] = refitted(imputer.transform(X, administered=administered))
+        elif imputer:
+            diagnoses["rfti"] = refitted(_impute(model, answers, offered, weights))
 
     labels = {name: _as_text(diagnosis) for name, diagnosis in diagnoses.items()}
     changes = np.any([column != labels["default"] for column in labels.values()], axis=0)
@@ -76,12 +87,19 @@ def gap_sensitivity(
     return pd.DataFrame(columns, index=responses.persons)
 
 
-def _imputed(imputer: Any, model: GDINA, X: Table, administered: Table | None) -> Table:
-    if imputer is True:
-        imputer = RFTIImputer(model.q, random_state=model.random_state)
-    if not hasattr(imputer, "threshold_"):
-        imputer = clone(imputer).fit(X, administered=administered)
-    return imputer.transform(X, administered=administered)
+def _impute(
+    model: GDINA, answers: pd.DataFrame, offered: Booleans, weights: Floats | None
+) -> pd.DataFrame:
+    """RFTI at a bounded cost, learned from persons who have a say in the model."""
+    rows = np.flatnonzero(offered.any(axis=1) & (True if weights is None else weights > 0))
+    rows = np.sort(make_generator(model.random_state).permutation(rows)[:_MOST_PERSONS])
+    imputer = RFTIImputer(model.q_.frame(), random_state=model.random_state)
+    if answers.size > _MOST_CELLS:
+        imputer.set_params(n_trees=_FEW_TREES)
+    if len(rows) * 2 ** len(model.q_.attributes) > _MOST_PERSON_PROFILES:
+        imputer.set_params(threshold=_FEW_THRESHOLDS)
+    imputer.fit(answers.iloc[rows], administered=offered[rows])
+    return imputer.transform(answers, administered=offered)
 
 
 def _as_text(diagnosis: Table) -> Any:

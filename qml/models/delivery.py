@@ -3,13 +3,17 @@
 How a test was delivered is learned once, from the sample, and then applied a person at a time.
 """
 
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from qml.arrays import MISSING, Booleans, Floats
-from qml.data.gaps import booklet_gaps, find_booklets, find_pace, not_reached
+from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.data.gaps import booklet_gaps, find_booklets
+from qml.data.names import name_keys
 from qml.data.responses import Responses
+from qml.data.unreached import find_pace, not_reached
 from qml.engine.skip_sets import distinct_rows
 from qml.errors import InputError
 
@@ -25,18 +29,25 @@ _MOST_FORMS = 256
 
 
 def learn_delivery(
-    responses: Responses, administered: Booleans | None, weights: Floats | None = None
+    responses: Responses,
+    items: pd.Index,
+    administered: Booleans | None,
+    weights: Floats | None = None,
 ) -> Delivery:
-    """Recognise booklets and time pressure. The test's order is that of the input's columns."""
-    order = np.argsort(responses.columns)
+    """Recognise the test's order, its booklets and any time pressure.
+
+    A file need not list the `items` in the order of the test. So that of their names, that of the
+    Q-matrix and that of the columns are tried, and the one in which most go unreached is kept.
+    """
     rows = slice(None) if weights is None else weights > 0
-    observed = (responses.scores != MISSING)[rows][:, order]
-    left_out = np.zeros((1, len(order)), dtype=bool)
-    if administered is not None:
-        left_out = ~administered[rows][:, order]
-    booklets = find_booklets(observed | left_out)
-    pace = find_pace(observed, left_out | booklet_gaps(observed, booklets))
-    return {"order": order, "booklets": booklets, "declared": _forms(left_out), "pace": pace}
+    observed = (responses.scores != MISSING)[rows]
+    left_out = np.zeros((1, len(items)), bool) if administered is None else ~administered[rows]
+    orders = _order_of_names(items), range(len(items)), np.argsort(responses.columns)
+    trials = [
+        _learn_in_order(np.array(order), observed, left_out)
+        for order in dict.fromkeys(map(tuple, orders))
+    ]
+    return max(trials, key=lambda trial: trial[0])[1]
 
 
 def offered_items(
@@ -61,6 +72,24 @@ def offered_items(
     design |= booklet_gaps(observed, delivery["booklets"])
     unseen = design | not_reached(observed, design, delivery["pace"])
     return (~unseen & observed.any(axis=1, keepdims=True))[:, np.argsort(order)]
+
+
+def _learn_in_order(
+    order: Integers, observed: Booleans, left_out: Booleans
+) -> tuple[int, Delivery]:
+    """The number of gaps not reached, and the delivery, if the test came in this order."""
+    observed, left_out = observed[:, order], left_out[:, order]
+    booklets = find_booklets(observed | left_out)
+    design = left_out | booklet_gaps(observed, booklets)
+    pace = find_pace(observed, design)
+    delivery = {"order": order, "booklets": booklets, "declared": _forms(left_out), "pace": pace}
+    return int(not_reached(observed, design, pace).sum()), delivery
+
+
+def _order_of_names(items: pd.Index) -> list[int]:
+    """The order in which E2 comes before E10."""
+    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(12), key) for key in name_keys(items)]
+    return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def _forms(left_out: Booleans) -> Booleans:

@@ -66,7 +66,7 @@ class MissingAnswersModel(DiagnosisModel):
         if responses.scores.min() != MISSING:
             return self._ignoring(solution, "because there are none")
         observed = responses.scores != MISSING
-        delivery = learn_delivery(responses, administered, weights)
+        delivery = learn_delivery(responses, self.q_.items, administered, weights)
         offered = offered_items(delivery, observed, administered)
         if not (offered & ~observed)[slice(None) if weights is None else weights > 0].any():
             return self._ignoring(solution, "because all are items not given or not reached")

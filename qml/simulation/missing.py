@@ -19,7 +19,7 @@ def draw_gaps(
 ) -> Booleans:
     """Which of the `answers` (person × item) to delete, given the `chances` that they were right.
 
-    Except with booklets, a random fifth of the persons stay complete, and `rate` is that of the rest.
+    Except with booklets, a random fifth of the persons stay complete; `rate` is that of the rest.
     """
     n_persons, n_items = answers.shape
     if mechanism == "booklets":

@@ -3,11 +3,20 @@ import pytest
 from scipy.special import expit, logit
 
 import qml
-from qml.data.gaps import design_gaps, find_pace, not_reached
+from qml.data.gaps import booklet_gaps, find_booklets
+from qml.data.unreached import find_pace, not_reached
 
 N_PERSONS, N_ITEMS = 900, 30
 BOOKLETS = np.arange(N_PERSONS)[:, None] % 3 == np.arange(N_ITEMS) // 10
 NO_DESIGN = np.zeros_like(BOOKLETS)
+
+
+def design_gaps(observed):
+    return booklet_gaps(observed, find_booklets(observed))
+
+
+def unreached_gaps(observed, design=NO_DESIGN):
+    return not_reached(observed, design, find_pace(observed, design))
 
 
 def skipping(rate, spread=0.0, seed=0):
@@ -51,7 +60,7 @@ def test_short_form_is_a_booklet():
 def test_skipping_is_neither_design_nor_speed(rate, spread):
     observed = ~skipping(rate, spread)
     assert not design_gaps(observed).any()
-    assert not not_reached(observed, NO_DESIGN).any()
+    assert not unreached_gaps(observed).any()
 
 
 @pytest.mark.parametrize("mechanism", ["mnar", "mixed"])
@@ -60,7 +69,23 @@ def test_skipping_of_hard_items_is_neither(mechanism, seed):
     test = qml.simulate(missing=mechanism, missing_rate=0.5, item_model="dina", random_state=seed)
     observed = test.responses.notna().to_numpy()
     assert not design_gaps(observed).any()
-    assert not not_reached(observed, np.zeros_like(observed)).any()
+    assert not unreached_gaps(observed, np.zeros_like(observed)).any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_hard_topic_at_the_end_is_not_a_lack_of_time(seed):
+    settings = {"n_attributes": 6, "density": 0.35, "item_model": "dina", "quality": "good"}
+    test = qml.simulate(**settings, missing="mnar", missing_rate=0.4, random_state=seed)
+    observed = test.responses.notna().to_numpy()[:, np.lexsort(test.q_matrix.to_numpy().T)]
+    assert unreached_gaps(observed, np.zeros_like(observed)).any(axis=1).mean() < 0.003
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3])
+def test_in_a_speeded_test_no_unreached_item_passes_for_a_skip(rate):
+    unreached = running_out(NO_DESIGN) | (np.arange(N_PERSONS)[:, None] < np.arange(N_ITEMS) - 10)
+    observed = ~unreached & ~skipping(rate)
+    design = design_gaps(observed)
+    assert (design | unreached_gaps(observed, design))[unreached].all()
 
 
 def test_giving_up_and_absence_are_not_booklets():
@@ -74,7 +99,7 @@ def test_running_out_of_time(design):
     unreached = running_out(design)
     observed = ~design & ~unreached
     np.testing.assert_array_equal(design_gaps(observed), design)
-    np.testing.assert_array_equal(not_reached(observed, design), unreached)
+    np.testing.assert_array_equal(unreached_gaps(observed, design), unreached)
 
 
 def test_with_a_pace_each_person_is_judged_alone():
@@ -82,4 +107,4 @@ def test_with_a_pace_each_person_is_judged_alone():
     pace = find_pace(observed, NO_DESIGN)
     alone = [not_reached(row[None], NO_DESIGN[:1], pace)[0] for row in observed[:50]]
     assert np.any(alone)
-    np.testing.assert_array_equal(alone, not_reached(observed, NO_DESIGN)[:50])
+    np.testing.assert_array_equal(alone, unreached_gaps(observed)[:50])

@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import qml
-from qml.errors import LimitError
+from qml.errors import DataWarning, LimitError
 from qml.imputation.conformity import response_conformity
 from qml.imputation.miss_forest import Grower, gap_chances
 from qml.imputation.passes import decide, fill
@@ -27,7 +27,7 @@ def test_the_rule_at_its_edges():
 
 def test_a_forest_agrees_with_scikit_learns_own(test):
     scores = test.complete_responses.to_numpy()
-    ours = Grower(300, 1000).grow(scores[:300, :9], None, np.random.default_rng(0))[0]
+    ours = Grower(300, 1000).grow(scores[:300, :9], 0.5, np.random.default_rng(0))[0]
     theirs = RandomForestRegressor(300, max_features=3, min_samples_split=6, random_state=0)
     expected = theirs.fit(scores[:300, 1:9], scores[:300, 0]).predict(scores[300:, 1:9])
     assert np.abs(ours.predict(scores[300:, 1:9])[:, 0] - expected).mean() < 0.02
@@ -107,6 +107,14 @@ def test_unseen_items_are_filled_only_on_request_and_empty_rows_never(test, in_b
     assert_frame_equal(quick(test.q_matrix, threshold=0.5).fit_transform(X), X)
     filled = quick(test.q_matrix, threshold=0.5, fill_unseen=True).fit_transform(X)
     assert filled.isna().sum(axis=1).tolist() == [12] + [0] * 399
+
+
+def test_an_item_that_nobody_answered_is_named_once_and_never_filled(test):
+    X = test.responses.assign(Item7=np.nan)
+    with pytest.warns(DataWarning, match="Item7") as caught:
+        filled = quick(test.q_matrix, threshold=[0.5], fill_unseen=True).fit_transform(X)
+    assert len(caught) == 1
+    assert filled.isna().sum().to_dict() == dict.fromkeys(X, 0) | {"Item7": 400}
 
 
 def test_a_declared_gap_is_left(test):

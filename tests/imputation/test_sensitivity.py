@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import qml
+from qml.imputation import sensitivity
 from qml.imputation.sensitivity import gap_sensitivity
 
 
@@ -25,6 +26,14 @@ def test_each_column_is_that_treatments_diagnosis(test, imputer):
         assert table[name].tolist() == as_text(expected)
     assert table["changes"].equals(table.iloc[:, 1:-1].nunique(axis=1) > 1)
     assert 0 < table["changes"].mean() < 1
+
+
+def test_on_a_large_test_a_smaller_imputer_gives_much_the_same(test, imputer, monkeypatch):
+    for limit in ("_MOST_PERSONS", "_MOST_CELLS", "_MOST_PERSON_PROFILES"):
+        monkeypatch.setattr(sensitivity, limit, 300)
+    model = dina(test).fit(test.responses)
+    small, full = (gap_sensitivity(model, test.responses, imputer=way) for way in (True, imputer))
+    assert (small["rfti"] == full["rfti"]).mean() > 0.85
 
 
 def test_booklets_change_nobody(test, in_booklets):

@@ -155,6 +155,19 @@ def test_unseen_items_are_no_evidence_beside_skips(test, kind):
     assert_frame_equal(model.predict_proba(X), model.predict_proba(X, administered=given))
 
 
+@pytest.mark.parametrize("in_order", ["names", "q", "columns"])
+def test_unreached_items_are_found_whichever_file_keeps_the_order_of_the_test(test, in_order):
+    X, q = unfinished(test.responses), test.q_matrix
+    expected = dina(test).fit(X).predict_proba(X)
+    shuffle = np.random.default_rng(0).permutation
+    if in_order != "names":
+        names = shuffle(q.index)
+        X, q = X.set_axis(names, axis=1), q.set_axis(names)
+    X = X if in_order == "columns" else X.iloc[:, shuffle(24)]
+    q = q if in_order == "q" else q.iloc[shuffle(24)]
+    assert_frame_equal(qml.GDINA(q, "dina", n_init=1).fit(X).predict_proba(X), expected, atol=1e-9)
+
+
 def test_an_unfinished_test_alone_is_no_evidence(test):
     model = dina(test, missing="informative").fit(unfinished(test.complete_responses))
     assert model.missing_reason_.endswith("not given or not reached.")

@@ -61,7 +61,7 @@ def run(
 
     import qml
 
-    # The imputer takes the order of the columns for that of the test.
+    # The order of the columns may be that of the test, which shows what was not reached.
     order = recorded.responses.columns.argsort()
     X = recorded.label(recorded.responses.scores, recorded.q.items).iloc[:, order]
     unseen = recorded.declared(Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)

@@ -1,0 +1,65 @@
+"""Telling items that a person did not reach from items skipped, by the pattern of gaps alone.
+
+Tables here are person × item, with columns in test order. Gaps by `design` are passed over.
+"""
+
+import numpy as np
+
+from qml.arrays import Booleans, Floats, Integers
+
+_RARE = 1e-4  # skipping leaves a run this unlikely in hardly any person
+_FEWEST_UNFINISHED = 0.002  # the share of such persons that makes a test speeded
+_RUNS_PER_BROKEN_RUN = 1.5
+_PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
+
+
+def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
+    """Everyone's rate of skipping, and the chance below which a last run of gaps is not reached.
+
+    If time plainly ran out for some, every last run counts. Otherwise only one that skipping would
+    hardly leave anywhere in the sample does.
+    """
+    runs = _last_runs(observed, design)
+    before, skips = _before_runs(observed, design | runs)
+    rate = float((skips.sum() + 0.5) / (before.sum() + 1))
+    is_long = _run_chances(observed, design, rate) < _RARE
+    # A hard topic at the end leaves long runs too, but about as many that one answer breaks.
+    last = np.arange(observed.shape[1]) == stopping_places(observed)[:, None] - 1
+    is_broken = ~is_long & (_run_chances(observed & ~last, design | last, rate) < _RARE)
+    n_unfinished = is_long.sum() - _RUNS_PER_BROKEN_RUN * is_broken.sum()
+    is_speeded = n_unfinished > 2 + _FEWEST_UNFINISHED * len(observed)
+    return rate, 1.0 if is_speeded else _RARE / len(observed)
+
+
+def not_reached(observed: Booleans, design: Booleans, pace: tuple[float, float]) -> Booleans:
+    """The gaps that were not reached. Given the `pace`, no person's result depends on others."""
+    rate, cutoff = pace
+    return _last_runs(observed, design) & (_run_chances(observed, design, rate) < cutoff)[:, None]
+
+
+def stopping_places(observed: Booleans) -> Integers:
+    """The column after each person's last answer; past the end for a person with none."""
+    return observed.shape[1] - observed[:, ::-1].argmax(axis=1)
+
+
+def _last_runs(observed: Booleans, design: Booleans) -> Booleans:
+    return ~design & (np.arange(observed.shape[1]) >= stopping_places(observed)[:, None])
+
+
+def _before_runs(observed: Booleans, unseen: Booleans) -> tuple[Integers, Integers]:
+    """How many items each person saw before their last answer, and how many they skipped."""
+    answers = observed.sum(axis=1)
+    skips = (~observed & ~unseen).sum(axis=1) * (answers > 0)
+    return np.maximum(answers - 1, 0) + skips, skips
+
+
+def _run_chances(observed: Booleans, design: Booleans, rate: float) -> Floats:
+    """The beta-binomial chance of skipping one's whole last run, given one's skips before it."""
+    runs = _last_runs(observed, design)
+    before, skips = _before_runs(observed, design | runs)
+    lengths, chances = runs.sum(axis=1), np.ones(len(runs))
+    for step in range(lengths.max()):
+        going = np.flatnonzero(lengths > step)
+        skipped, seen = skips[going] + step, before[going] + step
+        chances[going] *= (skipped + _PRIOR_ANSWERS * rate) / (seen + _PRIOR_ANSWERS)
+    return chances
