@@ -38,6 +38,10 @@ from .revision.methods.wald import Wald as Wald
 from .revision.reviser import QMatrixReviser as QMatrixReviser
 from .revision.training.train import train as train
 from .simulation.grid import Grid as Grid
+from .simulation.other_models import simulate_mix_dina as simulate_mix_dina
+from .simulation.other_models import simulate_multi_strategy as simulate_multi_strategy
+from .simulation.other_models import simulate_nida as simulate_nida
+from .simulation.other_models import simulate_polytomous as simulate_polytomous
 from .simulation.recovery import profile_recovery as profile_recovery
 from .simulation.recovery import q_recovery as q_recovery
 from .simulation.simulate import simulate as simulate
