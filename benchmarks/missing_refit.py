@@ -34,4 +34,4 @@ if __name__ == "__main__":
     results = {condition: pd.DataFrame(compare(*condition)).T for condition in CONDITIONS}
     table = pd.concat(results, names=["mechanism", "rate", "forests"])
     columns = ["threshold", "pmr", "mmr", "cells right", "ones right", "still missing"]
-    print_markdown("Shared and literal passes", table[columns])
+    print_markdown(table[columns], "Shared and literal passes")

@@ -1,12 +1,14 @@
 """The time of RFTI's whole search beside one run of R's missForest, and the cost of "auto".
 
-    python -m benchmarks.missing_speed
+    python -m benchmarks.missing_speed [large]
 
-Needs Rscript with the package missForest. Peak memory is read as Linux reports it.
+Needs Rscript with the package missForest. `large` measures only the search of a large test, with
+its peak memory as Linux reports it.
 """
 
 import resource
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +19,7 @@ import pandas as pd
 
 import qml
 from benchmarks.missing_study import print_markdown, published_design
+from qml.simulation import SimulatedTest
 
 
 def timed(job: Callable[[], object], repeats: int = 1) -> tuple[float, float]:
@@ -37,33 +40,44 @@ def time_r(X: pd.DataFrame) -> list[float]:
     return [float(word) for word in output.split()]
 
 
-def main() -> None:
+def search(test: SimulatedTest) -> Callable[[], object]:
+    return partial(qml.RFTIImputer(test.q_matrix).fit_transform, test.responses)
+
+
+def compare_times() -> None:
     warm_up = published_design("mnar", 30, 0, n_persons=200)
     qml.RFTIImputer(warm_up.q_matrix, n_trees=1).fit(warm_up.responses)
 
-    searches = {}
+    rows = {}
     for mechanism, rate in [("mcar", 10), ("mnar", 30), ("mixed", 50)]:
         test = published_design(mechanism, rate, 0)
-        search = partial(qml.RFTIImputer(test.q_matrix).fit_transform, test.responses)
-        searches[f"{mechanism} {rate}%"] = [*timed(search), *time_r(test.responses)]
-    columns = ["search, wall", "search, CPU", "missForest, wall", "missForest, CPU"]
-    table = pd.DataFrame(searches, columns).T.rename_axis("1000 × 30")
-    print_markdown("Seconds for 50 thresholds, and for one run in R", table)
+        (wall, cpu), (r_wall, r_cpu) = timed(search(test)), time_r(test.responses)
+        rows[f"{mechanism} {rate}%"] = {
+            "search, wall": wall,
+            "missForest, wall": r_wall,
+            "search, CPU": cpu,
+            "missForest, CPU": r_cpu,
+        }
+    print_markdown(pd.DataFrame(rows).T.rename_axis("Seconds, 1,000 × 30").map("{:.1f}".format))
 
     fits = {}
     for mechanism, rate in [("mcar", 0), ("booklets", 33), ("mcar", 30), ("mnar", 30)]:
         test = published_design(mechanism, rate, 0)
         models = {way: qml.GDINA(test.q_matrix, "dina", missing=way) for way in ("ignore", "auto")}
         fits[f"{mechanism} {rate}%" if rate else "complete"] = {
-            way: timed(partial(model.fit, test.responses), 15)[0] for way, model in models.items()
+            f'`"{way}"`': f"{1000 * timed(partial(model.fit, test.responses), 15)[0]:.0f}"
+            for way, model in models.items()
         }
-    print_markdown("Seconds for a DINA fit", pd.DataFrame(fits).T.rename_axis("1000 × 30"))
+    print_markdown(pd.DataFrame(fits).T.rename_axis("Milliseconds for a DINA fit"))
 
-    large = published_design("mnar", 50, 0, n_persons=10_000, n_items=60)
-    seconds, _ = timed(partial(qml.RFTIImputer(large.q_matrix).fit_transform, large.responses))
+
+def measure_large() -> None:
+    """Ten times the persons and twice the items."""
+    test = published_design("mnar", 50, 0, n_persons=10_000, n_items=60)
+    wall, cpu = timed(search(test))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"\n10,000 × 60, mnar 50%: the search takes {seconds:.0f} s; the peak is {peak:.0f} MB.")
+    print(f"10,000 × 60, mnar 50%: {wall:.0f} s, {cpu:.0f} s of CPU, a peak of {peak:.0f} MB.")
 
 
 if __name__ == "__main__":
-    main()
+    measure_large() if sys.argv[1:] == ["large"] else compare_times()

@@ -99,14 +99,14 @@ def run(n_tests: int) -> pd.DataFrame:
     return pd.concat(results, names=["mechanism", "rate", "test"])
 
 
-def print_markdown(title: str, table: pd.DataFrame) -> None:
+def print_markdown(table: pd.DataFrame, title: str = "") -> None:
     """Print a table with three decimals and no leading zeros."""
     table = table.reset_index()
     rows = [list(table.columns), ["---"] * table.shape[1], *table.itertuples(index=False)]
-    print(f"\n### {title}\n")
+    print(f"\n{title}\n" if title else "")
     for row in rows:
         cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print("| " + " | ".join(cells).replace(" 0.", " .").replace("-0.", "-.") + " |")
+        print(f"| {' | '.join(cells)} |".replace(" 0.", " .").replace("-0.", "-."))
 
 
 def main(n_tests: int) -> None:
@@ -119,19 +119,19 @@ def main(n_tests: int) -> None:
 
     pmr = by_method("pmr")
     pmr["lead"] = pmr["default"] - pmr.drop(columns="default").max(axis=1)
-    print_markdown("PMR", pmr.assign(informative=by_method("informative")["default"]))
-    print_markdown("MMR", by_method("mmr"))
+    print_markdown(pmr.assign(informative=by_method("informative")["default"]), "PMR")
+    print_markdown(by_method("mmr"), "MMR")
     cells = [
         by_method(measure)[["EM", "RFI", "RFTI"]].add_suffix(suffix)
         for measure, suffix in {"cells right": ", all", "ones right": ", 1s"}.items()
     ]
     cells += [by_method(name)["RFTI"].rename(name) for name in ("still missing", "threshold")]
-    print_markdown("Imputed cells", pd.concat(cells, axis=1))
+    print_markdown(pd.concat(cells, axis=1), "Imputed cells")
     for name in ("slip", "guess"):
         bias, rmse = (by_method(f"{name} {kind}").map("{:.3f}".format) for kind in ("bias", "rmse"))
-        print_markdown(f"{name.capitalize()}: bias / RMSE", bias + " / " + rmse)
+        print_markdown(bias + " / " + rmse, f"{name.capitalize()}: bias / RMSE")
     heavy = pmr.query("rate >= 30 and mechanism != 'booklets'").drop(columns="lead")
-    print_markdown("PMR at 30 to 50% missing", heavy.groupby("mechanism", sort=False).mean())
+    print_markdown(heavy.groupby("mechanism", sort=False).mean(), "PMR at 30 to 50% missing")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
 
-_RARE = 1e-4  # skipping leaves a run this unlikely in hardly any person
-_FEWEST_UNFINISHED = 0.002  # the share of such persons that makes a test speeded
+_UNLIKELY, _RARE = 1e-3, 1e-4  # chances that skipping leaves a person's last run of gaps
+_FEW, _MANY = 0.002, 0.01  # shares of persons with a rare run
 _RUNS_PER_BROKEN_RUN = 1.5
 _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 
@@ -16,8 +16,8 @@ _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
     """Everyone's rate of skipping, and the chance below which a last run of gaps is not reached.
 
-    If time plainly ran out for some, every last run counts. Otherwise only one that skipping would
-    hardly leave anywhere in the sample does.
+    If time plainly ran out for many, every last run counts; if for a few, an unlikely one does.
+    Otherwise it takes one that skipping would hardly leave anywhere in the sample.
     """
     runs = _last_runs(observed, design)
     before, skips = _before_runs(observed, design | runs)
@@ -27,8 +27,9 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
     last = np.arange(observed.shape[1]) == stopping_places(observed)[:, None] - 1
     is_broken = ~is_long & (_run_chances(observed & ~last, design | last, rate) < _RARE)
     n_unfinished = is_long.sum() - _RUNS_PER_BROKEN_RUN * is_broken.sum()
-    is_speeded = n_unfinished > 2 + _FEWEST_UNFINISHED * len(observed)
-    return rate, 1.0 if is_speeded else _RARE / len(observed)
+    if n_unfinished > 2 + _MANY * len(observed):
+        return rate, 1.0
+    return rate, _UNLIKELY if n_unfinished > 2 + _FEW * len(observed) else _RARE / len(observed)
 
 
 def not_reached(observed: Booleans, design: Booleans, pace: tuple[float, float]) -> Booleans:
