@@ -1,10 +1,16 @@
 from .analysis import analyze as analyze
+from .data.cleaning import Cleaned as Cleaned
 from .data.cleaning import Cleaner as Cleaner
 from .data.cleaning import clean as clean
 from .data.q_checks import check_q_matrix as check_q_matrix
+from .data.q_checks import indistinguishable_profiles as indistinguishable_profiles
 from .data.q_matrix import QMatrix as QMatrix
+from .data.raters import rater_agreement as rater_agreement
+from .data.reading import read_key as read_key
+from .data.reading import read_locked as read_locked
 from .data.reading import read_q_matrix as read_q_matrix
 from .data.reading import read_responses as read_responses
+from .data.writing import write_table as write_table
 from .diagnostics.accuracy import classification_accuracy as classification_accuracy
 from .diagnostics.bootstrap import bootstrap_consistency as bootstrap_consistency
 from .diagnostics.classification import classify as classify

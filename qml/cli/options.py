@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from qml.data.cleaning import Cleaned
+    from qml.data.codes import Coding
 
 ResponsesFile = Annotated[
     Path, typer.Argument(metavar="RESPONSES", help="Persons by items: CSV, TSV, xlsx or SPSS.")
@@ -52,6 +53,7 @@ def _option(metavar: str, description: str) -> Any:
 
 
 Codes = list[str] | None
+SecondRater = Annotated[Path | None, _option("FILE", "Another expert's Q-matrix, for kappa.")]
 
 
 @dataclass(frozen=True)
@@ -102,12 +104,12 @@ class Reading:
         X = self.responses(responses)
         return X, self.q_matrix(q_matrix, X.columns)
 
-    def recorded_responses(self, path: Path) -> "DataFrame":
-        """The responses with their codes and raw choices still in place."""
+    def recorded_responses(self, path: Path, coding: "Coding | None" = None) -> "DataFrame":
+        """The responses with their codes (or those of `coding`) and raw choices still in place."""
         from qml.data.codes import Coding
         from qml.data.response_files import read_recorded
 
-        return read_recorded(path, Coding(**self.codes()), **self._layout())
+        return read_recorded(path, coding or Coding(**self.codes()), **self._layout())
 
     def recorded(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
         """The responses as recorded, and the Q-matrix."""

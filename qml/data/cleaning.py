@@ -1,5 +1,6 @@
 """Cleaning responses before a fit, and replaying that cleaning on the next cohort."""
 
+import copy
 import os
 import warnings
 from dataclasses import dataclass
@@ -13,15 +14,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data import item_gates, person_gates
-from qml.data.codes import Coding, Meaning
+from qml.data.codes import Coding, Meaning, several
 from qml.data.gaps import booklet_gaps, find_booklets
 from qml.data.item_files import read_key
 from qml.data.limits import MAX_SCORE
 from qml.data.log import Log
+from qml.data.q_checks import check_q_matrix
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.recorded import Recorded, score_recorded, with_items
 from qml.data.responses import as_responses
 from qml.errors import DataWarning, InputError
+
+CODE_OPTIONS = ("missing_codes", "wrong_codes", "not_administered_codes", "not_reached_codes")
+_UNSEEN = (Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +43,7 @@ class Cleaned:
     set_aside : ndarray of bool, shape (n_persons,)
         The persons to leave out of the fit.
     administered : DataFrame or ndarray of bool like `responses`, or None
-        False where a code said not administered or not reached; None if none did.
+        False where a code said not administered or not reached; None without such codes.
     cleaner : Cleaner
         Replays this cleaning on the next cohort.
     """
@@ -54,6 +59,18 @@ class Cleaned:
     def sample_weight(self) -> Floats:
         """For `fit`: 0 for a person who is set aside, else 1."""
         return (~self.set_aside).astype(np.float64)
+
+    def check_q_matrix(self, second_rater: Table = None) -> pd.DataFrame:
+        """`qml.check_q_matrix` on what was kept. Raters are compared on every item, kept or not."""
+        findings = check_q_matrix(self.q_matrix)
+        if second_rater is None:
+            return findings
+        both = check_q_matrix(self.cleaner.q, second_rater)
+        return pd.concat([findings, both[both["check"].str.startswith("rater")]], ignore_index=True)
+
+    def _repr_html_(self) -> str:
+        log = self.log.to_html(index=False, max_rows=30) if len(self.log) else ""
+        return f"<p>{self!r}</p>{log}"
 
     def __repr__(self) -> str:
         n_persons, n_items = self.responses.shape
@@ -156,6 +173,36 @@ class Cleaner(TransformerMixin, BaseEstimator):
         log.add("constant items", "item", self.q_.items[~self.kept_items_], "set aside", reason)
         return self._result(recorded, self._screen(recorded, times, log), log.frame())
 
+    def for_next_cohort(self) -> Self:
+        """A copy to save with a model: it names no person, and needs no file of the key."""
+        cleaner = copy.copy(self)
+        cleaner.key, cleaner.log_ = self.key_, self.log_[self.log_["subject"] != "person"]
+        return cleaner
+
+    def keep_everything(self) -> Self:
+        """In place of `fit`: replay only the codes and the key, and set no item aside."""
+        self.q_, self.key_ = validate_q_matrix(self.q), _as_key(self.key)
+        self.q_matrix_ = self.q_.like_input(self.q_.entries)
+        self.kept_items_ = np.ones(len(self.q_.items), dtype=bool)
+        self.booklets_ = np.zeros((0, len(self.q_.items)), dtype=bool)
+        self.min_answered_ = self.min_time_ = 0.0
+        return self
+
+    def with_codes(self, key: Any = None, **codes: Any) -> Self:
+        """A copy that also knows these codes, named as in the constructor, or has another key."""
+        cleaner = copy.copy(self)
+        for name, more in codes.items():
+            if name not in CODE_OPTIONS:
+                raise InputError(f"{name} is not one of key, {', '.join(CODE_OPTIONS)}.")
+            setattr(cleaner, name, [*several(getattr(self, name)), *several(more)])
+        if key is not None:
+            cleaner.key_ = _as_key(key)
+        return cleaner
+
+    def coding(self) -> Coding:
+        """The declared codes and the key."""
+        return Coding(**{name: getattr(self, name) for name in CODE_OPTIONS}, key=self.key_)
+
     def get_feature_names_out(self, input_features: Any = None) -> Table:
         """The names of the Q-matrix's items."""
         check_is_fitted(self)
@@ -169,8 +216,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def _learn(self, X: Table, times: Table) -> tuple[Recorded, Booleans, pd.DataFrame]:
         self._check_options(times)
         log, q = Log(), validate_q_matrix(self.q)
-        self.key_ = read_key(self.key) if isinstance(self.key, str | os.PathLike) else self.key
-        recorded = score_recorded(as_responses(X), q, self._coding(), self.max_score, log)
+        self.key_ = _as_key(self.key)
+        recorded = score_recorded(as_responses(X), q, self.coding(), self.max_score, log)
         self.q_ = q = recorded.q
         set_aside = self._screen(recorded, times, log, learn=True)
         if set_aside.all():
@@ -202,14 +249,10 @@ class Cleaner(TransformerMixin, BaseEstimator):
         if self.min_time is not None and times is None:
             raise InputError("min_time needs response times (--times, times=).")
 
-    def _coding(self) -> Coding:
-        gaps = self.not_administered_codes, self.not_reached_codes
-        return Coding(self.missing_codes, self.wrong_codes, *gaps, self.key_)
-
     def _score(self, X: Table, log: Log) -> Recorded:
         check_is_fitted(self, "kept_items_")
         table = with_items(as_responses(X), self.q_, ~self.kept_items_)
-        return score_recorded(table, self.q_, self._coding(), self.max_score, log)
+        return score_recorded(table, self.q_, self.coding(), self.max_score, log)
 
     def _screen(self, recorded: Recorded, times: Table, log: Log, learn: bool = False) -> Booleans:
         """The persons to set aside. Unless learning, none depends on the others in the table."""
@@ -231,7 +274,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
             )
         return (
             person_gates.too_few_answers(answered, given, self.min_answered_, persons, log)
-            | person_gates.same_option(recorded.choices(self._coding()), persons, log)
+            | person_gates.same_option(recorded.choices(self.coding()), persons, log)
             | person_gates.too_fast(pace, self.min_time_ or 0, persons, log)
         )
 
@@ -243,7 +286,10 @@ class Cleaner(TransformerMixin, BaseEstimator):
 
     def _result(self, recorded: Recorded, set_aside: Booleans, log: pd.DataFrame) -> Cleaned:
         kept, items = self.kept_items_, recorded.q.items[self.kept_items_]
-        unseen = recorded.declared(Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
+        unseen = recorded.declared(*_UNSEEN)
+        # A mask that came and went with the batch would make one person's result depend on others.
+        if unseen is None and not set(self.coding().meanings.values()).isdisjoint(_UNSEEN):
+            unseen = np.zeros(recorded.responses.scores.shape, dtype=bool)
         return Cleaned(
             responses=recorded.label(recorded.responses.scores.compress(kept, axis=1), items),
             q_matrix=self.q_matrix_.copy(),
@@ -252,6 +298,10 @@ class Cleaner(TransformerMixin, BaseEstimator):
             administered=None if unseen is None else recorded.label(~unseen[:, kept], items),
             cleaner=self,
         )
+
+
+def _as_key(key: Any) -> Any:
+    return read_key(key) if isinstance(key, str | os.PathLike) else key
 
 
 def _part(q: QMatrix, items: Booleans, attributes: Booleans) -> Table:

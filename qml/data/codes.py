@@ -53,7 +53,7 @@ class Coding:
         self.meanings: dict[float | str, Meaning] = {}
         declared = (missing_codes, wrong_codes, not_administered_codes, not_reached_codes)
         for meaning, codes in zip(list(Meaning)[1:], declared, strict=True):
-            for code in () if codes is None else _several(codes):
+            for code in several(codes):
                 self._declare("" if code_key(code) == "blank" else code_key(code), meaning)
         self._options = _options(set().union(*self.key.values()))
 
@@ -106,7 +106,10 @@ class Coding:
         return [code_key(cell) in answers for cell in choices]
 
 
-def _several(values: Any) -> Iterable[Any]:
+def several(values: Any) -> Iterable[Any]:
+    """One value, many or None, as something to loop over."""
+    if values is None:
+        return []
     return values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
@@ -119,9 +122,9 @@ def _parse_key(key: Any) -> dict[str, set[float | str]]:
         raise InputError(f"The answer key has more than one entry for {listing(repeated)}.")
     parsed = {}
     for item, answer in key.items():
-        accepted = answer.split("|") if isinstance(answer, str) else _several(answer)
+        accepted = answer.split("|") if isinstance(answer, str) else several(answer)
         parsed[name_key(item)] = {code_key(option) for option in accepted}
-        if "" in parsed[name_key(item)]:
+        if answer is None or "" in parsed[name_key(item)]:
             raise InputError(f"The answer key gives no answer for item {shown(item)}.")
     return parsed
 

@@ -19,33 +19,24 @@ def run(
     q_matrix: options.QMatrixFile,
     reading: options.Reading,
     screening: options.Screening,
-    second_rater: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Another expert's Q-matrix, for kappa.")
-    ] = None,
+    second_rater: options.SecondRater = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the cleaned data and findings here.")
     ] = None,
 ) -> None:
     """Check the responses and the Q-matrix before any fit."""
-    from qml.data.q_checks import check_q_matrix
     from qml.data.writing import use_utf8_output, write_table
     from qml.files import refuse_overwriting
 
     cleaned = reading.clean(responses, q_matrix, **screening.options())
-    findings = check_q_matrix(cleaned.q_matrix)
-    if second_rater:
-        import pandas as pd
-
-        # The raters are compared on every item, kept or not.
-        first = cleaned.cleaner.q
-        both = check_q_matrix(first, reading.q_matrix(second_rater, first.index))
-        findings = pd.concat([findings, both[both["check"].str.startswith("rater")]])
+    other = reading.q_matrix(second_rater, cleaned.cleaner.q_.items) if second_rater else None
+    findings = cleaned.check_q_matrix(other)
     if out:
         tables = {
             out / "cleaned_responses.csv": cleaned.responses,
             out / "cleaned_q_matrix.csv": cleaned.q_matrix,
             out / "cleaning_log.csv": cleaned.log,
-            out / "q_matrix_checks.csv": findings.reset_index(drop=True),
+            out / "q_matrix_checks.csv": findings,
         }
         for path in tables:
             refuse_overwriting(
