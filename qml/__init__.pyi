@@ -43,6 +43,7 @@ from .revision.methods.published import PublishedForest as PublishedForest
 from .revision.methods.wald import Wald as Wald
 from .revision.reviser import QMatrixReviser as QMatrixReviser
 from .revision.training.train import train as train
+from .simulation.derived import derive_grid as derive_grid
 from .simulation.grid import Grid as Grid
 from .simulation.other_models import simulate_mix_dina as simulate_mix_dina
 from .simulation.other_models import simulate_multi_strategy as simulate_multi_strategy
@@ -53,6 +54,7 @@ from .simulation.recovery import q_recovery as q_recovery
 from .simulation.simulate import simulate as simulate
 from .storage import load as load
 from .storage import save as save
+from .study.run import run_study as run_study
 
 __version__: str
 __all__: list[str]

@@ -64,7 +64,7 @@ class Checkpoint:
                 raise sqlite3.DatabaseError("it is another program's database")
             self._database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         self._database.execute(
-            "CREATE TABLE IF NOT EXISTS outcomes (job, test, error, arrays, PRIMARY KEY (job, test))"
+            "CREATE TABLE IF NOT EXISTS outcomes(job, test, error, arrays, PRIMARY KEY(job, test))"
         )
 
     def _unusable(self, error: BaseException) -> InputError:

@@ -57,8 +57,13 @@ class PlannedTest:
         return joblib.hash(json.dumps([self.settings, self.seed], sort_keys=True))
 
     @property
+    def shape(self) -> dict[str, int]:
+        """The settings that a given Q-matrix fixes; without one, just ``n_attributes``."""
+        return _shape(self.settings)
+
+    @property
     def n_attributes(self) -> int:
-        return _shape(self.settings)["n_attributes"]
+        return self.shape["n_attributes"]
 
     def simulate(self) -> SimulatedTest:
         return simulate(random_state=[*self.seed, 1], **self.settings)
@@ -111,9 +116,8 @@ class Grid:
         shipped = {path.stem: path for path in shipped_folder("training/grids").glob("*.toml")}
         path = Path(source) if Path(source).is_file() else shipped.get(str(source))
         if path is None:
-            raise InputError(
-                f"There is no grid file {source}. These come with qml: {', '.join(sorted(shipped))}."
-            )
+            names = ", ".join(sorted(shipped))
+            raise InputError(f"There is no grid file {source}. These come with qml: {names}.")
         check_limit(path.stat().st_size, _MAX_FILE_BYTES, "bytes in a grid file")
         try:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))

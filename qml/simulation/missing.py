@@ -7,7 +7,7 @@ from qml.arrays import Booleans, Floats, Integers
 
 MECHANISMS = ("mcar", "mar", "mnar", "mixed", "booklets")
 
-_COMPLETE_SHARE = 0.2
+COMPLETE_SHARE = 0.2
 # The weaker a person, the more they skip: multiples of the rate, by percentile of the score.
 _PERCENTILES = np.array([0.05, 0.15, 0.30, 0.70, 0.85, 0.95])
 _MULTIPLIERS = np.array([1.50, 1.35, 1.15, 1.00, 0.85, 0.65, 0.50])
@@ -35,7 +35,7 @@ def draw_gaps(
         gaps = draws < rates
     else:
         gaps = rankdata(chances - draws, axis=1) <= np.round(rates * n_items)
-    gaps[generator.permutation(n_persons)[: round(_COMPLETE_SHARE * n_persons)]] = False
+    gaps[generator.permutation(n_persons)[: round(COMPLETE_SHARE * n_persons)]] = False
     return gaps
 
 

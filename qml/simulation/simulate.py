@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from qml.arrays import Floats, Integers, Table
 from qml.data.q_matrix import validate_q_matrix
+from qml.errors import InputError
 from qml.simulation.condition import Condition, check_setting
 from qml.simulation.items import item_chances, item_quality
 from qml.simulation.missing import draw_gaps
@@ -69,6 +70,9 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
     truth = validate_q_matrix(q)
     n_items, n_attributes = truth.entries.shape
     shape = {"n_items": n_items, "n_attributes": n_attributes, "identities": 0}
+    for name in ("n_items", "n_attributes"):
+        if settings.get(name, shape[name]) != shape[name]:
+            raise InputError(f"{name} is {settings[name]}, but q has {shape[name]}.")
     condition = Condition(**settings | shape)
 
     ability = generator.normal(size=condition.n_persons)

@@ -31,17 +31,18 @@ class PublishedForest(Method):
         self.forest = forest
 
     def revise(self, task: Task) -> Revision:
-        self._forest(task.q.shape[1])  # so that a missing forest is named before any fit
+        self.forest_for(task.q.shape[1])  # so that a missing forest is named before any fit
         return self.decide(item_features(task.candidates(), self.name), task.allowed)
 
     def decide(self, features: Floats, allowed: Booleans | bool = True) -> Revision:
         """The allowed q-vector with the most votes, for each row of `item_features`."""
         n_attributes = features.shape[1].bit_length()
         vectors = all_profiles(n_attributes)[1:]
-        votes = (self._forest(n_attributes).predict(features) + 1e-9) * allowed
+        votes = (self.forest_for(n_attributes).predict(features) + 1e-9) * allowed
         return Revision(vectors[votes.argmax(axis=1)], votes @ vectors / votes.sum(axis=1)[:, None])
 
-    def _forest(self, n_attributes: int) -> Forest:
+    def forest_for(self, n_attributes: int) -> Forest:
+        """The forest to use; if there is none, the error says how to make it."""
         if self.name not in INDICES:
             raise InputError(f"name must be one of {', '.join(INDICES)}; got {self.name!r}.")
         forest = self.forest or getattr(find_model(self.name, n_attributes), "forest", None)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,12 +28,16 @@ _N_BINS = 10
 
 def held_out_scores(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict[str, Any]:
     """The scores of the model, of leaving the Q-matrix alone, and of the shipped model if any."""
-    shipped = shipped_model(trainer.name, examples[0].q.shape[1])
-    return {
+    scores: dict[str, Any] = {
         "model": _score(trainer, model, examples),
         "unchanged": _recovery(examples, [Revision(example.q) for example in examples]),
-        "shipped": shipped and _score(trainer, shipped, examples),
+        "shipped": None,
     }
+    # When features change, the shipped model cannot read them until it has been made again.
+    with suppress(ValueError):
+        if shipped := shipped_model(trainer.name, examples[0].q.shape[1]):
+            scores["shipped"] = _score(trainer, shipped, examples)
+    return scores
 
 
 def calibration_error(probabilities: Floats, truth: Integers) -> float:

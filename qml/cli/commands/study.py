@@ -1,0 +1,45 @@
+"""`qml study`: compare revision methods on the simulated tests of a grid."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qml.cli import options, runs
+
+_SHOWN = ["tests", "failed", "qrr", "qrr_se", "tpr", "tnr", "osr", "usr", "vrr"]
+
+
+def run(
+    grid: runs.GridSource,
+    more_methods: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A,B,...",
+            help="Names of methods, files from qml train, or FILE.py:CLASS for your own reviser. "
+            "[default: forest,gdi]",
+        ),
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For the tables, the plot and the checkpoint.")
+    ] = Path("study"),
+    changes: runs.GridChanges = None,
+    seed: options.Seed = 0,
+    n_jobs: runs.Jobs = -1,
+    scheduler: runs.Scheduler = None,
+) -> None:
+    """Compare revision methods on simulated tests. Run it again to resume or add methods."""
+    import qml
+    from qml.data.writing import use_utf8_output
+
+    tests = qml.Grid.read(grid).replace(**runs.read_assignments(changes))
+    # After --methods, names may be parted by spaces as well as by commas.
+    given = [*(methods or ()), *(more_methods or ())] or ["forest,gdi"]
+    names = [name.strip() for text in given for name in text.split(",") if name.strip()]
+    study = qml.run_study(tests, names, out, seed=seed, n_jobs=n_jobs, scheduler=scheduler)
+
+    use_utf8_output()
+    print(study.summary()[_SHOWN].to_string(float_format="%.3f", na_rep="", index_names=False))
+    print(f"Wrote results.csv, summary.csv and qrr.png in {out}.", file=sys.stderr)

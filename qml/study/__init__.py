@@ -1,0 +1,1 @@
+"""Simulation studies: revision methods compared on the tests of a grid."""

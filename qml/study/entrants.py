@@ -1,0 +1,113 @@
+"""The methods of a study: their labels, and the names under which their results are saved."""
+
+import copy
+import inspect
+import runpy
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+import qml
+from qml.arrays import Floats, Integers
+from qml.errors import InputError
+from qml.revision.methods import as_method
+from qml.revision.methods.forest import EntryForest
+from qml.revision.methods.published import PublishedForest
+from qml.revision.prepared import PreparedTest
+from qml.revision.shipped import model_path
+from qml.revision.task import Method, Revision, Task
+from qml.simulation.recovery import q_recovery
+
+
+class Unchanged(Method):
+    """Leave the expert's Q-matrix alone: what every method has to beat."""
+
+    def revise(self, task: Task) -> Revision:
+        return Revision(task.q)
+
+
+def label_methods(methods: Any) -> dict[str, Method]:
+    """Reviser objects by label, with "unchanged" first, from one method, a list or a mapping."""
+    if isinstance(methods, Mapping):
+        pairs = [(str(label), method) for label, method in methods.items()]
+    else:
+        listed = methods if isinstance(methods, list | tuple) else [methods]
+        pairs = [(_label(method), method) for method in listed]
+    if not pairs:
+        raise InputError("Name at least one method.")
+    labelled: dict[str, Method] = {"unchanged": Unchanged()}
+    for label, method in pairs:
+        if label == method == "unchanged":
+            continue
+        if label in labelled:
+            raise InputError(f"Two methods are called {label!r}. Give each a name of its own.")
+        labelled[label] = as_method(_from_script(method) if _names_script(method) else method)
+    return labelled
+
+
+def fingerprint(method: Method, attribute_counts: set[int]) -> str:
+    """Changes with the method's options, its trained model and, for a user's class, its code."""
+    kind = type(method)
+    parts: list[Any] = [qml.__version__, kind.__name__]
+    if isinstance(method, PublishedForest):
+        for count in sorted(attribute_counts - {1}):
+            method.forest_for(count)
+    if (
+        isinstance(method, PublishedForest | EntryForest)
+        and getattr(method, "forest", None) is None
+    ):
+        name = getattr(method, "name", "forest")
+        paths = {model_path(name, count) for count in attribute_counts}
+        parts += [path.read_bytes() for path in sorted(filter(None, paths))]
+    try:
+        if not _is_own(method):
+            members = inspect.getmembers(kind, inspect.isfunction)
+            parts += [inspect.getsource(code) for _, code in members if _is_users(code)]
+        return joblib.hash([*parts, vars(method)])
+    except Exception:  # what cannot be recognised again is never taken from a checkpoint
+        return uuid.uuid4().hex
+
+
+def measure(method: Method, test: PreparedTest, truth: Integers) -> tuple[Floats]:
+    """The rates of `q_recovery`, and the number of entries changed."""
+    if not _is_own(method):
+        # Whatever a user's reviser alters must reach neither other methods nor later tests.
+        method, test = copy.deepcopy((method, test))
+    expert, revised = test.q.entries, test.revise(method).q
+    return (np.append(q_recovery(truth, expert, revised), (revised != expert).sum()),)
+
+
+def _is_own(method: Method) -> bool:
+    return type(method).__module__.startswith("qml.")
+
+
+def _is_users(code: Any) -> bool:
+    """Not a library's, nor one that a decorator such as `dataclass` made up."""
+    library = code.__module__.split(".")[0] in ("qml", "sklearn", "dataclasses")
+    return not library and inspect.unwrap(code).__code__.co_filename != "<string>"
+
+
+def _label(method: Any) -> str:
+    if _names_script(method):
+        return method.rpartition(":")[2]
+    if isinstance(method, str | Path):
+        return Path(method).name.removesuffix(".skops")
+    return getattr(method, "name", None) or type(method).__name__
+
+
+def _names_script(method: Any) -> bool:
+    return isinstance(method, str) and method.rpartition(":")[0].endswith(".py")
+
+
+def _from_script(place: str) -> Any:
+    """The reviser, or an instance of the class, that ``file.py:Name`` stands for."""
+    script, _, name = place.rpartition(":")
+    try:
+        found = runpy.run_path(script)[name]
+        return found() if isinstance(found, type) else found
+    except Exception as error:  # the user's own code
+        raise InputError(f"{place} cannot be loaded: {type(error).__name__}: {error}") from error

@@ -1,0 +1,86 @@
+"""Running a study."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from qml.errors import DataWarning, InputError
+from qml.files import FilePath
+from qml.parallel import cluster
+from qml.revision.runs import Job, run_jobs
+from qml.simulation.checkpoint import Checkpoint
+from qml.simulation.condition import SETTINGS
+from qml.simulation.grid import PlannedTest, as_grid
+from qml.study.entrants import fingerprint, label_methods, measure
+from qml.study.results import FILES, MEASURES, Study
+
+CHECKPOINT = "checkpoint.sqlite"
+
+
+def run_study(
+    grid: Any,
+    methods: Any = ("forest", "gdi"),
+    out: FilePath | None = None,
+    *,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    scheduler: str | None = None,
+) -> Study:
+    """Compare revision methods on the simulated tests of a grid.
+
+    Parameters
+    ----------
+    grid : Grid, dict, path, or the name of a grid that comes with qml
+    methods : list, or mapping from label to method
+        Whatever `QMatrixReviser` takes as its method, or ``"file.py:Name"`` for a reviser in a
+        script. Leaving the Q-matrix alone is always added, as "unchanged".
+    out : path, optional
+        A folder for the tables, the plot and the checkpoint. A later run with the same folder
+        does only the tests and methods that are new or that failed.
+    seed : int
+    n_jobs : int or None
+        Worker processes. The results do not depend on it.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then do the tests.
+    """
+    tests, methods = as_grid(grid).plan(seed), label_methods(methods)
+    attribute_counts = {test.n_attributes for test in tests}
+    names = {label: fingerprint(method, attribute_counts) for label, method in methods.items()}
+    jobs: dict[str, Job] = {names[label]: partial(measure, methods[label]) for label in methods}
+    path = None if out is None else _checkpoint_path(Path(out))
+    with cluster(scheduler), Checkpoint(path) as saved:
+        run_jobs(tests, jobs, saved, n_jobs)
+        study = Study(_tidy(tests, names, saved))
+    if out is not None:
+        study.write(out)
+    for label, errors in study.failures.groupby("method", sort=False)["error"]:
+        message = (
+            f"{label} failed on {len(errors)} of {len(tests)} tests, first with {errors.iloc[0]}"
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return study
+
+
+def _checkpoint_path(folder: Path) -> Path:
+    if not (folder / CHECKPOINT).exists():
+        for path in (folder / name for name in FILES):
+            if path.exists():
+                raise InputError(f"{path} exists, and no study wrote it. Choose another folder.")
+    return folder / CHECKPOINT
+
+
+def _tidy(tests: list[PlannedTest], names: dict[str, str], saved: Checkpoint) -> pd.DataFrame:
+    used = {setting for test in tests for setting in test.settings}
+    defaults = {name: setting.default for name, setting in SETTINGS.items() if name in used}
+    rows = []
+    for test in tests:
+        key, settings = test.key, defaults | test.settings | test.shape
+        about = [test.block, test.number, *(settings[name] for name in defaults)]
+        for label, name in names.items():
+            arrays, error = saved.get(key, name) or ((), "not run")
+            measures = arrays[0].tolist() if arrays else [float("nan")] * len(MEASURES)
+            rows.append([*about, label, *measures, error])
+    return pd.DataFrame(rows, columns=["block", "test", *defaults, "method", *MEASURES, "error"])
