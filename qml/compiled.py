@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -12,6 +13,7 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
 }
 
 
@@ -21,3 +23,8 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # numba found no folder that it can write to
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """For a function that only compiled code calls: it is quicker to compile than `compiled`."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))

@@ -12,7 +12,7 @@ Factors, priors and counts come with their last axis padded to whole blocks.
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.compiled import compiled
+from qml.compiled import compiled, helper
 from qml.engine.lanes import LANES, add_up, load, plus, spread, store, times
 
 FEWEST_CHUNKS = 4
@@ -30,7 +30,7 @@ def pack(codes: Integers, base: int, edges: Integers, packed: Integers) -> None:
             packed[row, chunk] = number
 
 
-@compiled
+@helper
 def _tabulate(
     factors: Floats, priors: Floats, block: int, base: int, edges: Integers, table: Floats
 ) -> None:
@@ -50,7 +50,7 @@ def _tabulate(
             filled *= base
 
 
-@compiled
+@helper
 def _unfold(
     tallies: Floats, block: int, base: int, edges: Integers, counts: Floats, class_counts: Floats
 ) -> None:

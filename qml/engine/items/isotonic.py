@@ -8,7 +8,7 @@ Classes are numbered by their bits, so that flipping a bit reaches a neighbour.
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.compiled import compiled
+from qml.compiled import compiled, helper
 
 _UNSEEN, _SOURCE = -1, -2
 
@@ -64,7 +64,7 @@ def _fit_items(
                     rates[cells[member | 1 << bit]] = rates[cells[member]]
 
 
-@compiled
+@helper
 def _reach_after_flow(size: int, marks: Integers, flows: Floats) -> int:
     """Send excess upwards to deficits while any can go; mark and count what the rest can reach."""
     blocks, reached, queue, excess = marks[1], marks[2], marks[3], flows[-1]

@@ -9,7 +9,7 @@ negative, and each step moves among the corners that have a share.
 import math
 
 from qml.arrays import Floats, Integers
-from qml.compiled import compiled
+from qml.compiled import compiled, helper
 
 IDENTITY, LOGIT, LOG = range(3)
 
@@ -77,7 +77,7 @@ def fit_additive(
                 shares[corner] = moved if moved > 1e-14 else 0.0
 
 
-@compiled
+@helper
 def _derivatives(link: int, linked: float, right: float, total: float) -> tuple[float, ...]:
     """A class's probability, and its log-likelihood's slope and downward bend on the link."""
     wrong = total - right
@@ -92,7 +92,7 @@ def _derivatives(link: int, linked: float, right: float, total: float) -> tuple[
     return linked, right * up - wrong * down, right * up * up + wrong * down * down
 
 
-@compiled
+@helper
 def _share_out(
     values: Floats,
     first: int,
@@ -116,7 +116,7 @@ def _share_out(
         shares[corner] /= used + shares[0]
 
 
-@compiled
+@helper
 def _choose_step(work: Floats, n_corners: int, pivot: int, negligible: float) -> float:
     """Fill in the Newton step, and say how much of it fits the bounds: 0 at the maximum."""
     shares, gradient, step, free = work[_SHARES], work[_GRADIENT], work[_STEP], work[_FREE]
@@ -140,7 +140,7 @@ def _choose_step(work: Floats, n_corners: int, pivot: int, negligible: float) ->
     return length
 
 
-@compiled
+@helper
 def _solve(work: Floats, n_corners: int) -> float:
     """Solve for the step of the free corners by Cholesky's method; return the gain it promises."""
     gradient, step, free = work[_GRADIENT], work[_STEP], work[_FREE]
