@@ -9,13 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
 
 import qml
-from qml.diagnostics.tables import attribute_table, item_table, person_table
+from benchmarks.markdown import print_table
 
 BESIDE_R = [
     {"n_persons": 1000, "n_items": 20, "n_attributes": 4},
@@ -24,12 +24,12 @@ BESIDE_R = [
 ALONE = [
     {"n_persons": 2000, "n_items": 60},
     {"n_persons": 2000, "n_items": 120},
-    {"n_persons": 1000, "n_items": 1300},
+    {"n_persons": 2000, "n_items": 400},
+    {"n_persons": 100_000, "n_items": 30, "missing_rate": 0.25},
     {"n_persons": 1_000_000, "n_items": 30},
-    {"n_persons": 1_000_000, "n_items": 30, "missing_rate": 0.25},
-    {"n_persons": 10_000, "n_items": 25, "n_attributes": 15, "most_attributes": 3},
+    {"n_persons": 1000, "n_items": 25, "n_attributes": 15, "most_attributes": 3},
 ]
-DIAGNOSTICS = (qml.fit_statistics, item_table, attribute_table, person_table)
+DIAGNOSTICS = (qml.fit_statistics, qml.item_table, qml.attribute_table, qml.person_table)
 
 
 def seconds(function: Callable, *arguments: object) -> float:
@@ -57,39 +57,36 @@ def describe(X: pd.DataFrame, q: pd.DataFrame) -> str:
     return f"{len(X):,} × {len(q):,}, K={q.shape[1]}" + (f", {gaps:.0%} missing" if gaps else "")
 
 
-def compare_with_r(folders: list[str]) -> None:
+def compare_with_r(folders: list[Path]) -> Iterator[dict[str, str]]:
     tests = [qml.simulate(**settings) for settings in BESIDE_R]
     cases = [("Simulated", test.responses, test.q_matrix) for test in tests]
-    for folder in map(Path, folders):
-        X, q = (
-            qml.read_responses(folder / "responses.csv"),
-            qml.read_q_matrix(folder / "q_matrix.csv"),
-        )
-        cases.append((folder.name, X, q))
-    print("| Test | `fit_statistics` | GDINA `modelfit` | CDM `IRT.modelfit` (no M2) |")
-    print("|---|--:|--:|--:|")
+    for folder in folders:
+        X = qml.read_responses(folder / "responses.csv")
+        cases.append((folder.name, X, qml.read_q_matrix(folder / "q_matrix.csv")))
     for name, X, q in cases:
         ours = seconds(qml.fit_statistics, qml.GDINA(q).fit(X), X)
-        theirs = " | ".join(f"{one:.2f} s ({one / ours:,.0f}×)" for one in seconds_in_r(X, q))
-        print(f"| {name}, {describe(X, q)} | {ours:.4f} s | {theirs} |", flush=True)
+        gdina, cdm = (f"{one:.2f} s ({one / ours:,.0f}×)" for one in seconds_in_r(X, q))
+        yield {
+            "Test": f"{name}, {describe(X, q)}",
+            "`fit_statistics`": f"{ours:.4f} s",
+            "GDINA `modelfit`": gdina,
+            "CDM `IRT.modelfit` (no M2)": cdm,
+        }
 
 
-def time_large_tests() -> None:
-    print("| Test |", " | ".join(f"`{one.__name__}`" for one in DIAGNOSTICS), "|")
-    print("|---|" + "--:|" * len(DIAGNOSTICS))
+def time_large_tests() -> Iterator[dict[str, str]]:
     for settings in ALONE:
         test = qml.simulate(**settings)
         X, q = test.responses, test.q_matrix
         # The quality of the estimates does not change the time of the diagnostics.
         model = qml.GDINA(q, missing="ignore", n_init=1, tol=0.02).fit(X.head(1000))
-        cells = " | ".join(f"{seconds(one, model, X):.2f} s" for one in DIAGNOSTICS)
-        print(f"| {describe(X, q)} | {cells} |", flush=True)
+        times = {f"`{one.__name__}`": f"{seconds(one, model, X):.2f} s" for one in DIAGNOSTICS}
+        yield {"Test": describe(X, q), **times}
 
 
 if __name__ == "__main__":
     if shutil.which("Rscript"):
-        compare_with_r(sys.argv[1:])
+        print_table(compare_with_r([Path(folder) for folder in sys.argv[1:]]))
     else:
-        print("Rscript was not found, so R is not timed.")
-    print()
-    time_large_tests()
+        print("Rscript was not found, so R is not timed.", file=sys.stderr)
+    print_table(time_large_tests())

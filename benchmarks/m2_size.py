@@ -4,10 +4,12 @@ Run as ``python -m benchmarks.m2_size [TESTS]``.
 """
 
 import sys
+from collections.abc import Iterator
 
 import numpy as np
 
 import qml
+from benchmarks.markdown import print_table
 
 # The simulator leaves a fifth of the persons complete, so a rate of .25 removes 20% of the cells.
 GAPS = {
@@ -38,16 +40,14 @@ def rejects(settings: dict, item_model: str, seed: list[int]) -> bool:
     return fit["m2_p"] < 0.05
 
 
-def main(n_tests: int = 200) -> None:
-    print("| Gaps |", " | ".join(MODELS), "|")
-    print("|---|" + "--:|" * len(MODELS))
+def rejection_rates(n_tests: int = 200) -> Iterator[dict[str, str]]:
     for row, (label, gaps) in enumerate(GAPS.items()):
-        rates = [
-            np.mean([rejects(test | gaps, items, [row, column, seed]) for seed in range(n_tests)])
-            for column, (test, items) in enumerate(MODELS.values())
-        ]
-        print(f"| {label} |", " | ".join(f"{rate:.1%}" for rate in rates), "|", flush=True)
+        rates = {}
+        for column, (name, (test, items)) in enumerate(MODELS.items()):
+            verdicts = [rejects(test | gaps, items, [row, column, seed]) for seed in range(n_tests)]
+            rates[name] = f"{np.mean(verdicts):.1%}"
+        yield {"Gaps": label, **rates}
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    print_table(rejection_rates(*map(int, sys.argv[1:])))

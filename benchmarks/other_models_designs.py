@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
+from benchmarks.markdown import print_table  # noqa: F401
 from qml.arrays import Floats, Integers
 from qml.profiles import all_profiles
 from qml.simulation import random_q_matrix
@@ -13,6 +14,14 @@ from qml.simulation.other_models import SimulatedResponses, simulate_mix_dina, s
 
 # Discrimination 1.2 and difficulty -1, on the papers' scale of 1.7.
 SLOPE = INTERCEPT = 1.7 * 1.2
+# The Q-matrices, and the share of persons who use strategy 1.
+MIX_DESIGNS = {
+    "Between persons, 1:1": ("between", 0.5),
+    "Between persons, 1:2": ("between", 0.335),
+    "Fully mixed, 1:1": ("mixed", 0.5),
+    "Fully mixed, 1:2": ("mixed", 0.335),
+    "Strategy 1 only": ("between", 1.0),
+}
 
 
 @dataclass(frozen=True)
@@ -85,10 +94,3 @@ def _strategy_matrices(generator: np.random.Generator) -> Integers:
 def _log_likelihoods(test: SimulatedResponses, chances: Floats) -> Floats:
     answers = test.responses.to_numpy()
     return answers @ np.log(chances) + (1 - answers) @ np.log1p(-chances)
-
-
-def print_table(rows: list[dict[str, Any]]) -> None:
-    """Print rows with the same keys as a Markdown table."""
-    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("| " + " | ".join(map(str, cells)) + " |")
-    print(flush=True)

@@ -14,8 +14,8 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 import qml
-from benchmarks.other_models_designs import INTERCEPT, SLOPE, mix_case, nida_case, print_table
-from benchmarks.other_models_recovery import MIX_DESIGNS
+from benchmarks.markdown import print_table
+from benchmarks.other_models_designs import INTERCEPT, MIX_DESIGNS, SLOPE, mix_case, nida_case
 from qml.simulation import random_q_matrix
 from qml.simulation.other_models import (
     SimulatedResponses,

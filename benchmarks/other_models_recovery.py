@@ -3,13 +3,15 @@
 Run as ``python -m benchmarks.other_models_recovery``.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import qml
-from benchmarks.other_models_designs import Case, mix_case, nida_case, print_table
+from benchmarks.markdown import print_table
+from benchmarks.other_models_designs import MIX_DESIGNS, Case, mix_case, nida_case
 from qml.simulation import random_q_matrix
 from qml.simulation.other_models import simulate_nida
 
@@ -25,12 +27,11 @@ NIDA_STUDIES = [
     (3, 6, 1000, 60, 0.9473, 0.7406, 0.0112, 0.0081),
     (3, 7, 1000, 60, 0.936, 0.6481, 0.0091, 0.0091),
 ]
-MIX_DESIGNS = {
-    "Between persons, 1:1": ("between", 0.5),
-    "Between persons, 1:2": ("between", 0.335),
-    "Fully mixed, 1:1": ("mixed", 0.5),
-    "Fully mixed, 1:2": ("mixed", 0.335),
-    "Strategy 1 only": ("between", 1.0),
+# False positives / false negatives on each attribute, in thousandths of all persons.
+PAPER_MISTAKES = {
+    "Between persons, 1:2": "77/37 81/35 2/3 7/16 5/11 42/29 48/20",
+    "Fully mixed, 1:1": "9/26 15/25 2/5 7/20 5/17 21/29 26/31",
+    "Fully mixed, 1:2": "17/34 20/29 4/4 6/15 7/14 21/26 21/23",
 }
 
 
@@ -84,12 +85,12 @@ def nida_table() -> list[dict[str, Any]]:
 
 
 def structure_table() -> list[dict[str, Any]]:
-    """Whether choosing NIDA's structure by BIC costs anything when profiles are not uniform."""
+    """Whether choosing NIDA's structure from the data costs anything when profiles are not uniform."""
     rows = []
     for distribution in ("correlated", "mvn", "uneven", "hierarchy"):
         rates: dict[str, list[float]] = {}
-        for n_persons, number in np.ndindex(2, 30):
-            generator, n_persons = np.random.default_rng([n_persons, number]), 200 + 800 * n_persons
+        for n_persons, number in product((200, 1000), range(30)):
+            generator = np.random.default_rng([n_persons, number])
             q = random_q_matrix(20, 5, generator)
             settings = {"n_persons": n_persons, "distribution": distribution, "errors": (0, 0.3)}
             test = simulate_nida(q, random_state=generator, **settings)
@@ -123,6 +124,9 @@ def mix_tables() -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
             f"A{at + 1}": f"{rates[f'positives{at}']}/{rates[f'negatives{at}']}" for at in range(7)
         }
         mistakes.append({"Design": label, **pairs})
+        if label in PAPER_MISTAKES:
+            printed = dict(zip(pairs, PAPER_MISTAKES[label].split(), strict=True))
+            mistakes.append({"Design": "the paper", **printed})
     return rows, mistakes
 
 

@@ -18,7 +18,8 @@ import pandas as pd
 from sklearn.base import clone
 
 import qml
-from benchmarks.other_models_designs import mix_case, print_table
+from benchmarks.markdown import print_table
+from benchmarks.other_models_designs import mix_case
 from qml.arrays import Integers
 from qml.simulation import random_q_matrix
 from qml.simulation.other_models import simulate_multi_strategy, simulate_nida, simulate_polytomous
@@ -126,8 +127,8 @@ def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else ECPE
     tests = {"ecpe": ecpe_tests(folder)} if folder.is_dir() else {}
     tests["K=6, N=2000"] = simulated_tests()
-    print_table([compare(label, *test) for label, some in tests.items() for test in some])
-    print_table(list(time_mix_dina()))
+    print_table(compare(label, *test) for label, some in tests.items() for test in some)
+    print_table(time_mix_dina())
 
 
 if __name__ == "__main__":

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from qml.arrays import Floats
 from qml.engine.information import Scores, sum_within
 from qml.models.base import DiagnosisModel
+from qml.models.gate_model import GateModel
 from qml.models.gdina import GDINA
 
 
@@ -68,8 +70,10 @@ def _derivatives(model: DiagnosisModel) -> Derivatives:
         scores = model.scores("itemwise")
         by_structure = partial(scores.structure.differentiate, scores.structural)
         return Derivatives(scores.size, partial(_by_own_parameters, scores), by_structure)
-    _, _, jacobian, by_structure = model._latent_classes()  # type: ignore[attr-defined]
-    return Derivatives(jacobian.shape[1], partial(_by_any_parameter, jacobian), by_structure)
+    gated = cast(GateModel, model)
+    jacobian = gated._score_jacobian()
+    by_item = partial(_by_any_parameter, jacobian)
+    return Derivatives(jacobian.shape[1], by_item, gated._differentiate)
 
 
 def _by_own_parameters(scores: Scores, item: int, by_class: Floats) -> tuple[slice, Floats]:
@@ -77,6 +81,6 @@ def _by_own_parameters(scores: Scores, item: int, by_class: Floats) -> tuple[sli
     return scores.columns[item], sum_within(by_class, groups, len(jacobian)) @ jacobian
 
 
-def _by_any_parameter(jacobian: Any, item: int, by_class: Floats) -> tuple[slice, Floats]:
+def _by_any_parameter(jacobian: csr_array, item: int, by_class: Floats) -> tuple[slice, Floats]:
     n_classes = by_class.shape[1]
     return slice(None), by_class @ jacobian[item * n_classes : (item + 1) * n_classes]

@@ -78,9 +78,8 @@ def _unexplained(residuals: Floats, derivatives: Floats, covariance: Floats) -> 
     Also returns their degrees of freedom: the number of moments less the derivatives' rank.
     """
     if derivatives.shape[1] > len(derivatives):  # fewer columns can span the same space
-        derivatives = linalg.qr(derivatives.T, mode="raw", overwrite_a=True, check_finite=False)[
-            1
-        ].T
+        _, triangle = linalg.qr(derivatives.T, mode="raw", overwrite_a=True, check_finite=False)
+        derivatives = triangle.T
     try:
         root = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
     except linalg.LinAlgError:

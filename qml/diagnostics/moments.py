@@ -99,12 +99,11 @@ def under_informative_gaps(moments: Moments, sample: Sample) -> Sampling:
     persons, n_items = _persons_by_class(moments, sample), len(sample.classes.means)
     # The moment of any two items. One item twice is that item; the last is for pairs never seen.
     joint = np.full((n_items + 1, n_items + 1), len(moments))
-    joint[moments.first, moments.second] = joint[moments.second, moments.first] = range(
-        len(moments)
-    )
+    numbers = np.arange(len(moments))
+    joint[moments.first, moments.second] = joint[moments.second, moments.first] = numbers
     np.fill_diagonal(joint, joint[-1].copy())
     variances = np.pad(sample.classes.variances, ((0, 1), (0, 0)))
-    own = persons[np.arange(len(moments)), moments.first]
+    own = persons[numbers, moments.first]
     covariance = np.diag((own * variances[moments.first] * variances[moments.second]).sum(axis=1))
     for item in range(n_items):
         places, partners = moments.of_item(item)

@@ -1,13 +1,13 @@
 """What the models made of guesses and slips share: the fit, the posterior and standard errors."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
@@ -76,16 +76,12 @@ class GateModel(DiagnosisModel):
         patterns = Patterns(self._codes(scores), validate_weights(sample_weight, len(scores)))
         remedy = "Fit a structure with fewer of them, such as 'higher_order'."
         check_limit(self.n_parameters_, MAX_PARAMETERS, "parameters for standard errors", remedy)
-        classes, errors = self._classes(self._structure()), self.guess_slip_.ravel()
-        gates = self._gates()
+        gates, errors = self._gates(), self.guess_slip_.ravel()
         information = uncertainty.cross_products(
-            patterns,
-            gates,
-            errors,
-            classes.proportions(self.structure_parameters_),
-            partial(classes.differentiate, self.structure_parameters_),
+            patterns, gates, errors, self._class_proportions(), self._differentiate
         )
-        spreads = np.sqrt(uncertainty.variances(information, gates, errors, classes.jacobian()))
+        jacobian = self._classes(self._structure()).jacobian()
+        spreads = np.sqrt(uncertainty.variances(information, gates, errors, jacobian))
         estimates, index = np.append(errors, self.structure_parameters_), self._parameter_index()
         bounds = estimates + np.outer([-1, 1], ndtri((1 + level) / 2) * spreads)
         shares = ~index.get_level_values(0).isin(["slope", "intercept"])
@@ -153,15 +149,16 @@ class GateModel(DiagnosisModel):
         return self
 
     def _learn(self, patterns: Patterns, gates: Gates, places: Integers) -> Floats:
-        """The estimates under the candidate structure with the lowest BIC.
+        """The estimates under the candidate structure with the lowest Hannan-Quinn criterion.
 
         `places` gives the order of the gates' parameters in `guess_slip_`.
         """
-        fits = []
+        # BIC keeps too simple a structure in large samples, and AIC chases noise in small ones.
+        # Under 16 persons, the penalty would fall below AIC's.
+        fits, price = [], 2 * np.log(np.log(max(self.n_persons_, 16)))
         for name, structure in self._candidates().items():
             solution = self._solve(LatentModel(patterns, gates, self._classes(structure)))
-            penalty = structure.n_parameters * np.log(max(self.n_persons_, 1))
-            fits.append((penalty - 2 * solution.objective, name, solution))
+            fits.append((price * structure.n_parameters - 2 * solution.objective, name, solution))
         _, self.structure_, best = min(fits, key=lambda fit: fit[0])
         self.log_likelihood_ = best.objective
         self.converged_, self.n_iter_ = best.converged, best.n_steps
@@ -195,8 +192,8 @@ class GateModel(DiagnosisModel):
     def _class_blocks(self, responses: Responses) -> Iterator[tuple[slice, Floats, Floats]]:
         """As `_posterior_blocks`, with a posterior of shape (person, strategy, profile)."""
         factors = self._gates().factors(self.guess_slip_.ravel())
-        priors = self._classes(self._structure()).proportions(self.structure_parameters_)
-        blocks = posterior_blocks(self._codes(responses.scores), factors, priors[None])
+        priors = self._class_proportions()[None]
+        blocks = posterior_blocks(self._codes(responses.scores), factors, priors)
         for rows, posterior, log_likelihoods in blocks:
             yield rows, posterior.reshape(len(posterior), -1, len(self.profiles_)), log_likelihoods
 
@@ -207,26 +204,19 @@ class GateModel(DiagnosisModel):
             yield rows, posterior.sum(axis=1), log_likelihoods
 
     def _score_chances(self) -> tuple[Floats, Floats]:
-        proportions = self._classes(self._structure()).proportions(self.structure_parameters_)
-        return self._gates().factors(self.guess_slip_.ravel())[:, :-1], proportions
+        return self._gates().factors(self.guess_slip_.ravel())[:, :-1], self._class_proportions()
 
-    def _latent_classes(self) -> tuple[Floats, Floats, Any, Callable[[Floats], Floats]]:
-        """What fit statistics need of the model.
+    def _score_jacobian(self) -> csr_array:
+        """The derivative of the expected score by (item and class, guess or slip)."""
+        return uncertainty.expected_score_jacobian(self._gates(), self.guess_slip_.ravel())
 
-        Returns
-        -------
-        chances : array of shape (n_items, max_score + 1, n_classes)
-        proportions : array of shape (n_classes,)
-        jacobian : sparse array of shape (n_items * n_classes, n_item_parameters)
-            The derivatives of the expected scores.
-        differentiate : callable
-            Turns derivatives by class proportion into ones by structural parameter.
-        """
-        return (
-            *self._score_chances(),
-            uncertainty.expected_score_jacobian(self._gates(), self.guess_slip_.ravel()),
-            partial(self._classes(self._structure()).differentiate, self.structure_parameters_),
-        )
+    def _class_proportions(self) -> Floats:
+        """The share of each class: a profile, or in a mixture a strategy and a profile."""
+        return self._classes(self._structure()).proportions(self.structure_parameters_)
+
+    def _differentiate(self, by_class: Floats) -> Floats:
+        """Turn derivatives by each class's share (last axis) into ones by structural parameter."""
+        return self._classes(self._structure()).differentiate(self.structure_parameters_, by_class)
 
 
 def require_share(name: str, value: Any) -> None:

@@ -22,8 +22,8 @@ class NIDA(SampledGateModel):
     ----------
     q : DataFrame or array of shape (n_items, n_attributes)
     structure : str, or list of pairs (prerequisite, attribute)
-        As in `GDINA`; or "auto", for the lowest BIC of "uniform", "independent", "higher_order" and
-        "saturated".
+        As in `GDINA`; or "auto", for the lowest Hannan-Quinn criterion of "uniform", "independent",
+        "higher_order" and "saturated".
     method : {"em", "mcmc"}
     n_init, tol, max_iter, random_state
         As in `GDINA`.

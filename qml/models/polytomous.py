@@ -62,7 +62,7 @@ class PolytomousDINA(GateModel):
         form: str = "sequential",
         max_score: int | Mapping[Any, int] | None = None,
         structure: Any = "saturated",
-        n_init: int = 6,
+        n_init: int = 2,
         tol: float = 1e-4,
         max_iter: int = 2000,
         random_state: int | None = 0,
@@ -107,7 +107,8 @@ class PolytomousDINA(GateModel):
 
     def _within_scale(self, responses: Responses) -> Responses:
         highest = responses.scores.max(axis=0)
-        for item in np.flatnonzero(highest > self.max_scores_):
+        if (too_high := highest > self.max_scores_).any():
+            item = too_high.argmax()
             raise InputError(
                 f"Item {shown(self.q_.items[item])} is scored 0 to {self.max_scores_[item]}, but "
                 f"the responses hold {highest[item]}. If that is a score, fit again with it in "

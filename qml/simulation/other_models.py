@@ -139,9 +139,9 @@ class _Test:
         random_state: Any = 0,
         **settings: Any,
     ) -> None:
-        for name in settings.keys() - _SETTINGS:
+        if unknown := sorted(settings.keys() - _SETTINGS):
             known = ", ".join(["errors", "profiles", "random_state", *_SETTINGS])
-            raise InputError(f"There is no setting {name!r}. The settings are: {known}.")
+            raise InputError(f"There is no setting {unknown[0]!r}. The settings are: {known}.")
         self.q, self.pairs, self.generator = q, pairs, np.random.default_rng(random_state)
         self.condition = Condition(n_attributes=1, n_items=len(q.items), **settings)
         self.profiles = self._draw_profiles() if profiles is None else _given_profiles(profiles, q)

@@ -48,6 +48,6 @@ def test_faultless_answers_reach_the_bounds():
 @pytest.mark.parametrize(
     ("distribution", "structure"), [("uniform", "uniform"), ("mvn", "higher_order")]
 )
-def test_the_structure_is_chosen_by_bic(distribution, structure):
+def test_the_structure_is_chosen_to_suit_the_profiles(distribution, structure):
     responses = simulate_nida(Q, distribution=distribution).responses
     assert qml.NIDA(Q).fit(responses).structure_ == structure
