@@ -19,13 +19,15 @@ from qml.engine.patterns import (
     class_posterior,
     posterior_blocks,
 )
+from qml.errors import InputError
 from qml.models.gdina import GDINA
-from qml.profiles import all_profiles, profile_index, profile_labels, reduced_classes
+from qml.profiles import all_profiles, profile_labels, reduced_classes
 
 MAX_EXHAUSTIVE_ATTRIBUTES = 10
 """Indices that take a pass over the persons for each candidate stop at this many attributes."""
 
-_BLOCK_CELLS = 2**22
+# An item with no variance gives no candidate an advantage.
+_NO_VARIANCE = 1e-14
 
 
 class Candidates:
@@ -63,26 +65,19 @@ class Candidates:
     @cached_property
     def pvaf(self) -> Floats:
         """The proportion of variance accounted for (de la Torre & Chiu, 2016)."""
-        proportions, n_attributes = self.model.class_proportions_, self.vectors.shape[1]
-        deviations = proportions * (self._chances - (self._chances @ proportions)[:, None])
-        place_values = 1 << np.arange(n_attributes)
-        places = self.model.profiles_ @ place_values
-        group_sizes = _sum_every_grouping(proportions[None], places, n_attributes) + 1e-300
-        step = max(1, _BLOCK_CELLS // 3**n_attributes)
-        variances = np.concatenate(
-            [
-                _add_up_groups(_sum_every_grouping(block, places, n_attributes) ** 2 / group_sizes)
-                for block in np.split(deviations, range(step, len(deviations), step))
-            ]
-        )[:, self.vectors @ place_values]
-        # An item with no variance gives no candidate an advantage.
-        return (variances + 1e-14) / (variances[:, -1:] + 1e-14)
+        place_values = 1 << np.arange(self.vectors.shape[1])
+        by_bits = np.zeros((len(self.vectors) + 1, len(self.right) + 1))
+        by_bits[self.model.profiles_ @ place_values] = np.column_stack(
+            [self._deviations.T, self.model.class_proportions_]
+        )
+        variances = _variance_by_grouping(by_bits)[self.vectors @ place_values].T + _NO_VARIANCE
+        return variances / variances[:, -1:]
 
     @property
     def log_likelihood_proportion(self) -> Floats:
         """The saturated vector's log-likelihood over the candidate's (Qin & Guo, 2023)."""
         right, _ = self._log_chances
-        return right[:, -1:] / right
+        return np.divide(right[:, -1:], right, out=np.ones_like(right), where=right != 0)
 
     @property
     def r_proportion(self) -> Floats:
@@ -96,13 +91,27 @@ class Candidates:
     def mcfadden(self) -> Floats:
         """McFadden's pseudo-R²."""
         right, total = self.right.sum(axis=1), self.total.sum(axis=1)
-        mean = (right / total).clip(1e-10, 1 - 1e-10)
+        mean = ((right + 1e-10) / (total + 2e-10)).clip(1e-10, 1 - 1e-10)
         null = right * np.log(mean) + (total - right) * np.log1p(-mean)
         return 1 - self._log_chances[0] / null[:, None]
 
-    def at(self, index: Floats, q: Integers) -> Floats:
-        """Each item's value of an index at its own row of `q`."""
-        return index[np.arange(len(q)), profile_index(q) - 1]
+    def pvaf_at(self, q: Integers) -> Floats:
+        """Each item's PVAF at its own row of `q`, without the work of all the other candidates."""
+        proportions, deviations = self.model.class_proportions_, self._deviations
+        variances = [
+            np.bincount(groups, row) ** 2 @ (1 / (np.bincount(groups, proportions) + 1e-300))
+            for groups, row in zip(
+                reduced_classes(q, self.model.profiles_), deviations, strict=True
+            )
+        ]
+        totals = deviations**2 @ (1 / (proportions + 1e-300))
+        return (np.array(variances) + _NO_VARIANCE) / (totals + _NO_VARIANCE)
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        """How far each class's chance is from the item's mean, times the class's proportion."""
+        proportions = self.model.class_proportions_
+        return proportions * (self._chances - (self._chances @ proportions)[:, None])
 
     @cached_property
     def _log_chances(self) -> Floats:
@@ -134,15 +143,24 @@ class Candidates:
 def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
     """The evidence for every item and candidate q-vector, from one fitted model.
 
+    Parameters
+    ----------
+    model : GDINA
+        Fitted under the Q-matrix in question.
+    X : DataFrame or array of shape (n_persons, n_items)
+
     Returns
     -------
     DataFrame
         Indexed by item and q-vector (such as ``"101"``), with the columns ``pvaf``,
         ``log_likelihood_proportion`` and ``r_proportion``. Each is 1 at the vector of all ones.
     """
+    if not isinstance(model, GDINA):
+        raise InputError(f"model must be a fitted qml.GDINA; got a {type(model).__name__}.")
     check_is_fitted(model)
     candidates = Candidates(model, Patterns(binary_codes(align_responses(X, model.q_).scores)))
     names = ("pvaf", "log_likelihood_proportion", "r_proportion")
+    # PVAF comes last, so that too many attributes are refused before any work is done.
     columns = {name: getattr(candidates, name).ravel() for name in reversed(names)}
     index = pd.MultiIndex.from_product(
         [model.q_.items, profile_labels(candidates.vectors)], names=["item", "q_vector"]
@@ -150,22 +168,21 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
     return pd.DataFrame(columns, index, names)
 
 
-def _sum_every_grouping(by_class: Floats, places: Integers, n_attributes: int) -> Floats:
-    """Sums over the groups of every candidate, in 3^K steps rather than 4^K.
+def _variance_by_grouping(by_bits: Floats) -> Floats:
+    """The variance between groups (q-vector, item), in 3^K steps rather than 4^K.
 
-    Each attribute becomes an axis of three: without it, with it, and either way.
+    `by_bits` holds the items' deviations and then the proportion, for each class. Its rows, like
+    those of the result, are in binary order. The groups of each vector are summed from those of
+    a vector with one more attribute, which counting through the dropped attributes has just met.
     """
-    sums = np.zeros((len(by_class), 2**n_attributes))
-    sums[:, places] = by_class
-    sums = sums.reshape(-1, *[2] * n_attributes)
-    for axis in range(n_attributes, 0, -1):
-        sums = np.concatenate([sums, sums.sum(axis=axis, keepdims=True)], axis=axis)
-    return sums
-
-
-def _add_up_groups(by_group: Floats) -> Floats:
-    """Totals by candidate, in binary order, of values laid out as `_sum_every_grouping` does."""
-    for axis in range(1, by_group.ndim):
-        without, with_it, either = np.split(by_group, 3, axis=axis)
-        by_group = np.concatenate([either, without + with_it], axis=axis)
-    return by_group.reshape(len(by_group), -1)
+    variances = np.empty((len(by_bits), by_bits.shape[1] - 1))
+    latest = {0: by_bits}  # the sums by group, for each number of attributes dropped
+    for dropped in range(len(by_bits)):
+        depth = dropped.bit_count()
+        if dropped:
+            lowest_bit = dropped & -dropped
+            pairs = latest[depth - 1].reshape(-1, 2, lowest_bit * by_bits.shape[1])
+            latest[depth] = (pairs[:, 0] + pairs[:, 1]).reshape(-1, by_bits.shape[1])
+        sums = latest[depth]
+        variances[~dropped] = (1 / (sums[:, -1] + 1e-300) @ sums**2)[:-1]
+    return variances

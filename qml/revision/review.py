@@ -1,21 +1,28 @@
 """The evidence for a revision, laid out for the expert who must accept or refuse it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Booleans, Integers, Table
+from qml.arrays import Booleans, Floats, Integers, Table
 from qml.diagnostics.fit import fit_statistics
 from qml.errors import LimitError
 from qml.models.gdina import GDINA
 from qml.parallel import progress
 from qml.profiles import all_profiles, profile_index, profile_labels
+from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
+from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
+from qml.revision.refits import Refits
 from qml.revision.search import best_by_size
 from qml.revision.task import Revision
 
 BASELINES = ("gdi", "wald-xpd", "hull", "mlr-b")
+QUICK_BASELINES = ("gdi", "wald-ic", "hull-once", "mlr-b")
+"""For many attributes, where each fit takes seconds: these share one."""
+
 DOUBT = 0.2
 
 
@@ -44,51 +51,39 @@ def entry_sheet(test: PreparedTest, revision: Revision) -> pd.DataFrame:
     )
 
 
-def review_sheet(test: PreparedTest, revision: Revision, baselines: Sequence[str]) -> pd.DataFrame:
+def review_sheet(
+    test: PreparedTest, revision: Revision, baselines: Sequence[Any] | None = None
+) -> pd.DataFrame:
     """`entry_sheet`, with which baselines agree and the change in BIC."""
-    sheet, expert = entry_sheet(test, revision), test.q.entries
     entries = list(zip(*_listed_entries(test, revision), strict=True))
-    flips: dict[str, Booleans] = {}
-    for name in progress(baselines, "Baselines", len(baselines)) if entries else ():
-        try:
-            flips[name] = test.revise(name).q != expert
-        except LimitError:  # a test too large for one baseline is still reviewed by the others
-            continue
-    sheet["baselines_agreeing"] = [
-        ", ".join(name for name in flips if flips[name][entry]) for entry in entries
-    ]
-
-    def bic(q: Integers) -> float:
-        if not (q.any(axis=0).all() and q.any(axis=1).all()):
-            return np.nan
-        model = test.task.candidates(test.arrange(q)).model
-        return model.n_parameters_ * np.log(model.n_persons_) - 2 * model.log_likelihood_
-
-    revised_bic, changes = bic(revision.q) if entries else np.nan, []
-    for entry in progress(entries, "Refitting", len(entries)):
-        other = revision.q.copy()
-        other[entry] ^= 1
-        if not other[entry[0]].any():  # one attribute took another's place: undo both
-            other[entry[0]] = expert[entry[0]]
-        changes.append((bic(other) - revised_bic) * (1 if other[entry] != expert[entry] else -1))
-    return sheet.assign(bic_change=np.array(changes, dtype=float))
+    flips = _flips_by_baseline(test, baselines)
+    sheet = entry_sheet(test, revision).assign(
+        baselines_agreeing=[
+            ", ".join(name for name in flips if flips[name][entry]) for entry in entries
+        ],
+        bic_change=_bic_changes(test, revision.q, entries) if entries else np.empty(0),
+    )
+    sheet.attrs["baselines"] = list(flips)
+    return sheet
 
 
 def compare_fits(
     expert: GDINA, revised: GDINA, X: Table, administered: Table | None = None
 ) -> pd.DataFrame:
-    """Fit statistics side by side, and how many persons each diagnoses otherwise than the expert's."""
-    before, after = (
-        np.asarray(model.predict(X, administered=administered)) for model in (expert, revised)
-    )
+    """Fit statistics side by side, and how much differs from the expert's."""
+    models = {"expert": expert, "revised": revised}
     table = pd.DataFrame(
-        {"expert": fit_statistics(expert, X), "revised": fit_statistics(revised, X)}
+        {
+            name: fit_statistics(model, X, administered=administered)
+            for name, model in models.items()
+        }
     )
-    table.loc["entries_changed"] = 0, int((expert.q_.entries != revised.q_.entries).sum())
-    table.loc["persons_diagnosed_differently"] = (
-        0,
-        int((np.abs(before - after) == 1).any(axis=1).sum()),
+    before, after = (
+        np.asarray(model.predict(X, administered=administered)) for model in models.values()
     )
+    table.loc["entries_changed"] = 0, (expert.q_.entries != revised.q_.entries).sum()
+    # A person without answers has NaN in both, which is no difference.
+    table.loc["persons_diagnosed_differently"] = 0, (np.abs(before - after) == 1).any(axis=1).sum()
     return table
 
 
@@ -103,7 +98,7 @@ def mesa_table(test: PreparedTest, revised: Integers) -> pd.DataFrame:
     }
     listed = np.zeros(pvaf.shape, bool)
     np.put_along_axis(listed, np.hstack(list(marks.values())), True, axis=1)
-    items, places = np.nonzero(listed)
+    items, places = np.nonzero(listed & ~np.isnan(pvaf))
     table = pd.DataFrame(
         {
             "item": test.q.items[items],
@@ -118,9 +113,41 @@ def mesa_table(test: PreparedTest, revised: Integers) -> pd.DataFrame:
 
 def _listed_entries(test: PreparedTest, revision: Revision) -> tuple[Integers, Integers]:
     changed = revision.q != test.q.entries
-    doubt = (
-        changed if revision.probabilities is None else abs(revision.probabilities - test.q.entries)
-    )
+    chances = revision.q if revision.probabilities is None else revision.probabilities
+    doubt = np.abs(chances - test.q.entries)
     items, attributes = np.nonzero(changed | (doubt >= DOUBT))
-    order = np.lexsort((-1.0 * doubt[items, attributes], ~changed[items, attributes]))
+    order = np.lexsort((-doubt[items, attributes], ~changed[items, attributes]))
     return items[order], attributes[order]
+
+
+def _flips_by_baseline(test: PreparedTest, baselines: Sequence[Any] | None) -> dict[str, Booleans]:
+    usual = BASELINES if len(test.q.attributes) <= MAX_EXHAUSTIVE_ATTRIBUTES else QUICK_BASELINES
+    chosen = usual if baselines is None else baselines
+    listed = [chosen] if isinstance(chosen, str) else chosen
+    methods = {str(method): as_method(method) for method in listed}
+    flips = {}
+    for name, method in progress(methods.items(), "Baselines", len(methods)):
+        try:
+            flips[name] = test.revise(method).q != test.q.entries
+        except LimitError:  # a test too large for one of the usual ones still has the others
+            if baselines is not None:
+                raise
+    return flips
+
+
+def _bic_changes(test: PreparedTest, revised: Integers, entries: list[tuple[int, int]]) -> Floats:
+    """BIC with each entry flipped less BIC with the expert's value, all else being as revised."""
+    expert, fit = test.q.entries, test.task.candidates(test.arrange(revised))
+    refits = Refits(fit.model, fit.patterns)
+    revised_bic, changes = refits.bic(test.arrange(revised)), []
+    for item, attribute in progress(entries, "Refitting", len(entries)):
+        changed = revised[item, attribute] != expert[item, attribute]
+        other = revised.copy()
+        other[item, attribute] ^= 1
+        if changed and not other[item].any():  # one attribute took another's place: undo both
+            other[item] = expert[item]
+        other = test.arrange(other)
+        valid = other.any(axis=0).all() and other.any(axis=1).all()
+        difference = refits.bic(other) - revised_bic if valid else np.nan
+        changes.append(-difference if changed else difference)
+    return np.array(changes)

@@ -11,10 +11,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Table
+from qml.data.q_matrix import QMatrix
 from qml.errors import DataWarning
+from qml.models.base import all_or_nothing
 from qml.models.gdina import GDINA
+from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
-from qml.revision.review import BASELINES, compare_fits, entry_sheet, mesa_table, review_sheet
+from qml.revision.review import compare_fits, entry_sheet, mesa_table, review_sheet
 from qml.revision.support import simulate_support
 from qml.revision.task import Revision
 
@@ -46,7 +49,7 @@ class QMatrixReviser(BaseEstimator):
     doubtful_ : DataFrame
         The same columns, for entries left alone with a chance of 0.2 or more of being wrong.
     model_ : GDINA
-        Fitted under the revised Q-matrix.
+        Fitted under the revised Q-matrix, with its defaults; from one start above ten attributes.
     """
 
     def __init__(
@@ -63,15 +66,18 @@ class QMatrixReviser(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Table, y: None = None, *, administered: Table | None = None) -> Self:
-        """Revise the Q-matrix from responses (person × item) of 0, 1 and NaN."""
+        """Revise the Q-matrix from responses (person × item) of 0, 1 and NaN.
+
+        The revision uses the answers given. `administered`, as for `GDINA.fit`, serves `model_`.
+        """
         test = PreparedTest(X, self.q, self.locked, self.random_state, self.n_jobs)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warnings.warn(message, DataWarning, stacklevel=3)
         revised, probabilities = revision = test.revise(self.method)
-        model = GDINA(test.q.with_entries(revised), random_state=self.random_state)
-        self.model_ = model.fit(X, administered=administered)
+        self.model_ = self._fit_model(test.q.with_entries(revised), X, administered)
         self.q_, self.n_features_in_ = test.q, len(test.q.items)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
         self.probabilities_ = None if probabilities is None else test.q.like_input(probabilities)
@@ -96,19 +102,22 @@ class QMatrixReviser(BaseEstimator):
         check_is_fitted(self)
         return self.model_.score(X)
 
-    def review(self, X: Table, baselines: Sequence[str] = BASELINES) -> pd.DataFrame:
+    def review(self, X: Table, baselines: Sequence[Any] | None = None) -> pd.DataFrame:
         """The changes and the doubtful entries, with the evidence that takes further fits.
 
         ``baselines_agreeing`` names the baselines that would also flip the entry. ``bic_change``
         is BIC with the entry flipped less BIC with the expert's value, all else being as revised:
         below zero, it favours the flip.
+
+        `baselines` are methods, by default "gdi", "wald-xpd", "hull" and "mlr-b", or quicker ones
+        above ten attributes. The table's ``attrs["baselines"]`` lists those that were run.
         """
         return review_sheet(self._prepare(X), self._revision(), baselines)
 
     def compare(self, X: Table, *, administered: Table | None = None) -> pd.DataFrame:
         """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
         check_is_fitted(self)
-        expert = GDINA(self.q_, random_state=self.random_state).fit(X, administered=administered)
+        expert = self._fit_model(self.q_, X, administered)
         return compare_fits(expert, self.model_, X, administered)
 
     def mesa(self, X: Table) -> pd.DataFrame:
@@ -125,13 +134,18 @@ class QMatrixReviser(BaseEstimator):
         The tests have the revised Q-matrix as their truth, and the size and gaps of X. Each is
         revised twice: from the truth, and with the share `wrong` of its entries flipped.
         """
-        test = self._prepare(X)
-        return simulate_support(self.model_, X, self.method, test, wrong, n_tests)
+        return simulate_support(self._prepare(X), self._revision().q, self.method, wrong, n_tests)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _fit_model(self, q: QMatrix, X: Table, administered: Table | None) -> GDINA:
+        model = GDINA(q, random_state=self.random_state)
+        if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES:  # each start takes seconds
+            model.set_params(n_init=1)
+        return model.fit(X, administered=administered)
 
     def _prepare(self, X: Table) -> PreparedTest:
         check_is_fitted(self)

@@ -7,12 +7,14 @@ from numbers import Integral
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
+from qml.data.limits import check_limit
 from qml.errors import InputError
 from qml.models.base import require_number
 from qml.revision.candidates import Candidates
 from qml.revision.task import Method, Revision, Task
 
 ITERATIONS = (None, "test", "test-attribute", "item")
+MAX_ITERATED_ATTRIBUTES = 12
 
 
 class SearchMethod(Method):
@@ -20,6 +22,9 @@ class SearchMethod(Method):
 
     iterate: str | None
     max_rounds: int
+
+    def check_options(self) -> None:
+        """Raise unless the subclass's own options are valid."""
 
     @abstractmethod
     def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
@@ -32,6 +37,11 @@ class SearchMethod(Method):
         if self.iterate not in ITERATIONS:
             raise InputError(f"iterate must be one of {ITERATIONS}; got {self.iterate!r}.")
         require_number("max_rounds", self.max_rounds, Integral, 1)
+        self.check_options()
+        if self.iterate is not None:
+            what = "attributes in a method that refits in every round"
+            remedy = "Use one pass, as 'gdi' and 'hull-once' do, or the default method, 'forest'."
+            check_limit(task.q.shape[1], MAX_ITERATED_ATTRIBUTES, what, remedy)
         q, seen = task.q, {task.q.tobytes()}
         for _ in range(self.max_rounds):
             candidates = task.candidates(q)
@@ -55,8 +65,8 @@ def best_by_size(index: Floats, vectors: Integers, allowed: Booleans) -> tuple[I
 
     A size with no allowed candidate has -1 and minus infinity.
     """
-    index = np.where(allowed[:, : index.shape[1]], index, -np.inf)
-    sizes = vectors[: index.shape[1]].sum(axis=1)
+    index = np.where(allowed, index, -np.inf)
+    sizes = vectors.sum(axis=1)
     edges = np.searchsorted(sizes, np.arange(1, sizes[-1] + 2))
     best = np.column_stack(
         [first + index[:, first:last].argmax(axis=1) for first, last in pairwise(edges)]
@@ -67,8 +77,7 @@ def best_by_size(index: Floats, vectors: Integers, allowed: Booleans) -> tuple[I
 
 def _one_item(q: Integers, suggested: Integers, candidates: Candidates) -> Integers:
     """Change only the item whose PVAF would move most."""
-    pvaf = candidates.pvaf
-    gaps = np.abs(candidates.at(pvaf, suggested) - candidates.at(pvaf, q))
+    gaps = np.abs(candidates.pvaf_at(suggested) - candidates.pvaf_at(q))
     item = np.where((q != suggested).any(axis=1), gaps, -1).argmax()
     updated = q.copy()
     updated[item] = suggested[item]
@@ -81,7 +90,7 @@ def _one_size(q: Integers, suggested: Integers, stops: Integers, vectors: Intege
     for item, (size, target) in enumerate(zip(q.sum(axis=1), suggested.sum(axis=1), strict=True)):
         direction = 1 if target > size else -1
         for between in range(size + direction, target, direction):
-            if between <= stops.shape[1] and stops[item, between - 1] >= 0:
+            if stops[item, between - 1] >= 0:
                 updated[item] = vectors[stops[item, between - 1]]
                 break
     return updated

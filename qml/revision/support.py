@@ -1,24 +1,27 @@
 """Can these data support a revision? Simulations from the user's own fit answer that."""
 
+import warnings
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import MISSING, Booleans, Floats, Table
-from qml.data.responses import align_responses
-from qml.errors import InputError
+from qml.arrays import MISSING, Floats, Integers
+from qml.errors import DataWarning, InputError
 from qml.models.base import require_number
 from qml.models.gdina import GDINA
 from qml.parallel import fan_out
+from qml.revision.locks import enforce
+from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
+from qml.revision.task import Method, Task
 from qml.simulation.q_matrices import misspecify
 
 
 def simulate_support(
-    model: GDINA, X: Table, method: Any, test: PreparedTest, wrong: float, n_tests: int
+    test: PreparedTest, revised: Integers, method: Any, wrong: float, n_tests: int
 ) -> pd.Series:
     """What a method does on tests like this one, as means over `n_tests` of them.
 
@@ -30,13 +33,16 @@ def simulate_support(
         share of entries right before and after (``qrr_before``, ``qrr_after``).
     """
     require_number("n_tests", n_tests, Integral, 1)
-    if not 0 < wrong <= 0.5:
+    if not isinstance(wrong, Real) or not 0 < wrong <= 0.5:
         raise InputError(f"wrong must be above 0 and at most 0.5; got {wrong!r}.")
-    gaps = align_responses(X, model.q_).scores == MISSING
-    trial = partial(_trial, model, gaps, method, test.locked, wrong)
+    model = test.task.candidates(test.arrange(revised)).model
+    trial = partial(_trial, model, test.task, as_method(method), wrong)
     seeds = np.random.SeedSequence(test.task.seed).spawn(n_tests)
-    counts = fan_out(trial, seeds, test.task.n_jobs, prefer="threads", label="Simulating")
-    false_changes, planted, found, spoiled = np.mean(list(counts), axis=0)
+    with warnings.catch_warnings():
+        # Whatever is odd about the test was said when it was revised.
+        warnings.simplefilter("ignore", DataWarning)
+        counts = list(fan_out(trial, seeds, test.task.n_jobs, prefer="threads", label="Simulating"))
+    false_changes, planted, found, spoiled = np.mean(counts, axis=0)
     size = model.q_.entries.size
     return pd.Series(
         {
@@ -51,23 +57,16 @@ def simulate_support(
 
 
 def _trial(
-    model: GDINA,
-    gaps: Booleans,
-    method: Any,
-    locked: Booleans,
-    wrong: float,
-    seed: np.random.SeedSequence,
+    model: GDINA, task: Task, method: Method, wrong: float, seed: np.random.SeedSequence
 ) -> Floats:
     generator, truth = np.random.default_rng(seed), model.q_.entries
-    classes = generator.choice(len(model.profiles_), len(gaps), p=model.class_proportions_)
-    answers = generator.random(gaps.shape) < model.class_item_probabilities_.T[classes]
-    responses = np.where(gaps, np.nan, answers)
+    responses = np.where(
+        task.scores == MISSING, np.nan, model.sample(len(task.scores), generator)[0]
+    )
     spoiled = truth if truth.shape[1] == 1 else misspecify(truth, wrong, generator, "anywhere")
-    spoiled = np.where(locked, truth, spoiled)
-    for axis in (1, 0):
-        spoiled |= truth * ~spoiled.any(axis=axis, keepdims=True)
+    spoiled = enforce(spoiled, truth, task.locked)
     from_truth, from_spoiled = (
-        PreparedTest(responses, q, locked, generator).revise(method).q != truth
+        PreparedTest(responses, q, task.locked, generator).revise(method).q != truth
         for q in (truth, spoiled)
     )
     planted = spoiled != truth

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.engine.patterns import Patterns, binary_codes
+from qml.errors import InputError
 from qml.models.gdina import GDINA
 from qml.profiles import all_profiles
 from qml.revision.candidates import Candidates
@@ -52,9 +54,8 @@ class Task:
     def allowed(self) -> Booleans:
         """Which candidate q-vectors keep each item's locked entries (item, candidate)."""
         vectors = all_profiles(self.q.shape[1])[1:]
-        return (self.locked * self.q) @ (1 - vectors.T) + (
-            self.locked * (1 - self.q)
-        ) @ vectors.T == 0
+        ones, zeros = self.locked * self.q, self.locked * (1 - self.q)
+        return ones @ (1 - vectors.T) + zeros @ vectors.T == 0
 
     def candidates(self, q: Integers | None = None) -> Candidates:
         """The evidence from a saturated G-DINA fit under `q`, by default the expert's."""
@@ -83,3 +84,9 @@ class Method(BaseEstimator, ABC):
     @abstractmethod
     def revise(self, task: Task) -> Revision:
         """Suggest a Q-matrix. Locks, empty rows and empty columns are enforced afterwards."""
+
+
+def require_share(name: str, value: Any) -> None:
+    """Raise unless the option `name` is a number between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must be between 0 and 1; got {value!r}.")

@@ -25,6 +25,7 @@ METHODS: dict[str, Callable[[], Method]] = {
     "wald-ic": partial(Wald, "incomplete"),
     "wald-xpd": partial(Wald, "complete"),
     "hull": Hull,
+    "hull-once": partial(Hull, iterate=None),
     "hull-mcfadden": partial(Hull, "mcfadden"),
     "mlr-b": MLRB,
 }

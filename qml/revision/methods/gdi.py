@@ -1,15 +1,13 @@
 """The G-DINA discrimination index (de la Torre & Chiu, 2016)."""
 
-from numbers import Real
-
 import numpy as np
 from scipy.special import expit
 
 from qml.arrays import Booleans, Integers
-from qml.errors import InputError
 from qml.models.gdina import GDINA
 from qml.revision.candidates import Candidates
 from qml.revision.search import SearchMethod, best_by_size
+from qml.revision.task import require_share
 
 
 class GDI(SearchMethod):
@@ -30,10 +28,12 @@ class GDI(SearchMethod):
         self.iterate = iterate
         self.max_rounds = max_rounds
 
+    def check_options(self) -> None:
+        if not (isinstance(self.cutoff, str) and self.cutoff == "predicted"):
+            require_share("cutoff, unless 'predicted',", self.cutoff)
+
     def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
         cutoff = predicted_cutoff(candidates.model) if self.cutoff == "predicted" else self.cutoff
-        if not isinstance(cutoff, Real) or not 0 < float(cutoff) < 1:
-            raise InputError(f"cutoff must be 'predicted' or between 0 and 1; got {cutoff!r}.")
         best, pvaf = best_by_size(candidates.pvaf, candidates.vectors, allowed)
         # Locks may keep every vector under the cut-off; the best one then stands.
         size = ((pvaf > cutoff) | (pvaf == pvaf.max(axis=1, keepdims=True))).argmax(axis=1)

@@ -27,9 +27,11 @@ class Hull(SearchMethod):
         self.iterate = iterate
         self.max_rounds = max_rounds
 
-    def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
+    def check_options(self) -> None:
         if self.index not in ("pvaf", "mcfadden"):
             raise InputError(f"index must be 'pvaf' or 'mcfadden'; got {self.index!r}.")
+
+    def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
         best, fits = best_by_size(getattr(candidates, self.index), candidates.vectors, allowed)
         chosen, stops = np.empty(len(best), int), np.full_like(best, -1)
         for item, item_fits in enumerate(fits):
@@ -50,5 +52,6 @@ def upper_hull(fits: Floats) -> tuple[Integers, int]:
         points.append((size, 2**size, fit))
         slopes.append(slope)
     sizes = np.array([size for size, _, _ in points[1:]])
-    bends = [before / after if after > 0 else np.inf for before, after in pairwise(slopes[1:])]
+    # McFadden's R² can fall a little with one more attribute, which is as flat as a little rise.
+    bends = [before / abs(after) if after else np.inf for before, after in pairwise(slopes[1:])]
     return sizes, int(sizes[np.argmax(bends) if bends else -1])

@@ -9,6 +9,7 @@ from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES, Candidates
 from qml.revision.search import SearchMethod, best_by_size
 
 _CRITICAL_Z = ndtri(1 - 0.01 / 2)
+_MOST_CANDIDATES = 2**MAX_EXHAUSTIVE_ATTRIBUTES - 1
 _NEWTON_STEPS = 25
 _BLOCK_CELLS = 2**20
 
@@ -16,8 +17,8 @@ _BLOCK_CELLS = 2**20
 class MLRB(SearchMethod):
     """Regress each item on mastery probabilities, and take the best AIC with clear slopes.
 
-    Above ten attributes, only the sizes of q-vector that have at most 1,023 candidates between
-    them are tried.
+    Above ten attributes, each item tries only the q-vectors nearest to its own: all within as many
+    flips as keeps them to 1,023.
 
     Parameters
     ----------
@@ -30,24 +31,31 @@ class MLRB(SearchMethod):
         self.max_rounds = max_rounds
 
     def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
-        vectors, most = candidates.vectors, 2**MAX_EXHAUSTIVE_ATTRIBUTES - 1
-        if len(vectors) > most:
-            vectors = vectors[vectors.sum(axis=1) < vectors[most].sum()]
-        merits = np.empty((len(allowed), len(vectors)))
-        for item, codes in enumerate(candidates.patterns.codes.T):
+        vectors, patterns = candidates.vectors, candidates.patterns
+        merits = np.full(allowed.shape, -np.inf)
+        step = max(1, _BLOCK_CELLS // len(patterns.codes))
+        for item, codes in enumerate(patterns.codes.T):
+            tried = _nearest(vectors, candidates.model.q_.entries[item], allowed[item])
             answered = codes != GAP
             data = candidates.mastery[answered], codes[answered] == RIGHT
-            step = max(1, _BLOCK_CELLS // len(codes))
             aic, clear = np.hstack(
                 [
-                    regress(*data, candidates.patterns.weights[answered], block)
-                    for block in np.split(vectors, range(step, len(vectors), step))
+                    regress(*data, patterns.weights[answered], vectors[block])
+                    for block in np.split(tried, range(step, len(tried), step))
                 ]
             )
-            merits[item] = clear * (np.ptp(aic) + 1) - aic
-        stops, best = best_by_size(merits, vectors, allowed)
-        chosen = stops[np.arange(len(stops)), best.argmax(axis=1)]
-        return np.where(chosen >= 0, chosen, allowed.argmax(axis=1)), stops
+            # Any candidate with clear slopes ranks above all those without.
+            merits[item, tried] = clear * (np.ptp(aic) + 1) - aic
+        return merits.argmax(axis=1), best_by_size(merits, vectors, allowed)[0]
+
+
+def _nearest(vectors: Integers, current: Integers, allowed: Booleans) -> Integers:
+    """The places of the allowed candidates, less the farthest if there are too many."""
+    places = np.flatnonzero(allowed)
+    if len(places) <= _MOST_CANDIDATES:
+        return places
+    flips = (vectors[places] != current).sum(axis=1)
+    return places[flips < np.sort(flips)[_MOST_CANDIDATES]]
 
 
 def regress(mastery: Floats, answers: Booleans, weights: Floats, vectors: Integers) -> Floats:

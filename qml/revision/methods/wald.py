@@ -7,19 +7,23 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtrc
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.engine.information import item_scores, pseudo_inverse, sum_within
+from qml.data.limits import check_limit
+from qml.engine.information import MAX_PARAMETERS, item_scores, pseudo_inverse, sum_within
 from qml.engine.latent import within_bounds
 from qml.errors import InputError
 from qml.profiles import all_profiles, profile_index, reduced_classes
 from qml.revision.candidates import Candidates
-from qml.revision.task import Method, Revision, Task
+from qml.revision.task import Method, Revision, Task, require_share
 
 _RIDGE = 1e-9
 _LARGEST_VECTOR = 8
+_MOST_CELLS = 2**27
 
 
 class Wald(Method):
     """Grow each item's q-vector by PVAF, keeping the attributes that a Wald test supports.
+
+    A q-vector stops growing at eight attributes.
 
     Parameters
     ----------
@@ -43,10 +47,9 @@ class Wald(Method):
             raise InputError(
                 f"information must be 'complete' or 'incomplete'; got {self.information!r}."
             )
-        if not (0 < self.cutoff < 1 and 0 < self.level < 1):
-            raise InputError(
-                f"cutoff and level must be between 0 and 1; got {self.cutoff} and {self.level}."
-            )
+        require_share("cutoff", self.cutoff)
+        require_share("level", self.level)
+        _check_size(task, self.information)
         tests = _Tests(task.candidates(), self.information)
         rows = zip(task.q, task.locked, strict=True)
         return Revision(
@@ -74,6 +77,20 @@ class Wald(Method):
             else:
                 break
         return vector
+
+
+def _check_size(task: Task, information: str) -> None:
+    """Refuse before the fit, since every pattern's posterior and scores are held at once."""
+    n_classes = 2 ** task.q.shape[1]
+    size = int((2 ** task.q.sum(axis=1)).sum()) + (information == "complete") * (n_classes - 1)
+    remedy = "The method 'wald-ic' counts only those of the items, and 'forest' has no such limit."
+    check_limit(size, MAX_PARAMETERS, "parameters in a Wald test", remedy)
+    check_limit(
+        len(task.patterns.codes) * (size + n_classes),
+        _MOST_CELLS,
+        "cells (response patterns × parameters and profiles) in a Wald test",
+        "Revise from a sample of the persons, or use another method.",
+    )
 
 
 class _Tests:
