@@ -10,6 +10,8 @@ from qml.arrays import Floats
 # Starts are compared once their steps are this small. One that is then ahead of the standard
 # start by this much in log-likelihood is run to the end.
 _SCREENING_TOLERANCE, _LEAD = 2e-3, 0.25
+# Once the first so many random starts have climbed the standard start's hill, more rarely pay.
+_CONFIRMATIONS = 2
 
 
 class Problem(Protocol):
@@ -49,8 +51,13 @@ def run_starts(
     max_iter: int,
     generator: np.random.Generator,
     acceptable: Check | None = None,
+    *,
+    stop_early: bool = False,
 ) -> Solution:
-    """The best `acceptable` solution from the standard start and `n_init - 1` random ones."""
+    """The best `acceptable` solution from the standard start and `n_init - 1` random ones.
+
+    With `stop_early`, the search ends if the first random starts show no sign of another maximum.
+    """
     if n_init == 1:
         return run_em(problem, problem.start(None), tol, max_iter)
 
@@ -64,7 +71,13 @@ def run_starts(
     begun = screen(None)
     standard = finish(begun)
     to_beat = min(begun.objective + _LEAD * _coarseness(begun.objective), standard.objective)
-    rivals = [screen(generator) for _ in range(n_init - 1)]
+    rivals = []
+    for n_tried in range(1, n_init):
+        rival = screen(generator)
+        if not _is_on_the_hill(problem, rival, standard):
+            rivals.append(rival)
+        if stop_early and n_tried == _CONFIRMATIONS and not rivals:
+            break
     for rival in sorted(rivals, key=lambda solution: -solution.objective):
         if rival.objective <= to_beat + 10 * tol:
             break
@@ -117,6 +130,14 @@ def run_em(
         leap = current + 2 * length * first_move + length**2 * bend
         current, _ = problem.step(problem.project(leap, fallback))
         n_steps += 2
+
+
+def _is_on_the_hill(problem: Problem, rival: Solution, top: Solution) -> bool:
+    """Whether a rival is on its way to this top: it is no higher, and no valley lies between."""
+    if rival.objective > top.objective + 0.005:
+        return False
+    _, halfway = problem.step((rival.parameters + top.parameters) / 2)
+    return halfway >= (rival.objective + top.objective) / 2 - 1e-6
 
 
 def _coarseness(objective: float) -> float:

@@ -3,54 +3,64 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Floats
+from qml.engine.em import Solution, run_em
 from qml.engine.item_set import ItemSet
 from qml.engine.latent import LatentModel
 from qml.engine.patterns import Patterns
-from qml.engine.structures import AttributeStructure
+from qml.engine.structures import AttributeStructure, Saturated
 from qml.profiles import profile_index
 
-# DINA items often cannot tell most classes apart. With few classes, merging them saves nothing.
-_FEWEST_TO_MERGE = 128
-
-
-class _Merged:
-    """A structure, seen by items that tell only *kinds* of classes apart."""
-
-    def __init__(self, structure: AttributeStructure, kinds: Integers) -> None:
-        self._structure, self._kinds = structure, kinds
-        self.n_parameters = structure.n_parameters
-        self.start, self.project = structure.start, structure.project
-
-    def proportions(self, parameters: Floats) -> Floats:
-        return np.bincount(self._kinds, self._structure.proportions(parameters))
-
-    def maximize(self, counts: Floats, parameters: Floats) -> Floats:
-        shares = self._structure.proportions(parameters)
-        by_class = shares * (counts / np.bincount(self._kinds, shares))[self._kinds]
-        return self._structure.maximize(by_class, parameters)
+# With fewer classes than these, it saves too little to merge them, or to pass over empty ones.
+_FEWEST_TO_MERGE, _FEWEST_TO_PRUNE = 128, 2048
+# A class counts as empty below this many expected response patterns.
+_EMPTY = 1e-4
+# An empty class is refilled if a full step would multiply its share by this much.
+_REGROWTH, _MOST_REFILLS = 1.05, 12
 
 
 class FamilyModel(LatentModel):
-    """An `ItemSet` under an attribute structure. The objective includes the items' prior."""
+    """An `ItemSet` under an attribute structure. The objective includes the items' prior.
+
+    Of many classes, a step weighs only one of each *kind* that the items can tell apart (DINA
+    items confound most), and none that has run empty (free proportions soon empty most).
+    """
 
     measurement: ItemSet
     structure: AttributeStructure
 
     def __init__(self, patterns: Patterns, items: ItemSet, structure: AttributeStructure) -> None:
         super().__init__(patterns, items, structure)
-        self._climbed = LatentModel(patterns, items, structure)
         n_classes = len(structure.profiles)
+        self._least_share, self._has_shortcut = 0.0, False
         if n_classes >= _FEWEST_TO_MERGE:
-            merged, kinds = items.merge_classes()
-            if merged.cells.shape[1] < n_classes:
-                self._climbed = LatentModel(patterns, merged, _Merged(structure, kinds))
+            self._firsts, self._kinds = items.class_kinds()
+            if n_classes >= _FEWEST_TO_PRUNE and isinstance(structure, Saturated):
+                self._least_share = _EMPTY / max(len(patterns.codes), n_classes / 10)
+            self._has_shortcut = self._least_share > 0 or len(self._firsts) < n_classes
 
     def step(self, parameters: Floats) -> tuple[Floats, float]:
-        updated, log_likelihood = self._climbed.step(parameters)
+        step = self._step_by_kind if self._has_shortcut else super().step
+        updated, log_likelihood = step(parameters)
         if self.measurement.imagined is None:
             return updated, log_likelihood
         return updated, log_likelihood + self.measurement.log_prior(self.split(parameters)[0])
+
+    def refill(self, solution: Solution, tol: float, max_iter: int) -> Solution:
+        """Climb on, for as long as classes that steps have passed over would grow again."""
+        for _ in range(_MOST_REFILLS if self._least_share else 0):
+            parameters = solution.parameters.copy()
+            shares, counts = self.split(parameters)[1], self.expect(parameters).class_counts[0]
+            growing = (shares <= self._least_share) & (counts > _REGROWTH * counts.sum() * shares)
+            if not growing.any() or solution.n_steps >= max_iter:
+                break
+            shares[growing] = 2 * self._least_share + 1 / len(self.patterns.codes) / growing.sum()
+            shares /= shares.sum()
+            further = run_em(self, parameters, tol, max_iter - solution.n_steps)
+            if not further.converged or further.objective <= solution.objective:
+                break
+            solution = further._replace(n_steps=solution.n_steps + further.n_steps)
+        return solution
 
     def keeps_meaning(self, rival: Floats, standard: Floats) -> bool:
         """Whether a solution's attributes are still the Q-matrix's, neither reversed nor traded.
@@ -66,6 +76,23 @@ class FamilyModel(LatentModel):
         agreement = self._standard_scores(rival).T @ self._standard_scores(standard)
         rows, partners = linear_sum_assignment(agreement, maximize=True)
         return bool((rows == partners).all() and (np.diag(agreement) >= 0).all())
+
+    def _step_by_kind(self, parameters: Floats) -> tuple[Floats, float]:
+        probabilities, structural = self.split(parameters)
+        shares = self.structure.proportions(structural)
+        by_kind = np.bincount(self._kinds, shares)
+        held = np.flatnonzero(by_kind > self._least_share)
+        items = self.measurement.on_classes(self._firsts[held])
+        log_likelihood, counts, kind_counts = self.patterns.expect(
+            items.factors(probabilities), by_kind[None, held]
+        )
+        per_share = np.zeros(len(by_kind))
+        per_share[held] = kind_counts[0] / by_kind[held]
+        updated = (
+            self.measurement.fit(*items.tally(counts, probabilities), probabilities),
+            self.structure.maximize(shares * per_share[self._kinds], structural),
+        )
+        return np.concatenate(updated), log_likelihood
 
     def _mastery_helps(self, parameters: Floats) -> bool:
         """Compare classes that differ in one attribute alone, as far as both hold persons."""

@@ -37,11 +37,8 @@ def by_bic(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
     The criterion is each model's BIC less the saturated item's.
     """
     items, structure = problem.measurement, problem.structure
-    probabilities, structural = problem.split(parameters)
-    _, counts, _ = problem.patterns.expect(
-        items.factors(probabilities), structure.proportions(structural)[None]
-    )
-    right, total = items.tally(counts, probabilities)
+    probabilities, _ = problem.split(parameters)
+    right, total = items.tally(problem.expect(parameters).counts, probabilities)
     n_answers = np.add.reduceat(total, items.edges[:-1])
     columns = []
     for name in ITEM_MODELS:

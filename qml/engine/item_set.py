@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
+from qml.compiled import compiled
 from qml.engine.items import ITEM_MODELS
 from qml.engine.items.base import ItemModel, by_cell
 from qml.engine.latent import short_of_the_edge, within_bounds
@@ -56,6 +57,7 @@ class ItemSet:
         self.cells = self.edges[:-1, None] + reduced_classes(q, profiles)
         self.models = [ITEM_MODELS[name] for name in item_models]
         self._item_of_cell = np.repeat(np.arange(len(q)), 2**self.sizes)
+        self._inertia = np.full(self.edges[-1], _INERTIA)
         self.imagined = None if prior is None else self._imagine(*prior)
 
     @cached_property
@@ -101,10 +103,12 @@ class ItemSet:
 
     def tally(self, counts: Floats, parameters: Floats) -> tuple[Floats, Floats]:
         """The right answers and all answers in each cell, with those that the prior imagines."""
-        wrong, right = self.pool(counts[:, WRONG]), self.pool(counts[:, RIGHT])
+        right, total = _INERTIA * parameters, self._inertia.copy()
+        _pool(np.ascontiguousarray(counts), self.cells, right, total)
         if self.imagined is not None:
-            wrong, right = self.imagined + (wrong, right)  # noqa: RUF005
-        return right + _INERTIA * parameters, right + wrong + _INERTIA
+            right += self.imagined[RIGHT]
+            total += self.imagined[RIGHT] + self.imagined[WRONG]
+        return right, total
 
     def fit(self, right: Floats, total: Floats, current: Floats) -> Floats:
         """The probabilities that best explain `right` answers of `total` in each cell."""
@@ -121,10 +125,6 @@ class ItemSet:
             return 0.0
         wrong, right = self.imagined
         return float(wrong @ np.log1p(-parameters) + right @ np.log(parameters))
-
-    def pool(self, by_class: Floats) -> Floats:
-        """Sum values of shape (n_items, n_classes) within reduced classes."""
-        return np.bincount(self.cells.ravel(), by_class.ravel(), len(self._item_of_cell))
 
     def by_item(self, values: Floats) -> list[Floats]:
         """Split values by reduced class into one array for each item."""
@@ -144,14 +144,18 @@ class ItemSet:
             for jacobian, possible in zip(jacobians, self.by_item(self.possible), strict=True)
         ]
 
-    def merge_classes(self) -> tuple[Self, Integers]:
-        """These items on one class of each kind that they can tell apart, and each class's kind."""
+    def class_kinds(self) -> tuple[Integers, Integers]:
+        """One class of each kind that the items can tell apart, and each class's kind."""
         rows = np.ascontiguousarray(self._pools()[self.cells].T, np.int32)
         keys = rows.view(f"V{rows[0].nbytes}").ravel()
         _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        merged = copy(self)
-        merged.cells = self.cells.take(firsts, axis=1)
-        return merged, kinds
+        return firsts, kinds
+
+    def on_classes(self, classes: Integers) -> Self:
+        """The same items and parameters, with factors and counts for these classes only."""
+        narrowed = copy(self)
+        narrowed.cells = self.cells.take(classes, axis=1)
+        return narrowed
 
     @cached_property
     def _groups(self) -> list[tuple[ItemModel, Integers]]:
@@ -179,3 +183,13 @@ class ItemSet:
         carries = ((np.bincount(pools)[pools] == 1) | (share % 1 == 0)) & self.possible
         right = errors - 1 + (successes - errors) * share
         return np.array([errors + successes - 2 - right, right]) * carries
+
+
+@compiled
+def _pool(counts: Floats, cells: Integers, right: Floats, total: Floats) -> None:
+    """Add counts by item, code and class to the right answers and all answers of each cell."""
+    for item in range(cells.shape[0]):
+        for member in range(cells.shape[1]):
+            cell = np.uint64(cells[item, member])
+            right[cell] += counts[item, RIGHT, member]
+            total[cell] += counts[item, RIGHT, member] + counts[item, WRONG, member]

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from qml.arrays import Floats
-from qml.engine.patterns import Patterns
+from qml.engine.patterns import Expectation, Patterns
 
 BOUND = 1e-4
 """Item probabilities stay this far from 0 and 1."""
@@ -57,11 +57,16 @@ class LatentModel:
     def start(self, generator: np.random.Generator | None) -> Floats:
         return np.concatenate([self.measurement.start(generator), self.structure.start(generator)])
 
-    def step(self, parameters: Floats) -> tuple[Floats, float]:
+    def expect(self, parameters: Floats) -> Expectation:
+        """The E-step."""
         items, classes = self.split(parameters)
-        log_likelihood, counts, class_counts = self.patterns.expect(
+        return self.patterns.expect(
             self.measurement.factors(items), self.structure.proportions(classes)[None]
         )
+
+    def step(self, parameters: Floats) -> tuple[Floats, float]:
+        items, classes = self.split(parameters)
+        log_likelihood, counts, class_counts = self.expect(parameters)
         updated = (
             self.measurement.maximize(counts, items),
             self.structure.maximize(class_counts[0], classes),

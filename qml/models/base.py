@@ -24,6 +24,9 @@ from qml.engine.structures import AttributeStructure, HigherOrder
 from qml.errors import DataWarning, InputError
 from qml.profiles import profile_labels
 
+# n_init="auto" tries so many starts, unless each step has more profiles than this to weigh.
+_AUTO_STARTS, _MOST_PROFILES_TO_RESTART = 6, 1024
+
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
@@ -49,7 +52,7 @@ class DiagnosisModel(BaseEstimator, ABC):
     A person with no answers gets NaN in every output.
     """
 
-    n_init: int
+    n_init: int | str
     tol: float
     max_iter: int
     random_state: Any
@@ -184,11 +187,16 @@ class DiagnosisModel(BaseEstimator, ABC):
 
     def _solve(self, problem: Problem, acceptable: Check | None = None) -> Solution:
         """Run EM from every start, record how the best run ended, and warn if it was cut short."""
-        require_number("n_init", self.n_init, Integral, 1)
+        n_init: Any = self.n_init
+        if is_auto := isinstance(n_init, str) and n_init == "auto":
+            n_init = _AUTO_STARTS if len(self.profiles_) <= _MOST_PROFILES_TO_RESTART else 1
+        require_number("n_init", n_init, Integral, 1)
         require_number("max_iter", self.max_iter, Integral, 1)
         require_number("tol", self.tol, Real, 0)
         generator = make_generator(self.random_state)
-        solution = run_starts(problem, self.n_init, self.tol, self.max_iter, generator, acceptable)
+        solution = run_starts(
+            problem, n_init, self.tol, self.max_iter, generator, acceptable, stop_early=is_auto
+        )
         self.converged_, self.n_iter_ = solution.converged, solution.n_steps
         if not solution.converged:
             warnings.warn(

@@ -44,8 +44,9 @@ class GDINA(MissingAnswersModel):
         Whether mastering one more attribute may never lower the chance of a right answer.
     missing : {"auto", "ignore", "informative"}
         Whether skipped items count as evidence about mastery.
-    n_init : int
-        The number of starts. The first is fixed and the others are random.
+    n_init : int or "auto"
+        The number of starts. The first is fixed and the others are random. "auto" is six, or
+        three if those climb the same hill, or one if there are more than 1,024 profiles.
     tol : float
         EM has converged when no probability moves this far in one plain step.
     max_iter : int
@@ -85,7 +86,7 @@ class GDINA(MissingAnswersModel):
         structure: str | Sequence[tuple[Any, Any]] = "saturated",
         monotone: bool = False,
         missing: str = "auto",
-        n_init: int = 6,
+        n_init: int | str = "auto",
         tol: float = 1e-4,
         max_iter: int = 2000,
         random_state: int | None = 0,
@@ -149,10 +150,12 @@ class GDINA(MissingAnswersModel):
             )
             problem = pose(names)
             solution = self._solve(problem, problem.keeps_meaning)
+        solution = problem.refill(solution, self.tol, self.max_iter)
+        self.n_iter_ = solution.n_steps
         solution = self._model_skips(problem, solution, responses, order, weights, given)
 
         probabilities, structural = problem.split(solution.parameters)
-        self.log_likelihood_ = solution.objective - problem.measurement.log_prior(probabilities)
+        self.log_likelihood_ = problem.expect(solution.parameters).log_likelihood
         by_item = problem.measurement.count_parameters()[places]
         self.n_parameters_ = int(by_item[~unanswered].sum()) + structure.n_parameters
         self.unanswered_items_ = unanswered
