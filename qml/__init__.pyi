@@ -1,4 +1,6 @@
-from .analysis import analyze as analyze
+from .analysis.result import Analysis as Analysis
+from .analysis.scoring import diagnose as diagnose
+from .analysis.steps import analyze as analyze
 from .data.cleaning import Cleaned as Cleaned
 from .data.cleaning import Cleaner as Cleaner
 from .data.cleaning import clean as clean
@@ -34,6 +36,12 @@ from .models.mix_dina import MixDINA as MixDINA
 from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
 from .models.nida import NIDA as NIDA
 from .models.polytomous import PolytomousDINA as PolytomousDINA
+from .report.plots import plot_gap_patterns as plot_gap_patterns
+from .report.plots import plot_gaps as plot_gaps
+from .report.plots import plot_item as plot_item
+from .report.plots import plot_mastery as plot_mastery
+from .report.plots import plot_mesa as plot_mesa
+from .report.plots import plot_q_matrix as plot_q_matrix
 from .revision.candidates import candidate_features as candidate_features
 from .revision.methods.forest import EntryForest as EntryForest
 from .revision.methods.gdi import GDI as GDI

@@ -48,30 +48,32 @@ QMatrixFile = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed for all random choices.")]
 
 
-def _option(metavar: str, description: str) -> Any:
-    return typer.Option(metavar=metavar, help=description, show_default=False)
+def option(metavar: str, description: str, *names: str) -> Any:
+    """An option that takes a value and has no default to show."""
+    return typer.Option(*names, metavar=metavar, help=description, show_default=False)
 
 
 Codes = list[str] | None
-SecondRater = Annotated[Path | None, _option("FILE", "Another expert's Q-matrix, for kappa.")]
+Times = Annotated[Path | None, option("FILE", "Response times by person, in total or by item.")]
+SecondRater = Annotated[Path | None, option("FILE", "Another expert's Q-matrix, for kappa.")]
 
 
 @dataclass(frozen=True)
 class Reading:
     """How the input files are to be read."""
 
-    missing: Annotated[Codes, _option("CODES", "Codes for a missing answer, such as 9,99.")] = None
-    wrong: Annotated[Codes, _option("CODES", "Codes to score 0; 'blank' is an empty cell.")] = None
-    not_administered: Annotated[Codes, _option("CODES", "Codes for an item not given.")] = None
-    not_reached: Annotated[Codes, _option("CODES", "Codes for an item not reached.")] = None
-    key: Annotated[Path | None, _option("FILE", "Answer key to score raw choices by.")] = None
+    missing: Annotated[Codes, option("CODES", "Codes for a missing answer, such as 9,99.")] = None
+    wrong: Annotated[Codes, option("CODES", "Codes to score 0; 'blank' is an empty cell.")] = None
+    not_administered: Annotated[Codes, option("CODES", "Codes for an item not given.")] = None
+    not_reached: Annotated[Codes, option("CODES", "Codes for an item not reached.")] = None
+    key: Annotated[Path | None, option("FILE", "Answer key to score raw choices by.")] = None
     long: Annotated[
-        str | None, _option("PERSON,ITEM,SCORE", "Headings of a table with a row for each answer.")
+        str | None, option("PERSON,ITEM,SCORE", "Headings of a table with a row for each answer.")
     ] = None
-    id_column: Annotated[str | None, _option("HEADING", "The column of person IDs.")] = None
-    sheet: Annotated[str | None, _option("NAME", "The worksheet with the responses.")] = None
-    q_sheet: Annotated[str | None, _option("NAME", "The worksheet with the Q-matrix.")] = None
-    encoding: Annotated[str | None, _option("NAME", "Encoding of text files, such as big5.")] = None
+    id_column: Annotated[str | None, option("HEADING", "The column of person IDs.")] = None
+    sheet: Annotated[str | None, option("NAME", "The worksheet with the responses.")] = None
+    q_sheet: Annotated[str | None, option("NAME", "The worksheet with the Q-matrix.")] = None
+    encoding: Annotated[str | None, option("NAME", "Encoding of text files, such as big5.")] = None
 
     def codes(self) -> dict[str, Any]:
         """The declared codes and the key, as keywords of `qml.clean` and `qml.read_responses`."""
@@ -89,7 +91,7 @@ class Reading:
         """The responses, with codes and key applied."""
         from qml.data.reading import read_responses
 
-        return read_responses(path, **self.codes(), **self._layout())
+        return read_responses(path, **self.codes(), **self.layout())
 
     def q_matrix(self, path: Path, items: Iterable[Any] = (), **options: Any) -> "DataFrame":
         """The Q-matrix; `items` and `options` are as for `qml.read_q_matrix`."""
@@ -109,7 +111,7 @@ class Reading:
         from qml.data.codes import Coding
         from qml.data.response_files import read_recorded
 
-        return read_recorded(path, coding or Coding(**self.codes()), **self._layout())
+        return read_recorded(path, coding or Coding(**self.codes()), **self.layout())
 
     def recorded(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
         """The responses as recorded, and the Q-matrix."""
@@ -124,7 +126,8 @@ class Reading:
 
         return clean(X, q, **self.codes(), **options)
 
-    def _layout(self) -> dict[str, Any]:
+    def layout(self) -> dict[str, Any]:
+        """Where the responses stand in their file, as keywords of `qml.read_responses`."""
         return {
             "sheet": self.sheet,
             "encoding": self.encoding,
@@ -140,11 +143,9 @@ class Screening:
     min_answered: Annotated[
         float, typer.Option(metavar="SHARE", help="Least share of a person's items to be answered.")
     ] = 0.5
-    times: Annotated[
-        Path | None, _option("FILE", "Response times by person, in total or for each item.")
-    ] = None
+    times: Times = None
     min_time: Annotated[
-        float | None, _option("TIME", "Least mean time for an answer, in the unit of --times.")
+        float | None, option("TIME", "Least mean time for an answer, in the unit of --times.")
     ] = None
 
     def options(self) -> dict[str, Any]:

@@ -72,6 +72,7 @@ def read_grid(
     encoding: str | None = None,
     keep_spss_codes: bool = False,
     max_cells: int = MAX_CELLS,
+    allow_no_rows: bool = False,
 ) -> Grid:
     """Read the one table in a file. Rows of empty cells are kept; blank lines are not."""
     rows, is_text = open_rows(path, sheet, encoding, keep_spss_codes, max_cells)
@@ -90,7 +91,7 @@ def read_grid(
         again = np.flatnonzero(codes[:, names.argmax()] == names.max())
         keep[again[(codes[again] == names).all(axis=1)]] = False  # files joined end to end
     _drop_notes(keep, codes, spellings, filled, path)
-    if not keep[filled].any():
+    if not (keep[filled].any() or allow_no_rows):
         raise InputError(f"{path} has no rows below its header. Is it a table?")
     width = lengths[top] if is_text else codes.shape[1]
     if is_text and has_header and _has_row_names(codes, lengths, keep, width):

@@ -1,16 +1,11 @@
 """`qml check`: what cleaning would do, and what is wrong with the Q-matrix."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from qml.cli import options
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-_MOST_ROWS = 10  # of one kind, on the screen
 
 
 @options.shared
@@ -25,6 +20,7 @@ def run(
     ] = None,
 ) -> None:
     """Check the responses and the Q-matrix before any fit."""
+    from qml.cli.summary import print_log
     from qml.data.writing import use_utf8_output, write_table
     from qml.files import refuse_overwriting
 
@@ -51,19 +47,9 @@ def run(
         f"{len(cleaned.responses):,} persons ({cleaned.set_aside.sum():,} set aside from the fit), "
         f"{n_items:,} items kept, {n_attributes} attributes.\n\nCleaning"
     )
-    _print_log(cleaned.log)
+    if cleaned.log.empty:
+        print(f"  {'ok':<9}  Nothing to clean.")
+    print_log(cleaned.log)
     print("\nQ-matrix")
     for finding in findings.itertuples():
         print(f"  {finding.status:<9}  {finding.message} {finding.remedy}".rstrip())
-
-
-def _print_log(log: "DataFrame") -> None:
-    if log.empty:
-        print(f"  {'ok':<9}  Nothing to clean.")
-    for (action, subject, remedy), rows in log.groupby(["action", "subject", "remedy"], sort=False):
-        for name, reason in rows[["name", "reason"]].head(_MOST_ROWS).to_numpy():
-            print(f"  {action:<9}  {'' if subject == 'test' else f'{subject} {name!r}: '}{reason}")
-        if len(rows) > _MOST_ROWS:
-            print(f"  {'':<9}  ... and {len(rows) - _MOST_ROWS:,} more; --out writes them all.")
-        if remedy:
-            print(f"  {'':<9}  {remedy}")

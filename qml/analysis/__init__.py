@@ -1,0 +1,1 @@
+"""The whole job as one result: clean, check, revise, fit, compare, diagnose, write."""

@@ -1,0 +1,206 @@
+"""The results of an analysis in plain sentences."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from qml.data.names import listing
+from qml.diagnostics.tables import LOW_AGREEMENT
+
+if TYPE_CHECKING:
+    from qml.analysis.result import Analysis
+
+GOOD_FIT, ACCEPTABLE_FIT = 0.05, 0.08  # for both SRMSR and RMSEA2
+LOW_ACCURACY = 0.8
+_MOST_NAMES = 6
+_MANY_SENSITIVE = 0.1
+
+
+class Finding(NamedTuple):
+    """One result. `level` is "good", "note" or "warning"; `topic` is a section of the report."""
+
+    level: str
+    topic: str
+    headline: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.detail}".strip()
+
+
+def find(analysis: "Analysis") -> Iterator[Finding]:
+    """The findings: anything that undermines the rest, and then in the order of the report."""
+    if not analysis.model.converged_:
+        detail = "The estimates may still move. Run again with a higher max_iter (--max-iter)."
+        yield Finding("warning", "fit", "The fit did not converge.", detail)
+    for part in (_revision, _q_checks, _fit, _items, _mastery, _accuracy, _gaps, _cleaning):
+        yield from part(analysis)
+
+
+def counted(number: float, one: str, many: str = "") -> str:
+    """A number with its noun, such as "1 item" or "2,000 persons"."""
+    return f"{number:,.0f} {one if number == 1 else many or f'{one}s'}"
+
+
+def _names(names: Iterable[Any]) -> str:
+    return listing(names, _MOST_NAMES, quote=False)
+
+
+def _revision(analysis: "Analysis") -> Iterator[Finding]:
+    revised, settings = analysis.revised, analysis.record["settings"]
+    sheet, size = revised.review_sheet, revised.q_matrix.size
+    made, statuses = sheet[sheet["accept"] == "yes"], sheet["status"].value_counts()
+    changes = _names(
+        f"{row.item} {'also needs' if row.change == 'add' else 'does not need'} {row.attribute}"
+        for row in made.itertuples()
+    )
+    details = [f"{changes}."] if len(made) else []
+    if settings["reviewed"]:
+        headline = f"Your review changes {len(made):,} of the Q-matrix's {size:,} entries."
+        details.append(f"qml proposed {counted(statuses.get('proposed', 0), 'change')}.")
+    elif settings["method"] is None:
+        headline = "The Q-matrix was used as given, with no revision."
+    elif len(revised.q_matrix.columns) == 1:
+        headline = "With one attribute, there is nothing to revise."
+    elif len(made):
+        headline = f"The answers contradict {len(made):,} of the Q-matrix's {size:,} entries."
+        used = "the expert's Q-matrix, as asked" if settings["keep_q"] else "these changes"
+        details.append(f"The diagnosis uses {used}.")
+    else:
+        headline = "The answers give no clear reason to change the Q-matrix."
+    if doubtful := statuses.get("doubtful", 0):
+        details.append(
+            f"The review sheet also lists {counted(doubtful, 'doubtful entry', 'doubtful entries')}."
+        )
+    yield Finding("note" if len(made) else "good", "q-matrix", headline, " ".join(details))
+    if len(made):
+        yield _effect_of_changes(revised.comparison)
+
+
+def _effect_of_changes(comparison: pd.DataFrame) -> Finding:
+    before, after = comparison.loc["bic"]
+    moved = comparison.loc["persons_diagnosed_differently", "revised"]
+    detail = (
+        f"BIC goes from {before:,.0f} to {after:,.0f} (lower is better). The changes alter the "
+        f"diagnosis of {counted(moved, 'person')} "
+        f"({moved / comparison.loc['n_persons', 'revised']:.0%})."
+    )
+    if after < before:
+        return Finding("good", "fit", "The revised Q-matrix fits better.", detail)
+    return Finding("warning", "fit", "By BIC, the revised Q-matrix fits no better.", detail)
+
+
+def _q_checks(analysis: "Analysis") -> Iterator[Finding]:
+    checks = analysis.q_checks
+    used = "expert" if analysis.record["settings"]["keep_q"] else checks["q_matrix"].iloc[-1]
+    applies = (checks["q_matrix"] == used) | (checks["check"] == "rater agreement")
+    faults = checks[applies & (checks["status"] == "warning")]
+    # The diagnosis is by G-DINA, unless the user chose these models.
+    if not {"dina", "dino"} & set(analysis.model.item_models_):
+        faults = faults[~faults["check"].str.contains("DINA|profiles")]
+    if len(faults):
+        detail = " ".join(faults["message"])
+        yield Finding("warning", "checks", "The design of the Q-matrix has weak points.", detail)
+
+
+def _fit(analysis: "Analysis") -> Iterator[Finding]:
+    values = analysis.fit[["srmsr", "rmsea2"]].dropna()
+    figures = " and ".join(f"{name.upper()} is {value:.3f}" for name, value in values.items())
+    detail = f"{figures}; under {GOOD_FIT} is good, and up to {ACCEPTABLE_FIT} acceptable."
+    if values.empty:
+        yield Finding("warning", "fit", "The model's fit could not be judged.")
+    elif values.max() < GOOD_FIT:
+        yield Finding("good", "fit", "The model describes the answers well.", detail)
+    elif values.max() <= ACCEPTABLE_FIT:
+        yield Finding("note", "fit", "The model describes the answers acceptably.", detail)
+    else:
+        yield Finding("warning", "fit", "The model describes the answers poorly.", detail)
+
+
+def _items(analysis: "Analysis") -> Iterator[Finding]:
+    flags = analysis.items["flags"]
+    by_flag = flags[flags != ""].str.split("; ").explode()
+    if by_flag.empty:
+        yield Finding("good", "items", "No item is flagged.")
+        return
+    detail = " ".join(
+        f"{flag.capitalize()}: {_names(items.index)}." for flag, items in by_flag.groupby(by_flag)
+    )
+    headline = f"A second look is due for {(flags != '').sum():,} of {counted(len(flags), 'item')}."
+    yield Finding("note", "items", headline, detail)
+
+
+def _mastery(analysis: "Analysis") -> Iterator[Finding]:
+    rates = analysis.attributes["mastery_rate"].sort_values()
+    lowest, highest = (f"{rates.index[at]} ({rates.iloc[at]:.0%})" for at in (0, -1))
+    if len(rates) == 1:
+        headline = f"{rates.iloc[0]:.0%} of persons have mastered {rates.index[0]}."
+        yield Finding("note", "attributes", headline)
+    else:
+        headline = f"The fewest persons have mastered {lowest}."
+        yield Finding("note", "attributes", headline, f"The most have mastered {highest}.")
+
+
+def _accuracy(analysis: "Analysis") -> Iterator[Finding]:
+    attributes = analysis.attributes
+    accuracy = attributes["accuracy"]
+    span = " to ".join(dict.fromkeys(f"{value:.0%}" for value in (accuracy.min(), accuracy.max())))
+    headline = f"If the model holds, {span} of the verdicts on an attribute are right."
+    doubts = {
+        f"Under {LOW_ACCURACY:.0%}, so read with care": accuracy < LOW_ACCURACY,
+        "Unstable over resamples, so for reference only": (
+            attributes.filter(like="bootstrap").min(axis=1) < LOW_AGREEMENT
+        ),
+    }
+    detail = " ".join(
+        f"{words}: {_names(attributes.index[which])}."
+        for words, which in doubts.items()
+        if which.any()
+    )
+    yield Finding("warning" if detail else "good", "attributes", headline, detail)
+
+
+def _gaps(analysis: "Analysis") -> Iterator[Finding]:
+    gaps, level = analysis.gaps, "note"
+    if (missing := 1 - gaps.shares["answered"]) == 0:
+        return
+    share = f"{missing:.1%}" if missing >= 0.001 else "Under 0.1%"
+    if len(gaps.sensitivity):
+        persons, sensitive = gaps.treatments.loc["any"]
+        level = "warning" if sensitive > _MANY_SENSITIVE else level
+        detail = (
+            "Persons tend to skip what they have not mastered, so skips count as evidence."
+            if analysis.model.missing_ == "informative"
+            else "They count neither for nor against anyone."
+        ) + (
+            f" Treating them another way could alter the diagnosis of {counted(persons, 'person')} "
+            f"({sensitive:.0%})."
+        )
+    else:
+        detail = "These items were not given or not reached, and count against nobody."
+    yield Finding(level, "gaps", f"{share} of the answers are missing.", detail)
+
+
+def _cleaning(analysis: "Analysis") -> Iterator[Finding]:
+    log, n_aside = analysis.cleaned.log, analysis.cleaned.set_aside.sum()
+    aside = log[log["action"] == "set aside"]
+    for subject in ("item", "attribute"):
+        if len(rows := aside[aside["subject"] == subject]):
+            headline = f"Cleaning set aside {counted(len(rows), subject)}: {_names(rows['name'])}."
+            detail = " ".join(rows["reason"].unique())
+            yield Finding("warning", "cleaning", headline, detail)
+    if n_aside:
+        headline = f"The model was fitted without {counted(n_aside, 'person')}."
+        detail = "The cleaning log says why. Each keeps a row, and a diagnosis if they answered."
+        yield Finding("note", "cleaning", headline, detail)
+    for gate, rows in log[log["action"] == "warning"].groupby("gate", sort=False):
+        first = rows.iloc[0]
+        names = f": {_names(rows['name'].unique())}" if first["subject"] != "test" else ""
+        detail = f"{first['reason']} {first['remedy']}" if len(rows) == 1 else first["remedy"]
+        yield Finding("warning", "cleaning", f"Check the {gate}{names}.", detail)
+    for text in analysis.warnings:
+        if "nothing to revise" not in text:  # said above
+            yield Finding("warning", "cleaning", "Take note:", text)
+    if not n_aside and not log["action"].isin(["set aside", "warning"]).any():
+        yield Finding("good", "cleaning", "Cleaning found nothing wrong with the answers.")

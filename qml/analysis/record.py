@@ -1,0 +1,59 @@
+"""What an analysis says of its own run: the settings, versions and warnings."""
+
+import json
+import platform
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import qml
+from qml.errors import DataWarning
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "skops", "matplotlib")
+
+
+def make_record(settings: dict[str, Any], seed: int) -> dict[str, Any]:
+    """The settings, seed and versions, as values that JSON can hold."""
+    versions = {"qml": qml.__version__, "python": platform.python_version()}
+    return {
+        "settings": json.loads(json.dumps(_with_text_keys(settings), default=_plain)),
+        "seed": seed,
+        "versions": versions | {name: version(name) for name in _LIBRARIES},
+    }
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Collect what the block's `DataWarning`s say. Each warning is then raised as usual, once."""
+    notes: list[str] = []
+    try:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            yield notes
+    finally:
+        for text, warning in {str(warning.message): warning for warning in caught}.items():
+            notes += [text] * issubclass(warning.category, DataWarning)
+            warnings.warn_explicit(text, warning.category, warning.filename, warning.lineno)
+
+
+def announce(step: str) -> None:
+    """Name the step that begins, on a terminal. Its loops show their own bars."""
+    if sys.stderr.isatty():
+        print(f"{step}...", file=sys.stderr)
+
+
+def _with_text_keys(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame | pd.Series):
+        value = value.to_dict()
+    if isinstance(value, dict):
+        return {str(key): _with_text_keys(member) for key, member in value.items()}
+    return None if isinstance(value, float) and np.isnan(value) else value
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

@@ -1,0 +1,30 @@
+"""`qml demo`: the whole job on a simulated test whose Q-matrix has planted errors."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qml.cli import options
+
+
+def run(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path(
+        "demo"
+    ),
+    seed: options.Seed = 0,
+) -> None:
+    """Analyze a simulated test with planted errors, and say which were found."""
+    import qml
+    from qml.analysis.demo import demo_test, outcome
+    from qml.analysis.folder import FILES, Folder
+    from qml.cli.summary import print_findings
+
+    test = demo_test(seed)
+    inputs = {name: getattr(test, name) for name in ("responses", "q_matrix", "true_q_matrix")}
+    Folder(out, [*FILES, *(f"{name}.csv" for name in inputs)])  # refused now, not after the work
+    analysis = qml.analyze(test.responses, test.q_matrix, random_state=seed)
+    report = analysis.write(out, inputs)
+    print_findings(analysis)
+    print("", *outcome(test, analysis), sep="\n")
+    print(f"\nOpen {report}. The simulated responses.csv and q_matrix.csv are beside it.")

@@ -1,0 +1,1 @@
+"""Draws an analysis, and computes no statistic."""

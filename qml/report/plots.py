@@ -1,0 +1,259 @@
+"""The report's plots. Each draws on the axes given, or on a new figure, and returns the axes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
+from sklearn.utils.validation import check_is_fitted
+
+from qml.arrays import Floats, Integers, Table
+from qml.data.names import listing, name_key, name_keys, shown
+from qml.data.q_matrix import as_q_matrix
+from qml.diagnostics.mastery import BANDS
+from qml.errors import InputError
+from qml.models.gdina import GDINA
+from qml.profiles import all_profiles
+from qml.report.lettering import label, lettering
+from qml.revision.review import DOUBT
+
+INK, GREY, PALE, BLUE, ORANGE = "#1d2733", "#8794a3", "#dde3ea", "#28649c", "#e0701a"
+BAND_COLORS = dict(zip(BANDS, ("#c9553a", "#f1d9a4", "#a3c7e3", BLUE), strict=True))
+MOST_CLASSES = 32
+DOT_ROW = 0.15  # the height of a row of dots, where the plot above it has 1
+
+_HEAT = LinearSegmentedColormap.from_list("needed", ["#f3f6f9", "#a3c7e3", BLUE])
+_MOST_ITEM_LABELS = 40
+
+
+def percent(chance: float) -> str:
+    """A probability in whole percent, which never claims certainty."""
+    return ">99%" if chance >= 0.995 else "<1%" if chance <= 0.005 else f"{chance:.0%}"
+
+
+def plot_q_matrix(
+    q: Table, revised: Table = None, probabilities: Table = None, ax: Axes | None = None
+) -> Axes:
+    """A heat map of a Q-matrix, with its changes outlined and marked + or −.
+
+    Parameters
+    ----------
+    q : DataFrame or array of shape (n_items, n_attributes)
+        The expert's.
+    revised, probabilities : tables like `q`, optional
+        A reviser's `q_matrix_` and `probabilities_`. Doubtful entries get a dashed outline.
+    """
+    expert = as_q_matrix(q).frame()
+    after = _like(expert, expert if revised is None else revised)
+    chances = after if probabilities is None else _like(expert, probabilities)
+    ax = _axes(ax, 2 + 0.6 * expert.shape[1], 1.2 + 0.27 * len(expert))
+    ax.pcolormesh(chances, cmap=_HEAT, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
+    for (row, column), chance in np.ndenumerate(chances):
+        before, now = expert.iat[row, column], after[row, column]
+        changed, doubted = before != now, abs(chance - before) >= DOUBT
+        if changed or doubted:
+            style = {"lw": 2.2} if changed else {"lw": 1.2, "ls": (0, (2, 1.5))}
+            corner = column + 0.04, row + 0.07
+            ax.add_patch(Rectangle(corner, 0.92, 0.86, fill=False, ec=ORANGE, **style))
+        if now or changed or doubted:
+            sign = ("+ " if now else "− ") * int(changed)
+            text = sign + (f"{now:.0f}" if probabilities is None else percent(chance))
+            font = {"size": 7.5, "weight": "bold" if changed else "normal"}
+            color = "white" if chance > 0.72 else INK
+            ax.text(column + 0.5, row + 0.52, text, font, ha="center", va="center", color=color)
+    names = list(map(label, expert.columns))
+    slant = {"rotation": 35, "ha": "left", "rotation_mode": "anchor"}
+    ax.xaxis.tick_top()
+    _ticks(
+        ax.xaxis, np.arange(len(names)) + 0.5, names, **slant if max(map(len, names)) > 3 else {}
+    )
+    _ticks(ax.yaxis, np.arange(len(expert)) + 0.5, expert.index)
+    ax.set_ylim(len(expert), 0)
+    return ax
+
+
+def plot_mesa(
+    mesa: pd.DataFrame, item: Any, attributes: Sequence[Any] | None = None, ax: Axes | None = None
+) -> Axes:
+    """The share of an item's variance that each candidate q-vector accounts for (PVAF).
+
+    The right q-vector lies at the edge of the plateau. Dots below give each vector's attributes.
+
+    Parameters
+    ----------
+    mesa : DataFrame
+        From `QMatrixReviser.mesa`.
+    item : an item's name
+    attributes : list of names, optional
+        The Q-matrix's columns; by default A1, A2, ...
+    """
+    _require_columns(mesa, ["item", "q_vector", "pvaf", "expert", "revised"], "QMatrixReviser.mesa")
+    items = pd.Index(mesa["item"].unique())
+    points = mesa[mesa["item"] == items[_position(items, item)]]
+    vectors = np.array([list(vector) for vector in points["q_vector"]], dtype=int)
+    if attributes is None:
+        attributes = as_q_matrix(vectors).attributes
+    ax = _axes(ax, 2.5 + 0.35 * len(points), 2.5 + 0.25 * len(attributes))
+    places, pvaf = np.arange(len(points)), points["pvaf"].to_numpy()
+    ax.plot(places, pvaf, "o-", color=GREY, ms=4, lw=1.4)
+    expert, revised = points["expert"].to_numpy(), points["revised"].to_numpy()
+    marks = (expert, "expert", INK, "s"), (revised & ~expert, "proposed", ORANGE, "D")
+    for which, name, color, marker in marks:
+        if which.any():
+            ax.plot(places[which], pvaf[which], marker, color=color, ms=7.5, label=name)
+    colors = np.where(expert, INK, np.where(revised, ORANGE, GREY))
+    _dots_below(ax, vectors, attributes, colors, item)
+    place = {"loc": "lower right", "bbox_to_anchor": (len(points) - 0.4, 0)}
+    ax.legend(**place, bbox_transform=ax.transData, frameon=False, fontsize=8, handletextpad=0.2)
+    return ax
+
+
+def plot_item(model: GDINA, item: Any, ax: Axes | None = None) -> Axes:
+    """The chance of a right answer for each combination of the attributes that an item needs.
+
+    Dots below give the attributes mastered. Of over 32 combinations, the 16 at each end are drawn.
+    """
+    if not isinstance(model, GDINA):
+        raise InputError(f"model must be a fitted GDINA; received {type(model).__name__}.")
+    check_is_fitted(model)
+    row = _position(model.q_.items, item)
+    attributes = model.q_.attributes[model.q_.entries[row] == 1]
+    chances, classes = model.item_probabilities_[row], all_profiles(len(attributes))
+    drawn = np.flatnonzero(~np.isnan(chances))
+    if len(drawn) > MOST_CLASSES:
+        drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]
+    chances, classes = chances[drawn], classes[drawn]
+    ax = _axes(ax, 2.5 + 0.25 * len(drawn), 2.5 + 0.25 * len(attributes))
+    bars = ax.bar(range(len(drawn)), chances, 0.7, color=_HEAT(0.3 + 0.7 * classes.mean(axis=1)))
+    if len(drawn) <= 8:
+        ax.bar_label(bars, [f"{100 * chance:.0f}" for chance in chances], size=7.5, padding=1)
+    _dots_below(ax, classes, attributes, INK, item)
+    return ax
+
+
+def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The share of persons in each band of mastery, from the result of `attribute_table`."""
+    columns = {band: band.replace(" ", "_") for band in reversed(BANDS)}
+    _require_columns(attributes, list(columns.values()), "attribute_table")
+    counts = attributes[list(columns.values())].to_numpy(dtype=float)
+    ax = _axes(ax, 6, 1.2 + 0.4 * len(attributes))
+    rows, shares = np.arange(len(counts)), counts / counts.sum(axis=1, keepdims=True)
+    for band, widths, ends in zip(columns, shares.T, shares.cumsum(axis=1).T, strict=True):
+        bars = ax.barh(rows, widths, 0.72, ends - widths, color=BAND_COLORS[band], label=band)
+        texts = [f"{width:.0%}" if width >= 0.08 else "" for width in widths]
+        color = "white" if band in (BANDS[0], BANDS[-1]) else INK
+        ax.bar_label(bars, texts, label_type="center", color=color, size=8)
+    _ticks(ax.yaxis, rows, attributes.index)
+    ax.set(xlim=(0, 1), xticks=[], ylim=(len(rows) - 0.5, -0.5))
+    _legend_above(ax, n_columns=2)
+    return ax
+
+
+def plot_gaps(by_item: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The share of persons without an answer to each item, from ``analysis.gaps.by_item``."""
+    _require_columns(by_item, ["skipped", "not_given_or_reached"], "analysis.gaps.by_item")
+    ax, edges = _axes(ax, 8, 3), np.arange(len(by_item) + 1) - 0.5
+    shares, below = by_item.div(by_item.sum(axis=1), axis=0), np.zeros(len(by_item))
+    for kind, color in (("not_given_or_reached", GREY), ("skipped", ORANGE)):
+        if shares[kind].any():
+            top = below + shares[kind].to_numpy()
+            ax.stairs(
+                top, edges, baseline=below, fill=True, color=color, label=kind.replace("_", " ")
+            )
+            below = top
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="y", color=PALE)
+    _items_below(ax, by_item.index)
+    if below.any():
+        _legend_above(ax, n_columns=2)
+    return ax
+
+
+def plot_gap_patterns(patterns: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The commonest patterns of missing answers, from ``analysis.gaps.patterns``."""
+    ax = _axes(ax, 8, 1.2 + 0.2 * len(patterns))
+    ax.pcolormesh(
+        np.arange(patterns.shape[1] + 1) - 0.5,
+        np.arange(len(patterns) + 1) - 0.5,
+        patterns.to_numpy(),
+        cmap=LinearSegmentedColormap.from_list("", [PALE, INK]),
+        vmin=0,
+        vmax=1,
+    )
+    ax.hlines(np.arange(len(patterns)) + 0.5, -0.5, patterns.shape[1] - 0.5, "white", lw=2)
+    _ticks(ax.yaxis, np.arange(len(patterns)), [f"{persons:,}" for persons in patterns.index])
+    ax.set_ylim(len(patterns) - 0.5, -0.5)
+    ax.set_ylabel("persons", size=9, color=INK)
+    _items_below(ax, patterns.columns)
+    return ax
+
+
+def _axes(ax: Axes | None, width: float, height: float) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(width, min(height, 100)), layout="constrained")
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0, labelsize=9, labelcolor=INK)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def _ticks(axis: Any, places: Floats, names: Any, **style: Any) -> None:
+    texts = list(map(label, names))
+    axis.set_ticks(places, texts, **lettering(texts), **style)
+
+
+def _dots_below(ax: Axes, vectors: Integers, attributes: Any, colors: Any, item: Any) -> None:
+    """Finish a plot of values from 0 to 1, with a column of dots under each for its vector."""
+    if len(attributes) != vectors.shape[1]:
+        raise InputError(f"Expected {vectors.shape[1]} attributes; received {len(attributes)}.")
+    levels, right = -DOT_ROW * np.arange(1, len(attributes) + 1), len(vectors) - 0.4
+    x, y = np.meshgrid(range(len(vectors)), levels, indexing="ij")
+    fills = np.where(vectors == 1, np.reshape(colors, (-1, 1)), PALE)
+    ax.scatter(x, y, s=28 if len(vectors) <= 16 else 12, c=fills.ravel(), linewidths=0)
+    ax.hlines([0, 0.5, 1], -0.6, right, PALE, lw=0.8, zorder=0)
+    _ticks(ax.yaxis, np.r_[0, 0.5, 1, levels], ["0", "50%", "100%", *attributes], size=8)
+    ax.set(xticks=[], xlim=(-0.6, right), ylim=(levels[-1] - DOT_ROW / 2, 1.12))
+    ax.set_title(label(item), **lettering([label(item)]))
+
+
+def _items_below(ax: Axes, items: pd.Index) -> None:
+    step = -(-len(items) // _MOST_ITEM_LABELS)
+    if step == 1:
+        ax.vlines(
+            np.arange(len(items)) + 0.5, 0, 1, "white", lw=2, transform=ax.get_xaxis_transform()
+        )
+    _ticks(ax.xaxis, np.arange(0, len(items), step), items[::step], rotation=90, size=8)
+    ax.set_xlim(-0.5, len(items) - 0.5)
+
+
+def _legend_above(ax: Axes, n_columns: int) -> None:
+    style = {"frameon": False, "fontsize": 8.5, "handlelength": 1, "borderpad": 0}
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=n_columns, **style)
+
+
+def _like(q: pd.DataFrame, table: Table) -> Floats:
+    """The values of a table in the order of q."""
+    if np.shape(table) != q.shape:
+        raise InputError(f"Expected a table of shape {q.shape}; received {np.shape(table)}.")
+    if isinstance(table, pd.DataFrame) and q.index.isin(table.index).all():
+        table = table.loc[
+            q.index, q.columns if q.columns.isin(table.columns).all() else slice(None)
+        ]
+    return np.asarray(table, dtype=float)
+
+
+def _position(items: pd.Index, item: Any) -> int:
+    if name_key(item) not in name_keys(items):
+        raise InputError(f"There is no item {shown(item)}; the items are {listing(items)}.")
+    return name_keys(items).index(name_key(item))
+
+
+def _require_columns(table: Any, columns: list[str], source: str) -> None:
+    if not set(columns) <= set(getattr(table, "columns", ())):
+        raise InputError(f"Expected the table from {source}, with the columns {listing(columns)}.")
