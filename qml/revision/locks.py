@@ -33,7 +33,7 @@ def align_locks(locked: Any, q: QMatrix) -> Booleans:
 
 
 def enforce(suggested: Integers, expert: Integers, locked: Booleans) -> Integers:
-    """The suggestion, with the expert's entries where locked and in any row or column left empty."""
+    """The suggestion, with the expert's entries where locked, and in any empty row or column."""
     revised = np.where(locked, expert, suggested).astype(np.int8)
     for axis in (1, 0):
         revised |= expert * ~revised.any(axis=axis, keepdims=True)

@@ -1,0 +1,143 @@
+"""`qml revise`: the revised Q-matrix, and the changes made."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qml.cli import options
+from qml.errors import InputError
+from qml.files import refuse_overwriting
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+    from qml.data.cleaning import Cleaned
+    from qml.revision.reviser import QMatrixReviser
+
+_METHODS = (
+    "forest, rf-p, rf-l, rf-r, gdi, gdi-predicted, gdi-iterated, wald-ic, wald-xpd, hull, "
+    "hull-once, hull-mcfadden, mlr-b, or a file written by qml train."
+)
+
+
+def _file(description: str) -> Any:
+    return typer.Option(metavar="FILE", help=description, show_default=False)
+
+
+@options.shared
+def run(
+    responses: options.ResponsesFile,
+    q_matrix: options.QMatrixFile,
+    reading: options.Reading,
+    screening: options.Screening,
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "forest",
+    out: Annotated[Path | None, _file("The revised Q-matrix; standard output by default.")] = None,
+    locked: Annotated[Path | None, _file("Items by attributes: 1 or x never changes.")] = None,
+    review: Annotated[Path | None, _file("Write the review sheet, with all its evidence.")] = None,
+    probabilities: Annotated[Path | None, _file("Write each entry's chance of being 1.")] = None,
+    support: Annotated[
+        bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
+    ] = False,
+    jobs: Annotated[int, typer.Option("--jobs", "--n-jobs", help="Threads; -1 is one a core.")] = -1,
+    seed: options.Seed = 0,
+) -> None:
+    """Revise a Q-matrix. The changes are listed on standard error."""
+    from qml.data.reading import read_locked
+    from qml.data.writing import check_table_path, print_table, write_table
+
+    outputs = [path.resolve() for path in (out, review, probabilities) if path]
+    for path in outputs:
+        check_table_path(path)
+        refuse_overwriting(path, responses, q_matrix, locked, method, reading.key, screening.times)
+        if path.is_dir() or outputs.count(path) > 1:
+            raise InputError(f"Each output needs a file name of its own; received {path}.")
+    locks = read_locked(locked, encoding=reading.encoding) if locked else None
+    cleaned = reading.clean(responses, q_matrix, **screening.options())
+
+    from qml.analysis.decisions import review_form
+    from qml.revision.locks import align_locks
+    from qml.revision.reviser import QMatrixReviser
+
+    whole, kept = cleaned.cleaner.q_, ~cleaned.set_aside
+    locks = whole.frame(align_locks(locks, whole)).reindex_like(cleaned.q_matrix)
+    X = cleaned.responses[kept]
+    given = None if cleaned.administered is None else cleaned.administered[kept]
+    _tell_cleaning(cleaned)
+    reviser = QMatrixReviser(cleaned.q_matrix, method, locks, seed, jobs).fit(X, administered=given)
+    if probabilities and reviser.probabilities_ is None:
+        raise InputError(f"The method {method} gives no probabilities; only the forests do.")
+
+    revised = _in_full(reviser.q_matrix_, whole.frame()).astype(int)
+    if out:
+        write_table(revised, out)
+    else:
+        print_table(revised)
+    _tell_changes(reviser, revised.size)
+    if probabilities:
+        write_table(_in_full(reviser.probabilities_, whole.frame()), probabilities)
+    if review:
+        write_table(review_form(reviser.review(X), whole.frame(), None), review)
+        _tell_comparison(reviser.compare(X, administered=given))
+    if support:
+        _tell_support(reviser.support(X))
+
+
+def _in_full(part: "DataFrame", expert: "DataFrame") -> "DataFrame":
+    """Items and attributes that cleaning set aside stay in the table, as the expert gave them."""
+    return part.reindex_like(expert).fillna(expert)
+
+
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _tell_cleaning(cleaned: "Cleaned") -> None:
+    from qml.data.names import listing
+
+    log = cleaned.log
+    for row in log[log["subject"] != "person"].head(20).itertuples():
+        _tell(f"Note: {f'{row.subject} {row.name!r}: ' if row.name else ''}{row.reason}")
+    if len(left_out := cleaned.cleaner.q_.items[~cleaned.cleaner.kept_items_]):
+        _tell(f"Items set aside, whose rows stay as they were: {listing(left_out)}.")
+    if cleaned.set_aside.any():
+        _tell(f"Persons set aside: {cleaned.set_aside.sum():,}.")
+    if len(log):
+        _tell("qml check shows the whole cleaning log.")
+
+
+def _tell_changes(reviser: "QMatrixReviser", n_entries: int) -> None:
+    _tell(f"{len(reviser.changes_):,} of {n_entries:,} entries changed.")
+    _tell_entries(reviser.changes_)
+    if len(reviser.doubtful_):
+        _tell("\nDoubtful, but left alone:")
+        _tell_entries(reviser.doubtful_)
+
+
+def _tell_entries(sheet: "DataFrame") -> None:
+    if len(sheet):
+        _tell(sheet.dropna(axis=1, how="all").to_string(index=False, float_format="{:.3f}".format))
+
+
+def _tell_comparison(table: "DataFrame") -> None:
+    _tell("")
+    for name, decimals in (("aic", 1), ("bic", 1), ("srmsr", 3)):
+        before, after = (f"{value:,.{decimals}f}" for value in table.loc[name])
+        _tell(f"{name.upper()}: {before} under the expert's Q-matrix, {after} under the revised.")
+    moved = table.loc["persons_diagnosed_differently", "revised"]
+    _tell(f"Persons diagnosed differently: {moved:,.0f}.")
+
+
+def _tell_support(support: "Series") -> None:
+    _tell(
+        "\nOn tests simulated like this one, a right Q-matrix gets "
+        f"{support['false_changes']:.1f} false changes."
+    )
+    if support["errors_planted"]:
+        _tell(
+            f"Of {support['errors_planted']:.1f} planted errors, "
+            f"{support['share_of_errors_found']:.0%} are found, with "
+            f"{support['false_changes_among_errors']:.1f} false changes. Entries right: "
+            f"{support['qrr_before']:.1%} before, {support['qrr_after']:.1%} after."
+        )
