@@ -2,11 +2,9 @@
 
     python -m benchmarks.missing_refit
 
-The literal search of one test would take over an hour, so the literal passes are run at the
-threshold that the shared forests chose. That still takes a minute or two a test.
+One threshold of the literal algorithm takes minutes on a test of the published size. So the tests
+here are smaller, and the literal passes are run at the threshold that the shared forests chose.
 """
-
-import time
 
 import pandas as pd
 
@@ -16,22 +14,21 @@ from benchmarks.missing_study import measure, print_markdown, published_design
 CONDITIONS = [("mnar", 30), ("mixed", 50), ("mar", 30), ("mcar", 50)]
 
 
-def compare(mechanism: str, rate: int) -> dict[str, dict[str, float]]:
-    test = published_design(mechanism, rate, 0)
+def compare(mechanism: str, rate: int) -> dict[str, float]:
+    test = published_design(mechanism, rate, 0, n_persons=500, n_items=15, n_attributes=3)
     shared = qml.RFTIImputer(test.q_matrix).fit(test.responses)
-    start = time.process_time()
     literal = qml.RFTIImputer(test.q_matrix, shared.threshold_, refit=True).fit(test.responses)
-    print(
-        f"{mechanism} {rate}: {len(literal.forests_)} passes, {time.process_time() - start:.0f} s"
-    )
-    return {
-        name: {"threshold": imputer.threshold_} | measure(test, imputer.transform(test.responses))
+    results = {
+        name: measure(test, imputer.transform(test.responses))
         for name, imputer in {"shared": shared, "literal": literal}.items()
+    }
+    return {"literal passes": str(len(literal.forests_))} | {
+        f"{metric}, {name}": results[name][metric]
+        for metric in ("pmr", "cells right", "still missing")
+        for name in results
     }
 
 
 if __name__ == "__main__":
-    results = {condition: pd.DataFrame(compare(*condition)).T for condition in CONDITIONS}
-    table = pd.concat(results, names=["mechanism", "rate", "forests"])
-    columns = ["threshold", "pmr", "mmr", "cells right", "ones right", "still missing"]
-    print_markdown(table[columns], "Shared and literal passes")
+    table = pd.DataFrame({condition: compare(*condition) for condition in CONDITIONS}).T
+    print_markdown(table.rename_axis(["mechanism", "rate"]))

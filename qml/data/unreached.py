@@ -8,7 +8,7 @@ import numpy as np
 from qml.arrays import Booleans, Floats, Integers
 
 _UNLIKELY, _RARE = 1e-3, 1e-4  # chances that skipping leaves a person's last run of gaps
-_FEW, _MANY = 0.002, 0.01  # shares of persons with a rare run
+_FEW, _MANY = 0.002, 0.01  # shares of persons with an unlikely run
 _RUNS_PER_BROKEN_RUN = 1.5
 _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 
@@ -22,10 +22,10 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
     runs = _last_runs(observed, design)
     before, skips = _before_runs(observed, design | runs)
     rate = float((skips.sum() + 0.5) / (before.sum() + 1))
-    is_long = _run_chances(observed, design, rate) < _RARE
+    is_long = _run_chances(observed, design, rate) < _UNLIKELY
     # A hard topic at the end leaves long runs too, but about as many that one answer breaks.
     last = np.arange(observed.shape[1]) == stopping_places(observed)[:, None] - 1
-    is_broken = ~is_long & (_run_chances(observed & ~last, design | last, rate) < _RARE)
+    is_broken = ~is_long & (_run_chances(observed & ~last, design | last, rate) < _UNLIKELY)
     n_unfinished = is_long.sum() - _RUNS_PER_BROKEN_RUN * is_broken.sum()
     if n_unfinished > 2 + _MANY * len(observed):
         return rate, 1.0
