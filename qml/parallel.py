@@ -22,14 +22,18 @@ def fan_out(
     *,
     prefer: Literal["threads", "processes"] | None = None,
     label: str | None = None,
+    ordered: bool = True,
 ) -> Iterator[Result]:
-    """Yield `function(task)` for each task, in order, on whichever back end joblib is set to.
+    """Yield `function(task)` for each task, on whichever back end joblib is set to.
 
+    Results come in the order of the tasks or, unless `ordered`, as soon as each is done.
     A task that draws random numbers carries its own seed, so results never depend on `n_jobs`.
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
         raise InputError(f"n_jobs must be a whole number, or -1 for all cores; got {n_jobs!r}.")
-    run = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
+    run = Parallel(
+        n_jobs=n_jobs, prefer=prefer, return_as="generator" if ordered else "generator_unordered"
+    )
     results = run(delayed(function)(task) for task in tasks)
     return progress(results, label, len(tasks)) if label else results
 

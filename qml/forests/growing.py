@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -28,11 +27,7 @@ def check_forest_settings(settings: dict[str, Any], n_features: int) -> None:
             f"There is no forest setting {unknown[0]!r}. They are: {', '.join(sorted(known))}."
         )
     n_trees = settings.get("n_estimators", 1)
-    if (
-        isinstance(n_trees, bool)
-        or not isinstance(n_trees, Integral)
-        or not 0 < n_trees <= MAX_TREES
-    ):  # type: ignore[operator]
+    if type(n_trees) is not int or not 0 < n_trees <= MAX_TREES:
         raise InputError(f"n_estimators must be from 1 to {MAX_TREES:,}; got {n_trees!r}.")
     trial = settings | {"n_estimators": 1}
     if isinstance(trial.get("max_samples"), int):

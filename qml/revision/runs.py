@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import cache, partial
 
 import numpy as np
+from joblib import effective_n_jobs
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
 from qml.arrays import Integers
@@ -26,15 +28,35 @@ def run_jobs(
     A job's name must change whenever its results would.
     """
     finished = {name: saved.finished(name) for name in jobs}
-    tasks = []
+    waiting = {}
     for test in tests:
         key = test.key
-        if waiting := [name for name in jobs if key not in finished[name]]:
-            tasks.append((test, waiting))
+        if names := [name for name in jobs if key not in finished[name]]:
+            waiting[key] = test, names
+    work = partial(_run_test, jobs)
     # Also here, since threads that leave `_undisturbed` out of turn restore the wrong state.
     with _undisturbed():
-        for key, outcomes in fan_out(partial(_run_test, jobs), tasks, n_jobs, label="Tests"):
-            saved.put(key, outcomes)
+        while waiting:
+            tasks = list(waiting.values())
+            try:
+                for key, outcomes in fan_out(work, tasks, n_jobs, label="Tests", ordered=False):
+                    saved.put(key, outcomes)
+                    del waiting[key]
+            except TerminatedWorkerError:
+                # The pool cannot say which test killed it: try the likely ones one at a time.
+                for key in list(waiting)[: 2 * effective_n_jobs(n_jobs)]:
+                    test, names = waiting.pop(key)
+                    saved.put(key, {name: _run_alone(jobs, test, name, n_jobs) for name in names})
+
+
+def _run_alone(
+    jobs: Mapping[str, Job], test: PlannedTest, name: str, n_jobs: int | None
+) -> Outcome:
+    try:
+        [(_, outcomes)] = fan_out(partial(_run_test, jobs), [(test, [name])], n_jobs)
+    except TerminatedWorkerError:
+        return Outcome(error="The worker process died, perhaps for want of memory.")
+    return outcomes[name]
 
 
 def _run_test(

@@ -28,6 +28,7 @@ _MAX_FILE_BYTES = 1_000_000
 
 _COUNTS = ("tests", "replications")
 _LENGTHS = ("n_items", RATIO)
+_Q_SETTINGS = ("n_attributes", *_LENGTHS, "identities", "density", "most_attributes", "popularity")
 # The settings that can each be possible, and yet impossible together.
 _LINKED = ("n_attributes", *_LENGTHS, "n_persons", "identities", "guess", "slip", "wrong")
 
@@ -171,7 +172,7 @@ def as_grid(grid: Any) -> Grid:
 
 class _Block:
     def __init__(self, name: str, table: dict[str, Any]) -> None:
-        for either, other in (_COUNTS, _LENGTHS, *product("q", ["n_attributes", *_LENGTHS])):
+        for either, other in (_COUNTS, _LENGTHS, *product("q", _Q_SETTINGS)):
             if either in table and other in table:
                 raise InputError(f"Give {either} or {other}, not both.")
         self.name, self.crossed = name, "tests" not in table
@@ -186,7 +187,9 @@ class _Block:
         ends = {key: _ends(self.levels[key]) for key in _LINKED if key in self.levels}
         for corner in product(*ends.values()):
             chosen = self._complete(dict(zip(ends, corner, strict=True)))
-            Condition(**_without(chosen, self.fixed) | _shape(chosen))
+            if chosen.pop("q", None):
+                chosen |= _shape(self.fixed) | {"identities": 0}
+            Condition(**chosen)
 
     def test(self, number: int, seed: tuple[int, ...]) -> PlannedTest:
         generator, rest, settings = np.random.default_rng([*seed, 3]), number, {}
@@ -205,7 +208,7 @@ class _Block:
 def _shape(settings: dict[str, Any]) -> dict[str, int]:
     if "q" not in settings:
         return {"n_attributes": settings.get("n_attributes", Condition.n_attributes)}
-    return {"n_items": len(settings["q"]), "n_attributes": len(settings["q"][0]), "identities": 0}
+    return {"n_items": len(settings["q"]), "n_attributes": len(settings["q"][0])}
 
 
 def _ends(levels: list[Level]) -> set[Any]:

@@ -1,6 +1,5 @@
 """The values that one setting of a grid takes."""
 
-from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -44,7 +43,9 @@ def _value(name: str, value: Any) -> Any:
         raise InputError(f"A level of {name} is None.")
     if name != RATIO:
         check_setting(name, value)
-    elif isinstance(value, bool) or not isinstance(value, Real) or not 1 <= value <= MAX_ITEMS:  # type: ignore[operator]
+    elif (
+        isinstance(value, bool) or not isinstance(value, int | float) or not 1 <= value <= MAX_ITEMS
+    ):
         raise InputError(f"{name} must be a number from 1 to {MAX_ITEMS:,}; got {value!r}.")
     return value
 

@@ -5,6 +5,7 @@ import inspect
 import runpy
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def label_methods(methods: Any) -> dict[str, Method]:
 
 
 def fingerprint(method: Method, attribute_counts: set[int]) -> str:
-    """Changes with the method's options, its trained model and, for a user's class, its code."""
+    """Changes with the method's options, its trained model and, for a user's class, its file."""
     kind = type(method)
     parts: list[Any] = [qml.__version__, kind.__name__]
     if isinstance(method, PublishedForest):
@@ -64,9 +65,7 @@ def fingerprint(method: Method, attribute_counts: set[int]) -> str:
         paths = {model_path(name, count) for count in attribute_counts}
         parts += [path.read_bytes() for path in sorted(filter(None, paths))]
     try:
-        if not _is_own(method):
-            members = inspect.getmembers(kind, inspect.isfunction)
-            parts += [inspect.getsource(code) for _, code in members if _is_users(code)]
+        parts += [] if _is_own(method) else _sources(kind)
         return joblib.hash([*parts, vars(method)])
     except Exception:  # what cannot be recognised again is never taken from a checkpoint
         return uuid.uuid4().hex
@@ -85,10 +84,16 @@ def _is_own(method: Method) -> bool:
     return type(method).__module__.startswith("qml.")
 
 
-def _is_users(code: Any) -> bool:
-    """Not a library's, nor one that a decorator such as `dataclass` made up."""
-    library = code.__module__.split(".")[0] in ("qml", "sklearn", "dataclasses")
-    return not library and inspect.unwrap(code).__code__.co_filename != "<string>"
+def _sources(kind: type) -> list[str]:
+    """The text of each file that holds a part of a user's class; raises if there is none."""
+    texts = set()
+    for _, function in inspect.getmembers(kind, inspect.isfunction):
+        if function.__module__.split(".")[0] not in ("qml", "sklearn"):
+            with suppress(OSError):  # as for what `dataclass` writes
+                texts.add("".join(inspect.findsource(function)[0]))
+    if not texts:
+        raise OSError(f"{kind.__name__} has no source file")
+    return sorted(texts)
 
 
 def _label(method: Any) -> str:

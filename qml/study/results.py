@@ -87,10 +87,10 @@ class Study:
 
 
 def _levels(column: pd.Series) -> pd.Series:
-    """The column as ordered categories: numbers rising or in bands, and text as it first comes."""
+    """The column as ordered categories: numbers rising, or in bands if they are many."""
     if column.dtype.kind not in "if":
-        column = column.fillna("not set")
-        return column.astype(pd.CategoricalDtype(column.unique()))
+        choices = SETTINGS[column.name].metadata.get("choices") if column.name in SETTINGS else None
+        return column.astype(pd.CategoricalDtype(choices or column.dropna().unique()))
     if column.nunique() > _MOST_LEVELS:
         bands = pd.qcut(column, _N_BANDS, labels=False, duplicates="drop").fillna(0)[column.notna()]
         ends = column.groupby(bands).agg(["min", "max"])

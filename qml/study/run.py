@@ -73,7 +73,7 @@ def _checkpoint_path(folder: Path) -> Path:
 
 
 def _tidy(tests: list[PlannedTest], names: dict[str, str], saved: Checkpoint) -> pd.DataFrame:
-    used = {setting for test in tests for setting in test.settings}
+    used = {setting for test in tests for setting in test.settings | test.shape}
     defaults = {name: setting.default for name, setting in SETTINGS.items() if name in used}
     rows = []
     for test in tests:

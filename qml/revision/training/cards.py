@@ -72,7 +72,7 @@ def write_model(model: Method, card: dict[str, Any], path: Path) -> None:
 
 def _score(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict[str, Any]:
     revisions = trainer.decide(model, examples)
-    chances = np.concatenate([np.ravel(revision.probabilities) for revision in revisions])  # type: ignore[arg-type]
+    chances = np.concatenate([np.asarray(at.probabilities).ravel() for at in revisions])
     truth = np.concatenate([example.truth.ravel() for example in examples])
     scores = trainer.scores(examples, revisions)
     scores["calibration_error"] = calibration_error(chances, truth)

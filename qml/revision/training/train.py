@@ -51,7 +51,7 @@ class Training:
     @property
     def scores(self) -> pd.DataFrame:
         """The held-out scores of each model, of the shipped one, and of changing nothing."""
-        rows = {}
+        rows: dict[str, Any] = {}
         for name, card in self.cards.items():
             scores = card["held_out"]
             rows |= {name: scores["model"], f"{name} (shipped)": scores["shipped"]}
@@ -89,7 +89,7 @@ def train(
         any settings of scikit-learn's ``RandomForestClassifier``.
     """
     grid = as_grid(grid)
-    settings = grid.training | training
+    settings = grid.replace(training=grid.training | training).training
     method, seed = settings.pop("method", "forest"), settings.pop("seed", 0)
     held_out = settings.pop("held_out", 0.3)
     if not isinstance(held_out, Real) or not 0 < float(held_out) < 1:
