@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
-from benchmarks.markdown import print_table  # noqa: F401
 from qml.arrays import Floats, Integers
 from qml.profiles import all_profiles
 from qml.simulation import random_q_matrix

@@ -85,7 +85,7 @@ def nida_table() -> list[dict[str, Any]]:
 
 
 def structure_table() -> list[dict[str, Any]]:
-    """Whether choosing NIDA's structure from the data costs anything when profiles are not uniform."""
+    """What choosing NIDA's structure from the data costs when profiles are not uniform."""
     rows = []
     for distribution in ("correlated", "mvn", "uneven", "hierarchy"):
         rates: dict[str, list[float]] = {}

@@ -1,5 +1,6 @@
 """How much the diagnosis owes to the particular sample that the model was fitted to."""
 
+import warnings
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -12,7 +13,7 @@ from qml.arrays import MISSING, Floats, Integers, Table
 from qml.diagnostics.accuracy import WHOLE_PROFILE
 from qml.diagnostics.classification import decide
 from qml.diagnostics.sample import Sample, as_sample
-from qml.errors import InputError
+from qml.errors import DataWarning, InputError
 from qml.models.base import DiagnosisModel, require_number
 from qml.parallel import fan_out
 
@@ -65,8 +66,10 @@ def _agreement(
     options: dict[str, Any],
     generator: np.random.Generator,
 ) -> Floats:
-    refitted = clone(sample.model).fit(X, sample_weight=_resample(sample, generator), **options)
-    same = np.asarray(refitted.predict(X, **options)) == decisions
+    # The model's own fit has said what is odd about these data.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        refitted = clone(sample.model).fit(X, sample_weight=_resample(sample, generator), **options)
+        same = np.asarray(refitted.predict(X, **options)) == decisions
     return sample.weights @ np.column_stack([same, same.all(axis=1)]) / sample.size
 
 

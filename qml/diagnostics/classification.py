@@ -10,11 +10,11 @@ from qml.arrays import Booleans, Floats, Integers, Table
 from qml.diagnostics.sample import Sample, as_sample
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
+from qml.profiles import most_probable
 
 Method: TypeAlias = Literal["marginal", "map", "mle"]
 
-# Equal but for rounding, as the estimators' `predict_profile` has it.
-_TIE = 1e-12
+_ROUNDING = 1e-12
 
 
 def classify(
@@ -60,17 +60,12 @@ def decide(sample: Sample, method: Method) -> tuple[Integers, Booleans]:
     for rows, posterior, _ in blocks:
         if method == "marginal":
             mastery = sample.model._mastery(posterior)
-            decisions[rows], ties[rows] = mastery > 0.5, (abs(mastery - 0.5) < _TIE).any(axis=1)
+            decisions[rows] = mastery > 0.5
+            ties[rows] = (abs(mastery - 0.5) < _ROUNDING).any(axis=1)
         else:
             best, ties[rows] = most_probable(posterior)
             decisions[rows] = profiles[best]
     return decisions, ties
-
-
-def most_probable(posterior: Floats) -> tuple[Integers, Booleans]:
-    """Each row's first most probable profile, and whether it has an equal."""
-    best = posterior >= posterior.max(axis=1, keepdims=True) * (1 - _TIE)
-    return best.argmax(axis=1), np.count_nonzero(best, axis=1) > 1
 
 
 def entropy(posterior: Floats) -> Floats:

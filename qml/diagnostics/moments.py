@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qml.arrays import MISSING, Floats, Integers
+from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.data.names import listing
 from qml.diagnostics.pairs import PairSums
 from qml.diagnostics.sample import Sample, Undefined
 from qml.engine.patterns import Patterns
@@ -17,6 +18,10 @@ from qml.engine.patterns import Patterns
 MAX_MOMENTS = 7_260  # 120 items that all meet; their covariance takes 420 MB
 MAX_CELLS = 2**26
 MAX_PRODUCTS = 10**12
+
+# An item's persons are no random sample if their scores are this many standard errors, and standard
+# deviations, from those of the persons behind a typical answer.
+_CLEAR_SHIFT, _LARGE_SHIFT = 5.0, 0.1
 
 _BLOCK_ROWS = 1024
 _INSTEAD = "Use SRMSR and pair_fit."
@@ -75,6 +80,13 @@ class Sampling(NamedTuple):
 
 def under_random_gaps(moments: Moments, sample: Sample) -> Sampling:
     """Those who show a moment are a random sample, so only their number matters."""
+    if (selective := _selective_items(sample)).any():
+        raise Undefined(
+            f"Those who answered item {listing(sample.model.q_.items[selective])} are clearly "
+            "stronger or weaker than the rest, as in an adaptive test or with booklets by grade. "
+            "M2 would take that for misfit, and SRMSR and pair_fit overstate it. Use MADQ3, BIC, "
+            "or only the items that were given regardless of ability."
+        )
     overlap = _overlap(moments, sample)
     proportions, variances = sample.classes.proportions, sample.classes.variances
     between = moments.by_class - moments.by_class @ proportions[:, None]
@@ -115,6 +127,26 @@ def under_informative_gaps(moments: Moments, sample: Sample) -> Sampling:
     covariance /= moments.counts
     covariance /= moments.counts[:, None]
     return Sampling(own / moments.counts[:, None], covariance)
+
+
+def _selective_items(sample: Sample) -> Booleans:
+    """Which items were answered by stronger or weaker persons than the other items were.
+
+    A shift that all items share, as when the weak skip more throughout, hardly moves M2.
+    """
+    seen, weights = sample.scores.T != MISSING, sample.weights
+    selective = np.zeros(len(seen), bool)
+    if seen.all():
+        return selective
+    counts, standing = np.einsum("ji,i->j", seen, weights), np.zeros(len(weights))
+    for scores, answered, count in zip(sample.scores.T, seen, counts, strict=True):
+        standing += (scores - weights @ (scores * answered) / (count or 1)) * answered
+    spread, parts = np.sqrt(weights @ standing**2 / sample.size), seen.sum(axis=0) / counts.sum()
+    for item, (answered, count) in enumerate(zip(seen, counts, strict=True)):
+        terms = (answered - count * parts) * standing
+        least = max(_CLEAR_SHIFT * np.sqrt(weights @ terms**2), _LARGE_SHIFT * count * spread)
+        selective[item] = abs(weights @ terms) > least
+    return selective
 
 
 def _overlap(moments: Moments, sample: Sample) -> Floats | float:

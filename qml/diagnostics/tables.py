@@ -10,7 +10,7 @@ import pandas as pd
 from qml.arrays import MISSING, Floats, Table
 from qml.diagnostics.accuracy import AttributeTally
 from qml.diagnostics.classes import LatentClasses
-from qml.diagnostics.classification import entropy, most_probable
+from qml.diagnostics.classification import entropy
 from qml.diagnostics.item_fit import items_of
 from qml.diagnostics.mastery import (
     BANDS,
@@ -24,7 +24,7 @@ from qml.diagnostics.sample import as_sample
 from qml.errors import InputError, LimitError
 from qml.models.base import DiagnosisModel
 from qml.models.gdina import GDINA
-from qml.profiles import profile_labels
+from qml.profiles import most_probable, profile_labels
 
 HIGH_ERROR_RATE = 0.3
 LOW_AGREEMENT = 0.85

@@ -29,7 +29,10 @@ from qml.models.base import (
     fitting_order,
     unanswered_items,
     validate_weights,
+    warn_of_constant_items,
+    warn_of_small_weights,
 )
+from qml.models.gdina import MAX_ITEM_CLASSES
 from qml.models.options import read_structure
 from qml.profiles import all_profiles
 
@@ -126,10 +129,16 @@ class GateModel(DiagnosisModel):
     def _fit(self, X: Table, sample_weight: Floats | None, **known: Any) -> Self:
         responses = self._read(X)
         weights = validate_weights(sample_weight, len(responses.scores))
+        warn_of_small_weights(weights)
+        if responses.scores.max() <= 1:
+            warn_of_constant_items(responses, self.q_)
         answered = (responses.scores != MISSING).any(axis=1)
         self.n_persons_ = float(answered.sum() if weights is None else weights @ answered)
         self.n_features_in_ = len(self.q_.items)
         self.profiles_ = next(iter(self._candidates().values())).profiles
+        size = max(len(self.q_.items), len(self._pairs())) * len(self.profiles_)
+        what = "items (or their steps or strategies) × profiles"
+        check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
         order = fitting_order(responses, self.q_, weights, allow_unanswered=True)
         self.unanswered_items_ = unanswered_items(responses, weights)
         codes, gates = self._evidence(responses, order, **known)

@@ -11,6 +11,7 @@ from qml.diagnostics.bootstrap import bootstrap_consistency
 from qml.diagnostics.classification import classify
 from qml.diagnostics.mastery import check_mastery_rates, mastery_bands, remediation_order
 from qml.engine import patterns
+from qml.errors import DataWarning
 
 
 def test_the_three_methods_by_hand(by_hand):
@@ -132,9 +133,11 @@ def test_bootstrap_is_seeded_and_tells_firm_from_shaky():
     pd.testing.assert_series_equal(firm, agreement(2, quality="high"))
 
 
+@pytest.mark.filterwarnings("error")
 def test_bootstrap_survives_a_rarely_answered_item():
     test = qml.simulate(n_attributes=2, n_items=10, n_persons=200)
     X = test.responses.copy()
     X.iloc[1:, -1] = np.nan
-    model = qml.GDINA(test.q_matrix, n_init=1, missing="ignore").fit(X)
+    with pytest.warns(DataWarning, match="are the same"):
+        model = qml.GDINA(test.q_matrix, n_init=1, missing="ignore").fit(X)
     assert bootstrap_consistency(model, X, 8).between(0.7, 1).all()

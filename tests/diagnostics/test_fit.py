@@ -137,6 +137,24 @@ def test_fit_holds_when_the_weak_skip(booklets):
     assert qml.fit_statistics(model, X, administered=given)["m2_p"] < 1e-4
 
 
+@pytest.mark.parametrize("route", ["first answers", "true mastery", "chance"])
+def test_m2_gives_a_reason_when_ability_decides_who_gets_which_items(route):
+    test = qml.simulate(n_attributes=3, n_items=20, n_persons=2000, identities=2)
+    X = test.responses.astype(float)
+    strong = {
+        "first answers": X.iloc[:, :8].sum(axis=1) >= 4,
+        "true mastery": test.profiles.sum(axis=1) >= 2,
+        "chance": np.arange(len(X)) % 10 == 0,
+    }[route]
+    X.loc[strong, X.columns[8:14]] = X.loc[~strong, X.columns[14:]] = np.nan
+    fit = qml.fit_statistics(qml.GDINA(test.q_matrix, missing="ignore", n_init=1).fit(X), X)
+    if route == "chance":
+        assert fit["m2_p"] > 0.01
+    else:
+        assert np.isnan(fit["m2"]) and "'Item9'" in fit["m2_reason"]
+        assert "'Item1'" not in fit["m2_reason"]
+
+
 def test_the_informative_form_is_the_usual_one_without_gaps(fitted, monkeypatch):
     model, X = fitted("simulated", "dina")
     usual = qml.fit_statistics(model, X), pair_fit(model, X)

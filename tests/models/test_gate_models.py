@@ -226,6 +226,23 @@ def test_an_item_that_nobody_answered_has_no_say(kind):
     assert model.n_parameters_ == estimates.count() - (2 if kind == "mix" else 1)
 
 
+def test_a_constant_item_and_weights_that_sum_to_one_are_pointed_out():
+    responses = simulate_nida(Q, n_persons=200).responses
+    model = qml.NIDA(Q, "uniform", n_init=1)
+    with pytest.warns(DataWarning, match="'item3' are the same"):
+        model.fit(responses.assign(item3=1))
+    with pytest.warns(DataWarning, match="Weights count persons"):
+        model.fit(responses, sample_weight=np.full(200, 1 / 200))
+
+
+@pytest.mark.parametrize("kind", [qml.NIDA, qml.PolytomousDINA, qml.MultiStrategyDINA, qml.MixDINA])
+def test_a_test_too_large_to_hold_is_refused(kind):
+    q = np.tile(np.eye(16, dtype=int), (200, 1))
+    model = kind([q, q[::-1]] if kind in (qml.MultiStrategyDINA, qml.MixDINA) else q)
+    with pytest.raises(qml.InputError, match="× profiles"):
+        model.fit(np.eye(2).repeat(1600, axis=1))
+
+
 def test_abilities_under_a_mixture_rise_with_mastery():
     test = fitted("mix")[1]
     model = qml.MixDINA([Q, OTHER], n_init=1).fit(test.responses.head(3000))
