@@ -4,7 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from qml.arrays import Integers
+from qml.arrays import Booleans, Floats, Integers
+
+_TIE = 1e-12
 
 
 @cache
@@ -41,6 +43,12 @@ def profile_labels(profiles: Integers) -> list[str]:
     """Profiles as text, such as ``"101"``."""
     digits = np.ascontiguousarray(profiles + ord("0"), dtype=np.uint32)
     return digits.view(f"U{profiles.shape[1]}").ravel().tolist()
+
+
+def most_probable(posterior: Floats) -> tuple[Integers, Booleans]:
+    """Each row's first most probable profile, and whether another equals it but for rounding."""
+    best = posterior >= posterior.max(axis=1, keepdims=True) * (1 - _TIE)
+    return best.argmax(axis=1), np.count_nonzero(best, axis=1) > 1
 
 
 @cache

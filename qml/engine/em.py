@@ -70,7 +70,8 @@ def run_starts(
 
     begun = screen(None)
     standard = finish(begun)
-    to_beat = min(begun.objective + _LEAD * _coarseness(begun.objective), standard.objective)
+    unit = _coarseness(begun.objective)
+    to_beat = min(begun.objective + _LEAD * unit, standard.objective) + 10 * tol * unit
     rivals = []
     for n_tried in range(1, n_init):
         rival = screen(generator)
@@ -79,7 +80,7 @@ def run_starts(
         if stop_early and n_tried == _CONFIRMATIONS and not rivals:
             break
     for rival in sorted(rivals, key=lambda solution: -solution.objective):
-        if rival.objective <= to_beat + 10 * tol:
+        if rival.objective <= to_beat:
             break
         rival = finish(rival)
         if rival.objective <= standard.objective:
@@ -134,12 +135,13 @@ def run_em(
 
 def _is_on_the_hill(problem: Problem, rival: Solution, top: Solution) -> bool:
     """Whether a rival is on its way to this top: it is no higher, and no valley lies between."""
-    if rival.objective > top.objective + 0.005:
+    unit = _coarseness(top.objective)
+    if rival.objective > top.objective + 0.005 * unit:
         return False
     _, halfway = problem.step((rival.parameters + top.parameters) / 2)
-    return halfway >= (rival.objective + top.objective) / 2 - 1e-6
+    return halfway >= (rival.objective + top.objective) / 2 - 1e-6 * unit
 
 
 def _coarseness(objective: float) -> float:
-    """In a very large sample, the same nearness to the top is a larger gap in log-likelihood."""
-    return max(1.0, abs(objective) / 1e5)
+    """The unit for gaps in log-likelihood: 1, but for very large samples or very small weights."""
+    return abs(objective) / min(max(abs(objective), 1e3), 1e5)

@@ -22,7 +22,7 @@ from qml.data.responses import Responses, align_mask, align_responses
 from qml.engine.em import Check, Problem, Solution, run_starts
 from qml.engine.structures import AttributeStructure, HigherOrder
 from qml.errors import DataWarning, InputError
-from qml.profiles import profile_labels
+from qml.profiles import most_probable, profile_labels
 
 # n_init="auto" tries so many starts, unless each step has more profiles than this to weigh.
 _AUTO_STARTS, _MOST_PROFILES_TO_RESTART = 6, 1024
@@ -77,11 +77,10 @@ class DiagnosisModel(BaseEstimator, ABC):
     def predict_profile(self, X: Table, *, administered: Table | None = None) -> Table:
         """The most probable whole profile (person × attribute); of equals, the first in order."""
 
-        def most_probable(posterior: Floats) -> Integers:
-            best = posterior >= posterior.max(axis=1, keepdims=True) * (1 - 1e-12)
-            return self.profiles_[best.argmax(axis=1)]
+        def best(posterior: Floats) -> Integers:
+            return self.profiles_[most_probable(posterior)[0]]
 
-        return self._summarize(X, administered, most_probable, self._attributes())
+        return self._summarize(X, administered, best, self._attributes())
 
     def predict_ability(self, X: Table, *, administered: Table | None = None) -> Table:
         """Under a higher-order structure, each person's mean ability and its standard error."""
@@ -241,6 +240,30 @@ def validate_weights(sample_weight: Any, n_persons: int) -> Floats | None:
     if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
         raise InputError("Sample weights must be finite, not negative, and not all zero.")
     return weights
+
+
+def warn_of_small_weights(weights: Floats | None) -> None:
+    """Weights that were scaled to add up to 1 would pass for a sample of one person."""
+    if weights is not None and weights.sum() < (n_persons := np.count_nonzero(weights)) / 10:
+        warnings.warn(
+            f"Weights count persons, and these {n_persons:,} add up to {weights.sum():.3g}. "
+            "Standard errors, fit statistics, priors and choices between models take the sample "
+            "to be that small. Scale the weights to a mean of 1.",
+            DataWarning,
+            stacklevel=4,
+        )
+
+
+def warn_of_constant_items(responses: Responses, q: QMatrix) -> None:
+    """Name the binary items that are always right or always wrong."""
+    constant = (responses.scores == 0).any(axis=0) != (responses.scores == 1).any(axis=0)
+    if constant.any():
+        warnings.warn(
+            f"All answers to item {listing(q.items[constant])} are the same, so such items say "
+            "nothing about mastery. Check their scoring; qml.clean sets them aside.",
+            DataWarning,
+            stacklevel=4,
+        )
 
 
 def unanswered_items(responses: Responses, weights: Floats | None) -> Booleans:

@@ -20,7 +20,14 @@ from qml.engine.patterns import Patterns, binary_codes, binary_factors, posterio
 from qml.engine.structures import STRUCTURES, AttributeStructure
 from qml.errors import InputError
 from qml.models import gdina_tables
-from qml.models.base import all_or_nothing, fitting_order, unanswered_items, validate_weights
+from qml.models.base import (
+    all_or_nothing,
+    fitting_order,
+    unanswered_items,
+    validate_weights,
+    warn_of_constant_items,
+    warn_of_small_weights,
+)
 from qml.models.missing_answers import MissingAnswersModel
 from qml.models.options import read_item_models, read_prior, read_structure, read_switch
 from qml.profiles import profile_index
@@ -126,6 +133,8 @@ class GDINA(MissingAnswersModel):
         given = None if administered is None else align_mask(administered, X, responses)
         weights = validate_weights(sample_weight, len(responses.scores))
         unanswered = unanswered_items(responses, weights)
+        warn_of_constant_items(responses, q)
+        warn_of_small_weights(weights)
 
         # Items and classes are taken in an order that does not depend on how the files list them.
         order = fitting_order(responses, q, weights, allow_unanswered=True)

@@ -62,6 +62,17 @@ def test_the_best_acceptable_start_wins(n_init, acceptable, top):
     assert solution.parameters == pytest.approx(top, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("kind", "stop_early", "n_starts"),
+    [(Linkage, True, 3), (Linkage, False, 6), (TwoHills, True, 6)],
+)
+def test_restarts_end_early_only_on_a_single_hill(kind, stop_early, n_starts):
+    problem, starts = kind(), []
+    problem.start = lambda generator: starts.append(generator) or kind().start(generator)
+    run_starts(problem, 6, 1e-6, 100, np.random.default_rng(0), stop_early=stop_early)
+    assert len(starts) == n_starts
+
+
 @pytest.fixture(scope="module")
 def solved():
     """Every item needs both attributes, so relabelling them leaves the likelihood as it is."""

@@ -164,7 +164,7 @@ def test_violations_are_reported_and_monotone_removes_them(X, q):
 @pytest.mark.parametrize("name", ["gdina", "dina"])
 def test_a_beta_prior_adds_answers_but_not_likelihood(X, q, name):
     X = X.head(60)
-    model = qml.GDINA(q, name, prior=(2, 4), tol=1e-9, missing="ignore").fit(X)
+    model = qml.GDINA(q, name, prior=(2, 4), tol=1e-7, missing="ignore").fit(X)
     assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())
     posterior = model.predict_profile_proba(X).to_numpy()
     masters = posterior @ (model.profiles_ @ q.T == q.sum(axis=1)).to_numpy()
@@ -281,3 +281,60 @@ def test_classes_that_items_cannot_tell_apart():
     assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())
     shares = model.predict_profile_proba(X).mean(axis=0)
     np.testing.assert_allclose(model.class_proportions_, shares, atol=1e-5)
+
+
+def test_passing_over_empty_classes_ends_at_a_maximum_over_all_of_them():
+    test = qml.simulate(n_attributes=11, n_items=33, n_persons=150, most_attributes=2)
+    X, model = test.responses, qml.GDINA(test.q_matrix).fit(test.responses)
+    assert model.converged_
+    assert (model.class_proportions_ < 1e-12).mean() > 0.8
+    assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())
+    growth = model.predict_profile_proba(X).mean() / model.class_proportions_
+    assert growth.max() < 1.06
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e6])
+@pytest.mark.parametrize("name", ["gdina", "acdm"])
+@pytest.mark.filterwarnings("ignore:Weights count persons")
+def test_the_scale_of_the_weights_does_not_move_the_estimates(X, q, name, scale):
+    plain, scaled = (
+        qml.GDINA(q, name, missing="ignore").fit(X, sample_weight=np.full(len(X), weight))
+        for weight in (1, scale)
+    )
+    assert scaled.log_likelihood_ / scale == pytest.approx(plain.log_likelihood_, abs=0.02)
+
+
+def test_weights_that_add_up_to_one_get_a_warning(X, q):
+    with pytest.warns(DataWarning, match="these 400 add up to 1"):
+        qml.GDINA(q).fit(X, sample_weight=np.full(400, 1 / 400))
+
+
+@pytest.mark.parametrize("answer", [0, 1])
+def test_a_constant_item_is_named_and_has_no_say(X, q, answer):
+    X["Item5"] = X["Item5"] * 0 + answer  # with its gaps
+    with pytest.warns(DataWarning, match="item 'Item5' are the same"):
+        model = qml.GDINA(q, missing="ignore").fit(X)
+    opposite = X.assign(Item5=1 - answer)
+    np.testing.assert_allclose(model.predict_proba(X), model.predict_proba(opposite), atol=1e-6)
+
+
+AWKWARD = {
+    "one person": lambda X, q: (X.fillna(0).head(1), q),
+    "ten persons": lambda X, q: (X.head(10), q),
+    "all right": lambda X, q: (X * 0 + 1, q),
+    "persons without answers": lambda X, q: (X.head(90).reindex(X.index), q),
+    "an attribute with one item": lambda X, q: (X, q.assign(B=np.arange(len(q)) == 3)),
+    "twin attributes": lambda X, q: (X, q.assign(B=q["A1"])),
+}
+
+
+@pytest.mark.filterwarnings("ignore::qml.errors.DataWarning")
+@pytest.mark.parametrize("options", [{}, {"item_model": "auto", "monotone": True}], ids=str)
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_data_gets_a_sound_fit(X, q, case, options):
+    X, q = AWKWARD[case](X, q)
+    model = qml.GDINA(q, **options).fit(X)
+    assert model.converged_
+    assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())
+    diagnosed = model.predict_proba(X).map(lambda chance: 0 <= chance <= 1).all(axis=1)
+    assert diagnosed.equals(X.notna().any(axis=1))

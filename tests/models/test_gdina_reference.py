@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logit, logsumexp
 from scipy.stats import norm
 
 import qml
@@ -70,6 +70,36 @@ def test_mastery_and_standard_errors(dataset, reference, test):
     for information, errors in expected["standard_errors"].items():
         table = model.standard_errors(X, information.replace("_", ""))
         np.testing.assert_allclose(table["standard_error"], np.hstack(errors), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "in_r"),
+    [
+        ({}, 8531.629),
+        ({"monotone": True}, 8435.833),
+        ({"item_model": "acdm"}, 8593.624),
+        ({"item_model": "llm"}, 8520.614),
+        ({"item_model": "rrum"}, 8528.233),
+    ],
+    ids=str,
+)
+def test_the_better_optima_on_fractions_are_real(dataset, options, in_r):
+    """R's deviances are from benchmarks/model_speed.R."""
+    X, q = dataset("fractions")
+    model = qml.GDINA(q, **options).fit(X)
+    assert plain_deviance(model, X) == pytest.approx(-2 * model.log_likelihood_, abs=1e-6)
+    assert plain_deviance(model, X) < in_r - 20
+    if "monotone" in options:
+        assert model.monotonicity_violations_.empty
+    if "item_model" in options:
+        link = {"acdm": np.asarray, "llm": logit, "rrum": np.log}[options["item_model"]]
+        for entries, linked in zip(
+            q.to_numpy(), link(model.class_item_probabilities_), strict=True
+        ):
+            design = np.column_stack([np.ones(len(linked)), model.profiles_[:, entries == 1]])
+            np.testing.assert_allclose(
+                design @ np.linalg.lstsq(design, linked)[0], linked, atol=1e-8
+            )
 
 
 def test_the_better_optimum_on_probability_keeps_the_attributes(dataset, reference):
