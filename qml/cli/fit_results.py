@@ -1,19 +1,17 @@
 """What `qml fit` prints and writes."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-import qml
+from qml.analysis.model_tables import mastery_table, parameter_table, profile_table
 from qml.data.cleaning import Cleaned
 from qml.data.names import listing
 from qml.diagnostics.fit import fit_statistics
-from qml.diagnostics.tables import attribute_table, item_table, person_table
-from qml.errors import InputError, LimitError
+from qml.diagnostics.tables import attribute_table, item_table
+from qml.errors import InputError
 from qml.files import refuse_overwriting
-from qml.profiles import profile_labels
 
 MODEL_FILE = "model.skops"
 _TABLES = (
@@ -53,23 +51,12 @@ def summary_tables(model: Any, cleaned: Cleaned) -> Tables:
 def detailed_tables(model: Any, cleaned: Cleaned) -> Tables:
     """The other tables. All are always written, so that none is left over from an earlier fit."""
     X, weights, given = cleaned.responses, cleaned.sample_weight, cleaned.administered
-    mastery = person_table(model, X, administered=given)
-    extras = {"in_fit": ~cleaned.set_aside}
-    if model.structure_.startswith("higher_order"):
-        abilities = model.predict_ability(X, administered=given).to_numpy()
-        extras |= {"ability": abilities[:, 0], "ability_se": abilities[:, 1]}
-    if isinstance(model, qml.MixDINA):
-        for name, chances in model.predict_strategy_proba(X).items():
-            extras[f"strategy_{name}_probability"] = chances.to_numpy()
-    profiles = pd.DataFrame(model.profiles_, columns=model.q_.attributes)
-    profiles.index = pd.Index(profile_labels(model.profiles_), name="profile")
-    profiles.insert(profiles.shape[1], "proportion", model.class_proportions_, True)
     choice = getattr(model, "item_choice_", None)
     return {
-        "mastery": mastery.assign(**extras).rename_axis(mastery.index.name or "person"),
+        "mastery": mastery_table(model, cleaned),
         "items": item_table(model, X, weights, administered=given),
-        "profiles": profiles,
-        "parameters": _parameters(model, cleaned),
+        "profiles": profile_table(model),
+        "parameters": parameter_table(model, cleaned),
         "item_choice": pd.DataFrame() if choice is None else choice,
         "cleaning_log": cleaned.log,
     }
@@ -100,21 +87,3 @@ def summary(model: Any, cleaned: Cleaned, tables: Tables) -> str:
         lines.append(f"{name:<16}{value if isinstance(value, str) else f'{value:.7g}'}")
     attributes = tables["attributes"][["mastery_rate", "accuracy", "consistency", "warnings"]]
     return "\n".join([*lines, "", attributes.round(3).to_string(index_names=False)])
-
-
-def _parameters(model: Any, cleaned: Cleaned) -> pd.DataFrame:
-    """Every estimate with its interval, from the fullest information within the limits."""
-    X, weights = cleaned.responses, cleaned.sample_weight
-    if getattr(model, "draws_", None) is not None:
-        return model.posterior_summary_
-    if isinstance(model, qml.GDINA):
-        for information in ("complete", "incomplete", "itemwise"):
-            with suppress(LimitError):
-                parts = model.parameter_tables(X, information, weights)._asdict()
-                parts["structure"] = parts["structure"].swaplevel()
-                table = pd.concat(parts).rename_axis(["table", "of", "parameter"])
-                return table.assign(information=information)
-    else:
-        with suppress(LimitError):
-            return model.standard_errors(X, sample_weight=weights)
-    return model.item_parameters_.assign(note="too many parameters for standard errors")

@@ -41,7 +41,7 @@ class Settings:
         bool | None,
         typer.Option("--tie-common-items", help="mix-dina: tie items that strategies share."),
     ] = None
-    n_init: Annotated[int | None, _option("N", "The number of starts.")] = None
+    n_init: Annotated[int | None, _option("N", "Run exactly so many starts.")] = None
     tol: Annotated[float | None, _option("CHANGE", "Stop when EM's steps are this small.")] = None
     max_iter: Annotated[int | None, _option("N", "The most EM steps from one start.")] = None
 
@@ -90,6 +90,7 @@ def run(
     tables = fit_results.summary_tables(estimator, cleaned)
     if out:
         tables |= fit_results.detailed_tables(estimator, cleaned)
+        estimator.cleaner_ = cleaned.cleaner.for_next_cohort()  # for qml score
         qml.save(estimator, out / fit_results.MODEL_FILE)
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
