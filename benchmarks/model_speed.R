@@ -19,43 +19,50 @@ with_din <- function(...) function() {
 profiles <- as.matrix(expand.grid(rep(list(0:1), ncol(q))))
 permitted <- profiles[profiles[, 2] >= profiles[, 1], ]
 
+# CDM's monotone fit needs the package ROI. A peer that fails is left out.
 peers <- list(
-  gdina = list(with_cdm(), with_gdina()),
-  monotone = list(with_cdm(mono.constr = TRUE), with_gdina(mono.constraint = TRUE)),
-  dina = list(with_cdm(rule = "DINA"), with_gdina(model = "DINA"), with_din()),
-  dino = list(with_cdm(rule = "DINO"), with_gdina(model = "DINO"), with_din(rule = "DINO")),
-  acdm = list(with_cdm(rule = "ACDM"), with_gdina(model = "ACDM")),
-  llm = list(with_cdm(rule = "ACDM", linkfct = "logit"), with_gdina(model = "LLM")),
-  rrum = list(with_cdm(rule = "RRUM"), with_gdina(model = "RRUM")),
-  independent = list(with_cdm(rule = "DINA", HOGDINA = 0),
-                     with_gdina(model = "DINA", att.dist = "independent")),
-  higher_order = list(with_cdm(rule = "DINA", HOGDINA = 1),
-                      with_gdina(model = "DINA", att.dist = "higher.order",
-                                 higher.order = list(model = "2PL"))),
-  prerequisites = list(with_cdm(rule = "DINA", skillclasses = permitted),
-                       with_gdina(model = "DINA", att.str = list(c(2, 1))),
+  gdina = list(with_gdina(), with_cdm()),
+  monotone = list(with_gdina(mono.constraint = TRUE), with_cdm(mono.constr = TRUE)),
+  dina = list(with_gdina(model = "DINA"), with_cdm(rule = "DINA"), with_din()),
+  dino = list(with_gdina(model = "DINO"), with_cdm(rule = "DINO"), with_din(rule = "DINO")),
+  acdm = list(with_gdina(model = "ACDM"), with_cdm(rule = "ACDM")),
+  llm = list(with_gdina(model = "LLM"), with_cdm(rule = "ACDM", linkfct = "logit")),
+  rrum = list(with_gdina(model = "RRUM"), with_cdm(rule = "RRUM")),
+  independent = list(with_gdina(model = "DINA", att.dist = "independent"),
+                     with_cdm(rule = "DINA", HOGDINA = 0)),
+  higher_order = list(with_gdina(model = "DINA", att.dist = "higher.order",
+                                 higher.order = list(model = "2PL")),
+                      with_cdm(rule = "DINA", HOGDINA = 1)),
+  prerequisites = list(with_gdina(model = "DINA", att.str = list(c(2, 1))),
+                       with_cdm(rule = "DINA", skillclasses = permitted),
                        with_din(skillclasses = permitted))
 )
-functions <- c("CDM::gdina", "GDINA::GDINA", "CDM::din")
+functions <- c("GDINA::GDINA", "CDM::gdina", "CDM::din")
 
+processor_time <- function() sum(proc.time()[c("user.self", "sys.self")])
+
+# The seconds and the deviance, which is NA if the fit failed or was stopped.
 timed <- function(fit, limit) {
   set.seed(1)
-  began <- Sys.time()
-  setTimeLimit(elapsed = limit)
+  began <- processor_time()
+  setTimeLimit(cpu = limit)
   capture.output(deviance <- tryCatch(suppressWarnings(fit()), error = function(error) NA))
   setTimeLimit()
-  c(as.numeric(Sys.time() - began, units = "secs"), deviance)
+  c(processor_time() - began, deviance)
 }
 
 cat("model,function,seconds,deviance\n")
 for (model in arguments[-(1:2)]) {
-  limit <- 8
+  limit <- Inf
   for (place in seq_along(peers[[model]])) {
     result <- timed(peers[[model]][[place]], limit)
+    if (is.na(result[2]) && result[1] < 0.9 * limit) next
     # A quick fit runs twice, so that loading code is not counted.
-    if (result[1] < 0.5) result[1] <- min(result[1], timed(peers[[model]][[place]], limit)[1])
-    # Only the fastest peer counts, so a later one is stopped once it has lost.
-    if (!is.na(result[2])) limit <- min(limit, max(1, result[1]))
+    if (!is.na(result[2]) && result[1] < 0.5) {
+      result[1] <- min(result[1], timed(peers[[model]][[place]], Inf)[1])
+    }
+    # Only the fastest peer counts, so a later one is stopped once it has lost, or after 2 s.
+    limit <- min(2, result[1] + 0.1)
     cat(model, functions[place], result[1], sprintf("%.3f", result[2]), sep = ",")
     cat("\n")
   }

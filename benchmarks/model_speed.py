@@ -8,6 +8,7 @@ import io
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +18,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import qml
-from benchmarks.other_models_designs import print_table
+from benchmarks.markdown import print_table
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 FILES = ("responses.csv", "q_matrix.csv")
@@ -35,33 +36,37 @@ def models(q: pd.DataFrame) -> dict[str, dict[str, Any]]:
     }
 
 
-def fastest_in_r(folder: Path, names: list[str]) -> pd.DataFrame:
-    """By model: the fastest function that finished, its seconds and its deviance."""
+def run_r(folder: Path, names: list[str]) -> pd.DataFrame:
+    """Each R function's processor seconds by model, and its deviance unless it was stopped."""
     script = Path(__file__).with_suffix(".R")
-    command = ["Rscript", script, *(folder / file for file in FILES), *names]
-    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout  # type: ignore[arg-type]
-    runs = pd.read_csv(io.StringIO(output))
-    # If all were stopped, the longest wait is a lower bound on their times.
-    runs["rank"] = runs["seconds"].where(runs["deviance"].notna(), 1e6 - runs["seconds"])
-    return runs.sort_values("rank").drop_duplicates("model").set_index("model")
+    command = ["Rscript", str(script), *(str(folder / file) for file in FILES), *names]
+    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return pd.read_csv(io.StringIO(output))
+
+
+def processor_seconds(model: Any, X: pd.DataFrame) -> float:
+    """The best of five fits."""
+    return min(timeit.repeat(lambda: model.fit(X), timer=time.process_time, number=1, repeat=5))
 
 
 def compare(folder: Path) -> Iterator[dict[str, Any]]:
     """One row for each model on the test in this folder."""
     X, q = (pd.read_csv(folder / file, index_col=0) for file in FILES)
-    peers = fastest_in_r(folder, list(models(q)))
+    runs = run_r(folder, list(models(q)))
     for name, options in models(q).items():
-        function, theirs, deviance, _ = peers.loc[name]
-        stopped = pd.isna(deviance)
-        row = {"Model": name, "Faster in R": "none finished" if stopped else function}
-        row["R, ms"] = f"{'>' * stopped}{1000 * theirs:,.0f}"
-        gaps = []
+        peers = runs[runs["model"] == name].set_index("function")
+        fastest = peers["seconds"].idxmin()
+        theirs, bound = peers.at[fastest, "seconds"], ">" * pd.isna(peers.at[fastest, "deviance"])
+        row, gaps = (
+            {"Model": name, "Faster in R": fastest, "R, ms": f"{bound}{1e3 * theirs:,.0f}"},
+            [],
+        )
         for label, starts in (("One start", {"n_init": 1}), ("Default", {})):
-            model = qml.GDINA(q, **options, **starts).fit(X)
-            ours = min(timeit.repeat(lambda model=model: model.fit(X), number=1, repeat=3))  # type: ignore[misc]
-            row[f"{label}, ms"] = f"{1000 * ours:.1f} ({'>' * stopped}{theirs / ours:.0f}×)"
-            gaps.append("" if stopped else f"{-2 * model.log_likelihood_ - deviance:+.1f}")
-        yield row | {"Deviance less R's: one start": gaps[0], "default": gaps[1]}
+            model = qml.GDINA(q, **options, **starts)
+            ours = processor_seconds(model, X)
+            row[f"{label}, ms"] = f"{1e3 * ours:.1f} ({bound}{theirs / ours:.0f}×)"
+            gaps.append(-2 * model.log_likelihood_ - peers.at["GDINA::GDINA", "deviance"])
+        yield row | {"Deviance less GDINA's": "{:+.2f} / {:+.2f}".format(*gaps)}
 
 
 def main(data: Path) -> None:
@@ -72,7 +77,7 @@ def main(data: Path) -> None:
         folders = {"ecpe": data / "ecpe", "K=6, N=2000": simulated, "fractions": data / "fractions"}
         for title, folder in folders.items():
             print(f"**{title}**\n")
-            print_table(list(compare(Path(folder))))
+            print_table(compare(Path(folder)))
 
 
 if __name__ == "__main__":

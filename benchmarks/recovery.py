@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import qml
-from benchmarks.other_models_designs import print_table
+from benchmarks.markdown import print_table
 from qml.engine.items import ITEM_MODELS
 from qml.profiles import all_profiles
 from qml.simulation import random_q_matrix

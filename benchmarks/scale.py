@@ -12,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import qml
-from benchmarks.other_models_designs import print_table
+from benchmarks.markdown import print_table
 
 SIZES = (100_000, 1_000_000)
 
@@ -22,22 +23,23 @@ SIZES = (100_000, 1_000_000)
 def write_test(file: Path, n_persons: int, missing_rate: float) -> None:
     """Persons drawn from the model fitted to a small simulated test."""
     test = qml.simulate(n_attributes=5, n_items=40, n_persons=5000, distribution="correlated")
-    X = qml.GDINA(test.q_matrix).fit(test.responses).sample(n_persons)[0].to_numpy(float)
+    X = qml.GDINA(test.q_matrix).fit(test.responses).sample(n_persons)[0].to_numpy(float, copy=True)
     X[np.random.default_rng(1).random(X.shape, np.float32) < missing_rate] = np.nan
     np.savez(file, X=X, q=test.q_matrix)
 
 
 def measure(file: Path) -> tuple[float, float, int, float]:
-    """Seconds to fit and to classify, EM steps from the best start, and peak gigabytes."""
+    """Processor seconds to fit and to classify, EM steps from the best start, and peak gigabytes."""
     with np.load(file) as arrays:
         X, q = pd.DataFrame(arrays["X"], copy=False), arrays["q"]
+    threadpool_limits(1)
     qml.GDINA(q).fit(X.head(1000)).predict(X.head(1000))  # loads the compiled code
-    began = time.perf_counter()
+    began = time.process_time()
     model = qml.GDINA(q).fit(X)
-    fitted = time.perf_counter()
+    fitted = time.process_time()
     model.predict(X)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # kibibytes on Linux
-    return fitted - began, time.perf_counter() - fitted, model.n_iter_, peak
+    return fitted - began, time.process_time() - fitted, model.n_iter_, peak
 
 
 def main() -> None:
