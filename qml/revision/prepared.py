@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from qml.arrays import MISSING, Floats, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.names import listing
-from qml.data.q_matrix import validate_q_matrix
+from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.responses import align_responses
 from qml.errors import InputError
 from qml.models.base import make_generator
@@ -23,7 +23,7 @@ _MARGIN = 1e-6
 class PreparedTest:
     """Checked input in canonical order, so that no method can depend on the order of the files.
 
-    Persons and items without any answer are left out of the `task`.
+    Persons without answers, and items whose answers never vary, are left out of the `task`.
 
     Parameters
     ----------
@@ -45,16 +45,10 @@ class PreparedTest:
         scores = align_responses(X, self.q).scores
         scores = scores[scores.max(axis=1) != MISSING]
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
-        answered = wrong | right
-        if (unmeasured := ~self.q.entries[answered].any(axis=0)).any():
-            raise InputError(
-                f"Nobody answered any item of attribute {listing(self.q.attributes[unmeasured])}. "
-                "Remove such items and attributes, as qml.clean does."
-            )
         # The answers to an item with one outcome say nothing of what it needs.
         self.locked = align_locks(locked, self.q) | ~(wrong & right)[:, None]
         persons, items, self._attributes = canonical_order(scores, self.q, self.locked)
-        self._items = items[answered[items]]
+        self._items = items[_items_to_fit(self.q, wrong | right, wrong & right)[items]]
         self.task = Task(
             scores.take(persons, axis=0).take(self._items, axis=1),
             self.arrange(self.q.entries),
@@ -105,6 +99,17 @@ class PreparedTest:
         table = np.full((len(self.q.items), *values.shape[1:]), absent, values.dtype)
         table[self._items] = values
         return table
+
+
+def _items_to_fit(q: QMatrix, answered: Booleans, varied: Booleans) -> Booleans:
+    """The items that vary, and any others without which an attribute would have no item."""
+    if (unmeasured := ~q.entries[answered].any(axis=0)).any():
+        raise InputError(
+            f"Nobody answered any item of attribute {listing(q.attributes[unmeasured])}. "
+            "Remove such items and attributes, as qml.clean does."
+        )
+    bare = ~q.entries[varied].any(axis=0)
+    return varied | (answered & q.entries[:, bare].any(axis=1))
 
 
 def _checked_revision(method: Any, task: Task) -> Revision:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from qml.data.cleaning import Cleaned
     from qml.revision.reviser import QMatrixReviser
 
-_METHODS = (
+METHOD_HELP = (
     "forest, rf-p, rf-l, rf-r, gdi, gdi-predicted, gdi-iterated, wald-ic, wald-xpd, hull, "
     "hull-once, hull-mcfadden, mlr-b, or a file written by qml train."
 )
@@ -32,7 +32,7 @@ def run(
     q_matrix: options.QMatrixFile,
     reading: options.Reading,
     screening: options.Screening,
-    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "forest",
+    method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_HELP)] = "forest",
     out: Annotated[Path | None, _file("The revised Q-matrix; standard output by default.")] = None,
     locked: Annotated[Path | None, _file("Items by attributes: 1 or x never changes.")] = None,
     review: Annotated[Path | None, _file("Write the review sheet, with all its evidence.")] = None,
@@ -40,7 +40,9 @@ def run(
     support: Annotated[
         bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
     ] = False,
-    jobs: Annotated[int, typer.Option("--jobs", "--n-jobs", help="Threads; -1 is one a core.")] = -1,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "--n-jobs", help="Threads; -1 is one a core.")
+    ] = -1,
     seed: options.Seed = 0,
 ) -> None:
     """Revise a Q-matrix. The changes are listed on standard error."""

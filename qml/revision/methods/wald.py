@@ -9,7 +9,6 @@ from scipy.special import chdtrc
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.limits import check_limit
 from qml.engine.information import MAX_PARAMETERS, item_scores, pseudo_inverse, sum_within
-from qml.engine.latent import within_bounds
 from qml.errors import InputError
 from qml.profiles import all_profiles, profile_index, reduced_classes
 from qml.revision.candidates import Candidates
@@ -109,7 +108,7 @@ class _Tests:
         right, total = (
             np.bincount(groups, row[item]) for row in (candidates.right, candidates.total)
         )
-        chances = within_bounds((right + 1e-10) / (total + 2e-10))
+        chances = ((right + 1e-10) / (total + 2e-10)).clip(1e-10, 1 - 1e-10)
         membership = sum_within(candidates.posterior, groups, 2**size)
         scores = item_scores(candidates.patterns.codes[:, item], membership, chances) * self._roots
         covariance = pseudo_inverse(scores.T @ scores - self._explained_by_others(item, scores))
