@@ -50,8 +50,8 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     item_model : str or mapping from item to str
         The model under which the response conformity index (RCI) is taken, as in `GDINA`.
     refit : bool
-        Grow new forests at every pass of every threshold, as published. This takes about a
-        thousand times as long as sharing one set of forests.
+        Grow new forests at every pass of every threshold, as published. One threshold then takes
+        longer than the whole search does with one shared set of forests.
     fill_unseen : bool
         Also fill items that a person was not given or did not reach.
     n_trees : int
@@ -229,6 +229,11 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     def _read(self, X: Table, administered: Table | None) -> tuple[Responses, Integers, Booleans]:
         check_is_fitted(self, "threshold_")
         responses = align_responses(X, self.q_)
+        if responses.persons is None and (np.diff(self.output_order_) < 0).any():
+            raise InputError(
+                "The imputer was fitted to columns in another order than the Q-matrix's rows, so "
+                "the order of an array's columns is unclear. Pass a DataFrame with item names."
+            )
         mask = None if administered is None else align_mask(administered, X, responses)
         return responses, *self._prepare(responses, mask)
 

@@ -1,5 +1,6 @@
 """Whose diagnosis depends on what is done about the gaps."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data.responses import align_mask, align_responses
-from qml.errors import InputError
+from qml.errors import DataWarning, InputError
 from qml.imputation.rfti import RFTIImputer
 from qml.models.base import make_generator, validate_weights
 from qml.models.delivery import learn_delivery, offered_items
@@ -71,15 +72,16 @@ def gap_sensitivity(
     diagnoses = dict.fromkeys(["default", "ignore", "wrong"] + ["rfti"] * bool(imputer), default)
     if skipped.any():
         answers = pd.DataFrame(responses.scores, columns=model.q_.items).where(observed)
-        if model.missing_ != "ignore":
-            diagnoses["ignore"] = refitted(answers)
-        diagnoses["wrong"] = refitted(answers.mask(skipped, 0))
-        if isinstance(imputer, RFTIImputer):
-            if not hasattr(imputer, "threshold_"):
-                imputer = clone(imputer).fit(X, administered=administered)
-            diagnoses["rfti"] = refitted(imputer.transform(X, administered=administered))
-        elif imputer:
-            diagnoses["rfti"] = refitted(_impute(model, answers, offered, weights))
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # `model` has warned
+            if model.missing_ != "ignore":
+                diagnoses["ignore"] = refitted(answers)
+            diagnoses["wrong"] = refitted(answers.mask(skipped, 0))
+            if isinstance(imputer, RFTIImputer):
+                if not hasattr(imputer, "threshold_"):
+                    imputer = clone(imputer).fit(X, administered=administered)
+                diagnoses["rfti"] = refitted(imputer.transform(X, administered=administered))
+            elif imputer:
+                diagnoses["rfti"] = refitted(_impute(model, answers, offered, weights))
 
     labels = {name: _as_text(diagnosis) for name, diagnosis in diagnoses.items()}
     changes = np.any([column != labels["default"] for column in labels.values()], axis=0)

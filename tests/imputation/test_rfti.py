@@ -101,6 +101,13 @@ def test_arrays_give_arrays(test):
     assert isinstance(filled, np.ndarray)
 
 
+@pytest.mark.filterwarnings("ignore:The responses have no item names")
+def test_an_array_is_refused_when_it_could_be_in_either_of_two_orders(test):
+    X = test.responses.iloc[:, ::-1]
+    with pytest.raises(qml.InputError, match="Pass a DataFrame"):
+        quick(test.q_matrix).fit(X).transform(X.to_numpy())
+
+
 def test_unseen_items_are_filled_only_on_request_and_empty_rows_never(test, in_booklets):
     X = in_booklets
     X.iloc[0] = np.nan
