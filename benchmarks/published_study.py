@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.markdown import print_table
+
 R_CASES = Path(__file__).parents[2] / "shared" / "benchmark" / "cases.csv"
 R_COLUMNS = {
     "unchanged": "unchanged",
@@ -62,14 +64,14 @@ def read_r(path: Path) -> dict[str, pd.DataFrame]:
 
 
 def main(folder: Path, r_cases: Path = R_CASES) -> None:
-    in_r, rows = read_r(r_cases), [HEADINGS, ["---"] * len(HEADINGS)]
+    in_r, rows = read_r(r_cases), []
     for method, results in pd.read_csv(folder / "results.csv").groupby("method", sort=False):
         rows.append([f"`{method}`", "**qml**", *cells(results)])
         if method in PUBLISHED:
             rows.append(["", "paper", "32,400", *map(rate, PUBLISHED[method])])
         if method in in_r:
             rows.append(["", "R", *cells(in_r[method])])
-    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    print_table(dict(zip(HEADINGS, row, strict=True)) for row in rows)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import tempfile
 import time
 
 import qml
+from benchmarks.markdown import print_table
 
 METHODS = ["gdi", "wald-xpd", "rf-r"]
 
@@ -38,9 +39,15 @@ def main(n_tests: int = 200) -> None:
         ],
         "`qml train published`, start to finish": [seconds_to_train(n_jobs) for n_jobs in (1, 2)],
     }
-    print("| Job | One worker | Two workers | Ratio |\n|---|---|---|---|")
-    for job, (one, two) in rows.items():
-        print(f"| {job} | {one:.0f} s | {two:.0f} s | {one / two:.2f} |")
+    print_table(
+        {
+            "Job": job,
+            "One worker": f"{one:.0f} s",
+            "Two workers": f"{two:.0f} s",
+            "Ratio": f"{one / two:.2f}",
+        }
+        for job, (one, two) in rows.items()
+    )
 
 
 if __name__ == "__main__":
