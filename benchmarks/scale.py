@@ -23,15 +23,15 @@ SIZES = (100_000, 1_000_000)
 def write_test(file: Path, n_persons: int, missing_rate: float) -> None:
     """Persons drawn from the model fitted to a small simulated test."""
     test = qml.simulate(n_attributes=5, n_items=40, n_persons=5000, distribution="correlated")
-    X = qml.GDINA(test.q_matrix).fit(test.responses).sample(n_persons)[0].to_numpy(float, copy=True)
-    X[np.random.default_rng(1).random(X.shape, np.float32) < missing_rate] = np.nan
-    np.savez(file, X=X, q=test.q_matrix)
+    X = qml.GDINA(test.q_matrix).fit(test.responses).sample(n_persons)[0].to_numpy(np.float16)
+    gaps = np.random.default_rng(1).random(X.shape, np.float32) < missing_rate
+    np.savez(file, X=np.where(gaps, np.nan, X), q=test.q_matrix)
 
 
 def measure(file: Path) -> tuple[float, float, int, float]:
-    """Processor seconds to fit and to classify, EM steps from the best start, and peak gigabytes."""
+    """Processor seconds to fit and to classify, steps from the best start, and peak gigabytes."""
     with np.load(file) as arrays:
-        X, q = pd.DataFrame(arrays["X"], copy=False), arrays["q"]
+        X, q = pd.DataFrame(arrays["X"].astype(float, order="F"), copy=False), arrays["q"]
     threadpool_limits(1)
     qml.GDINA(q).fit(X.head(1000)).predict(X.head(1000))  # loads the compiled code
     began = time.process_time()

@@ -8,8 +8,9 @@ from qml.arrays import Floats, Integers
 from qml.engine import kernels
 from qml.engine.lanes import LANES, aligned_zeros
 
-# Past this many rows, the table and its tallies leave the processor's second cache.
-_TABLE_ROWS = 6000
+# Past this many rows, the table and its tallies leave the processor's second cache, and every
+# look-up slows down.
+_TABLE_ROWS = 10_000
 _NO_JOINT = np.empty((0, 0))
 
 
@@ -31,7 +32,7 @@ class Chunks:
         def cost(n_chunks: int) -> float:
             width, n_wider = divmod(length, n_chunks)
             table_rows = base**width * (n_chunks + (base - 1) * n_wider)
-            return n_chunks * n_rows + 2 * table_rows * max(1, table_rows / _TABLE_ROWS)
+            return (n_chunks * n_rows + 2 * table_rows) * max(1, table_rows / _TABLE_ROWS) ** 0.3
 
         counts = {max(kernels.FEWEST_CHUNKS, ceil(length / width)) for width in range(1, 12)}
         n_chunks = min(sorted(counts), key=cost)
