@@ -38,9 +38,9 @@ def find(analysis: "Analysis") -> Iterator[Finding]:
         yield from part(analysis)
 
 
-def counted(number: float, one: str, many: str = "") -> str:
+def counted(number: float, noun: str) -> str:
     """A number with its noun, such as "1 item" or "2,000 persons"."""
-    return f"{number:,.0f} {one if number == 1 else many or f'{one}s'}"
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
 def _names(names: Iterable[Any]) -> str:
@@ -70,9 +70,7 @@ def _revision(analysis: "Analysis") -> Iterator[Finding]:
     else:
         headline = "The answers give no clear reason to change the Q-matrix."
     if doubtful := statuses.get("doubtful", 0):
-        details.append(
-            f"The review sheet also lists {counted(doubtful, 'doubtful entry', 'doubtful entries')}."
-        )
+        details.append(f"The review sheet lists {doubtful:,} more as doubtful.")
     yield Finding("note" if len(made) else "good", "q-matrix", headline, " ".join(details))
     if len(made):
         yield _effect_of_changes(revised.comparison)
@@ -88,6 +86,7 @@ def _effect_of_changes(comparison: pd.DataFrame) -> Finding:
     )
     if after < before:
         return Finding("good", "fit", "The revised Q-matrix fits better.", detail)
+    detail += " Accept only the changes that make sense for the item."
     return Finding("warning", "fit", "By BIC, the revised Q-matrix fits no better.", detail)
 
 
@@ -145,20 +144,18 @@ def _mastery(analysis: "Analysis") -> Iterator[Finding]:
 def _accuracy(analysis: "Analysis") -> Iterator[Finding]:
     attributes = analysis.attributes
     accuracy = attributes["accuracy"]
-    span = " to ".join(dict.fromkeys(f"{value:.0%}" for value in (accuracy.min(), accuracy.max())))
+    ends = (f"{min(value, 0.99):.0%}" for value in (accuracy.min(), accuracy.max()))
+    span = " to ".join(dict.fromkeys(ends))
     headline = f"If the model holds, {span} of the verdicts on an attribute are right."
+    unstable = attributes.filter(like="bootstrap").min(axis=1) < LOW_AGREEMENT
     doubts = {
-        f"Under {LOW_ACCURACY:.0%}, so read with care": accuracy < LOW_ACCURACY,
-        "Unstable over resamples, so for reference only": (
-            attributes.filter(like="bootstrap").min(axis=1) < LOW_AGREEMENT
-        ),
+        f"Under {LOW_ACCURACY:.0%}, so read with care": attributes.index[accuracy < LOW_ACCURACY],
+        "Unstable over resamples, so for reference only": attributes.index[unstable],
     }
-    detail = " ".join(
-        f"{words}: {_names(attributes.index[which])}."
-        for words, which in doubts.items()
-        if which.any()
-    )
-    yield Finding("warning" if detail else "good", "attributes", headline, detail)
+    details = [f"{words}: {_names(names)}." for words, names in doubts.items() if len(names)]
+    if (analysis.cleaned.log["gate"] == "sample size").any():
+        details.append("With so few persons, these figures are probably too high.")
+    yield Finding("warning" if details else "good", "attributes", headline, " ".join(details))
 
 
 def _gaps(analysis: "Analysis") -> Iterator[Finding]:

@@ -17,7 +17,6 @@ from qml.data.cleaning import Cleaned
 from qml.data.writing import write_table, write_workbook
 from qml.files import FilePath
 from qml.models.gdina import GDINA
-from qml.storage import save
 
 # A workbook is written at about 100,000 cells a second, and a larger sheet is as slow to open.
 _MOST_SHEET_CELLS = 300_000
@@ -135,6 +134,8 @@ class Analysis:
         workbook stays, and the new one gets a number; any other file in the way is refused.
         `more_tables` are written too, as CSV files of those names.
         """
+        from qml.storage import save
+
         tables = self.tables
         files = {f"{name}.csv": table for name, table in {**tables, **(more_tables or {})}.items()}
         target = Folder(folder, [*FILES, *files], self.inputs)

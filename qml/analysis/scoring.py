@@ -49,7 +49,7 @@ class Scorer:
         if not isinstance(self.model, DiagnosisModel) or not hasattr(self.model, "profiles_"):
             raise InputError(
                 "Scoring needs a fitted diagnosis model, such as the model.skops of qml analyze; "
-                f"received a{'n unfitted' * isinstance(last, DiagnosisModel)} {type(last).__name__}."
+                f"this {type(last).__name__} is not one."
             )
         has_cleaner = bool(steps) and isinstance(steps[0], Cleaner)
         cleaner = steps[0] if has_cleaner else getattr(self.model, "cleaner_", None)

@@ -94,7 +94,7 @@ def read_grid(
     if not (keep[filled].any() or allow_no_rows):
         raise InputError(f"{path} has no rows below its header. Is it a table?")
     width = lengths[top] if is_text else codes.shape[1]
-    if is_text and has_header and _has_row_names(codes, lengths, keep, width):
+    if is_text and has_header and keep.any() and _has_row_names(codes, lengths, keep, width):
         names, width = np.roll(names, 1), width + 1
     if len(overlong := np.flatnonzero(keep & codes[:, width:].any(axis=1))):
         raise InputError(

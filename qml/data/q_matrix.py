@@ -109,7 +109,7 @@ def _starts_with_item_names(table: pd.DataFrame) -> bool:
     if table.shape[1] < 2 or table.index.dtype.kind != "i":
         return False
     first = table.iloc[:, 0].to_numpy()
-    if first.dtype.kind in "biu" and first.max(initial=0) <= 1:
+    if first.dtype.kind in "biuf" and not (first > 1).any():
         return False
     numbers = to_numbers(first, cell_mark)
     # Item numbers are all different, which three or more entries of 0 and 1 never are.

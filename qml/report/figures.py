@@ -75,22 +75,22 @@ def _heat_maps(analysis: "Analysis") -> dict[Any, Drawing]:
     items = _first(kept.index, revised.review_sheet["item"], MOST_MAPPED_ITEMS)
     n_panels = -(-len(items) // _PANEL_ROWS)
     n_panels += n_panels % 2 * (len(items) > 8 and kept.shape[1] <= 5)  # two fit side by side
+    cell = min(max(3.7 / kept.shape[1], 0.6), 1.15)
     size, drawings = -(-len(items) // n_panels), {}
     for start in range(0, len(items), size):
         rows = items[start : start + size]
         tables = revised.expert_q_matrix, revised.q_matrix, revised.probabilities
         parts = [None if table is None else table.loc[rows, kept.columns] for table in tables]
-        cell = 0.68 if kept.shape[1] <= 10 else 0.58
         drawings[start] = (
             partial(plots.plot_q_matrix, *parts),
             cell * kept.shape[1],
-            0.28 * len(rows),
+            0.32 * len(rows),
         )
     return drawings
 
 
 def _above_dots(n_columns: int, n_attributes: int) -> tuple[float, float]:
-    return min(max(1.15, 0.21 * n_columns), 4), 1.05 * (1.2 + plots.DOT_ROW * n_attributes)
+    return min(max(1.1, 0.21 * n_columns), 4), 1.05 * (1.2 + plots.DOT_ROW * n_attributes)
 
 
 def _mesas(analysis: "Analysis") -> dict[Any, Drawing]:
@@ -119,7 +119,9 @@ def _item_plots(analysis: "Analysis") -> dict[Any, Drawing]:
 
 def _overviews(analysis: "Analysis") -> dict[Any, Drawing]:
     attributes, gaps = analysis.attributes, analysis.gaps
-    drawings = {"mastery": (partial(plots.plot_mastery, attributes), 3.6, 0.36 * len(attributes))}
+    drawings = {
+        "mastery": (partial(plots.plot_mastery, attributes), 3.6, max(0.36 * len(attributes), 0.6))
+    }
     if gaps.shares["answered"] < 1:
         width = min(max(3.6, 0.17 * len(gaps.by_item)), 8)
         drawings["gaps"] = partial(plots.plot_gaps, gaps.by_item), width, 1.6

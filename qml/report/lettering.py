@@ -14,18 +14,23 @@ from qml.data.names import listing
 from qml.errors import DataWarning
 
 NO_FONT = "No installed font can draw"
-_WIDEST = 26  # in Latin letters; a Chinese character takes two
+_WIDEST = 26
 _PLAIN_FACES = ("sans", "hei", "msyh", "pingfang", "gothic")  # in file names; tried first
+
+
+def width(text: str) -> int:
+    """The width in Latin letters; a Chinese character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 def label(name: Any) -> str:
     """A name on one line. A long one loses its middle, since names often differ at the end."""
     text = "".join(letter for letter in " ".join(str(name).split()) if letter.isprintable())
-    widths = [1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text]
+    widths = list(map(width, text))
     if sum(widths) <= _WIDEST:
         return text
-    head = sum(width <= _WIDEST - 9 for width in accumulate(widths))
-    tail = sum(width <= 8 for width in accumulate(reversed(widths)))
+    head = sum(so_far <= _WIDEST - 9 for so_far in accumulate(widths))
+    tail = sum(so_far <= 8 for so_far in accumulate(reversed(widths)))
     return f"{text[:head]}…{text[-tail:]}"
 
 

@@ -47,16 +47,17 @@ def _persons(mastery: pd.DataFrame, attributes: pd.Index) -> dict[str, Any]:
         places, distinct = pd.factorize(texts.fillna(""))
         return {"places": places.tolist(), "texts": distinct.tolist()}
 
-    def column(name: Any) -> dict[str, Any]:
-        percents = (table[f"{name}_probability"] * 100).round().fillna(0).astype(int)
+    def column(place: int) -> dict[str, Any]:
+        # By place, since an attribute called "profile" shares its heading with another column.
+        percents = (table.iloc[:, 1 + place] * 100).round().fillna(0).astype(int)
         # One character a person: the band's number from 1, and 0 for no diagnosis.
-        bands = table[f"{name}_band"].cat.codes.to_numpy(np.int8) + ord("1")
+        bands = table.iloc[:, 1 + len(attributes) + place].cat.codes.to_numpy(np.int8) + ord("1")
         return {"percents": percents.tolist(), "bands": bands.tobytes().decode()}
 
     return {
         "ids": [str(person) for person in table.index],
         "answers": table["n_answers"].tolist(),
-        "attributes": list(map(column, attributes)),
+        "attributes": list(map(column, range(len(attributes)))),
         "bands": BANDS,
         "remediation": coded(table["remediation"]),
         "notes": coded(table["note"]),

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import PercentFormatter
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Floats, Integers, Table
@@ -18,16 +17,17 @@ from qml.diagnostics.mastery import BANDS
 from qml.errors import InputError
 from qml.models.gdina import GDINA
 from qml.profiles import all_profiles
-from qml.report.lettering import label, lettering
+from qml.report.lettering import label, lettering, width
 from qml.revision.review import DOUBT
 
 INK, GREY, PALE, BLUE, ORANGE = "#1d2733", "#8794a3", "#dde3ea", "#28649c", "#e0701a"
-BAND_COLORS = dict(zip(BANDS, ("#c9553a", "#f1d9a4", "#a3c7e3", BLUE), strict=True))
+BAND_COLORS = dict(zip(BANDS, ("#eea48f", "#faebc3", "#a3c7e3", BLUE), strict=True))
 MOST_CLASSES = 32
 DOT_ROW = 0.15  # the height of a row of dots, where the plot above it has 1
 
 _HEAT = LinearSegmentedColormap.from_list("needed", ["#f3f6f9", "#a3c7e3", BLUE])
 _MOST_ITEM_LABELS = 40
+_LETTERS_AN_INCH = 14
 
 
 def percent(chance: float) -> str:
@@ -38,7 +38,7 @@ def percent(chance: float) -> str:
 def plot_q_matrix(
     q: Table, revised: Table = None, probabilities: Table = None, ax: Axes | None = None
 ) -> Axes:
-    """A heat map of a Q-matrix, with its changes outlined and marked + or −.
+    """A heat map of a Q-matrix, with its changes outlined and named.
 
     Parameters
     ----------
@@ -50,7 +50,7 @@ def plot_q_matrix(
     expert = as_q_matrix(q).frame()
     after = _like(expert, expert if revised is None else revised)
     chances = after if probabilities is None else _like(expert, probabilities)
-    ax = _axes(ax, 2 + 0.6 * expert.shape[1], 1.2 + 0.27 * len(expert))
+    ax = _axes(ax, 2 + 0.7 * expert.shape[1], 1.2 + 0.33 * len(expert))
     ax.pcolormesh(chances, cmap=_HEAT, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
     for (row, column), chance in np.ndenumerate(chances):
         before, now = expert.iat[row, column], after[row, column]
@@ -60,17 +60,17 @@ def plot_q_matrix(
             corner = column + 0.04, row + 0.07
             ax.add_patch(Rectangle(corner, 0.92, 0.86, fill=False, ec=ORANGE, **style))
         if now or changed or doubted:
-            sign = ("+ " if now else "− ") * int(changed)
-            text = sign + (f"{now:.0f}" if probabilities is None else percent(chance))
-            font = {"size": 7.5, "weight": "bold" if changed else "normal"}
+            lines = ["added" if now else "removed"] if changed else []
+            lines += [] if probabilities is None else [percent(chance)]
+            text = "\n".join(lines) or "1"
+            font = {"size": 7, "weight": "bold", "linespacing": 1} if changed else {"size": 8}
             color = "white" if chance > 0.72 else INK
             ax.text(column + 0.5, row + 0.52, text, font, ha="center", va="center", color=color)
-    names = list(map(label, expert.columns))
-    slant = {"rotation": 35, "ha": "left", "rotation_mode": "anchor"}
+    room = ax.bbox.width / ax.figure.dpi / expert.shape[1] * _LETTERS_AN_INCH
+    fits = max(width(label(name)) for name in expert.columns) <= room
+    slant = {} if fits else {"rotation": 35, "ha": "left", "rotation_mode": "anchor"}
     ax.xaxis.tick_top()
-    _ticks(
-        ax.xaxis, np.arange(len(names)) + 0.5, names, **slant if max(map(len, names)) > 3 else {}
-    )
+    _ticks(ax.xaxis, np.arange(expert.shape[1]) + 0.5, expert.columns, **slant)
     _ticks(ax.yaxis, np.arange(len(expert)) + 0.5, expert.index)
     ax.set_ylim(len(expert), 0)
     return ax
@@ -144,8 +144,8 @@ def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
     rows, shares = np.arange(len(counts)), counts / counts.sum(axis=1, keepdims=True)
     for band, widths, ends in zip(columns, shares.T, shares.cumsum(axis=1).T, strict=True):
         bars = ax.barh(rows, widths, 0.72, ends - widths, color=BAND_COLORS[band], label=band)
-        texts = [f"{width:.0%}" if width >= 0.08 else "" for width in widths]
-        color = "white" if band in (BANDS[0], BANDS[-1]) else INK
+        texts = [f"{share:.0%}" if share >= 0.08 else "" for share in widths]
+        color = "white" if band == BANDS[-1] else INK
         ax.bar_label(bars, texts, label_type="center", color=color, size=8)
     _ticks(ax.yaxis, rows, attributes.index)
     ax.set(xlim=(0, 1), xticks=[], ylim=(len(rows) - 0.5, -0.5))
@@ -156,7 +156,7 @@ def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def plot_gaps(by_item: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The share of persons without an answer to each item, from ``analysis.gaps.by_item``."""
     _require_columns(by_item, ["skipped", "not_given_or_reached"], "analysis.gaps.by_item")
-    ax, edges = _axes(ax, 8, 3), np.arange(len(by_item) + 1) - 0.5
+    ax, edges = _axes(ax, 8, 4.5), np.arange(len(by_item) + 1) - 0.5
     shares, below = by_item.div(by_item.sum(axis=1), axis=0), np.zeros(len(by_item))
     for kind, color in (("not_given_or_reached", GREY), ("skipped", ORANGE)):
         if shares[kind].any():
@@ -165,7 +165,7 @@ def plot_gaps(by_item: pd.DataFrame, ax: Axes | None = None) -> Axes:
                 top, edges, baseline=below, fill=True, color=color, label=kind.replace("_", " ")
             )
             below = top
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.grid(axis="y", color=PALE)
     _items_below(ax, by_item.index)
     if below.any():
@@ -175,7 +175,7 @@ def plot_gaps(by_item: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def plot_gap_patterns(patterns: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The commonest patterns of missing answers, from ``analysis.gaps.patterns``."""
-    ax = _axes(ax, 8, 1.2 + 0.2 * len(patterns))
+    ax = _axes(ax, 8, 3 + 0.2 * len(patterns))
     ax.pcolormesh(
         np.arange(patterns.shape[1] + 1) - 0.5,
         np.arange(len(patterns) + 1) - 0.5,
@@ -192,11 +192,11 @@ def plot_gap_patterns(patterns: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _axes(ax: Axes | None, width: float, height: float) -> Axes:
+def _axes(ax: Axes | None, across: float, down: float) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=(width, min(height, 100)), layout="constrained")
+        _, ax = pyplot.subplots(figsize=(across, min(down, 100)), layout="constrained")
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0, labelsize=9, labelcolor=INK)
     ax.set_axisbelow(True)

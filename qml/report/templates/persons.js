@@ -16,7 +16,7 @@ function addPerson(table, person) {
   const row = table.insertRow();
   const note = data.notes.texts[data.notes.places[person]];
   add(row, "th", data.ids[person]).scope = "row";
-  add(row, "td", data.answers[person], "number");
+  add(row, "td", data.answers[person], "number optional");
   for (const { percents, bands } of data.attributes) {
     const [band, percent] = [Number(bands[person]), percents[person]];
     const text = percent > 99 ? ">99%" : percent < 1 ? "<1%" : `${percent}%`;
@@ -24,7 +24,7 @@ function addPerson(table, person) {
     chip.title = data.bands[band - 1] ?? "no diagnosis";
   }
   const plan = data.remediation.texts[data.remediation.places[person]];
-  const cell = add(row, "td", plan.replaceAll(" > ", " → ") || (data.answers[person] ? "–" : ""), "prose");
+  const cell = add(row, "td", plan || (data.answers[person] ? "–" : ""), "prose line");
   if (note) add(cell, "div", note, "quiet");
 }
 

@@ -1,0 +1,86 @@
+import openpyxl
+import pandas as pd
+import pytest
+
+import qml
+from qml.analysis.folder import FILES, TABLES
+from qml.errors import DataWarning, InputError
+
+pytestmark = pytest.mark.usefixtures("undrawn")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_files(analysis, small, tmp_path):
+    for _ in range(2):
+        assert analysis.write(tmp_path) == tmp_path / "report.html"
+    assert set(contents(tmp_path)) == {*FILES, "record.json"}
+    assert qml.read_q_matrix(tmp_path / "revised_q_matrix.csv").equals(small[2])
+    mastery = pd.read_csv(tmp_path / "mastery.csv", dtype=str)
+    assert mastery.iloc[:, 0].tolist() == small[0].index.tolist()
+    assert openpyxl.load_workbook(tmp_path / "results.xlsx").sheetnames == list(TABLES)
+    model = qml.load(tmp_path / "model.skops")
+    assert model.predict_proba(small[0]).equals(analysis.model.predict_proba(small[0]))
+
+
+def test_edited_review_sheets_survive(analysis, tmp_path):
+    edited = {}
+    analysis.write(tmp_path)
+    for name in ("review_sheet.csv", "review_sheet_2.csv"):
+        edited[name] = (tmp_path / name).read_bytes().replace(b"yes", b"no", 1)
+        (tmp_path / name).write_bytes(edited[name])
+        with pytest.warns(DataWarning, match="left as it is"):
+            analysis.write(tmp_path)
+    assert edited.items() <= contents(tmp_path).items()
+    assert "review_sheet_3.csv" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_review_in_the_workbook(analysis, X, q, tmp_path):
+    analysis.write(tmp_path)
+    book = openpyxl.load_workbook(path := tmp_path / "results.xlsx")
+    book["review_sheet"]["D2"] = "no"
+    book.save(path)
+    before = path.read_bytes()
+    with pytest.warns(DataWarning, match="results_2.xlsx"):
+        (reviewed := qml.analyze(X, q, method=None, review=path)).write(tmp_path)
+    assert (reviewed.revised.q_matrix != q).to_numpy().sum() == 1 and path.read_bytes() == before
+
+
+def test_sheet_without_rows_can_be_passed_back(X, q, tmp_path):
+    qml.analyze(X, q, method=None).write(tmp_path)
+    reviewed = qml.analyze(X, q, method="gdi", review=tmp_path / "review_sheet.csv")
+    assert reviewed.revised.q_matrix.equals(q)
+
+
+@pytest.mark.parametrize("name", ["items.csv", "revised_q_matrix.csv", "record.json"])
+@pytest.mark.parametrize("earlier", [False, True])
+def test_other_files_in_the_way_are_refused(analysis, tmp_path, name, earlier):
+    if earlier:
+        analysis.write(tmp_path)
+    (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=name):
+        analysis.write(tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_interrupted_write_changes_nothing(analysis, X, q, tmp_path, monkeypatch):
+    def interrupt(model, path):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    qml.analyze(X, q, method=None).write(tmp_path)
+    before = contents(tmp_path)
+    monkeypatch.setattr("qml.storage.save", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        analysis.write(tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_long_table_is_left_to_its_csv_file(analysis, tmp_path, monkeypatch):
+    monkeypatch.setattr("qml.analysis.result._MOST_SHEET_CELLS", 1000)
+    analysis.write(tmp_path)
+    assert "mastery.csv" in openpyxl.load_workbook(tmp_path / "results.xlsx")["mastery"]["A2"].value
+    assert len(pd.read_csv(tmp_path / "mastery.csv")) == 300

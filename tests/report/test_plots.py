@@ -1,0 +1,117 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+import qml
+from qml.errors import DataWarning, InputError
+from qml.report import lettering
+from qml.report.figures import draw_figures
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def labels(axis):
+    return [text.get_text() for text in axis.get_ticklabels()]
+
+
+def test_heat_map_marks_changes_and_doubts(ax):
+    q = pd.DataFrame([[1, 0], [1, 1], [0, 1]], ["a", "b", "c"], ["A", "B"])
+    chances = pd.DataFrame([[1, 0.9], [0.1, 0.97], [0.3, 0.999]], q.index, q.columns)
+    assert qml.plot_q_matrix(q, (chances > 0.5)[::-1], chances[["B", "A"]], ax=ax) is ax
+    texts = [text.get_text() for text in ax.texts]
+    assert texts == [">99%", "added\n90%", "removed\n10%", "97%", "30%", ">99%"]
+    assert [patch.get_linestyle() == "solid" for patch in ax.patches] == [True, True, False]
+    assert (labels(ax.xaxis), labels(ax.yaxis)) == (["A", "B"], ["a", "b", "c"])
+
+
+def test_mesa_marks_both_vectors(ax):
+    rows = [("10", 0.5, True, False), ("11", 1.0, False, True)]
+    mesa = pd.DataFrame(rows, columns=["q_vector", "pvaf", "expert", "revised"]).assign(item="E1")
+    qml.plot_mesa(mesa, "e1", ["A", "B"], ax=ax)
+    assert [line.get_ydata().tolist() for line in ax.lines] == [[0.5, 1], [0.5], [1]]
+    assert labels(ax.yaxis)[-2:] == ["A", "B"]
+
+
+@pytest.mark.parametrize(("n_attributes", "n_bars"), [(2, 4), (6, 32)])
+def test_item_bars_are_the_models_chances(ax, n_attributes, n_bars):
+    q = np.vstack([np.ones(n_attributes), np.eye(n_attributes), np.eye(n_attributes)])
+    model = qml.GDINA(q, "dina", n_init=1).fit(
+        qml.simulate(q=q, n_persons=200).responses.to_numpy()
+    )
+    heights = [bar.get_height() for bar in qml.plot_item(model, "Item1", ax=ax).patches]
+    guess, slip = model.item_parameters_.loc["Item1", ["guess", "slip"]]
+    assert heights == pytest.approx([guess] * (n_bars - 1) + [1 - slip])
+
+
+def test_mastery_bars_are_shares(ax):
+    bands = {"not_mastered": 1, "uncertain": 2, "probably_mastered": 3, "mastered": 4}
+    qml.plot_mastery(pd.DataFrame(bands, ["A"]), ax=ax)
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.4, 0.3, 0.2, 0.1])
+
+
+def test_gaps_are_stacked(ax):
+    qml.plot_gaps(pd.DataFrame({"answered": [5], "skipped": 2, "not_given_or_reached": 3}), ax=ax)
+    assert [patch.get_data().values[0] for patch in ax.patches] == pytest.approx([0.3, 0.5])
+
+
+def test_every_plot_draws_any_name_on_its_own_figure(hostile):
+    if not lettering._font_with("分"):
+        pytest.skip("no Chinese font is installed")
+    analysis, item = hostile.analysis, hostile.q.index[2]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph|No installed font")
+        for ax in (
+            qml.plot_q_matrix(hostile.q),
+            qml.plot_mesa(analysis.revised.mesa, item, hostile.q.columns),
+            qml.plot_item(analysis.model, item),
+            qml.plot_mastery(analysis.attributes),
+            qml.plot_gaps(analysis.gaps.by_item),
+            qml.plot_gap_patterns(analysis.gaps.patterns),
+        ):
+            ax.figure.canvas.draw()
+            assert not "".join([ax.get_title(), *labels(ax.xaxis), *labels(ax.yaxis)]).isascii()
+            pyplot.close(ax.figure)
+
+
+def test_without_a_chinese_font_only_the_report_can_do_without(hostile, ax, monkeypatch):
+    monkeypatch.setattr(lettering, "_font_with", lambda letter: None)
+    with pytest.warns(DataWarning, match="install Noto Sans CJK"):
+        qml.plot_q_matrix(hostile.q, ax=ax)
+    with warnings.catch_warnings(action="error"):
+        assert ">分数加法</text>" in draw_figures(hostile.analysis)["overviews"]["mastery"]
+
+
+def test_long_names_keep_both_ends():
+    assert (
+        lettering.label("Converting a whole number to a fraction, 2")
+        == "Converting a whol…ction, 2"
+    )
+    assert lettering.width(lettering.label("分" * 40)) <= 26
+    assert lettering.label("two\nlines\x00") == "two lines"
+
+
+def test_wrong_input_is_named(hostile, ax):
+    analysis = hostile.analysis
+    for plot, arguments, message in [
+        (qml.plot_item, (analysis.model, "absent"), "no item 'absent'"),
+        (qml.plot_item, (analysis, "第3题"), "fitted GDINA"),
+        (qml.plot_mesa, (analysis.items, "第3题"), "QMatrixReviser.mesa"),
+        (qml.plot_mesa, (analysis.revised.mesa, "第3题", ["A"]), "3 attributes"),
+        (qml.plot_q_matrix, (hostile.q, hostile.q[:2]), "shape"),
+        (qml.plot_mastery, (analysis.mastery,), "attribute_table"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            plot(*arguments, ax=ax)
+
+
+def test_notebook_display_keeps_names_as_text(hostile):
+    for shown in (hostile.analysis, hostile.analysis.cleaned):
+        page = shown._repr_html_()
+        assert "<table" in page and "&lt;i" in page and "<img" not in page and "<iframe" not in page
