@@ -27,4 +27,4 @@ def compiled(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """For a function that only compiled code calls: it is quicker to compile than `compiled`."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)

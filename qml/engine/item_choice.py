@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from qml.arrays import Floats
 from qml.engine.family import FamilyModel
-from qml.engine.information import MAX_PARAMETERS, Scores, pseudo_inverse
+from qml.engine.information import MAX_PARAMETERS, Information, Scores, pseudo_inverse
 from qml.engine.item_set import ItemSet
 from qml.engine.items import ITEM_MODELS, ItemModel
 
@@ -59,7 +59,7 @@ def by_wald(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
     """
     items = problem.measurement
     probabilities, structural = problem.split(parameters)
-    information = "incomplete" if items.n_parameters <= MAX_PARAMETERS else "itemwise"
+    information: Information = "incomplete" if items.n_parameters <= MAX_PARAMETERS else "itemwise"
     scores = Scores(items, probabilities, problem.structure, structural, information)
     by_item = zip(
         items.by_item(probabilities),

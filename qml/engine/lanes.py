@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
 
 from qml.arrays import Floats
 
 LANES = 8
+
+# Compiled code calls an intrinsic without its first argument, which a type checker cannot know.
+intrinsic: Any = extending.intrinsic
 
 _VECTOR, _INDEX = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
 
@@ -26,8 +28,8 @@ class _Lanes(types.Type):
 _LANES = _Lanes("Lanes")
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(_Lanes)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 

@@ -103,6 +103,7 @@ def test_what_is_not_identified_says_so():
     assert tables.items["standard_error"].between(0.005, 0.1).all()
 
 
+@pytest.mark.filterwarnings("ignore:All answers to item")
 def test_an_estimate_at_a_bound_is_marked(X):
     X = np.column_stack([np.ones(len(X)), X[:, 1:]])
     notes = qml.GDINA(Q, "dina").fit(X).parameter_tables(X).items["note"]

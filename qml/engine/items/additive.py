@@ -46,7 +46,10 @@ class LLM(AdditiveItems):
     """The linear logistic model (Maris, 1999): effects add to the log-odds."""
 
     link_code = LOGIT
-    link = staticmethod(logit)
+
+    @staticmethod
+    def link(probabilities: Floats) -> Floats:
+        return logit(probabilities)
 
     @staticmethod
     def link_slope(probabilities: Floats) -> Floats:
@@ -57,7 +60,10 @@ class RRUM(AdditiveItems):
     """The reduced reparameterised unified model (Hartz, 2002): effects multiply the probability."""
 
     link_code = LOG
-    link = staticmethod(np.log)
+
+    @staticmethod
+    def link(probabilities: Floats) -> Floats:
+        return np.log(probabilities)
 
     @staticmethod
     def link_slope(probabilities: Floats) -> Floats:
