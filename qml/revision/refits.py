@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Floats, Integers, Table
+from qml.data.responses import align_responses
 from qml.engine.em import run_em
 from qml.engine.family import FamilyModel
 from qml.engine.item_set import ItemSet
-from qml.engine.patterns import Patterns, binary_factors
+from qml.engine.patterns import Patterns, binary_codes, binary_factors
 from qml.engine.structures import STRUCTURES
 from qml.models.gdina import GDINA
 
@@ -14,15 +15,18 @@ from qml.models.gdina import GDINA
 _MOST_CLASSES = 1024
 # EM never leaves a bound that it starts on, so the start is drawn this far towards the middle.
 _LOOSENING = 0.01
+# From so near, a refit that needs more steps is only crawling along a level ridge.
+_MOST_STEPS = 150
 
 
 class Refits:
-    """Saturated G-DINA fits to `patterns` under other Q-matrices than that of `model`.
+    """Saturated G-DINA fits to the responses `X` under other Q-matrices than that of `model`.
 
     A fresh start might end on another local optimum, which would drown the effect of one entry.
     """
 
-    def __init__(self, model: GDINA, patterns: Patterns) -> None:
+    def __init__(self, model: GDINA, X: Table) -> None:
+        patterns = Patterns(binary_codes(align_responses(X, model.q_).scores))
         self._model, self._patterns = model, patterns
         kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:_MOST_CLASSES])
         self._structure = STRUCTURES["saturated"](model.profiles_[kept])
@@ -35,7 +39,7 @@ class Refits:
         items = ItemSet(q, self._structure.profiles, ["gdina"] * len(q))
         start = np.concatenate([items.maximize(self._counts, items.start(None)), self._proportions])
         problem = FamilyModel(self._patterns, items, self._structure)
-        solution = run_em(problem, start, self._model.tol, self._model.max_iter)
+        solution = run_em(problem, start, self._model.tol, _MOST_STEPS)
         return float(items.edges[-1] * np.log(self._model.n_persons_) - 2 * solution.objective)
 
 

@@ -52,7 +52,7 @@ def entry_sheet(test: PreparedTest, revision: Revision) -> pd.DataFrame:
 
 
 def review_sheet(
-    test: PreparedTest, revision: Revision, baselines: Sequence[Any] | None = None
+    test: PreparedTest, revision: Revision, refits: Refits, baselines: Sequence[Any] | None
 ) -> pd.DataFrame:
     """`entry_sheet`, with which baselines agree and the change in BIC."""
     entries = list(zip(*_listed_entries(test, revision), strict=True))
@@ -61,7 +61,7 @@ def review_sheet(
         baselines_agreeing=[
             ", ".join(name for name in flips if flips[name][entry]) for entry in entries
         ],
-        bic_change=_bic_changes(test, revision.q, entries) if entries else np.empty(0),
+        bic_change=_bic_changes(refits, test.q.entries, revision.q, entries),
     )
     sheet.attrs["baselines"] = list(flips)
     return sheet
@@ -135,18 +135,17 @@ def _flips_by_baseline(test: PreparedTest, baselines: Sequence[Any] | None) -> d
     return flips
 
 
-def _bic_changes(test: PreparedTest, revised: Integers, entries: list[tuple[int, int]]) -> Floats:
+def _bic_changes(
+    refits: Refits, expert: Integers, revised: Integers, entries: list[tuple[int, int]]
+) -> Floats:
     """BIC with each entry flipped less BIC with the expert's value, all else being as revised."""
-    expert, fit = test.q.entries, test.task.candidates(test.arrange(revised))
-    refits = Refits(fit.model, fit.patterns)
-    revised_bic, changes = refits.bic(test.arrange(revised)), []
+    revised_bic, changes = refits.bic(revised), []
     for item, attribute in progress(entries, "Refitting", len(entries)):
         changed = revised[item, attribute] != expert[item, attribute]
         other = revised.copy()
         other[item, attribute] ^= 1
         if changed and not other[item].any():  # one attribute took another's place: undo both
             other[item] = expert[item]
-        other = test.arrange(other)
         valid = other.any(axis=0).all() and other.any(axis=1).all()
         difference = refits.bic(other) - revised_bic if valid else np.nan
         changes.append(-difference if changed else difference)

@@ -17,9 +17,13 @@ from qml.models.base import all_or_nothing
 from qml.models.gdina import GDINA
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
+from qml.revision.refits import Refits
 from qml.revision.review import compare_fits, entry_sheet, mesa_table, review_sheet
 from qml.revision.support import simulate_support
 from qml.revision.task import Revision
+
+# With more item parameters than persons, EM over so many profiles would crawl on for minutes.
+_STEPS_IF_UNDETERMINED = 300
 
 
 class QMatrixReviser(BaseEstimator):
@@ -112,7 +116,7 @@ class QMatrixReviser(BaseEstimator):
         `baselines` are methods, by default "gdi", "wald-xpd", "hull" and "mlr-b", or quicker ones
         above ten attributes. The table's ``attrs["baselines"]`` lists those that were run.
         """
-        return review_sheet(self._prepare(X), self._revision(), baselines)
+        return review_sheet(self._prepare(X), self._revision(), Refits(self.model_, X), baselines)
 
     def compare(self, X: Table, *, administered: Table | None = None) -> pd.DataFrame:
         """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
@@ -145,6 +149,8 @@ class QMatrixReviser(BaseEstimator):
         model = GDINA(q, random_state=self.random_state)
         if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES:  # each start takes seconds
             model.set_params(n_init=1)
+            if (2 ** q.entries.sum(axis=1)).sum() > len(X):
+                model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
         return model.fit(X, administered=administered)
 
     def _prepare(self, X: Table) -> PreparedTest:
