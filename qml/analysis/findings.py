@@ -107,6 +107,8 @@ def _fit(analysis: "Analysis") -> Iterator[Finding]:
     values = analysis.fit[["srmsr", "rmsea2"]].dropna()
     figures = " and ".join(f"{name.upper()} is {value:.3f}" for name, value in values.items())
     detail = f"{figures}; under {GOOD_FIT} is good, and up to {ACCEPTABLE_FIT} acceptable."
+    if analysis.model.structure_.startswith("higher_order"):
+        detail += " The attributes are linked by one general ability (a higher-order structure)."
     if values.empty:
         yield Finding("warning", "fit", "The model's fit could not be judged.")
     elif values.max() < GOOD_FIT:

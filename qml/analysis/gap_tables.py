@@ -8,6 +8,7 @@ import pandas as pd
 from qml.data.cleaning import Cleaned
 from qml.data.responses import align_responses
 from qml.engine.skip_sets import distinct_rows
+from qml.errors import LimitError
 from qml.imputation.sensitivity import gap_sensitivity
 from qml.models.delivery import learn_delivery, offered_items
 from qml.models.gdina import GDINA
@@ -42,9 +43,8 @@ class Gaps:
     def treatments(self) -> pd.DataFrame:
         """For each other treatment, the ``persons`` diagnosed differently, and their ``share``."""
         diagnoses = self.sensitivity.dropna(subset="default")
-        others = diagnoses[["ignore", "wrong", "rfti"]].to_numpy()
-        differ = pd.DataFrame(others != diagnoses[["default"]].to_numpy())
-        differ.columns = ["ignore", "wrong", "rfti"]
+        others = diagnoses.filter(["ignore", "wrong", "rfti"]).reset_index(drop=True)
+        differ = others.ne(diagnoses["default"].to_numpy(), axis=0)
         differ["any"] = differ.any(axis=1)
         return pd.DataFrame({"persons": differ.sum(), "share": differ.mean()})
 
@@ -68,6 +68,9 @@ def describe_gaps(model: GDINA, cleaned: Cleaned) -> Gaps:
 
     sensitivity = pd.DataFrame(columns=["skipped", "default", "ignore", "wrong", "rfti", "changes"])
     if by_item["skipped"].any():
-        weights = cleaned.sample_weight
-        sensitivity = gap_sensitivity(model, X, administered=given, sample_weight=weights)
+        options = {"administered": given, "sample_weight": cleaned.sample_weight}
+        try:
+            sensitivity = gap_sensitivity(model, X, **options)
+        except LimitError:  # too large a test for the forests is still diagnosed
+            sensitivity = gap_sensitivity(model, X, imputer=False, **options)
     return Gaps(by_item, patterns, sensitivity)

@@ -36,6 +36,7 @@ from qml.revision.review import compare_fits
 from qml.revision.reviser import QMatrixReviser
 
 _CLEANING = set(Cleaner(None).get_params()) - {"q", "max_score"}
+_FEW_PROFILES = 8
 _FITTING = set(GDINA(None).get_params()) - {"q", "random_state"}
 
 
@@ -79,6 +80,7 @@ def analyze(
     **options
         Parameters of `Cleaner`, such as ``missing_codes=[9]``, and of `GDINA`, such as
         ``item_model="auto"``. The revision itself always judges under the default `GDINA`.
+        With more profiles than persons, the structure is higher-order unless one is given.
     """
     if unknown := sorted(options.keys() - _CLEANING - _FITTING):
         known = listing(sorted(_CLEANING | _FITTING), 20)
@@ -108,11 +110,9 @@ def analyze(
         evidence = _revise(reviser, cleaned, support)
         form = review_form(evidence.pop("sheet", None), whole_q, decisions)
         revised_q = apply_decisions(cleaned.q_matrix, accepted(form))
-        if revised_q.equals(cleaned.q_matrix):
-            refitted = expert
-        elif reviser is not None and not fitting and revised_q.equals(reviser.q_matrix_):
-            refitted = reviser.model_
-        else:
+        refitted = expert
+        if not revised_q.equals(cleaned.q_matrix):
+            announce("Fitting the revised Q-matrix")
             refitted = _fit(clone(expert).set_params(q=revised_q), cleaned)
         revised = Revised(
             expert_q_matrix=whole_q,
@@ -156,6 +156,10 @@ def analyze(
 
 def _estimator(cleaned: Cleaned, fitting: dict[str, Any], seed: int) -> GDINA:
     model = GDINA(cleaned.q_matrix, random_state=seed, **fitting)
+    n_attributes, n_persons = cleaned.q_matrix.shape[1], (~cleaned.set_aside).sum()
+    # A free share for each of more profiles than persons makes verdicts look surer than they are.
+    if "structure" not in fitting and 2**n_attributes > max(n_persons, _FEW_PROFILES):
+        model.set_params(structure="higher_order")
     if not isinstance(model.item_model, str):  # it may name items that were set aside
         names = read_item_models(model.item_model, cleaned.cleaner.q_)
         model.set_params(item_model=pd.Series(names)[cleaned.cleaner.kept_items_].tolist())
@@ -179,9 +183,9 @@ def _revise(reviser: QMatrixReviser | None, cleaned: Cleaned, support: bool) -> 
         return {}
     announce("Revising the Q-matrix")
     X, given = _in_fit(cleaned)
-    reviser.fit(X, administered=given)
     # These make many trial fits, whose trouble to converge says nothing about the diagnosis.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        reviser.fit(X, administered=given)
         return {
             "sheet": reviser.review(X),
             "probabilities": reviser.probabilities_,

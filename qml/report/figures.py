@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_MAPPED_ITEMS, MOST_ITEM_PLOTS, MOST_MESA_PLOTS = 150, 48, 24
 _PANEL_ROWS = 15
 # Text stays text, so the reader's browser supplies the fonts, for Chinese too.
-_STYLE = ["default", {"svg.fonttype": "none", "svg.hashsalt": "qml"}]
+_STYLE: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "qml"}]
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 Drawing = tuple[Callable[..., Any], float, float]
@@ -76,7 +76,8 @@ def _heat_maps(analysis: "Analysis") -> dict[Any, Drawing]:
     n_panels = -(-len(items) // _PANEL_ROWS)
     n_panels += n_panels % 2 * (len(items) > 8 and kept.shape[1] <= 5)  # two fit side by side
     cell = min(max(3.7 / kept.shape[1], 0.6), 1.15)
-    size, drawings = -(-len(items) // n_panels), {}
+    size = -(-len(items) // n_panels)
+    drawings: dict[Any, Drawing] = {}
     for start in range(0, len(items), size):
         rows = items[start : start + size]
         tables = revised.expert_q_matrix, revised.q_matrix, revised.probabilities
@@ -119,7 +120,7 @@ def _item_plots(analysis: "Analysis") -> dict[Any, Drawing]:
 
 def _overviews(analysis: "Analysis") -> dict[Any, Drawing]:
     attributes, gaps = analysis.attributes, analysis.gaps
-    drawings = {
+    drawings: dict[Any, Drawing] = {
         "mastery": (partial(plots.plot_mastery, attributes), 3.6, max(0.36 * len(attributes), 0.6))
     }
     if gaps.shares["answered"] < 1:

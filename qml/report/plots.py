@@ -50,7 +50,7 @@ def plot_q_matrix(
     expert = as_q_matrix(q).frame()
     after = _like(expert, expert if revised is None else revised)
     chances = after if probabilities is None else _like(expert, probabilities)
-    ax = _axes(ax, 2 + 0.7 * expert.shape[1], 1.2 + 0.33 * len(expert))
+    ax = _axes(ax, 3.5 + 0.7 * expert.shape[1], 2 + 0.33 * len(expert))
     ax.pcolormesh(chances, cmap=_HEAT, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
     for (row, column), chance in np.ndenumerate(chances):
         before, now = expert.iat[row, column], after[row, column]
@@ -97,7 +97,7 @@ def plot_mesa(
     vectors = np.array([list(vector) for vector in points["q_vector"]], dtype=int)
     if attributes is None:
         attributes = as_q_matrix(vectors).attributes
-    ax = _axes(ax, 2.5 + 0.35 * len(points), 2.5 + 0.25 * len(attributes))
+    ax = _axes(ax, 3.5 + 0.35 * len(points), 2.5 + 0.25 * len(attributes))
     places, pvaf = np.arange(len(points)), points["pvaf"].to_numpy()
     ax.plot(places, pvaf, "o-", color=GREY, ms=4, lw=1.4)
     expert, revised = points["expert"].to_numpy(), points["revised"].to_numpy()
@@ -107,8 +107,8 @@ def plot_mesa(
             ax.plot(places[which], pvaf[which], marker, color=color, ms=7.5, label=name)
     colors = np.where(expert, INK, np.where(revised, ORANGE, GREY))
     _dots_below(ax, vectors, attributes, colors, item)
-    place = {"loc": "lower right", "bbox_to_anchor": (len(points) - 0.4, 0)}
-    ax.legend(**place, bbox_transform=ax.transData, frameon=False, fontsize=8, handletextpad=0.2)
+    legend = ax.legend(loc="lower right", frameon=False, fontsize=8, handletextpad=0.2)
+    legend.set_bbox_to_anchor((len(points) - 0.4, 0), ax.transData)
     return ax
 
 
@@ -127,7 +127,7 @@ def plot_item(model: GDINA, item: Any, ax: Axes | None = None) -> Axes:
     if len(drawn) > MOST_CLASSES:
         drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]
     chances, classes = chances[drawn], classes[drawn]
-    ax = _axes(ax, 2.5 + 0.25 * len(drawn), 2.5 + 0.25 * len(attributes))
+    ax = _axes(ax, 3.5 + 0.25 * len(drawn), 2.5 + 0.25 * len(attributes))
     bars = ax.bar(range(len(drawn)), chances, 0.7, color=_HEAT(0.3 + 0.7 * classes.mean(axis=1)))
     if len(drawn) <= 8:
         ax.bar_label(bars, [f"{100 * chance:.0f}" for chance in chances], size=7.5, padding=1)

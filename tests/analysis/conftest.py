@@ -34,5 +34,10 @@ def analysis(small):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Leave out the plots, which take most of the time and have their own tests."""
-    nothing = {"heat_maps": {}, "mesas": {}, "items": {}, "overviews": {"mastery": ""}}
+    nothing = {
+        "heat_maps": {},
+        "mesas": {},
+        "items": {},
+        "overviews": dict.fromkeys(["mastery", "gaps", "patterns"], ""),
+    }
     monkeypatch.setattr("qml.report.figures.draw_figures", lambda analysis: nothing)

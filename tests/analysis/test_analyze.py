@@ -151,6 +151,20 @@ def test_one_attribute(X, q):
     assert analysis.revised.review_sheet.empty and "Diagnosis report" in analysis.report()
 
 
+def test_more_profiles_than_persons_take_a_higher_order_structure():
+    test = qml.simulate(n_persons=32, n_attributes=5)
+
+    def structure(X, **options):
+        return qml.analyze(X, test.q_matrix, method=None, n_init=1, **options).model.structure_
+
+    assert structure(test.responses[:31]) == "higher_order"
+    assert (
+        structure(test.responses)
+        == structure(test.responses[:31], structure="saturated")
+        == "saturated"
+    )
+
+
 def test_cap_on_iterations_comes_first(X, q):
     with pytest.warns(ConvergenceWarning):
         analysis = qml.analyze(X, q, method=None, max_iter=2)
@@ -184,6 +198,14 @@ def test_gaps_are_counted_by_kind(X, q):
     assert gaps.patterns.sum().tolist() == [1, 0, 0, 1, 0, 0, 0, 0, 0, 0]
     assert gaps.treatments.loc["any", "persons"] == gaps.sensitivity["changes"].sum()
     assert "3.6% of the answers are missing" in repr(analysis)
+
+
+def test_sensitivity_goes_on_without_forests_past_their_limit(X, q, monkeypatch):
+    monkeypatch.setattr("qml.imputation.rfti.MAX_DRAWS", 1)
+    X.iloc[:7, 3] = np.nan
+    analysis = qml.analyze(X, q, method=None)
+    assert analysis.gaps.treatments.index.tolist() == ["ignore", "wrong", "any"]
+    assert "RFTI" not in analysis.report()
 
 
 def test_bootstrap_and_support_on_request(X, q):

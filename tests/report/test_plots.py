@@ -66,7 +66,7 @@ def test_every_plot_draws_any_name_on_its_own_figure(hostile):
         pytest.skip("no Chinese font is installed")
     analysis, item = hostile.analysis, hostile.q.index[2]
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", "Glyph|No installed font")
+        warnings.filterwarnings("error", "Glyph|No installed font|constrained_layout")
         for ax in (
             qml.plot_q_matrix(hostile.q),
             qml.plot_mesa(analysis.revised.mesa, item, hostile.q.columns),

@@ -23,9 +23,9 @@ class Model:
             "--item-model",
         ),
     ] = None
-    structure: Annotated[str | None, option("NAME", "saturated, independent or higher_order.")] = (
-        None
-    )
+    structure: Annotated[
+        str | None, option("NAME", "saturated, independent or higher_order; chosen by size.")
+    ] = None
     monotone: Annotated[
         bool | None, typer.Option("--monotone", help="More mastery may never lower a chance.")
     ] = None
