@@ -61,7 +61,7 @@ def plot_q_matrix(
             ax.add_patch(Rectangle(corner, 0.92, 0.86, fill=False, ec=ORANGE, **style))
         if now or changed or doubted:
             lines = ["added" if now else "removed"] if changed else []
-            lines += [] if probabilities is None else [percent(chance)]
+            lines += [] if probabilities is None else ["need " * int(changed) + percent(chance)]
             text = "\n".join(lines) or "1"
             font = {"size": 7, "weight": "bold", "linespacing": 1} if changed else {"size": 8}
             color = "white" if chance > 0.72 else INK
@@ -106,7 +106,7 @@ def plot_mesa(
         if which.any():
             ax.plot(places[which], pvaf[which], marker, color=color, ms=7.5, label=name)
     colors = np.where(expert, INK, np.where(revised, ORANGE, GREY))
-    _dots_below(ax, vectors, attributes, colors, item)
+    _dots_below(ax, vectors, attributes, colors, f"{label(item)}: variance explained (PVAF)")
     legend = ax.legend(loc="lower right", frameon=False, fontsize=8, handletextpad=0.2)
     legend.set_bbox_to_anchor((len(points) - 0.4, 0), ax.transData)
     return ax
@@ -131,7 +131,7 @@ def plot_item(model: GDINA, item: Any, ax: Axes | None = None) -> Axes:
     bars = ax.bar(range(len(drawn)), chances, 0.7, color=_HEAT(0.3 + 0.7 * classes.mean(axis=1)))
     if len(drawn) <= 8:
         ax.bar_label(bars, [f"{100 * chance:.0f}" for chance in chances], size=7.5, padding=1)
-    _dots_below(ax, classes, attributes, INK, item)
+    _dots_below(ax, classes, attributes, INK, f"{label(item)}: chance of a right answer")
     return ax
 
 
@@ -208,7 +208,7 @@ def _ticks(axis: Any, places: Floats, names: Any, **style: Any) -> None:
     axis.set_ticks(places, texts, **lettering(texts), **style)
 
 
-def _dots_below(ax: Axes, vectors: Integers, attributes: Any, colors: Any, item: Any) -> None:
+def _dots_below(ax: Axes, vectors: Integers, attributes: Any, colors: Any, title: str) -> None:
     """Finish a plot of values from 0 to 1, with a column of dots under each for its vector."""
     if len(attributes) != vectors.shape[1]:
         raise InputError(f"Expected {vectors.shape[1]} attributes; received {len(attributes)}.")
@@ -219,7 +219,7 @@ def _dots_below(ax: Axes, vectors: Integers, attributes: Any, colors: Any, item:
     ax.hlines([0, 0.5, 1], -0.6, right, PALE, lw=0.8, zorder=0)
     _ticks(ax.yaxis, np.r_[0, 0.5, 1, levels], ["0", "50%", "100%", *attributes], size=8)
     ax.set(xticks=[], xlim=(-0.6, right), ylim=(levels[-1] - DOT_ROW / 2, 1.12))
-    ax.set_title(label(item), **lettering([label(item)]))
+    ax.set_title(title, size=10, **lettering([title]))
 
 
 def _items_below(ax: Axes, items: pd.Index) -> None:

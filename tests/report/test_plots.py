@@ -26,7 +26,7 @@ def test_heat_map_marks_changes_and_doubts(ax):
     chances = pd.DataFrame([[1, 0.9], [0.1, 0.97], [0.3, 0.999]], q.index, q.columns)
     assert qml.plot_q_matrix(q, (chances > 0.5)[::-1], chances[["B", "A"]], ax=ax) is ax
     texts = [text.get_text() for text in ax.texts]
-    assert texts == [">99%", "added\n90%", "removed\n10%", "97%", "30%", ">99%"]
+    assert texts == [">99%", "added\nneed 90%", "removed\nneed 10%", "97%", "30%", ">99%"]
     assert [patch.get_linestyle() == "solid" for patch in ax.patches] == [True, True, False]
     assert (labels(ax.xaxis), labels(ax.yaxis)) == (["A", "B"], ["a", "b", "c"])
 
