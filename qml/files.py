@@ -1,8 +1,8 @@
-"""Writing a file so that an interruption never leaves half of one."""
+"""Writing files safely: never half of one, and never over an input."""
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -36,3 +36,12 @@ def refuse_overwriting(output: FilePath | None, *inputs: FilePath | None) -> Non
     for source in inputs:
         if source is not None and Path(source).exists() and Path(output).samefile(source):
             raise InputError(f"The output {output} is one of the input files. Choose another.")
+
+
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Sequence[FilePath | None]) -> None:
+    """Raise unless each output is a file of its own: no folder, no input and no other output."""
+    paths = [Path(output).resolve() for output in outputs if output]
+    for path in paths:
+        refuse_overwriting(path, *inputs)
+        if path.is_dir() or paths.count(path) > 1:
+            raise InputError(f"Each output needs a file name of its own; received {path}.")

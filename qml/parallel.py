@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 
+from qml.arguments import (
+    require_jobs,
+)
 from qml.errors import InputError
 
 Result = TypeVar("Result")
@@ -29,8 +31,7 @@ def fan_out(
     Results come in the order of the tasks or, unless `ordered`, as soon as each is done.
     A task that draws random numbers carries its own seed, so results never depend on `n_jobs`.
     """
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
-        raise InputError(f"n_jobs must be a whole number, or -1 for all cores; got {n_jobs!r}.")
+    require_jobs(n_jobs)
     run = Parallel(
         n_jobs=n_jobs, prefer=prefer, return_as="generator" if ordered else "generator_unordered"
     )

@@ -1,19 +1,19 @@
 """What `qml fit` prints and writes."""
 
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from qml.analysis.folder import MODEL, Folder
 from qml.analysis.model_tables import mastery_table, parameter_table, profile_table
+from qml.analysis.record import make_record
 from qml.data.cleaning import Cleaned
 from qml.data.names import listing
+from qml.data.writing import write_table
 from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.tables import attribute_table, item_table
-from qml.errors import InputError
-from qml.files import refuse_overwriting
 
-MODEL_FILE = "model.skops"
 _TABLES = (
     "mastery",
     "fit_statistics",
@@ -26,15 +26,9 @@ _TABLES = (
     "cleaning_log",
 )
 
+FILES = (MODEL, *(f"{name}.csv" for name in _TABLES))
+
 Tables = dict[str, pd.DataFrame]
-
-
-def check_folder(folder: Path, inputs: list[Path | None]) -> None:
-    """Refuse, before the fit, a folder that the results could not safely go to."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"--out takes a folder, but {folder} is a file.")
-    for name in (MODEL_FILE, *(f"{table}.csv" for table in _TABLES)):
-        refuse_overwriting(folder / name, *inputs)
 
 
 def summary_tables(model: Any, cleaned: Cleaned) -> Tables:
@@ -48,18 +42,16 @@ def summary_tables(model: Any, cleaned: Cleaned) -> Tables:
     }
 
 
-def detailed_tables(model: Any, cleaned: Cleaned) -> Tables:
-    """The other tables. All are always written, so that none is left over from an earlier fit."""
-    X, weights, given = cleaned.responses, cleaned.sample_weight, cleaned.administered
-    choice = getattr(model, "item_choice_", None)
-    return {
-        "mastery": mastery_table(model, cleaned),
-        "items": item_table(model, X, weights, administered=given),
-        "profiles": profile_table(model),
-        "parameters": parameter_table(model, cleaned),
-        "item_choice": pd.DataFrame() if choice is None else choice,
-        "cleaning_log": cleaned.log,
-    }
+def write(folder: Folder, model: Any, cleaned: Cleaned, tables: Tables) -> None:
+    """Write the `summary_tables`, the other tables, and the model with its cleaning."""
+    from qml.storage import save
+
+    tables = tables | _detailed_tables(model, cleaned)
+    model.cleaner_ = cleaned.cleaner.for_next_cohort()
+    writers: dict[str, Any] = {f"{name}.csv": partial(write_table, tables[name]) for name in tables}
+    settings = {name: value for name, value in model.get_params().items() if name != "q"}
+    record = make_record({"model": type(model).__name__, **settings}, model.random_state)
+    folder.write(writers | {MODEL: partial(save, model)}, record)
 
 
 def summary(model: Any, cleaned: Cleaned, tables: Tables) -> str:
@@ -87,3 +79,17 @@ def summary(model: Any, cleaned: Cleaned, tables: Tables) -> str:
         lines.append(f"{name:<16}{value if isinstance(value, str) else f'{value:.7g}'}")
     attributes = tables["attributes"][["mastery_rate", "accuracy", "consistency", "warnings"]]
     return "\n".join([*lines, "", attributes.round(3).to_string(index_names=False)])
+
+
+def _detailed_tables(model: Any, cleaned: Cleaned) -> Tables:
+    """The other tables. All are always written, so that none is left over from an earlier fit."""
+    X, weights, given = cleaned.responses, cleaned.sample_weight, cleaned.administered
+    choice = getattr(model, "item_choice_", None)
+    return {
+        "mastery": mastery_table(model, cleaned),
+        "items": item_table(model, X, weights, administered=given),
+        "profiles": profile_table(model),
+        "parameters": parameter_table(model, cleaned),
+        "item_choice": pd.DataFrame() if choice is None else choice,
+        "cleaning_log": cleaned.log,
+    }

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from qml.arrays import Floats, Integers, Table
-from qml.diagnostics.classification import Method, decide, entropy
+from qml.diagnostics.classification import DecisionRule, decide, entropy
 from qml.diagnostics.sample import as_sample
 from qml.models.base import DiagnosisModel
 from qml.profiles import profile_index
@@ -40,7 +40,7 @@ class AttributeTally:
 def classification_accuracy(
     model: DiagnosisModel,
     X: Table,
-    method: Method = "marginal",
+    method: DecisionRule = "marginal",
     sample_weight: Floats | None = None,
     *,
     administered: Table | None = None,

@@ -3,18 +3,21 @@
 import warnings
 from functools import partial
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from qml.arguments import (
+    make_generator,
+    require_number,
+)
 from qml.arrays import MISSING, Floats, Integers, Table
 from qml.diagnostics.accuracy import WHOLE_PROFILE
 from qml.diagnostics.classification import decide
 from qml.diagnostics.sample import Sample, as_sample
 from qml.errors import DataWarning, InputError
-from qml.models.base import DiagnosisModel, require_number
+from qml.models.base import DiagnosisModel
 from qml.parallel import fan_out
 
 _MOST_DRAWS = 100
@@ -51,9 +54,8 @@ def bootstrap_consistency(
     require_number("n_resamples", n_resamples, Integral, 1)
     sample = as_sample(model, X, sample_weight, administered)
     sample.require_answers()
-    options = {} if administered is None else {"administered": administered}
-    refit = partial(_agreement, sample, decide(sample, "marginal")[0], X, options)
-    seeds = np.random.default_rng(random_state).spawn(n_resamples)
+    refit = partial(_agreement, sample, decide(sample, "marginal")[0], X, administered)
+    seeds = make_generator(random_state).spawn(n_resamples)
     agreements = list(fan_out(refit, seeds, n_jobs, label="Resampling"))
     index = pd.Index([*model.q_.attributes, WHOLE_PROFILE])
     return pd.Series(np.mean(agreements, axis=0), index, name="agreement")
@@ -63,13 +65,14 @@ def _agreement(
     sample: Sample,
     decisions: Integers,
     X: Table,
-    options: dict[str, Any],
+    administered: Table | None,
     generator: np.random.Generator,
 ) -> Floats:
     # The model's own fit has said what is odd about these data.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        refitted = clone(sample.model).fit(X, sample_weight=_resample(sample, generator), **options)
-        same = np.asarray(refitted.predict(X, **options)) == decisions
+        counts = _resample(sample, generator)
+        refitted = clone(sample.model).fit(X, sample_weight=counts, administered=administered)
+        same = np.asarray(refitted.predict(X, administered=administered)) == decisions
     return sample.weights @ np.column_stack([same, same.all(axis=1)]) / sample.size
 
 

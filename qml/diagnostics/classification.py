@@ -6,13 +6,15 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
+from qml.arguments import (
+    require_choice,
+)
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.diagnostics.sample import Sample, as_sample
-from qml.errors import InputError
 from qml.models.base import DiagnosisModel
 from qml.profiles import most_probable
 
-Method: TypeAlias = Literal["marginal", "map", "mle"]
+DecisionRule: TypeAlias = Literal["marginal", "map", "mle"]
 
 _ROUNDING = 1e-12
 
@@ -20,7 +22,7 @@ _ROUNDING = 1e-12
 def classify(
     model: DiagnosisModel,
     X: Table,
-    method: Method = "marginal",
+    method: DecisionRule = "marginal",
     *,
     administered: Table | None = None,
 ) -> pd.DataFrame:
@@ -49,10 +51,9 @@ def classify(
     return table
 
 
-def decide(sample: Sample, method: Method) -> tuple[Integers, Booleans]:
+def decide(sample: Sample, method: DecisionRule) -> tuple[Integers, Booleans]:
     """The decisions (person, attribute) of one method, and which persons' were ties."""
-    if method not in get_args(Method):
-        raise InputError(f"method must be one of {get_args(Method)}; got {method!r}.")
+    require_choice("method", method, get_args(DecisionRule))
     profiles = sample.model.profiles_
     decisions = np.empty((len(sample.scores), profiles.shape[1]), np.int8)
     ties = np.empty(len(sample.scores), bool)

@@ -6,11 +6,14 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from qml.arguments import (
+    require_choice,
+)
 from qml.arrays import Floats, Integers
 from qml.engine.item_set import ItemSet
 from qml.engine.patterns import RIGHT, WRONG, Patterns, posterior_blocks
 from qml.engine.structures import AttributeStructure
-from qml.errors import InputError, LimitError
+from qml.errors import LimitError
 
 Information: TypeAlias = Literal["itemwise", "incomplete", "complete"]
 
@@ -71,10 +74,7 @@ class Scores:
         structural: Floats,
         information: Information,
     ) -> None:
-        if information not in get_args(Information):
-            raise InputError(
-                f"information must be one of {get_args(Information)}; got {information!r}."
-            )
+        require_choice("information", information, get_args(Information))
         self.items, self.probabilities, self.information = items, probabilities, information
         self.structure, self.structural = structure, structural
         self.size = items.n_parameters + (information == "complete") * structure.n_parameters

@@ -12,12 +12,9 @@ from qml.arrays import Booleans, Floats, Integers
 from qml.compiled import compiled
 from qml.engine.items import ITEM_MODELS
 from qml.engine.items.base import ItemModel, by_cell
-from qml.engine.latent import short_of_the_edge, within_bounds
+from qml.engine.latent import INERTIA, short_of_the_edge, within_bounds
 from qml.engine.patterns import RIGHT, WRONG, binary_factors
 from qml.profiles import all_profiles, reduced_classes
-
-# A reduced class that nobody is in keeps its probability, through this many imagined persons.
-_INERTIA = 1e-10
 
 
 class ItemSet:
@@ -57,7 +54,7 @@ class ItemSet:
         self.cells = self.edges[:-1, None] + reduced_classes(q, profiles)
         self.models = [ITEM_MODELS[name] for name in item_models]
         self._item_of_cell = np.repeat(np.arange(len(q)), 2**self.sizes)
-        self._inertia = np.full(self.edges[-1], _INERTIA)
+        self._inertia = np.full(self.edges[-1], INERTIA)
         self.imagined = None if prior is None else self._imagine(*prior)
 
     @cached_property
@@ -103,7 +100,7 @@ class ItemSet:
 
     def tally(self, counts: Floats, parameters: Floats) -> tuple[Floats, Floats]:
         """The right answers and all answers in each cell, with those that the prior imagines."""
-        right, total = _INERTIA * parameters, self._inertia.copy()
+        right, total = INERTIA * parameters, self._inertia.copy()
         _pool(np.ascontiguousarray(counts), self.cells, right, total)
         if self.imagined is not None:
             right += self.imagined[RIGHT]

@@ -10,6 +10,9 @@ from qml.engine.patterns import Expectation, Patterns
 BOUND = 1e-4
 """Item probabilities stay this far from 0 and 1."""
 
+INERTIA = 1e-10
+"""A probability that nobody informs keeps its value, through this many imagined persons."""
+
 
 class Part(Protocol):
     """What a measurement model and an attribute structure have in common."""

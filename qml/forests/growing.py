@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from qml.arguments import (
+    require_number,
+)
 from qml.arrays import Floats, Integers
 from qml.errors import InputError
 from qml.forests.forest import Forest
@@ -26,9 +30,7 @@ def check_forest_settings(settings: dict[str, Any], n_features: int) -> None:
         raise InputError(
             f"There is no forest setting {unknown[0]!r}. They are: {', '.join(sorted(known))}."
         )
-    n_trees = settings.get("n_estimators", 1)
-    if type(n_trees) is not int or not 0 < n_trees <= MAX_TREES:
-        raise InputError(f"n_estimators must be from 1 to {MAX_TREES:,}; got {n_trees!r}.")
+    require_number("n_estimators", settings.get("n_estimators", 1), Integral, 1, MAX_TREES)
     trial = settings | {"n_estimators": 1}
     if isinstance(trial.get("max_samples"), int):
         trial["max_samples"] = min(trial["max_samples"], 100)

@@ -14,6 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    make_generator,
+    require_number,
+)
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.names import listing
@@ -205,26 +209,6 @@ class DiagnosisModel(BaseEstimator, ABC):
                 stacklevel=4,
             )
         return solution
-
-
-def require_number(name: str, value: Any, kind: type, lowest: float) -> None:
-    """Raise unless the option `name` is a number of this kind and at least `lowest`."""
-    number: Any = value
-    if isinstance(value, bool) or not isinstance(value, kind) or not lowest <= number < np.inf:
-        noun = "a whole number" if kind is Integral else "a number"
-        raise InputError(f"{name} must be {noun} of at least {lowest}; got {value!r}.")
-
-
-def make_generator(random_state: Any) -> np.random.Generator:
-    """The generator that the option `random_state` stands for."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"random_state must be None or a whole number of at least 0; got {random_state!r}."
-        ) from error
 
 
 def validate_weights(sample_weight: Any, n_persons: int) -> Floats | None:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,9 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    require_share,
+)
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.responses import Responses
@@ -22,7 +24,6 @@ from qml.engine.patterns import Patterns, binary_codes, posterior_blocks
 from qml.engine.structures import STRUCTURES
 from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
-from qml.errors import InputError
 from qml.models.base import (
     DiagnosisModel,
     all_or_nothing,
@@ -48,8 +49,18 @@ class GateModel(DiagnosisModel):
 
     structure: Any
 
-    def fit(self, X: Table, y: None = None, sample_weight: Floats | None = None) -> Self:
-        """Estimate the model from responses (person × item), with NaN for a missing answer."""
+    def fit(
+        self,
+        X: Table,
+        y: None = None,
+        sample_weight: Floats | None = None,
+        *,
+        administered: Table | None = None,
+    ) -> Self:
+        """Estimate the model from responses (person × item), with NaN for a missing answer.
+
+        Gaps of every kind are ignored, so `administered` (see `GDINA.fit`) changes nothing.
+        """
         return self._fit(X, sample_weight)
 
     @property
@@ -226,9 +237,3 @@ class GateModel(DiagnosisModel):
     def _differentiate(self, by_class: Floats) -> Floats:
         """Turn derivatives by each class's share (last axis) into ones by structural parameter."""
         return self._classes(self._structure()).differentiate(self.structure_parameters_, by_class)
-
-
-def require_share(name: str, value: Any) -> None:
-    """Raise unless the option `name` lies between 0 and 1."""
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must be a number between 0 and 1; got {value!r}.")

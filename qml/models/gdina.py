@@ -1,13 +1,17 @@
 """The G-DINA family as a scikit-learn estimator."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    read_switch,
+    require_choice,
+    require_share,
+)
 from qml.arrays import MISSING, Floats, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
@@ -28,8 +32,8 @@ from qml.models.base import (
     warn_of_constant_items,
     warn_of_small_weights,
 )
-from qml.models.missing_answers import MissingAnswersModel
-from qml.models.options import read_item_models, read_prior, read_structure, read_switch
+from qml.models.missing_answers import MISSING_OPTIONS, MissingAnswersModel
+from qml.models.options import read_item_models, read_prior, read_structure
 from qml.profiles import profile_index
 
 MAX_ITEM_CLASSES = 2**24
@@ -127,6 +131,7 @@ class GDINA(MissingAnswersModel):
         wanted = read_item_models(self.item_model, q)
         self.structure_, structure = read_structure(self.structure, q)
         monotone, self.prior_ = read_switch("monotone", self.monotone), read_prior(self.prior)
+        require_choice("missing", self.missing, MISSING_OPTIONS)
         size = len(q.items) * len(structure.profiles)
         check_limit(size, MAX_ITEM_CLASSES, "items × profiles", "Split the test by content area.")
         responses = align_responses(X, q)
@@ -216,8 +221,7 @@ class GDINA(MissingAnswersModel):
         level : float
             The confidence of the intervals.
         """
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise InputError(f"level must be between 0 and 1, such as 0.95; got {level!r}.")
+        require_share("level", level)
         scores = self._align(X).scores
         patterns = Patterns(binary_codes(scores), validate_weights(sample_weight, len(scores)))
         return gdina_tables.parameter_tables(self.q_, self.scores(information), patterns, level)
@@ -263,3 +267,10 @@ class GDINA(MissingAnswersModel):
         codes, priors = binary_codes(responses.scores), self.class_proportions_[None]
         blocks = posterior_blocks(codes, binary_factors(self.class_item_probabilities_), priors)
         return self._weigh_skips(blocks, responses, administered)
+
+
+def require_fitted_gdina(model: Any) -> None:
+    """Raise unless `model` is one."""
+    if not isinstance(model, GDINA):
+        raise InputError(f"model must be a fitted qml.GDINA; got a {type(model).__name__}.")
+    check_is_fitted(model)

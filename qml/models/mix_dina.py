@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    read_switch,
+)
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.names import listing, shown
 from qml.data.responses import Responses, align_responses
@@ -16,7 +19,6 @@ from qml.engine.gates.strategies import Anchored, own_strategy
 from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
 from qml.errors import DataWarning, InputError
-from qml.models.options import read_switch
 from qml.models.q_layouts import Strategies, validate_strategies, within_items
 from qml.models.sampled import SampledGateModel
 
@@ -91,12 +93,15 @@ class MixDINA(SampledGateModel):
         y: None = None,
         sample_weight: Floats | None = None,
         *,
+        administered: Table | None = None,
         known_strategies: Any = None,
     ) -> Self:
         """Estimate the model from responses (person × item) of 0, 1 and NaN.
 
         Parameters
         ----------
+        administered : optional
+            Changes nothing, since gaps of every kind are ignored.
         known_strategies : mapping or Series, optional
             The strategy of some persons, by their label in the index of X, or by their row if X is
             an array. These anchor the labels of strategies that the Q-matrices do not tell apart

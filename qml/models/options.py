@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qml.arguments import read_switch  # noqa: F401
 from qml.arrays import Integers
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import QMatrix
@@ -65,13 +66,6 @@ def read_prior(option: Any) -> tuple[float, float] | None:
     return float(shapes[0]), float(shapes[1])
 
 
-def read_switch(name: str, option: Any) -> bool:
-    """An option that is True or False. Text such as "no" would otherwise count as true."""
-    if not isinstance(option, bool | np.bool_):
-        raise InputError(f"{name} must be True or False; got {option!r}.")
-    return bool(option)
-
-
 def read_choice(name: str, option: Any, choices: Collection[str], otherwise: str = "") -> str:
     """The choice, in any letter case and with or without hyphens: R's "GDINA" will do."""
     if isinstance(option, str):
@@ -83,30 +77,10 @@ def read_choice(name: str, option: Any, choices: Collection[str], otherwise: str
     raise InputError(f"{name} must be one of {listing(choices, 20)}{otherwise}; got {option!r}.")
 
 
-def _by_item(items: Iterable[Any], models: Iterable[Any], q: QMatrix, default: str) -> list[Any]:
-    places = _places(list(items), q.items, not q.labelled, "item_model", "item")
-    given = dict(zip(places.tolist(), models, strict=True))
-    if len(given) < len(places):
-        twice = q.items[np.bincount(places).argmax()]
-        raise InputError(f"item_model names the item {shown(twice)} more than once.")
-    return [given.get(place, default) for place in range(len(q.items))]
-
-
-def _respecting(pairs: list[Any], q: QMatrix) -> Integers:
-    if not all(isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2 for pair in pairs):
-        raise InputError(f"Prerequisites must be {_PAIRS}; got {pairs!r}.")
-    names = [name for pair in pairs for name in pair]
-    places = _places(names, q.attributes, not q.labelled, "structure", "attribute").reshape(-1, 2)
-    profiles = permitted_profiles(len(q.attributes), places)
-    circular = (profiles[:, places[:, 0]] == profiles[:, places[:, 1]]).all(axis=0)
-    if circular.any():
-        members = q.attributes[np.unique(places[circular])]
-        raise InputError(f"The prerequisites go round in a circle through {listing(members)}.")
-    return profiles
-
-
-def _places(names: list[Any], known: pd.Index, by_place: bool, option: str, kind: str) -> Integers:
-    """Where each name stands among the `known`. In an array, a place from 0 will do for a name."""
+def find_places(
+    names: Collection[Any], known: pd.Index, option: str, kind: str, by_place: bool = False
+) -> Integers:
+    """Where each name stands among the `known`. With `by_place`, a place from 0 will do too."""
     places = {key: place for place, key in enumerate(name_keys(known))}
     found = [
         int(name) if by_place and isinstance(name, Integral) else places.get(name_key(name), -1)
@@ -121,6 +95,30 @@ def _places(names: list[Any], known: pd.Index, by_place: bool, option: str, kind
             f"It has {listing(known)}" + (", or their places from 0." if by_place else ".")
         )
     return np.array(found, np.int64)
+
+
+def _by_item(items: Iterable[Any], models: Iterable[Any], q: QMatrix, default: str) -> list[Any]:
+    places = find_places(list(items), q.items, "item_model", "item", not q.labelled)
+    given = dict(zip(places.tolist(), models, strict=True))
+    if len(given) < len(places):
+        twice = q.items[np.bincount(places).argmax()]
+        raise InputError(f"item_model names the item {shown(twice)} more than once.")
+    return [given.get(place, default) for place in range(len(q.items))]
+
+
+def _respecting(pairs: list[Any], q: QMatrix) -> Integers:
+    if not all(isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2 for pair in pairs):
+        raise InputError(f"Prerequisites must be {_PAIRS}; got {pairs!r}.")
+    names = [name for pair in pairs for name in pair]
+    places = find_places(names, q.attributes, "structure", "attribute", not q.labelled).reshape(
+        -1, 2
+    )
+    profiles = permitted_profiles(len(q.attributes), places)
+    circular = (profiles[:, places[:, 0]] == profiles[:, places[:, 1]]).all(axis=0)
+    if circular.any():
+        members = q.attributes[np.unique(places[circular])]
+        raise InputError(f"The prerequisites go round in a circle through {listing(members)}.")
+    return profiles
 
 
 def _spelling(name: str) -> str:

@@ -8,15 +8,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    require_choice,
+    require_number,
+)
 from qml.arrays import MISSING, Floats, Integers, Table
 from qml.data.limits import MAX_SCORE
-from qml.data.names import listing, name_key, name_keys, shown
+from qml.data.names import listing, shown
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.responses import Responses, align_responses
 from qml.engine.gates.binary import Gates, equipped_classes
 from qml.engine.gates.polytomous import CumulativeSteps, SequentialSteps
 from qml.errors import InputError
 from qml.models.gate_model import GateModel
+from qml.models.options import find_places
 from qml.models.q_layouts import has_steps, step_numbers, validate_steps, within_items
 
 FORMS = {"sequential": SequentialSteps, "cumulative": CumulativeSteps}
@@ -83,8 +88,7 @@ class PolytomousDINA(GateModel):
         return self._score_chances()[0]
 
     def _read(self, X: Table) -> Responses:
-        if not isinstance(self.form, str) or self.form not in FORMS:
-            raise InputError(f"form must be one of {list(FORMS)}; got {self.form!r}.")
+        require_choice("form", self.form, FORMS)
         self.form_ = self.form
         if has_steps(self.q):
             if self.form != "sequential":
@@ -136,17 +140,14 @@ def _declared_scores(max_score: Any, items: pd.Index) -> tuple[int, Integers]:
         return 0, declared
     if not isinstance(max_score, Mapping | pd.Series):
         return _highest_score(max_score), declared
-    places = {key: place for place, key in enumerate(name_keys(items))}
-    for item, score in max_score.items():
-        if name_key(item) not in places:
-            raise InputError(f"max_score names {shown(item)}, which is no item of the Q-matrix.")
-        declared[places[name_key(item)]] = _highest_score(score)
+    given = dict(max_score.items())
+    places = find_places(given, items, "max_score", "item")
+    declared[places] = [_highest_score(score) for score in given.values()]
     return 0, declared
 
 
 def _highest_score(score: Any) -> int:
-    if not isinstance(score, Integral) or not 1 <= int(score) <= MAX_SCORE:
-        raise InputError(f"max_score must be a whole number from 1 to {MAX_SCORE}; got {score!r}.")
+    require_number("max_score", score, Integral, 1, MAX_SCORE)
     return int(score)
 
 

@@ -1,24 +1,30 @@
 """Gate models that can also be estimated by Markov chain Monte Carlo."""
 
 import warnings
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    make_generator,
+    require_choice,
+    require_jobs,
+    require_number,
+    require_share,
+)
 from qml.arrays import Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.names import listing
-from qml.engine.chains.convergence import diagnose
+from qml.engine.chains.convergence import mixing_measures
 from qml.engine.chains.sampler import Sampler
 from qml.engine.gates.binary import Gates
 from qml.engine.latent import LatentModel
 from qml.engine.patterns import Patterns
 from qml.errors import DataWarning, InputError
-from qml.models.base import make_generator, require_number
-from qml.models.gate_model import AUTOMATIC_STRUCTURES, GateModel, require_share
+from qml.models.gate_model import AUTOMATIC_STRUCTURES, GateModel
 
 # The thresholds that Vehtari et al. (2021) recommend.
 HIGHEST_R_HAT = 1.01
@@ -75,8 +81,7 @@ class SampledGateModel(GateModel):
         return self._estimate_table(draws.std(axis=(0, 1), dtype=float, ddof=1), bounds)
 
     def _learn(self, patterns: Patterns, gates: Gates, places: Integers) -> Floats:
-        if self.method not in ("em", "mcmc"):
-            raise InputError(f"method must be 'em' or 'mcmc'; got {self.method!r}.")
+        require_choice("method", self.method, ("em", "mcmc"))
         self.draws_ = self.chain_diagnostics_ = None
         if self.method == "em":
             return super()._learn(patterns, gates, places)
@@ -117,8 +122,7 @@ class SampledGateModel(GateModel):
         """Check the sampler's options, and return the number of iterations to drop."""
         require_number("n_chains", self.n_chains, Integral, 1)
         require_number("chain_length", self.chain_length, Integral, 2 * _FEWEST_DRAWS)
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}.")
+        require_jobs(self.n_jobs)
         burn_in = self.chain_length // 5 if self.burn_in is None else self.burn_in
         require_number("burn_in", burn_in, Integral, 0)
         if self.chain_length - burn_in < _FEWEST_DRAWS:
@@ -126,10 +130,7 @@ class SampledGateModel(GateModel):
                 f"burn_in must leave at least {_FEWEST_DRAWS} of the chain_length="
                 f"{self.chain_length} iterations; got {burn_in}."
             )
-        if not isinstance(self.prior_ceiling, Real) or not 0 < float(self.prior_ceiling) <= 1:
-            raise InputError(
-                f"prior_ceiling must be above 0 and at most 1; got {self.prior_ceiling!r}."
-            )
+        require_share("prior_ceiling", self.prior_ceiling, highest=1)
         if not self._candidates().keys() <= set(AUTOMATIC_STRUCTURES):
             raise InputError(
                 f"With method='mcmc', structure must be one of {listing(AUTOMATIC_STRUCTURES)}, "
@@ -145,7 +146,9 @@ class SampledGateModel(GateModel):
         return burn_in
 
     def _judge_chains(self, draws: Floats) -> None:
-        measures = np.array([diagnose(chains.astype(float)) for chains in draws.transpose(2, 0, 1)])
+        measures = np.array(
+            [mixing_measures(chains.astype(float)) for chains in draws.transpose(2, 0, 1)]
+        )
         r_hats, sizes = measures[:, 0], measures[:, 1:].min(axis=1)
         poor = np.flatnonzero((r_hats > HIGHEST_R_HAT) | (sizes < LOWEST_EFFECTIVE_SIZE))
         self.chain_diagnostics_, self.converged_ = measures, not len(poor)

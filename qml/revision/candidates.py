@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Floats, Integers, Table
 from qml.data.limits import check_limit
@@ -19,8 +18,7 @@ from qml.engine.patterns import (
     class_posterior,
     posterior_blocks,
 )
-from qml.errors import InputError
-from qml.models.gdina import GDINA
+from qml.models.gdina import GDINA, require_fitted_gdina
 from qml.profiles import all_profiles, profile_labels, reduced_classes
 
 MAX_EXHAUSTIVE_ATTRIBUTES = 10
@@ -155,9 +153,7 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
         Indexed by item and q-vector (such as ``"101"``), with the columns ``pvaf``,
         ``log_likelihood_proportion`` and ``r_proportion``. Each is 1 at the vector of all ones.
     """
-    if not isinstance(model, GDINA):
-        raise InputError(f"model must be a fitted qml.GDINA; got a {type(model).__name__}.")
-    check_is_fitted(model)
+    require_fitted_gdina(model)
     candidates = Candidates(model, Patterns(binary_codes(align_responses(X, model.q_).scores)))
     names = ("pvaf", "log_likelihood_proportion", "r_proportion")
     # PVAF comes last, so that too many attributes are refused before any work is done.

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Integers
-from qml.data.names import listing, name_keys
+from qml.data.names import name_keys
 from qml.data.q_matrix import QMatrix, as_q_matrix
 from qml.errors import InputError
+from qml.models.options import find_places
 
 
 def align_locks(locked: Any, q: QMatrix) -> Booleans:
@@ -27,8 +28,12 @@ def align_locks(locked: Any, q: QMatrix) -> Booleans:
         return _from_table(as_q_matrix(locked, "The table of locked entries"), q)
     for entry in locked:
         names = list(entry) if isinstance(entry, tuple | list) else [entry]
-        columns = _positions(names[1:], q.attributes, "attribute") if names[1:] else slice(None)
-        mask[_positions(names[:1], q.items, "item"), columns] = True
+        columns = (
+            find_places(names[1:], q.attributes, "locked", "attribute")
+            if names[1:]
+            else slice(None)
+        )
+        mask[find_places(names[:1], q.items, "locked", "item"), columns] = True
     return mask
 
 
@@ -55,14 +60,8 @@ def _from_table(table: QMatrix, q: QMatrix) -> Booleans:
             raise InputError(f"locked must have the shape {mask.shape}; got {table.entries.shape}.")
         if not table.labelled or set(name_keys(table.attributes)) != set(name_keys(q.attributes)):
             return table.entries == 1
-    rows = _positions(table.items, q.items, "item") if by_name else range(len(mask))
-    mask[np.ix_(rows, _positions(table.attributes, q.attributes, "attribute"))] = table.entries
+    rows = find_places(table.items, q.items, "locked", "item") if by_name else range(len(mask))
+    mask[np.ix_(rows, find_places(table.attributes, q.attributes, "locked", "attribute"))] = (
+        table.entries
+    )
     return mask
-
-
-def _positions(names: Any, known: pd.Index, kind: str) -> list[int]:
-    places = {key: place for place, key in enumerate(name_keys(known))}
-    keys = name_keys(pd.Index(names))
-    if unknown := [name for name, key in zip(names, keys, strict=True) if key not in places]:
-        raise InputError(f"The Q-matrix has no {kind} {listing(unknown)} to lock.")
-    return [places[key] for key in keys]

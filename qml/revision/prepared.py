@@ -1,16 +1,15 @@
 """A user's test made ready for any number of methods, and their answers put back in its order."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from qml.arguments import make_generator, require_jobs
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.names import listing
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.responses import align_responses
 from qml.errors import InputError
-from qml.models.base import make_generator
 from qml.profiles import profile_index
 from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
@@ -39,8 +38,7 @@ class PreparedTest:
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
-            raise InputError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
+        require_jobs(n_jobs)
         self.q = validate_q_matrix(q).named_after(X)
         scores = align_responses(X, self.q).scores
         scores = scores[scores.max(axis=1) != MISSING]

@@ -53,7 +53,7 @@ class QMatrixReviser(BaseEstimator):
     doubtful_ : DataFrame
         The same columns, for entries left alone with a chance of 0.2 or more of being wrong.
     model_ : GDINA
-        Fitted under the revised Q-matrix, with its defaults; from one start above ten attributes.
+        Fitted under the revised Q-matrix, with its defaults.
     """
 
     def __init__(
@@ -147,10 +147,9 @@ class QMatrixReviser(BaseEstimator):
 
     def _fit_model(self, q: QMatrix, X: Table, administered: Table | None) -> GDINA:
         model = GDINA(q, random_state=self.random_state)
-        if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES:  # each start takes seconds
-            model.set_params(n_init=1)
-            if (2 ** q.entries.sum(axis=1)).sum() > len(X):
-                model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
+        n_item_parameters = (2 ** q.entries.sum(axis=1)).sum()
+        if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES and n_item_parameters > len(X):
+            model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
         return model.fit(X, administered=administered)
 
     def _prepare(self, X: Table) -> PreparedTest:

@@ -6,10 +6,12 @@ from numbers import Integral
 
 import numpy as np
 
+from qml.arguments import (
+    require_choice,
+    require_number,
+)
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.limits import check_limit
-from qml.errors import InputError
-from qml.models.base import require_number
 from qml.revision.candidates import Candidates
 from qml.revision.task import Method, Revision, Task
 
@@ -34,8 +36,7 @@ class SearchMethod(Method):
         """
 
     def revise(self, task: Task) -> Revision:
-        if self.iterate not in ITERATIONS:
-            raise InputError(f"iterate must be one of {ITERATIONS}; got {self.iterate!r}.")
+        require_choice("iterate", self.iterate, ITERATIONS)
         require_number("max_rounds", self.max_rounds, Integral, 1)
         self.check_options()
         if self.iterate is not None:

@@ -2,15 +2,18 @@
 
 import warnings
 from functools import partial
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from qml.arguments import (
+    require_number,
+    require_share,
+)
 from qml.arrays import MISSING, Floats, Integers
-from qml.errors import DataWarning, InputError
-from qml.models.base import require_number
+from qml.errors import DataWarning
 from qml.models.gdina import GDINA
 from qml.parallel import fan_out
 from qml.revision.locks import enforce
@@ -33,8 +36,7 @@ def simulate_support(
         share of entries right before and after (``qrr_before``, ``qrr_after``).
     """
     require_number("n_tests", n_tests, Integral, 1)
-    if not isinstance(wrong, Real) or not 0 < wrong <= 0.5:
-        raise InputError(f"wrong must be above 0 and at most 0.5; got {wrong!r}.")
+    require_share("wrong", wrong, highest=0.5)
     model = test.task.candidates(test.arrange(revised)).model
     trial = partial(_trial, model, test.task, as_method(method), wrong)
     seeds = np.random.SeedSequence(test.task.seed).spawn(n_tests)

@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.engine.patterns import Patterns, binary_codes
-from qml.errors import InputError
 from qml.models.gdina import GDINA
 from qml.profiles import all_profiles
 from qml.revision.candidates import Candidates
@@ -84,9 +82,3 @@ class Method(BaseEstimator, ABC):
     @abstractmethod
     def revise(self, task: Task) -> Revision:
         """Suggest a Q-matrix. Locks, empty rows and empty columns are enforced afterwards."""
-
-
-def require_share(name: str, value: Any) -> None:
-    """Raise unless the option `name` is a number between 0 and 1."""
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must be between 0 and 1; got {value!r}.")

@@ -4,6 +4,10 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
+from qml.arguments import (
+    require_choice,
+    require_number,
+)
 from qml.data.limits import MAX_ATTRIBUTES, MAX_CELLS, MAX_ITEMS, check_limit
 from qml.errors import InputError
 from qml.simulation.items import ITEM_SHAPES, QUALITIES
@@ -80,12 +84,8 @@ def check_setting(name: str, value: Any) -> None:
         return
     rules = SETTINGS[name].metadata
     if "choices" in rules:
-        if not isinstance(value, str) or value not in rules["choices"]:
-            raise InputError(f"{name} must be one of {', '.join(rules['choices'])}; got {value!r}.")
-        return
-    whole = SETTINGS[name].type is int
-    lowest, highest = rules["range"]
-    number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not number or not lowest <= value <= highest:
-        noun = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {noun} from {lowest} to {highest:,}; got {value!r}.")
+        require_choice(name, value, rules["choices"])
+    else:
+        require_number(
+            name, value, Integral if SETTINGS[name].type is int else Real, *rules["range"]
+        )

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.gaps import booklet_gaps, find_booklets
 from qml.data.responses import align_responses
-from qml.errors import InputError
-from qml.models.gdina import GDINA
+from qml.models.gdina import GDINA, require_fitted_gdina
 from qml.simulation.grid import Grid
+from qml.simulation.items import ITEM_SHAPES
 from qml.simulation.missing import COMPLETE_SHARE
 
 
@@ -27,15 +26,13 @@ def derive_grid(model: GDINA, X: Table, **changes: Any) -> Grid:
     **changes
         Keywords of `Grid`, which take the place of the derived ones.
     """
-    if not isinstance(model, GDINA):
-        raise InputError(f"A grid is derived from a fitted GDINA; got {type(model).__name__}.")
-    check_is_fitted(model)
+    require_fitted_gdina(model)
     responses = align_responses(X, model.q_)
     observed = (responses.scores != MISSING)[:, responses.columns.argsort()]
     observed = observed[observed.any(axis=1)]
     guess, top = np.mean([chances[[0, -1]] for chances in model.item_probabilities_], axis=0)
     guess = min(guess, 0.9)
-    item_models = set(model.item_models_)
+    item_models = {name if name in ITEM_SHAPES else "gdina" for name in model.item_models_}
     settings = {
         "tests": 300,
         "q": model.q_.entries,

@@ -14,6 +14,9 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
+from qml.arguments import (
+    require_number,
+)
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
 from qml.errors import InputError
@@ -144,8 +147,7 @@ class Grid:
 
         Another `stream` gives other tests from the same seed.
         """
-        if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= seed < 2**32:
-            raise InputError(f"seed must be a whole number from 0 to 2³² - 1; got {seed!r}.")
+        require_number("seed", seed, Integral, 0, 2**32 - 1)
         return [
             block.test(number, (int(seed), stream, place, number))
             for place, block in enumerate(self._blocks)
@@ -177,9 +179,7 @@ class _Block:
                 raise InputError(f"Give {either} or {other}, not both.")
         self.name, self.crossed = name, "tests" not in table
         count = table.get("tests", table.get("replications", 1))
-        if type(count) is not int or count < 1:
-            what = _COUNTS[self.crossed]
-            raise InputError(f"{what} must be a whole number of at least 1; got {count!r}.")
+        require_number(_COUNTS[self.crossed], count, Integral, 1)
         self.fixed = {"q": table["q"]} if "q" in table else {}
         settings = sorted(table.keys() - {*_COUNTS, "name", "q"})
         self.levels = {setting: read_levels(setting, table[setting]) for setting in settings}

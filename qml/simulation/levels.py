@@ -1,9 +1,13 @@
 """The values that one setting of a grid takes."""
 
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from qml.arguments import (
+    require_number,
+)
 from qml.data.limits import MAX_ITEMS
 from qml.errors import InputError
 from qml.simulation.condition import SETTINGS, check_setting
@@ -41,12 +45,10 @@ def read_levels(name: str, given: Any) -> list[Level]:
 def _value(name: str, value: Any) -> Any:
     if value is None:
         raise InputError(f"A level of {name} is None.")
-    if name != RATIO:
+    if name == RATIO:
+        require_number(name, value, Real, 1, MAX_ITEMS)
+    else:
         check_setting(name, value)
-    elif (
-        isinstance(value, bool) or not isinstance(value, int | float) or not 1 <= value <= MAX_ITEMS
-    ):
-        raise InputError(f"{name} must be a number from 1 to {MAX_ITEMS:,}; got {value!r}.")
     return value
 
 

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qml.arguments import (
+    make_generator,
+)
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.limits import MAX_SCORE
 from qml.data.q_matrix import QMatrix, validate_q_matrix
@@ -142,7 +145,7 @@ class _Test:
         if unknown := sorted(settings.keys() - _SETTINGS):
             known = ", ".join(["errors", "profiles", "random_state", *_SETTINGS])
             raise InputError(f"There is no setting {unknown[0]!r}. The settings are: {known}.")
-        self.q, self.pairs, self.generator = q, pairs, np.random.default_rng(random_state)
+        self.q, self.pairs, self.generator = q, pairs, make_generator(random_state)
         self.condition = Condition(n_attributes=1, n_items=len(q.items), **settings)
         self.profiles = self._draw_profiles() if profiles is None else _given_profiles(profiles, q)
         errors = np.asarray(errors, dtype=float)

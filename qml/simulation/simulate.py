@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from qml.arguments import (
+    make_generator,
+)
 from qml.arrays import Floats, Integers, Table
 from qml.data.q_matrix import validate_q_matrix
 from qml.errors import InputError
@@ -55,7 +58,7 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
     """
     for name, value in settings.items():
         check_setting(name, value)
-    generator = np.random.default_rng(random_state)
+    generator = make_generator(random_state)
     if q is None:
         condition = Condition(**settings)
         q = random_q_matrix(

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from qml.arguments import (
+    require_choice,
+)
 from qml.data.writing import write_table
-from qml.errors import InputError
 from qml.files import FilePath, replacing
 from qml.simulation.condition import SETTINGS
 
@@ -53,7 +55,7 @@ class Study:
         """
         results, by = self.results, [by] if isinstance(by, str) else list(by)
         for name in by:
-            _require(name, list(results.columns.intersection(["block", *SETTINGS])), "by")
+            require_choice("by", name, list(results.columns.intersection(["block", *SETTINGS])))
         alone = results["qrr"].where(results["method"] == "unchanged")
         gain = results["qrr"] - alone.groupby([results["block"], results["test"]]).transform("max")
         table = results[list(MEASURES)].assign(gain=gain, failed=results["error"].notna())
@@ -74,7 +76,7 @@ class Study:
         """A panel for each factor, with each method's mean and 95% interval at each level."""
         from qml.study.plots import plot_factors
 
-        _require(measure, [*MEASURES, "gain"], "measure")
+        require_choice("measure", measure, [*MEASURES, "gain"])
         return plot_factors(self.by_factor(), measure)
 
     def write(self, folder: FilePath) -> None:
@@ -101,8 +103,3 @@ def _levels(column: pd.Series) -> pd.Series:
         column = named.reindex(column.index)
     column = column.astype("category")
     return column.cat.add_categories("not set").fillna("not set") if column.hasnans else column
-
-
-def _require(name: str, known: list[str], option: str) -> None:
-    if name not in known:
-        raise InputError(f"{option} must be among {', '.join(known)}; got {name!r}.")

@@ -117,3 +117,15 @@ def test_an_input_is_never_overwritten(command, files):
     result = command("fit", "x.csv", "items.csv", "--out", ".")
     assert result.status == 2
     assert qml.read_q_matrix("items.csv").to_numpy().tolist() == files[1].to_numpy().tolist()
+
+
+@pytest.mark.parametrize("name", ["items.csv", "mastery.csv", "model.skops"])
+def test_a_second_run_replaces_its_own_files_and_no_others(command, files, tmp_path, name):
+    for model in ("dina", "dino"):
+        assert command("fit", "x.csv", "q.csv", "--model", model, "--out", "out").status == 0
+    assert set(read("items")["model"]) == {"dino"}
+    for folder, path in (("out", tmp_path / "out" / name), (".", tmp_path / name)):
+        path.write_text("the user's own")
+        result = command("fit", "x.csv", "q.csv", "--out", folder)
+        assert result.status == 2 and name in result.err
+        assert path.read_text() == "the user's own"

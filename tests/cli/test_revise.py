@@ -65,7 +65,7 @@ def test_a_file_locks_entries(command):
 
 
 def test_the_review_sheet_and_support(command):
-    result = command(*REVISE, "--method", "gdi", "--review", "sheet.csv", "--support")
+    result = command(*REVISE, "--method", "gdi", "--write-review", "sheet.csv", "--support")
     reviser, sheet = qml.QMatrixReviser(Q, "gdi").fit(X), pd.read_csv("sheet.csv")
     assert_frame_equal(printed(result), reviser.q_matrix_)
     columns = ["item", "attribute", "baselines_agreeing", "bic_change"]
@@ -78,7 +78,9 @@ def test_names_stay_text(command):
     names = {f"Item{number}": f"={number}+甲" for number in range(1, 13)}
     X.rename(columns=names).to_csv("x.csv")
     Q.rename(names).to_csv("q.csv")
-    assert command(*REVISE, "--method", "gdi", "--out", "o.csv", "--review", "r.csv").status == 0
+    assert (
+        command(*REVISE, "--method", "gdi", "--out", "o.csv", "--write-review", "r.csv").status == 0
+    )
     assert qml.read_q_matrix("o.csv").index.tolist() == list(names.values())
     for name in ("o.csv", "r.csv"):
         assert not pd.read_csv(name)["item"].str.startswith("=").any()
@@ -86,7 +88,7 @@ def test_names_stay_text(command):
 
 def test_one_attribute(command):
     Q.assign(A1=1)[["A1"]].to_csv("q.csv")
-    result = command(*REVISE, "--review", "sheet.csv", "--support")
+    result = command(*REVISE, "--write-review", "sheet.csv", "--support")
     assert printed(result)["A1"].all() and "nothing to revise" in result.err
 
 
@@ -94,16 +96,16 @@ def test_one_attribute(command):
     ("arguments", "message"),
     [
         ("--out q.csv", "one of the input files"),
-        ("--review x.csv", "one of the input files"),
+        ("--write-review x.csv", "one of the input files"),
         ("--locked locked.csv --probabilities locked.csv", "one of the input files"),
-        ("--out o.csv --review ./o.csv", "name of its own"),
+        ("--out o.csv --write-review ./o.csv", "name of its own"),
         ("--out .", "name of its own"),
         ("--out o.json", ".csv, .tsv or .xlsx"),
         ("--out o.csv --method best", "method must be one of"),
         ("--out o.csv --method q.csv", "cannot be opened as a qml model"),
         ("--out o.csv --method rf-r", "qml train"),
         ("--out o.csv --method gdi --probabilities p.csv", "no probabilities"),
-        ("--out o.csv --locked locked.csv", "no item 'Item99'"),
+        ("--out o.csv --locked locked.csv", "'Item99', but the Q-matrix has no such item"),
         ("--out o.csv --locked absent.csv", "absent.csv"),
         ("--out o.csv --jobs 0", "n_jobs"),
     ],
@@ -116,3 +118,9 @@ def test_bad_input_gets_one_message_and_touches_no_file(command, arguments, mess
     assert (result.status, result.out) == (2, "")
     assert message in result.err and result.err.count("Error:") == 1
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_review_sheet_passed_as_to_analyze_is_not_overwritten(command):
+    Path("edited.csv").write_text("item,attribute,change,accept\n")
+    assert command(*REVISE, "--method", "gdi", "--review", "edited.csv").status == 2
+    assert Path("edited.csv").read_text() == "item,attribute,change,accept\n"

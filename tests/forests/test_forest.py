@@ -1,12 +1,16 @@
+"""`Forest` against scikit-learn and by hand, and every kind of damage."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 
-from qml.errors import InputError, ModelFileError
+import qml
+from qml.errors import ModelFileError
 from qml.forests.forest import Forest
-from qml.forests.growing import check_forest_settings, grow_classifier
 
 GENERATOR = np.random.default_rng(0)
 ROWS, NEW_ROWS = GENERATOR.normal(size=(2, 200, 4))
@@ -40,33 +44,69 @@ def test_joined_forests_vote_by_their_numbers_of_trees():
     np.testing.assert_allclose(joined.predict(NEW_ROWS), expected, atol=1e-6)
 
 
-def test_a_class_never_seen_keeps_its_place():
-    forest = grow_classifier(ROWS, 2 * LABELS, 8, {"n_estimators": 12, "bootstrap": False}, 0)
-    assert len(forest.roots) == 12
-    np.testing.assert_allclose(forest.predict(ROWS), np.eye(8)[2 * LABELS], atol=1e-9)
+def stump():
+    """Feature 1 at or below 0.5 gives (1, 0), and above it (0.25, 0.75)."""
+    return Forest(
+        roots=np.array([0], np.int32),
+        features=np.array([1, -1, -1], np.int16),
+        thresholds=np.array([0.5, 0, 0], np.float32),
+        links=np.array([2, 0, 1], np.int32),
+        values=np.array([[1, 0], [0.25, 0.75]], np.float32),
+        n_features=2,
+    )
 
 
-@pytest.mark.parametrize(
-    ("array", "value"), [("roots", -1), ("features", 4), ("links", 0), ("links", 10**6)]
-)
-def test_indices_that_lead_nowhere_are_refused(array, value):
-    forest = Forest.from_scikit_learn(classifier())
-    damaged = getattr(forest, array).copy()
-    damaged[0] = value
-    with pytest.raises(ModelFileError):
-        replace(forest, **{array: damaged})
+def test_a_tree_walked_by_hand():
+    assert stump().predict([[9, 0.5], [-9, 0.51]]).tolist() == [[1, 0], [0.25, 0.75]]
+    assert stump().predict(np.empty((0, 2))).shape == (0, 2)
+    with pytest.raises(ValueError, match="2 features"):
+        stump().predict(np.ones((1, 3)))
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"trees": 5},
-        {"n_estimators": 0},
-        {"max_depth": "deep"},
-        {"random_state": 1},
-        {"bootstrap": False, "max_samples": 0.5},
-    ],
-)
-def test_bad_settings_are_named(settings):
-    with pytest.raises(InputError, match=next(iter(settings))):
-        check_forest_settings(settings, 4)
+@given(st.integers(0, 1000), st.sampled_from([1e-3, 1, 1e6]), st.sampled_from([None, 6]))
+def test_rows_beside_a_threshold_go_the_way_of_scikit_learn(seed, scale, max_leaf_nodes):
+    generator = np.random.default_rng(seed)
+    rows, labels = scale * generator.normal(size=(40, 1)), generator.integers(3, size=40)
+    fitted = RandomForestClassifier(2, max_leaf_nodes=max_leaf_nodes, random_state=0)
+    fitted.fit(rows, labels)
+    cuts = np.concatenate([tree.tree_.threshold for tree in fitted]).astype(np.float32)
+    edges = np.concatenate(
+        [cuts, np.nextafter(cuts, cuts - scale), np.nextafter(cuts, cuts + scale)]
+    )
+    found = Forest.from_scikit_learn(fitted).predict(edges[:, None])
+    np.testing.assert_allclose(found, fitted.predict_proba(edges[:, None]), atol=1e-6)
+
+
+DAMAGE = {
+    "no tree": {"roots": np.int32([])},
+    "a root past the end": {"roots": np.int32([3])},
+    "a negative feature": {"features": np.int16([-2, -1, -1])},
+    "a split as the last node": {"features": np.int16([1, -1, 0])},
+    "a root before the start": {"roots": np.int32([-1])},
+    "a link to itself": {"links": np.int32([0, 0, 1])},
+    "a link backwards": {"links": np.int32([-1, 0, 1])},
+    "a link just past the end": {"links": np.int32([3, 0, 1])},
+    "a leaf before the values": {"links": np.int32([2, -1, 1])},
+    "a leaf past the values": {"links": np.int32([2, 0, 2])},
+    "a short array": {"thresholds": np.float32([0.5])},
+    "another type": {"links": np.int64([2, 0, 1])},
+    "not an array": {"links": [2, 0, 1]},
+    "flat values": {"values": np.float32([1, 0])},
+    "too few features": {"n_features": 1},
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+def test_damaged_arrays_are_refused_also_from_a_file(damage, tmp_path):
+    with pytest.raises(ModelFileError, match="damaged"):
+        replace(stump(), **damage)
+    forest = stump()
+    vars(forest).update(damage)
+    qml.save(forest, tmp_path / "forest.skops")
+    with pytest.raises(ModelFileError, match="damaged"):
+        qml.load(tmp_path / "forest.skops")
+
+
+def test_a_saved_forest_predicts_the_same(tmp_path):
+    qml.save(stump(), tmp_path / "forest.skops")
+    assert qml.load(tmp_path / "forest.skops").predict([[0, 1]]).tolist() == [[0.25, 0.75]]

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import qml
 from qml.engine.chains.conditionals import draw_structure
-from qml.engine.chains.convergence import diagnose
+from qml.engine.chains.convergence import mixing_measures
 from qml.engine.structures import HigherOrder
 from qml.errors import DataWarning, LimitError
 from qml.profiles import all_profiles
@@ -26,10 +26,10 @@ def responses():
 @pytest.mark.parametrize("memory", [0.0, 0.5, 0.9])
 def test_effective_size_of_an_autoregression(memory):
     draws = lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(4, 80_000)))
-    r_hat, bulk, _ = diagnose(draws)
+    r_hat, bulk, _ = mixing_measures(draws)
     assert r_hat < 1.005
     assert bulk == pytest.approx(draws.size * (1 - memory) / (1 + memory), rel=0.1)
-    assert diagnose(np.exp(draws))[1] == pytest.approx(bulk)
+    assert mixing_measures(np.exp(draws))[1] == pytest.approx(bulk)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_effective_size_of_an_autoregression(memory):
     ids=["shifted", "wider", "drifting", "stuck"],
 )
 def test_r_hat_sees_chains_that_disagree(spoil):
-    assert diagnose(spoil(np.random.default_rng(0).normal(size=(4, 1000))))[0] > 1.05
+    assert mixing_measures(spoil(np.random.default_rng(0).normal(size=(4, 1000))))[0] > 1.05
 
 
 def test_nida_posterior_matches_integration_on_a_grid():
@@ -133,7 +133,7 @@ def test_a_prior_that_the_data_contradict_is_reported():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "gibbs"}, "'em' or 'mcmc'"),
+        ({"method": "gibbs"}, "'em', 'mcmc'"),
         ({"n_chains": 0}, "n_chains must be"),
         ({"burn_in": 40}, "burn_in must leave"),
         ({"prior_ceiling": 1.5}, "prior_ceiling must be"),

@@ -97,7 +97,7 @@ def test_a_score_above_the_fitted_scale_is_refused(scores):
     [
         ({"form": "graded"}, "form must be one of"),
         ({"max_score": 0}, "max_score must be a whole number"),
-        ({"max_score": {"z": 2}}, "'z', which is no item"),
+        ({"max_score": {"z": 2}}, "'z', but .* no such item"),
         ({"q": pd.concat({1: Q, 3: Q}).swaplevel()}, "'a' must be numbered 1, 2"),
         ({"q": pd.concat({1: Q, 2: Q}).swaplevel()}, "0 to 2"),
         ({"q": pd.concat({1: Q, 2: 0 * Q}).swaplevel()}, "no attribute to item 'a, step 2'"),

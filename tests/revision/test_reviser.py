@@ -148,8 +148,8 @@ def test_every_way_to_write_locks_gives_the_same_mask():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"locked": ["Item99"]}, "no item 'Item99'"),
-        ({"locked": [("Item1", "B")]}, "no attribute 'B'"),
+        ({"locked": ["Item99"]}, "'Item99', but .* no such item"),
+        ({"locked": [("Item1", "B")]}, "'B', but .* no such attribute"),
         ({"locked": np.ones((3, 4))}, "shape"),
         ({"locked": "Item1"}, "got a str"),
         ({"locked": True}, "got a bool"),

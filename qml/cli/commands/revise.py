@@ -2,13 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from qml.cli import options
+from qml.cli.options import option
 from qml.errors import InputError
-from qml.files import refuse_overwriting
+from qml.files import check_outputs
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -22,10 +23,6 @@ METHOD_HELP = (
 )
 
 
-def _file(description: str) -> Any:
-    return typer.Option(metavar="FILE", help=description, show_default=False)
-
-
 @options.shared
 def run(
     responses: options.ResponsesFile,
@@ -33,10 +30,18 @@ def run(
     reading: options.Reading,
     screening: options.Screening,
     method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_HELP)] = "forest",
-    out: Annotated[Path | None, _file("The revised Q-matrix; standard output by default.")] = None,
-    locked: Annotated[Path | None, _file("Items by attributes: 1 or x never changes.")] = None,
-    review: Annotated[Path | None, _file("Write the review sheet, with all its evidence.")] = None,
-    probabilities: Annotated[Path | None, _file("Write each entry's chance of being 1.")] = None,
+    out: Annotated[
+        Path | None, option("FILE", "The revised Q-matrix; standard output by default.")
+    ] = None,
+    locked: Annotated[
+        Path | None, option("FILE", "Items by attributes: 1 or x never changes.")
+    ] = None,
+    write_review: Annotated[
+        Path | None, option("FILE", "Write the review sheet, with all its evidence.")
+    ] = None,
+    probabilities: Annotated[
+        Path | None, option("FILE", "Write each entry's chance of being 1.")
+    ] = None,
     support: Annotated[
         bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
     ] = False,
@@ -49,12 +54,10 @@ def run(
     from qml.data.reading import read_locked
     from qml.data.writing import check_table_path, print_table, write_table
 
-    outputs = [path.resolve() for path in (out, review, probabilities) if path]
+    outputs = out, write_review, probabilities
+    check_outputs(outputs, [responses, q_matrix, locked, method, reading.key, screening.times])
     for path in outputs:
         check_table_path(path)
-        refuse_overwriting(path, responses, q_matrix, locked, method, reading.key, screening.times)
-        if path.is_dir() or outputs.count(path) > 1:
-            raise InputError(f"Each output needs a file name of its own; received {path}.")
     locks = read_locked(locked, encoding=reading.encoding) if locked else None
     cleaned = reading.clean(responses, q_matrix, **screening.options())
 
@@ -79,8 +82,8 @@ def run(
     _tell_changes(reviser, revised.size)
     if probabilities:
         write_table(_in_full(reviser.probabilities_, whole.frame()), probabilities)
-    if review:
-        write_table(review_form(reviser.review(X), whole.frame(), None), review)
+    if write_review:
+        write_table(review_form(reviser.review(X), whole.frame(), None), write_review)
         _tell_comparison(reviser.compare(X, administered=given))
     if support:
         _tell_support(reviser.support(X))

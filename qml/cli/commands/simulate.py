@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qml.cli import options, runs
+from qml.cli import grid_options, options
 from qml.errors import InputError
 
 _TABLES = ("responses", "q_matrix", "true_q_matrix", "profiles")
@@ -25,7 +25,9 @@ def run(
     ] = None,
     others: Annotated[
         list[str] | None,
-        runs.assignments("--set", "Any other setting, such as quality=low. Repeatable."),
+        options.option(
+            "NAME=VALUE", "Any other setting, such as quality=low. Repeatable.", "--set"
+        ),
     ] = None,
     seed: options.Seed = 0,
 ) -> None:
@@ -38,7 +40,7 @@ def run(
     for path in paths.values():
         if path.exists():
             raise InputError(f"{path} exists. Choose another folder, or remove it first.")
-    settings = runs.read_assignments(
+    settings = grid_options.read_assignments(
         others, n_attributes=attributes, n_items=items, n_persons=persons, wrong=wrong
     )
     for name, value in settings.items():

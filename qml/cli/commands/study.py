@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from qml.cli import options, runs
+from qml.cli import grid_options, options
 
 _SHOWN = ["tests", "failed", "qrr", "qrr_se", "tpr", "tnr", "osr", "usr", "vrr"]
 
 
 def run(
-    grid: runs.GridSource,
+    grid: grid_options.GridSource,
     more_methods: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
     methods: Annotated[
         list[str] | None,
@@ -25,16 +25,16 @@ def run(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="For the tables, the plot and the checkpoint.")
     ] = Path("study"),
-    changes: runs.GridChanges = None,
+    changes: grid_options.GridChanges = None,
     seed: options.Seed = 0,
-    n_jobs: runs.Jobs = -1,
-    scheduler: runs.Scheduler = None,
+    n_jobs: grid_options.Jobs = -1,
+    scheduler: grid_options.Scheduler = None,
 ) -> None:
     """Compare revision methods on simulated tests. Run it again to resume or add methods."""
     import qml
     from qml.data.writing import use_utf8_output
 
-    tests = qml.Grid.read(grid).replace(**runs.read_assignments(changes))
+    tests = qml.Grid.read(grid).replace(**grid_options.read_assignments(changes))
     # After --methods, names may be parted by spaces as well as by commas.
     given = [*(methods or ()), *(more_methods or ())] or ["forest,gdi"]
     names = [name.strip() for text in given for name in text.split(",") if name.strip()]

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from qml.cli import runs
+from qml.cli import grid_options, options
 from qml.errors import InputError
 
 
 def run(
-    grid: runs.GridSource,
+    grid: grid_options.GridSource,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -26,24 +26,28 @@ def run(
     attributes: Annotated[
         int | None, typer.Option(metavar="K", help="The number of attributes, in every test.")
     ] = None,
-    changes: runs.GridChanges = None,
+    changes: grid_options.GridChanges = None,
     forest: Annotated[
         list[str] | None,
-        runs.assignments("--forest", "A scikit-learn setting, such as max_depth=12. Repeatable."),
+        options.option(
+            "NAME=VALUE", "A scikit-learn setting, such as max_depth=12. Repeatable.", "--forest"
+        ),
     ] = None,
     checkpoint: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Saved features; beside MODEL by default.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="In place of the grid's seed.")] = None,
-    n_jobs: runs.Jobs = -1,
-    scheduler: runs.Scheduler = None,
+    n_jobs: grid_options.Jobs = -1,
+    scheduler: grid_options.Scheduler = None,
 ) -> None:
     """Train a revision forest on simulated tests. Run it again to resume."""
     import qml
     from qml.revision.shipped import model_path, user_folder
 
-    tests = qml.Grid.read(grid).replace(**runs.read_assignments(changes, n_attributes=attributes))
-    training = tests.training | runs.read_assignments(forest, method=method, seed=seed)
+    tests = qml.Grid.read(grid).replace(
+        **grid_options.read_assignments(changes, n_attributes=attributes)
+    )
+    training = tests.training | grid_options.read_assignments(forest, method=method, seed=seed)
     tests = tests.replace(training=training)
     if out is None:
         if training.get("method", "forest") == "forest":

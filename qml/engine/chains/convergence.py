@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from qml.arrays import Floats
 
 
-def diagnose(draws: Floats) -> tuple[float, float, float]:
+def mixing_measures(draws: Floats) -> tuple[float, float, float]:
     """The rank-normalised split R-hat, and the bulk and tail effective sample sizes.
 
     R-hat is the larger of that for the draws and that for their distances from the median, so it

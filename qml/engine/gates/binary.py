@@ -5,11 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.engine.latent import BOUND, short_of_the_edge, within_bounds
+from qml.engine.latent import BOUND, INERTIA, short_of_the_edge, within_bounds
 from qml.engine.patterns import RIGHT, WRONG, binary_factors
-
-# A parameter that nobody informs keeps its value, through this many imagined persons.
-INERTIA = 1e-10
 
 
 def equipped_classes(q: Integers, profiles: Integers) -> Booleans:

@@ -6,8 +6,8 @@ The codes are the scores, and a gap is the code after the highest score of any i
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.engine.gates.binary import INERTIA, Gates, flip_slips
-from qml.engine.latent import short_of_the_edge, within_bounds
+from qml.engine.gates.binary import Gates, flip_slips
+from qml.engine.latent import INERTIA, short_of_the_edge, within_bounds
 
 # A score's chance is a difference of two parameters, which rounding must not bring to zero.
 _LEAST_SHARE = 1e-13

@@ -3,11 +3,13 @@
 import numpy as np
 from scipy.special import expit
 
+from qml.arguments import (
+    require_share,
+)
 from qml.arrays import Booleans, Integers
 from qml.models.gdina import GDINA
 from qml.revision.candidates import Candidates
 from qml.revision.search import SearchMethod, best_by_size
-from qml.revision.task import require_share
 
 
 class GDI(SearchMethod):

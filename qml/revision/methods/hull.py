@@ -4,8 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from qml.arguments import (
+    require_choice,
+)
 from qml.arrays import Booleans, Floats, Integers
-from qml.errors import InputError
 from qml.revision.candidates import Candidates
 from qml.revision.search import SearchMethod, best_by_size
 
@@ -28,8 +30,7 @@ class Hull(SearchMethod):
         self.max_rounds = max_rounds
 
     def check_options(self) -> None:
-        if self.index not in ("pvaf", "mcfadden"):
-            raise InputError(f"index must be 'pvaf' or 'mcfadden'; got {self.index!r}.")
+        require_choice("index", self.index, ("pvaf", "mcfadden"))
 
     def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
         best, fits = best_by_size(getattr(candidates, self.index), candidates.vectors, allowed)

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from qml.arguments import (
+    require_choice,
+)
 from qml.arrays import Booleans, Floats
 from qml.errors import InputError
 from qml.forests.forest import Forest
@@ -43,8 +46,7 @@ class PublishedForest(Method):
 
     def forest_for(self, n_attributes: int) -> Forest:
         """The forest to use; if there is none, the error says how to make it."""
-        if self.name not in INDICES:
-            raise InputError(f"name must be one of {', '.join(INDICES)}; got {self.name!r}.")
+        require_choice("name", self.name, INDICES)
         forest = self.forest or getattr(find_model(self.name, n_attributes), "forest", None)
         if forest is not None and forest.n_features == 2**n_attributes - 1:
             return forest

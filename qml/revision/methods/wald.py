@@ -6,13 +6,16 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtrc
 
+from qml.arguments import (
+    require_choice,
+    require_share,
+)
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.limits import check_limit
 from qml.engine.information import MAX_PARAMETERS, item_scores, pseudo_inverse, sum_within
-from qml.errors import InputError
 from qml.profiles import all_profiles, profile_index, reduced_classes
 from qml.revision.candidates import Candidates
-from qml.revision.task import Method, Revision, Task, require_share
+from qml.revision.task import Method, Revision, Task
 
 _RIDGE = 1e-9
 _LARGEST_VECTOR = 8
@@ -42,10 +45,7 @@ class Wald(Method):
         self.level = level
 
     def revise(self, task: Task) -> Revision:
-        if self.information not in ("complete", "incomplete"):
-            raise InputError(
-                f"information must be 'complete' or 'incomplete'; got {self.information!r}."
-            )
+        require_choice("information", self.information, ("complete", "incomplete"))
         require_share("cutoff", self.cutoff)
         require_share("level", self.level)
         _check_size(task, self.information)

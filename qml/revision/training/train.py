@@ -2,13 +2,16 @@
 
 import warnings
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from qml.arguments import (
+    require_choice,
+    require_share,
+)
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 from qml.forests.growing import check_forest_settings
@@ -92,8 +95,7 @@ def train(
     settings = grid.replace(training=grid.training | training).training
     method, seed = settings.pop("method", "forest"), settings.pop("seed", 0)
     held_out = settings.pop("held_out", 0.3)
-    if not isinstance(held_out, Real) or not 0 < float(held_out) < 1:
-        raise InputError(f"held_out must be a share between 0 and 1; got {held_out!r}.")
+    require_share("held_out", held_out)
     trainers, planned = _trainers(method), grid.plan(seed)
     if len(planned) < 2:
         raise InputError("Training needs at least two tests, so that one can be held out.")
@@ -146,14 +148,10 @@ def split_by_test(
 
 
 def _trainers(method: Any) -> list[Trainer]:
-    published: list[Trainer] = [ItemTrainer(name) for name in INDICES]
-    if method == "published":
-        return published
+    require_choice("method", method, ["forest", "published", *INDICES])
     if method == "forest":
         return [EntryTrainer()]
-    if chosen := [trainer for trainer in published if trainer.name == method]:
-        return chosen
-    raise InputError(f"method must be forest, published, {', '.join(INDICES)}; got {method!r}.")
+    return [ItemTrainer(name) for name in INDICES if method in (name, "published")]
 
 
 def _model_paths(out: Path, trainers: list[Trainer], n_attributes: int) -> dict[str, Path]:

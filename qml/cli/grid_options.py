@@ -1,10 +1,11 @@
-"""What the commands that work through a grid share."""
+"""The options of the commands that simulate: a grid, and settings given as NAME=VALUE."""
 
 import tomllib
 from typing import Annotated, Any
 
 import typer
 
+from qml.cli.options import option
 from qml.errors import InputError
 
 GridSource = Annotated[
@@ -16,12 +17,9 @@ Scheduler = Annotated[
 ]
 
 
-def assignments(flag: str, description: str) -> Any:
-    return typer.Option(flag, metavar="NAME=VALUE", help=description, show_default=False)
-
-
 GridChanges = Annotated[
-    list[str] | None, assignments("--set", "Change the grid, such as tests=50. Repeatable.")
+    list[str] | None,
+    option("NAME=VALUE", "Change the grid, such as tests=50. Repeatable.", "--set"),
 ]
 
 
