@@ -1,13 +1,11 @@
 """Time the saturated G-DINA fit beside R's GDINA and the PyPI package mirt.
 
 Run as ``python -m benchmarks.engine_speed [SUITE.npz] [--every N]``, with Rscript on the path and
-mirt installed. The file holds ``<case>_responses`` and ``<case>_expert_q`` for cases 0, 1, ...
+mirt installed. The file is as `benchmarks.inputs.read_suite` describes.
 All times are processor time on one thread, and every peer runs with its own defaults.
 """
 
 import argparse
-import io
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -22,13 +20,16 @@ from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 import qml
+from benchmarks.inputs import (
+    PAPER_SUITE,
+    Tests,
+    read_suite,
+    write_suite,
+)
 from benchmarks.markdown import print_table
+from benchmarks.timing import table_from_r
 from qml.arrays import Floats, Integers
 
-SUITE = Path(__file__).parents[2] / "shared" / "benchmark" / "paper.npz"
-PARTS = ("responses", "expert_q")
-
-Tests = list[tuple[Integers, ...]]
 Estimates = tuple[Floats, Floats]
 """The chance of a right answer (item, class), and the class proportions."""
 
@@ -51,25 +52,20 @@ def deviance(X: Integers, chances: Floats, proportions: Floats) -> float:
 
 def run_python(fit: Callable[..., Estimates], tests: Tests) -> pd.DataFrame:
     """Each test's seconds and deviance."""
-    fit(*tests[0])  # so that loading code is not counted
+    fit(*tests[0][:2])  # so that loading code is not counted
     rows = []
-    for X, q in tests:
+    for X, q, _ in tests:
         began = time.process_time()
         estimates = fit(X, q)
         rows.append((time.process_time() - began, deviance(X, *estimates)))
     return pd.DataFrame(rows, columns=["seconds", "deviance"])
 
 
-def run_r(tests: Tests) -> pd.DataFrame:
+def run_gdina(tests: Tests) -> pd.DataFrame:
     """Each test's seconds and deviance."""
     with tempfile.TemporaryDirectory() as folder:
-        for case, test in enumerate(tests):
-            for part, table in zip(PARTS, test, strict=True):
-                np.savetxt(Path(folder) / f"{case}_{part}", table, "%d")
-        script = Path(__file__).with_suffix(".R")
-        command = ["Rscript", str(script), folder, *map(str, range(len(tests)))]
-        output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return pd.read_csv(io.StringIO(output))
+        write_suite(tests, Path(folder))
+        return table_from_r(__file__, folder, *range(len(tests)))
 
 
 def summary(name: str, own: pd.DataFrame, in_r: pd.DataFrame) -> dict[str, str]:
@@ -86,15 +82,12 @@ def summary(name: str, own: pd.DataFrame, in_r: pd.DataFrame) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", type=Path, default=SUITE)
+    parser.add_argument("suite", nargs="?", type=Path, default=PAPER_SUITE)
     parser.add_argument("--every", type=int, default=5, help="take every Nth test")
     arguments = parser.parse_args()
-    with np.load(arguments.suite) as arrays:
-        n_cases = sum(name.endswith(PARTS[0]) for name in arrays)
-        cases = range(0, n_cases, arguments.every)
-        tests = [tuple(arrays[f"{case}_{part}"] for part in PARTS) for case in cases]
+    tests = read_suite(arguments.suite, arguments.every)
     with threadpool_limits(1):
-        in_r = run_r(tests)
+        in_r = run_gdina(tests)
         results = {
             "qml, one start": run_python(partial(with_qml, n_init=1), tests),
             "qml, default starts": run_python(with_qml, tests),

@@ -5,17 +5,21 @@ responses.csv and q_matrix.csv. The comparison needs Rscript with the packages G
 """
 
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import qml
+from benchmarks.inputs import (
+    read_test,
+    write_test,
+)
 from benchmarks.markdown import print_table
+from benchmarks.timing import best_seconds, run_r
 
 BESIDE_R = [
     {"n_persons": 1000, "n_items": 20, "n_attributes": 4},
@@ -33,22 +37,14 @@ DIAGNOSTICS = (qml.fit_statistics, qml.item_table, qml.attribute_table, qml.pers
 
 
 def seconds(function: Callable, *arguments: object) -> float:
-    """The best of up to five runs, stopping once a second has been spent."""
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 1:
-        began = time.perf_counter()
-        function(*arguments)
-        times.append(time.perf_counter() - began)
-    return min(times)
+    """The best of five runs, or one run if that is slow."""
+    first = best_seconds(partial(function, *arguments))
+    return first if first > 0.5 else min(first, best_seconds(partial(function, *arguments), 4))
 
 
 def seconds_in_r(X: pd.DataFrame, q: pd.DataFrame) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, "responses.csv"), Path(folder, "q_matrix.csv")]
-        X.to_csv(files[0])
-        q.to_csv(files[1])
-        command = ["Rscript", Path(__file__).with_suffix(".R"), *files]
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        output = run_r(__file__, *write_test(X, q, Path(folder)))
     return [float(word) for word in output.split()[-2:]]
 
 
@@ -60,9 +56,7 @@ def describe(X: pd.DataFrame, q: pd.DataFrame) -> str:
 def compare_with_r(folders: list[Path]) -> Iterator[dict[str, str]]:
     tests = [qml.simulate(**settings) for settings in BESIDE_R]
     cases = [("Simulated", test.responses, test.q_matrix) for test in tests]
-    for folder in folders:
-        X = qml.read_responses(folder / "responses.csv")
-        cases.append((folder.name, X, qml.read_q_matrix(folder / "q_matrix.csv")))
+    cases += [(folder.name, *read_test(folder)) for folder in folders]
     for name, X, q in cases:
         ours = seconds(qml.fit_statistics, qml.GDINA(q).fit(X), X)
         gdina, cdm = (f"{one:.2f} s ({one / ours:,.0f}×)" for one in seconds_in_r(X, q))

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.markdown import print_table
 from qml.data import limits
 from qml.data.cleaning import clean
 from qml.data.reading import read_q_matrix, read_responses
@@ -43,23 +44,27 @@ def memory(field: str) -> int:
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) * 1024
 
 
-def read_and_clean(path: Path) -> str:
+def read_and_clean(path: Path) -> dict[str, str]:
     start = time.perf_counter()
     X = read_responses(path)
     middle = time.perf_counter()
     clean(X, Q, missing_codes=[9])
-    seconds = f"{middle - start:.2f} s | {time.perf_counter() - middle:.2f} s"
-    return f"| {len(X):,} × {N_ITEMS} | {seconds} | {memory('VmHWM') / 1e6:,.0f} MB |"
+    return {
+        "CSV file": f"{len(X):,} × {N_ITEMS}",
+        "Read": f"{middle - start:.2f} s",
+        "Clean": f"{time.perf_counter() - middle:.2f} s",
+        "Peak memory": f"{memory('VmHWM') / 1e6:,.0f} MB",
+    }
 
 
-def refuse(case: str, reader: Callable[[Path], Any], path: Path) -> str:
+def refuse(case: str, reader: Callable[[Path], Any], path: Path) -> dict[str, str]:
     cap = memory("VmSize") + HEADROOM
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     start = time.perf_counter()
     try:
         reader(path)
     except LimitError:
-        return f"| {case} | {time.perf_counter() - start:.2f} s |"
+        return {"Input": case, "Refused in": f"{time.perf_counter() - start:.2f} s"}
     raise AssertionError(f"{case} was not refused")
 
 
@@ -90,21 +95,20 @@ def past_the_limits(path: Path) -> Iterator[tuple[str, Callable[[Path], Any]]]:
     yield "a workbook that unpacks to over 1 GB", read_responses
 
 
-def in_own_process(function: Callable[..., str], *arguments: Any) -> None:
+def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        print(pool.apply(function, arguments), flush=True)
+        return pool.apply(function, arguments)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "input.csv"
-        print("| CSV file | Read | Clean | Peak memory |\n|---|---|---|---|")
+        rows = []
         for n_persons in (10_000, 100_000, 1_000_000):
             write_responses(path, n_persons)
-            in_own_process(read_and_clean, path)
-        print("\n| Input | Refused in |\n|---|---|")
-        for case, reader in past_the_limits(path):
-            in_own_process(refuse, case, reader, path)
+            rows.append(in_own_process(read_and_clean, path))
+        print_table(rows)
+        print_table(in_own_process(refuse, *case, path) for case in past_the_limits(path))
 
 
 if __name__ == "__main__":

@@ -11,3 +11,8 @@ def print_table(rows: Iterable[dict[str, Any]]) -> None:
         for cells in (*heading, row.values()):
             print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     print()
+
+
+def rate(value: float) -> str:
+    """Three decimals, and no leading zero."""
+    return f"{value:.3f}".removeprefix("0")

@@ -4,13 +4,11 @@ Run as ``python -m benchmarks.model_speed [DATA_FOLDER]``, with Rscript on the p
 holds the tests ``ecpe`` and ``fractions``, each as responses.csv and q_matrix.csv.
 """
 
-import io
-import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +16,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import qml
+from benchmarks.inputs import FILES, SHARED, write_test
 from benchmarks.markdown import print_table
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
-FILES = ("responses.csv", "q_matrix.csv")
+from benchmarks.timing import best_seconds, table_from_r
 
 
 def models(q: pd.DataFrame) -> dict[str, dict[str, Any]]:
@@ -36,34 +33,20 @@ def models(q: pd.DataFrame) -> dict[str, dict[str, Any]]:
     }
 
 
-def run_r(folder: Path, names: list[str]) -> pd.DataFrame:
-    """Each R function's processor seconds by model, and its deviance unless it was stopped."""
-    script = Path(__file__).with_suffix(".R")
-    command = ["Rscript", str(script), *(str(folder / file) for file in FILES), *names]
-    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return pd.read_csv(io.StringIO(output))
-
-
-def processor_seconds(model: Any, X: pd.DataFrame) -> float:
-    """The best of five fits."""
-    return min(timeit.repeat(lambda: model.fit(X), timer=time.process_time, number=1, repeat=5))
-
-
 def compare(folder: Path) -> Iterator[dict[str, Any]]:
     """One row for each model on the test in this folder."""
     X, q = (pd.read_csv(folder / file, index_col=0) for file in FILES)
-    runs = run_r(folder, list(models(q)))
+    # Each R function's processor seconds by model, and its deviance unless it was stopped.
+    runs = table_from_r(__file__, *(folder / file for file in FILES), *models(q))
     for name, options in models(q).items():
         peers = runs[runs["model"] == name].set_index("function")
         fastest = peers["seconds"].idxmin()
         theirs, bound = peers.at[fastest, "seconds"], ">" * pd.isna(peers.at[fastest, "deviance"])
-        row, gaps = (
-            {"Model": name, "Faster in R": fastest, "R, ms": f"{bound}{1e3 * theirs:,.0f}"},
-            [],
-        )
+        row = {"Model": name, "Faster in R": fastest, "R, ms": f"{bound}{1e3 * theirs:,.0f}"}
+        gaps = []
         for label, starts in (("One start", {"n_init": 1}), ("Default", {})):
             model = qml.GDINA(q, **options, **starts)
-            ours = processor_seconds(model, X)
+            ours = best_seconds(partial(model.fit, X), 5, time.process_time)
             row[f"{label}, ms"] = f"{1e3 * ours:.1f} ({bound}{theirs / ours:.0f}×)"
             gaps.append(-2 * model.log_likelihood_ - peers.at["GDINA::GDINA", "deviance"])
         yield row | {"Deviance less GDINA's": "{:+.2f} / {:+.2f}".format(*gaps)}
@@ -72,8 +55,7 @@ def compare(folder: Path) -> Iterator[dict[str, Any]]:
 def main(data: Path) -> None:
     test = qml.simulate(n_attributes=6, n_persons=2000, n_items=30, random_state=1)
     with tempfile.TemporaryDirectory() as simulated, threadpool_limits(1):
-        for table, file in zip((test.responses, test.q_matrix), FILES, strict=True):
-            table.to_csv(Path(simulated) / file)
+        write_test(test.responses, test.q_matrix, Path(simulated))
         folders = {"ecpe": data / "ecpe", "K=6, N=2000": simulated, "fractions": data / "fractions"}
         for title, folder in folders.items():
             print(f"**{title}**\n")
@@ -81,4 +63,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else DATA)
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else SHARED / "data")

@@ -4,12 +4,10 @@ Run as ``python -m benchmarks.other_models_speed [ECPE_FOLDER]``, with Rscript o
 folder holds responses.csv and q_matrix.csv.
 """
 
-import io
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +16,15 @@ import pandas as pd
 from sklearn.base import clone
 
 import qml
+from benchmarks.inputs import SHARED
 from benchmarks.markdown import print_table
 from benchmarks.other_models_designs import mix_case
+from benchmarks.timing import best_seconds, table_from_r
 from qml.arrays import Integers
 from qml.simulation import random_q_matrix
 from qml.simulation.other_models import simulate_multi_strategy, simulate_nida, simulate_polytomous
 
-ECPE = Path(__file__).parents[2] / "shared" / "data" / "ecpe"
+ECPE = SHARED / "data" / "ecpe"
 
 Test = tuple[str, Any, pd.DataFrame]
 """The name of a model, its estimator, and responses."""
@@ -80,24 +80,15 @@ def fastest_in_r(name: str, q: Integers, responses: pd.DataFrame) -> pd.Series:
         files = [Path(folder, "responses.csv"), Path(folder, "q.csv")]
         responses.to_csv(files[0], index=False)
         pd.DataFrame(q).to_csv(files[1], index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), name, *files]
-        output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return pd.read_csv(io.StringIO(output)).sort_values("seconds").iloc[0]
-
-
-def seconds(model: Any, responses: pd.DataFrame, repeats: int) -> float:
-    """The shortest of some fits."""
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        model.fit(responses)
-        times.append(time.perf_counter() - began)
-    return min(times)
+        return table_from_r(__file__, name, *files).sort_values("seconds").iloc[0]
 
 
 def compare(label: str, name: str, model: Any, responses: pd.DataFrame) -> dict[str, Any]:
     once = clone(model).set_params(n_init=1)
-    single, default = seconds(once, responses, 7), seconds(model, responses, 3)
+    single, default = (
+        best_seconds(partial(once.fit, responses), 7),
+        best_seconds(partial(model.fit, responses), 3),
+    )
     peer = fastest_in_r(name, numbered_q(name, once), responses)
     return {
         "Test": label,
@@ -115,11 +106,14 @@ def compare(label: str, name: str, model: Any, responses: pd.DataFrame) -> dict[
 def time_mix_dina() -> Iterator[dict[str, Any]]:
     case = mix_case("between", 0.5, seed=0)
     responses = case.test.responses
-    yield {"Mix-DINA": "EM", "Seconds": f"{seconds(qml.MixDINA(case.q), responses, 2):.2f}"}
+    yield {
+        "Mix-DINA": "EM",
+        "Seconds": f"{best_seconds(partial(qml.MixDINA(case.q).fit, responses), 2):.2f}",
+    }
     model = qml.MixDINA(case.q, method="mcmc", n_chains=5, chain_length=8000)
     yield {
         "Mix-DINA": "5 chains of 8,000, one core",
-        "Seconds": f"{seconds(model, responses, 1):.0f}",
+        "Seconds": f"{best_seconds(partial(model.fit, responses), 1):.0f}",
     }
 
 

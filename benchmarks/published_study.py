@@ -11,9 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.markdown import print_table
+from benchmarks.inputs import (
+    SHARED,
+)
+from benchmarks.markdown import print_table, rate
 
-R_CASES = Path(__file__).parents[2] / "shared" / "benchmark" / "cases.csv"
+R_CASES = SHARED / "benchmark" / "cases.csv"
 R_COLUMNS = {
     "unchanged": "unchanged",
     "gdi": "gdi",
@@ -38,10 +41,6 @@ PUBLISHED = {
     "rf-l": (0.818, 0.801, 0.815, 0.839, 0.779, 0.078, 0.106),
     "rf-r": (0.828, 0.812, 0.825, 0.848, 0.790, 0.073, 0.104),
 }
-
-
-def rate(value: float) -> str:
-    return f"{value:.3f}".removeprefix("0")
 
 
 def cells(results: pd.DataFrame) -> list[str]:

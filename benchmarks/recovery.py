@@ -11,13 +11,13 @@ import pandas as pd
 
 import qml
 from benchmarks.markdown import print_table
-from qml.engine.items import ITEM_MODELS
 from qml.profiles import all_profiles
 from qml.simulation import random_q_matrix
+from qml.simulation.items import ITEM_SHAPES
 
 N_TESTS = 100
 COVERAGE_CASES: list[tuple[str, dict[str, Any], float]] = [
-    *((name, {"item_model": name}, 0) for name in ITEM_MODELS),
+    *((name, {"item_model": name}, 0) for name in ITEM_SHAPES),
     ("gdina, 20% missing", {}, 0.2),
     ("dina, independent", {"item_model": "dina", "structure": "independent"}, 0),
     ("dina, higher_order", {"item_model": "dina", "structure": "higher_order"}, 0),
@@ -63,7 +63,7 @@ def choices(n_persons: int) -> Iterator[dict[str, Any]]:
     """The share of items with two or three attributes for which a rule names the true model."""
     for rule in ("bic", "wald"):
         row: dict[str, Any] = {"Persons": f"{n_persons:,}", "Rule": rule}
-        for name in ITEM_MODELS:
+        for name in ITEM_SHAPES:
             right = []
             for seed in range(10):
                 settings = {"n_persons": n_persons, "most_attributes": 3, "quality": "good"}

@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 import qml
+from benchmarks.inputs import SHARED, read_suite
 from benchmarks.markdown import print_table
-from benchmarks.revision_speed import SHARED, read_suite
 from qml.revision.prepared import PreparedTest
 
 # Each method, and its peer's column.

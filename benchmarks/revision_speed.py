@@ -10,25 +10,28 @@ second times the default method, and may take several minutes. Its folder holds 
 """
 
 import argparse
-import subprocess
 import tempfile
 import time
-import timeit
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import qml
+from benchmarks.inputs import (
+    PAPER_SUITE,
+    SHARED,
+    Tests,
+    read_suite,
+    read_test,
+    write_suite,
+)
 from benchmarks.markdown import print_table
-from qml.arrays import Integers
+from benchmarks.timing import best_seconds, run_r
 from qml.revision.shipped import shipped_folder
 
-SHARED = Path(__file__).parents[2] / "shared"
-PARTS = ("responses", "expert_q", "true_q")
 # The reviser's options, and the method of the R script that is its peer.
 CONTESTS: dict[str, tuple[dict[str, Any], str]] = {
     "`forest`": ({}, "hull"),
@@ -45,15 +48,6 @@ PEERS = {
     "mlr-b": "Qval, MLR-B",
 }
 
-Tests = list[tuple[Integers, ...]]
-
-
-def read_suite(path: Path, every: int) -> Tests:
-    """Every so many of the suite's tests, each as its `PARTS`."""
-    with np.load(path) as arrays:
-        cases = range(0, len(arrays) // len(PARTS), every)
-        return [tuple(arrays[f"{case}_{part}"] for part in PARTS) for case in cases]
-
 
 def run_qml(tests: Tests, options: dict[str, Any]) -> pd.Series:
     """Mean seconds on the wall clock and on the processor, and mean QRR."""
@@ -67,19 +61,16 @@ def run_qml(tests: Tests, options: dict[str, Any]) -> pd.Series:
     return pd.DataFrame(rows).mean()
 
 
-def run_r(tests: Tests) -> pd.DataFrame:
+def times_in_r(tests: Tests) -> pd.DataFrame:
     """The same for each of R's methods."""
     with tempfile.TemporaryDirectory() as folder:
-        for case, test in enumerate(tests):
-            for part, table in zip(PARTS, test, strict=True):
-                np.savetxt(Path(folder, f"{case}_{part}"), table, "%d")
-        command = ["Rscript", str(Path(__file__).with_suffix(".R")), folder, str(len(tests))]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        write_suite(tests, Path(folder))
+        run_r(__file__, folder, len(tests))
         return pd.read_csv(Path(folder, "times.csv")).groupby("method").mean()
 
 
 def beside_r(tests: Tests) -> Iterator[dict[str, str]]:
-    in_r = run_r(tests)
+    in_r = times_in_r(tests)
     for name, (options, peer) in CONTESTS.items():
         ours, theirs = run_qml(tests, options), in_r.loc[peer]
         yield {
@@ -99,7 +90,7 @@ def loading() -> Iterator[dict[str, str]]:
         yield {
             "Shipped forest": path.stem,
             "Size, MB": f"{path.stat().st_size / 1e6:.1f}",
-            "Load, s": f"{timeit.timeit(partial(qml.load, path), number=1):.2f}",
+            "Load, s": f"{best_seconds(partial(qml.load, path)):.2f}",
         }
 
 
@@ -107,22 +98,19 @@ def large_tests(data: Path) -> Iterator[dict[str, str]]:
     simulated = qml.simulate(n_persons=100_000, n_items=30, n_attributes=5, wrong=0.1)
     tests = {"Simulated": (simulated.responses, simulated.q_matrix)}
     for name in ("fractions", "timss07"):
-        tests[name] = (
-            qml.read_responses(data / name / "responses.csv"),
-            qml.read_q_matrix(data / name / "q_matrix.csv"),
-        )
+        tests[name] = read_test(data / name)
     qml.QMatrixReviser(simulated.q_matrix).fit(simulated.responses.head(500))  # loads the code
     for name, (X, q) in tests.items():
         reviser = qml.QMatrixReviser(q)
         row = {"Test": name, "Persons × items, K": f"{len(X):,} × {len(q)}, {q.shape[1]}"}
         for step in (reviser.fit, reviser.review, reviser.compare):
-            row[f"`{step.__name__}`, s"] = f"{timeit.timeit(partial(step, X), number=1):.1f}"
+            row[f"`{step.__name__}`, s"] = f"{best_seconds(partial(step, X)):.1f}"
         yield row
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", type=Path, default=SHARED / "benchmark" / "paper.npz")
+    parser.add_argument("--suite", type=Path, default=PAPER_SUITE)
     parser.add_argument("--every", type=int, default=25, help="take every Nth test")
     parser.add_argument("--large", action="store_true")
     parser.add_argument("--data", type=Path, default=SHARED / "data")
