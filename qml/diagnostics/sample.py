@@ -13,7 +13,8 @@ from qml.data.responses import Responses, align_mask
 from qml.diagnostics.classes import LatentClasses, latent_classes
 from qml.engine.patterns import posterior_blocks
 from qml.errors import InputError
-from qml.models.base import DiagnosisModel, validate_weights
+from qml.models.base import DiagnosisModel
+from qml.models.fitting import validate_weights
 
 
 class Undefined(Exception):

@@ -24,6 +24,7 @@ from qml.diagnostics.sample import as_sample
 from qml.errors import InputError, LimitError
 from qml.models.base import DiagnosisModel
 from qml.models.gdina import GDINA
+from qml.models.gdina_tables import ParameterTables
 from qml.profiles import most_probable, profile_labels
 
 HIGH_ERROR_RATE = 0.3
@@ -60,9 +61,10 @@ def item_table(
     parameters = model.item_parameters_  # type: ignore[attr-defined]
     if parameters.index.equals(q.items):
         table = table.join(parameters)
-    if isinstance(model, GDINA):
-        for name, values in _guess_and_slip_errors(model, X, sample_weight).items():
-            table.insert(table.columns.get_loc(name) + 1, f"{name}_se", values)
+    if isinstance(model, GDINA) and (found := fullest_parameter_tables(model, X, sample_weight)):
+        for name in ("guess", "slip"):
+            errors = found[1].items["standard_error"].xs(name, level="parameter")
+            table.insert(table.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
     none, every = _floor_and_ceiling(sample.classes)
     guessed, slipped = none > HIGH_ERROR_RATE, 1 - every > HIGH_ERROR_RATE
     flags = {
@@ -183,16 +185,14 @@ def person_table(
     return pd.concat(parts, axis=1).set_axis(sample.persons)
 
 
-def _guess_and_slip_errors(
+def fullest_parameter_tables(
     model: GDINA, X: Table, sample_weight: Floats | None
-) -> dict[str, Floats]:
-    """Standard errors from the fullest information matrix that is within the limits."""
+) -> tuple[str, ParameterTables] | None:
+    """The fullest information matrix that is within the limits, and the tables from it."""
     for information in ("complete", "incomplete", "itemwise"):
         with suppress(LimitError):
-            errors = model.standard_errors(X, information, sample_weight)["standard_error"]
-            by_item = errors.groupby(level=0, sort=False)
-            return {"guess": by_item.nth(0).to_numpy(), "slip": by_item.nth(-1).to_numpy()}
-    return {}
+            return information, model.parameter_tables(X, information, sample_weight)
+    return None
 
 
 def _floor_and_ceiling(classes: LatentClasses) -> Floats:

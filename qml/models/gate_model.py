@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from qml.arguments import (
     require_share,
 )
-from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.responses import Responses
 from qml.engine.gates import uncertainty
@@ -24,16 +24,16 @@ from qml.engine.patterns import Patterns, binary_codes, posterior_blocks
 from qml.engine.structures import STRUCTURES
 from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
-from qml.models.base import (
-    DiagnosisModel,
+from qml.models.base import MAX_ITEM_CLASSES, DiagnosisModel
+from qml.models.fitting import (
     all_or_nothing,
+    count_persons,
     fitting_order,
     unanswered_items,
     validate_weights,
     warn_of_constant_items,
     warn_of_small_weights,
 )
-from qml.models.gdina import MAX_ITEM_CLASSES
 from qml.models.options import read_structure
 from qml.profiles import all_profiles
 
@@ -143,8 +143,7 @@ class GateModel(DiagnosisModel):
         warn_of_small_weights(weights)
         if responses.scores.max() <= 1:
             warn_of_constant_items(responses, self.q_)
-        answered = (responses.scores != MISSING).any(axis=1)
-        self.n_persons_ = float(answered.sum() if weights is None else weights @ answered)
+        self.n_persons_ = count_persons(responses, weights)
         self.n_features_in_ = len(self.q_.items)
         self.profiles_ = next(iter(self._candidates().values())).profiles
         size = max(len(self.q_.items), len(self._pairs())) * len(self.profiles_)

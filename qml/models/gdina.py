@@ -12,7 +12,7 @@ from qml.arguments import (
     require_choice,
     require_share,
 )
-from qml.arrays import MISSING, Floats, Table
+from qml.arrays import Floats, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.responses import Responses, align_mask, align_responses
@@ -24,8 +24,10 @@ from qml.engine.patterns import Patterns, binary_codes, binary_factors, posterio
 from qml.engine.structures import STRUCTURES, AttributeStructure
 from qml.errors import InputError
 from qml.models import gdina_tables
-from qml.models.base import (
+from qml.models.base import MAX_ITEM_CLASSES
+from qml.models.fitting import (
     all_or_nothing,
+    count_persons,
     fitting_order,
     unanswered_items,
     validate_weights,
@@ -35,8 +37,6 @@ from qml.models.base import (
 from qml.models.missing_answers import MISSING_OPTIONS, MissingAnswersModel
 from qml.models.options import read_item_models, read_prior, read_structure
 from qml.profiles import profile_index
-
-MAX_ITEM_CLASSES = 2**24
 
 
 class GDINA(MissingAnswersModel):
@@ -178,8 +178,7 @@ class GDINA(MissingAnswersModel):
         chances = probabilities[problem.measurement.cells[places]]
         chances[unanswered] = 0.5
         self._store_classes(chances, structure.proportions(structural))
-        answered = responses.scores.max(axis=1) != MISSING
-        self.n_persons_ = float(answered.sum() if weights is None else weights @ answered)
+        self.n_persons_ = count_persons(responses, weights)
         self.n_features_in_ = len(q.items)
         return self
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from qml.arrays import Table
 from qml.data.q_matrix import QMatrix
 from qml.errors import DataWarning
-from qml.models.base import all_or_nothing
+from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest

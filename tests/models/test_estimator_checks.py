@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import qml
-from qml.models.base import all_or_nothing
+from qml.models.fitting import all_or_nothing
 
 
 class AnyDataGDINA(qml.GDINA):
