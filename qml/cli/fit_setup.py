@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 import qml
+from qml.analysis.labels import labelled
 from qml.arrays import Booleans
 from qml.cli.options import Reading, Screening
 from qml.data.cleaning import Cleaned, clean
@@ -54,7 +55,7 @@ class Request:
         X = reading.recorded_responses(responses)
         q, own_q = _read_layout(name, q_files, reading, X.columns)
         top = options.get("max_score", MAX_SCORE if name == "polytomous" else 1)
-        cleaned = clean(X, q, max_score=top, **reading.codes(), **screening.options())
+        cleaned = labelled(clean(X, q, max_score=top, **reading.codes(), **screening.options()))
         kept = cleaned.cleaner.kept_items_
         if name not in _OTHER_MODELS:
             names = read_item_models(by_item, cleaned.cleaner.q_, default=name)

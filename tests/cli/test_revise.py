@@ -124,3 +124,12 @@ def test_a_review_sheet_passed_as_to_analyze_is_not_overwritten(command):
     Path("edited.csv").write_text("item,attribute,change,accept\n")
     assert command(*REVISE, "--method", "gdi", "--review", "edited.csv").status == 2
     assert Path("edited.csv").read_text() == "item,attribute,change,accept\n"
+
+
+def test_without_any_names_the_rows_after_an_item_set_aside_keep_their_places(command):
+    X.assign(Item5=1).astype(int).to_csv("x.csv", header=False, index=False)
+    Q.to_csv("q.csv", header=False, index=False)
+    assert command(*REVISE, "--method", "gdi", "--out", "new.csv").status == 0
+    expected = Q.copy()
+    expected.update(qml.QMatrixReviser(Q.drop("Item5"), "gdi").fit(X).q_matrix_)
+    np.testing.assert_array_equal(qml.read_q_matrix("new.csv"), expected)

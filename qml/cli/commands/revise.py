@@ -62,9 +62,11 @@ def run(
     cleaned = reading.clean(responses, q_matrix, **screening.options())
 
     from qml.analysis.decisions import review_form
+    from qml.analysis.labels import labelled
     from qml.revision.locks import align_locks
     from qml.revision.reviser import QMatrixReviser
 
+    cleaned = labelled(cleaned)
     whole, kept = cleaned.cleaner.q_, ~cleaned.set_aside
     locks = whole.frame(align_locks(locks, whole)).reindex_like(cleaned.q_matrix)
     X = cleaned.responses[kept]
