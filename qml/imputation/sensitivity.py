@@ -77,9 +77,9 @@ def gap_sensitivity(
                 diagnoses["ignore"] = refitted(answers)
             diagnoses["wrong"] = refitted(answers.mask(skipped, 0))
             if isinstance(imputer, RFTIImputer):
-                if not hasattr(imputer, "threshold_"):
-                    imputer = clone(imputer).fit(X, administered=administered)
-                diagnoses["rfti"] = refitted(imputer.transform(X, administered=administered))
+                is_fitted = hasattr(imputer, "threshold_")
+                fitted = imputer if is_fitted else clone(imputer).fit(X, administered=administered)
+                diagnoses["rfti"] = refitted(fitted.transform(X, administered=administered))
             elif imputer:
                 diagnoses["rfti"] = refitted(_impute(model, answers, offered, weights))
 
