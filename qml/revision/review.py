@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers, Table
+from qml.data.codes import several
 from qml.diagnostics.fit import fit_statistics
 from qml.errors import LimitError
 from qml.models.gdina import GDINA
@@ -123,7 +124,7 @@ def _listed_entries(test: PreparedTest, revision: Revision) -> tuple[Integers, I
 def _flips_by_baseline(test: PreparedTest, baselines: Sequence[Any] | None) -> dict[str, Booleans]:
     usual = BASELINES if len(test.q.attributes) <= MAX_EXHAUSTIVE_ATTRIBUTES else QUICK_BASELINES
     chosen = usual if baselines is None else baselines
-    listed = [chosen] if isinstance(chosen, str) else chosen
+    listed = several(chosen)
     methods = {str(method): as_method(method) for method in listed}
     flips = {}
     for name, method in progress(methods.items(), "Baselines", len(methods)):

@@ -135,7 +135,7 @@ class Grid:
         with replacing(path) as draft:
             draft.write_text("".join(_toml_pairs(self.table, "\n")), encoding="utf-8")
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """The same grid with these settings, or this count, in every block."""
         table = _inherit(self.table, changes)
         if "block" in table:
@@ -235,11 +235,14 @@ def _naming(place: str) -> Iterator[None]:
 
 
 def _plain(value: Any, key: str = "") -> Any:
-    """The value in the types that TOML has. It has no None, so such keys are left out."""
+    """The value in built-in types. None leaves a setting out, but is a value for scikit-learn."""
     if key == "q":
         return validate_q_matrix(value).entries.tolist()
     if isinstance(value, Mapping):
-        return {name: _plain(part, name) for name, part in value.items() if part is not None}
+        given = {
+            name: part for name, part in value.items() if part is not None or key == "training"
+        }
+        return {name: _plain(part, name) for name, part in given.items()}
     if isinstance(value, list | tuple | range | np.ndarray):
         check_limit(len(value), MAX_TESTS, "levels of a setting")
         return [_plain(part) for part in value]
@@ -251,6 +254,8 @@ def _toml_pairs(table: dict[str, Any], end: str = "") -> list[str]:
 
 
 def _toml(value: Any) -> str:
+    if value is None:
+        raise InputError("A TOML file cannot hold None. Give that setting to qml.train instead.")
     if isinstance(value, dict):
         return f"{{{', '.join(_toml_pairs(value))}}}"
     if isinstance(value, list):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Table
+from qml.data.names import name_keys
 from qml.errors import InputError
 
 
@@ -40,12 +41,17 @@ def _like(truth: Table, table: Table) -> Floats:
     if np.shape(truth) != np.shape(table):
         raise InputError(f"Expected a table of shape {np.shape(truth)}; got {np.shape(table)}.")
     if isinstance(truth, pd.DataFrame) and isinstance(table, pd.DataFrame):
-        table = table.reindex_like(truth) if _same_labels(truth, table) else table
+        table = table.iloc[_order(truth.index, table.index), _order(truth.columns, table.columns)]
     return np.asarray(table)
 
 
-def _same_labels(first: pd.DataFrame, second: pd.DataFrame) -> bool:
-    return set(first.index) == set(second.index) and set(first.columns) == set(second.columns)
+def _order(wanted: pd.Index, present: pd.Index) -> list[int] | slice:
+    """Match by name if both have the same names, each once, and otherwise by position."""
+    if wanted.equals(present):
+        return slice(None)
+    places, keys = {key: place for place, key in enumerate(name_keys(present))}, name_keys(wanted)
+    same = len(places) == len(present) and places.keys() == set(keys)
+    return [places[key] for key in keys] if same else slice(None)
 
 
 def _share(hits: Booleans) -> float:

@@ -144,3 +144,9 @@ def test_support_is_the_same_in_any_order_and_plants_no_error_under_a_lock():
 def test_bad_options_of_support_are_named(reviser, options):
     with pytest.raises(qml.InputError, match=next(iter(options))):
         reviser.support(X, **options)
+
+
+@pytest.mark.parametrize("baseline", ["gdi", qml.GDI()], ids=str)
+def test_one_baseline_needs_no_list(baseline):
+    sheet = qml.QMatrixReviser(Q, "gdi").fit(X).review(X, baseline)
+    assert sheet.attrs["baselines"] == [str(baseline)]

@@ -40,3 +40,11 @@ def test_profiles_by_hand_where_no_diagnosis_is_not_right():
 def test_another_shape_is_refused():
     with pytest.raises(qml.InputError, match=r"shape \(2, 2\)"):
         qml.q_recovery(np.eye(2), np.eye(2), np.ones((1, 2)))
+
+
+def test_names_match_as_they_do_in_a_fit():
+    test = qml.simulate(n_persons=30)
+    q, profiles = test.q_matrix, test.profiles
+    respelled = q.rename(index=str.lower, columns=str.lower).iloc[::-1, ::-1]
+    assert qml.q_recovery(q, q, respelled)["qrr"] == 1
+    assert qml.profile_recovery(profiles, profiles.rename(index=str)[::-1])["pmr"] == 1

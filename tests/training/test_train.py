@@ -161,3 +161,13 @@ def test_the_split_is_a_partition_of_the_tests():
 def test_calibration_error_worked_by_hand():
     chances, truth = np.array([0.25, 0.25, 0.25, 0.25, 0.9, 1.0]), np.array([1, 0, 0, 0, 0, 1])
     assert calibration_error(chances, truth) == pytest.approx(0.9 / 6)
+
+
+def test_none_reaches_scikit_learn_as_a_setting(command, tmp_path):
+    small = "--attributes 2 --method rf-p --set tests=3 --jobs 1 --forest n_estimators=2"
+    arguments = "--forest", "max_features=None", "--out", tmp_path / "own.skops"
+    assert command("train", "published", *small.split(), *arguments).status == 0
+    card = json.loads((tmp_path / "own.card.json").read_text())
+    assert card["forest_settings"]["max_features"] is None
+    with pytest.raises(qml.InputError, match="cannot hold None"):
+        qml.Grid(training={"max_features": None}).write(tmp_path / "grid.toml")
