@@ -4,11 +4,11 @@ from .analysis.steps import analyze as analyze
 from .data.cleaning import Cleaned as Cleaned
 from .data.cleaning import Cleaner as Cleaner
 from .data.cleaning import clean as clean
+from .data.item_files import read_key as read_key
 from .data.q_checks import check_q_matrix as check_q_matrix
 from .data.q_checks import indistinguishable_profiles as indistinguishable_profiles
 from .data.q_matrix import QMatrix as QMatrix
 from .data.raters import rater_agreement as rater_agreement
-from .data.reading import read_key as read_key
 from .data.reading import read_locked as read_locked
 from .data.reading import read_q_matrix as read_q_matrix
 from .data.reading import read_responses as read_responses

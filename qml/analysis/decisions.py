@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from qml.data.cells import cell_mark
-from qml.data.grid import read_grid
 from qml.data.limits import MAX_ITEM_FILE_CELLS
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import validate_q_matrix
+from qml.data.raw_table import read_raw_table
 from qml.errors import InputError
 from qml.files import FilePath
 
@@ -97,8 +97,8 @@ def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decision
 def _read_sheet(path: FilePath) -> pd.DataFrame:
     # The review sheet is the first in the workbook of results.
     sheet = 1 if str(path).lower().endswith(".xlsx") else None
-    grid = read_grid(path, sheet, max_cells=MAX_ITEM_FILE_CELLS, allow_no_rows=True).filled()
-    return pd.DataFrame(grid.spellings[grid.codes], columns=grid.header)
+    raw = read_raw_table(path, sheet, max_cells=MAX_ITEM_FILE_CELLS, allow_no_rows=True).filled()
+    return pd.DataFrame(raw.spellings[raw.codes], columns=raw.header)
 
 
 def _one_of(cell: Any, known: dict[str, Any], place: str) -> Any:

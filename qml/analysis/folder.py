@@ -55,6 +55,11 @@ class Folder:
             raise InputError(f"The results go in a folder, but {nearest} is a file.")
         self._hashes = self._read_hashes()
         self.names = {name: self._settle(name) for name in names}
+        if REPORT in self._hashes and REPORT not in self.names and (self.path / REPORT).exists():
+            raise InputError(
+                f"{self.path} holds an analysis, whose report would no longer match its tables. "
+                "Choose another folder."
+            )
 
     def write(self, writers: Mapping[str, Callable[[Path], Any]], record: dict[str, Any]) -> None:
         """Write all files or none: each stays a draft until the last is finished."""
@@ -98,8 +103,8 @@ class Folder:
 
     def _in_the_way(self, name: str) -> InputError:
         return InputError(
-            f"{self.path / name} was edited, or is not from an earlier analysis, so it will not be "
-            "replaced. Rename or delete it, or choose another folder."
+            f"{self.path / name} was edited, or is not from an earlier run of qml, so it will not "
+            "be replaced. Rename or delete it, or choose another folder."
         )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from qml.data.cleaning import Cleaned
 from qml.data.person_gates import GATE
-from qml.diagnostics.tables import person_table
+from qml.diagnostics.tables import fullest_parameter_tables, person_table
 from qml.errors import LimitError
 from qml.models.gdina import GDINA
 from qml.models.mix_dina import MixDINA
@@ -48,12 +48,11 @@ def parameter_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
     if getattr(model, "draws_", None) is not None:
         return model.posterior_summary_
     if isinstance(model, GDINA):
-        for information in ("complete", "incomplete", "itemwise"):
-            with suppress(LimitError):
-                parts = model.parameter_tables(X, information, weights)._asdict()
-                parts["structure"] = parts["structure"].swaplevel()
-                table = pd.concat(parts).rename_axis(["table", "of", "parameter"])
-                return table.assign(information=information)
+        if found := fullest_parameter_tables(model, X, weights):
+            information, tables = found
+            parts = tables._asdict() | {"structure": tables.structure.swaplevel()}
+            table = pd.concat(parts).rename_axis(["table", "of", "parameter"])
+            return table.assign(information=information)
     else:
         with suppress(LimitError):
             return model.standard_errors(X, sample_weight=weights)

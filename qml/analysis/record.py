@@ -18,7 +18,7 @@ from qml.errors import DataWarning
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "skops", "matplotlib")
 
 
-def make_record(settings: dict[str, Any], seed: int) -> dict[str, Any]:
+def make_record(settings: dict[str, Any], seed: int | None = None) -> dict[str, Any]:
     """The settings, seed and versions, as values that JSON can hold."""
     versions = {"qml": qml.__version__, "python": platform.python_version()}
     return {
@@ -26,6 +26,11 @@ def make_record(settings: dict[str, Any], seed: int) -> dict[str, Any]:
         "seed": seed,
         "versions": versions | {name: version(name) for name in _LIBRARIES},
     }
+
+
+def settings_of(estimator: Any) -> dict[str, Any]:
+    """An estimator's parameters, less its Q-matrix."""
+    return {name: value for name, value in estimator.get_params(deep=False).items() if name != "q"}
 
 
 @contextmanager

@@ -16,6 +16,10 @@ from qml.analysis.labels import labelled
 from qml.analysis.model_tables import mastery_table, parameter_table
 from qml.analysis.record import announce, make_record, noting_warnings
 from qml.analysis.result import Analysis, Revised
+from qml.arguments import (
+    make_generator,
+    require_number,
+)
 from qml.arrays import Table
 from qml.data.cleaning import Cleaned, Cleaner, clean
 from qml.data.log import Log
@@ -26,7 +30,6 @@ from qml.diagnostics.mastery import check_mastery_rates
 from qml.diagnostics.tables import attribute_table, item_table
 from qml.errors import InputError
 from qml.files import FilePath
-from qml.models.base import make_generator, require_number
 from qml.models.gdina import GDINA
 from qml.models.options import read_item_models
 from qml.parallel import progress
@@ -118,7 +121,7 @@ def analyze(
             expert_q_matrix=whole_q,
             q_matrix=apply_decisions(whole_q, accepted(form)),
             review_sheet=form,
-            comparison=compare_fits(expert, refitted, *_in_fit(cleaned)),
+            comparison=compare_fits(expert, refitted, *cleaned.in_fit()),
             **evidence,
         )
 
@@ -166,14 +169,8 @@ def _estimator(cleaned: Cleaned, fitting: dict[str, Any], seed: int) -> GDINA:
     return model
 
 
-def _in_fit(cleaned: Cleaned) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The responses and the mask `administered`, without the persons set aside."""
-    rows, given = ~cleaned.set_aside, cleaned.administered
-    return cleaned.responses[rows], None if given is None else given[rows]
-
-
 def _fit(model: GDINA, cleaned: Cleaned) -> GDINA:
-    X, given = _in_fit(cleaned)
+    X, given = cleaned.in_fit()
     return model.fit(X, administered=given)
 
 
@@ -182,7 +179,7 @@ def _revise(reviser: QMatrixReviser | None, cleaned: Cleaned, support: bool) -> 
     if reviser is None:
         return {}
     announce("Revising the Q-matrix")
-    X, given = _in_fit(cleaned)
+    X, given = cleaned.in_fit()
     # These make many trial fits, whose trouble to converge says nothing about the diagnosis.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         reviser.fit(X, administered=given)
@@ -197,7 +194,7 @@ def _revise(reviser: QMatrixReviser | None, cleaned: Cleaned, support: bool) -> 
 def _diagnose(
     model: GDINA, cleaned: Cleaned, n_resamples: int, seed: int, n_jobs: int | None
 ) -> dict[str, Any]:
-    (X, given), agreement = _in_fit(cleaned), None
+    (X, given), agreement = cleaned.in_fit(), None
     if n_resamples:
         agreement = bootstrap_consistency(
             model, X, n_resamples, administered=given, n_jobs=n_jobs, random_state=seed

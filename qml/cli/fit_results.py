@@ -7,7 +7,7 @@ import pandas as pd
 
 from qml.analysis.folder import MODEL, Folder
 from qml.analysis.model_tables import mastery_table, parameter_table, profile_table
-from qml.analysis.record import make_record
+from qml.analysis.record import make_record, settings_of
 from qml.data.cleaning import Cleaned
 from qml.data.names import listing
 from qml.data.writing import write_table
@@ -49,8 +49,7 @@ def write(folder: Folder, model: Any, cleaned: Cleaned, tables: Tables) -> None:
     tables = tables | _detailed_tables(model, cleaned)
     model.cleaner_ = cleaned.cleaner.for_next_cohort()
     writers: dict[str, Any] = {f"{name}.csv": partial(write_table, tables[name]) for name in tables}
-    settings = {name: value for name, value in model.get_params().items() if name != "q"}
-    record = make_record({"model": type(model).__name__, **settings}, model.random_state)
+    record = make_record({"model": type(model).__name__, **settings_of(model)}, model.random_state)
     folder.write(writers | {MODEL: partial(save, model)}, record)
 
 

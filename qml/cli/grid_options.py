@@ -11,7 +11,6 @@ from qml.errors import InputError
 GridSource = Annotated[
     str, typer.Argument(metavar="GRID", help="A TOML file, or: default, paper, published.")
 ]
-Jobs = Annotated[int, typer.Option("--jobs", "--n-jobs", help="Processes; -1 is one a core.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
 ]

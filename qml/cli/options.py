@@ -11,16 +11,6 @@
     ) -> None:
         cleaned = reading.clean(responses, q_matrix)
 
-===================================  ==========================================================
-``reading.clean(responses, q)``      the result of `qml.clean`, with the `administered` mask
-``reading.read(responses, q)``       ``X, q``: codes and key applied, nothing set aside
-``reading.recorded(responses, q)``   ``X, q`` with codes in place, for a call that cleans and
-                                     takes ``**reading.codes()``
-``reading.responses(path)``          X alone, codes and key applied
-``reading.q_matrix(path)``           q alone
-===================================  ==========================================================
-
-Pass `reading.key` and `screening.times` to `refuse_overwriting` with the other input files.
 Nothing heavy is imported here, so that ``qml --help`` stays quick.
 """
 
@@ -46,6 +36,8 @@ QMatrixFile = Annotated[
     Path, typer.Argument(metavar="Q", help="The Q-matrix, items by attributes.")
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed for all random choices.")]
+Jobs = Annotated[int, typer.Option("--jobs", "--n-jobs", metavar="N", help="Cores; -1 for all.")]
+ResultsFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 
 
 def option(metavar: str, description: str, *names: str) -> Any:
@@ -55,6 +47,17 @@ def option(metavar: str, description: str, *names: str) -> Any:
 
 Codes = list[str] | None
 Times = Annotated[Path | None, option("FILE", "Response times by person, in total or by item.")]
+Locked = Annotated[Path | None, option("FILE", "Items by attributes: 1 or x is never revised.")]
+Support = Annotated[
+    bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
+]
+Monotone = Annotated[
+    bool | None, typer.Option("--monotone", help="More mastery may never lower a chance.")
+]
+Gaps = Annotated[
+    str | None, option("RULE", "Whether skips are evidence: auto, ignore or informative.")
+]
+MaxIter = Annotated[int | None, option("N", "The most EM steps from one start.")]
 SecondRater = Annotated[Path | None, option("FILE", "Another expert's Q-matrix, for kappa.")]
 
 
@@ -77,7 +80,7 @@ class Reading:
 
     def codes(self) -> dict[str, Any]:
         """The declared codes and the key, as keywords of `qml.clean` and `qml.read_responses`."""
-        from qml.data.reading import read_key
+        from qml.data.item_files import read_key
 
         return {
             "missing_codes": _split(self.missing),
@@ -87,12 +90,6 @@ class Reading:
             "key": read_key(self.key, encoding=self.encoding) if self.key else None,
         }
 
-    def responses(self, path: Path) -> "DataFrame":
-        """The responses, with codes and key applied."""
-        from qml.data.reading import read_responses
-
-        return read_responses(path, **self.codes(), **self.layout())
-
     def q_matrix(self, path: Path, items: Iterable[Any] = (), **options: Any) -> "DataFrame":
         """The Q-matrix; `items` and `options` are as for `qml.read_q_matrix`."""
         from qml.data.reading import read_q_matrix
@@ -100,11 +97,6 @@ class Reading:
         return read_q_matrix(
             path, sheet=self.q_sheet, encoding=self.encoding, items=items, **options
         )
-
-    def read(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
-        """The responses, with codes and key applied, and the Q-matrix."""
-        X = self.responses(responses)
-        return X, self.q_matrix(q_matrix, X.columns)
 
     def recorded_responses(self, path: Path, coding: "Coding | None" = None) -> "DataFrame":
         """The responses with their codes (or those of `coding`) and raw choices still in place."""

@@ -12,6 +12,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    require_number,
+)
 from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data import item_gates, person_gates
 from qml.data.codes import Coding, Meaning, several
@@ -59,6 +62,11 @@ class Cleaned:
     def sample_weight(self) -> Floats:
         """For `fit`: 0 for a person who is set aside, else 1."""
         return (~self.set_aside).astype(np.float64)
+
+    def in_fit(self) -> tuple[Table, Table]:
+        """`responses` and `administered`, without the persons set aside."""
+        rows, given = ~self.set_aside, self.administered
+        return self.responses[rows], None if given is None else given[rows]
 
     def check_q_matrix(self, second_rater: Table = None) -> pd.DataFrame:
         """`qml.check_q_matrix` on what was kept. Raters are compared on every item, kept or not."""
@@ -238,16 +246,12 @@ class Cleaner(TransformerMixin, BaseEstimator):
         return recorded, set_aside, self.log_
 
     def _check_options(self, times: Table) -> None:
-        if not isinstance(self.min_answered, Real) or not 0 <= self.min_answered <= 1:
-            raise InputError(f"min_answered must be from 0 to 1; received {self.min_answered!r}.")
-        if not isinstance(self.max_score, Integral) or not 1 <= self.max_score <= MAX_SCORE:
-            raise InputError(f"max_score must be 1 to {MAX_SCORE}; received {self.max_score!r}.")
-        if self.min_time is not None and not (
-            isinstance(self.min_time, Real) and self.min_time >= 0
-        ):
-            raise InputError(f"min_time must be at least 0; received {self.min_time!r}.")
-        if self.min_time is not None and times is None:
-            raise InputError("min_time needs response times (--times, times=).")
+        require_number("min_answered", self.min_answered, Real, 0, 1)
+        require_number("max_score", self.max_score, Integral, 1, MAX_SCORE)
+        if self.min_time is not None:
+            require_number("min_time", self.min_time, Real, 0)
+            if times is None:
+                raise InputError("min_time needs response times (--times, times=).")
 
     def _score(self, X: Table, log: Log) -> Recorded:
         check_is_fitted(self, "kept_items_")

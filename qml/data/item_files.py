@@ -10,10 +10,10 @@ import pandas as pd
 
 from qml.arrays import Table
 from qml.data.cells import UNREADABLE, cell_mark, to_numbers
-from qml.data.grid import read_grid
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
 from qml.data.names import is_numbering, listing, name_key, numbered, repeated_names
+from qml.data.raw_table import read_raw_table
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
@@ -25,17 +25,17 @@ def read_item_table(
     path: FilePath, sheet: str | int | None, encoding: str | None, items: Iterable[Hashable] = ()
 ) -> pd.DataFrame:
     """A table of text and NaN, indexed by its column of names if it has one."""
-    grid = read_grid(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
-    check_limit(max(grid.codes.shape) - 1, MAX_ITEMS, "items", f"Is {path} the right file?")
-    cells = grid.spellings[grid.codes]
-    header = grid.header or [""] * cells.shape[1]
+    raw = read_raw_table(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
+    check_limit(max(raw.codes.shape) - 1, MAX_ITEMS, "items", f"Is {path} the right file?")
+    cells = raw.spellings[raw.codes]
+    header = raw.header or [""] * cells.shape[1]
     labels = [at for at, heading in enumerate(header) if _holds_labels(cells[:, at], heading, at)]
     nameless = [at + 1 for at, heading in enumerate(header) if not heading and at not in labels]
-    if grid.header and nameless:
+    if raw.header and nameless:
         raise InputError(f"Column {listing(nameless)} of {path} has entries but no heading.")
     table = pd.DataFrame(
         np.delete(np.where(cells == "", nan, cells), labels, axis=1),
-        columns=np.delete(header, labels).tolist() if grid.header else None,
+        columns=np.delete(header, labels).tolist() if raw.header else None,
         dtype=object,
     )
     if not labels:
@@ -47,7 +47,7 @@ def read_item_table(
         return matches, is_heading(header[at], "item"), not is_numbering(pd.Index(cells[:, at]))
 
     names = max(labels, key=merit)
-    if len(unnamed := grid.lines[cells[:, names] == ""]):
+    if len(unnamed := raw.lines[cells[:, names] == ""]):
         raise InputError(f"Line {listing(unnamed.tolist())} of {path} has entries but no name.")
     if aside := [
         header[at] for at in labels if at != names and not is_heading(header[at], "counter")
@@ -119,8 +119,8 @@ def read_key(
     path: FilePath, *, sheet: str | int | None = None, encoding: str | None = None
 ) -> dict[str, str]:
     """Read an answer key: item names in one column or row, and right answers in the next."""
-    grid = read_grid(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
-    rows = ([grid.header] if grid.header else []) + grid.spellings[grid.codes].tolist()
+    raw = read_raw_table(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
+    rows = ([raw.header] if raw.header else []) + raw.spellings[raw.codes].tolist()
     if len(rows) == 2 and len(rows[0]) > 2:
         rows = [list(pair) for pair in zip(*rows, strict=True)]
     if len(rows[0]) != 2:

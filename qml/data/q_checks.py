@@ -18,8 +18,6 @@ from qml.data.names import listing, shown
 from qml.data.q_matrix import QMatrix, as_q_matrix
 from qml.data.raters import rater_agreement
 
-__all__ = ["check_q_matrix", "indistinguishable_profiles", "rater_agreement"]
-
 _LEAST_KAPPA = 0.6
 
 

@@ -15,8 +15,6 @@ from qml.data.response_files import read_recorded
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
-__all__ = ["read_key", "read_locked", "read_q_matrix", "read_responses"]
-
 
 def read_responses(
     path: FilePath,

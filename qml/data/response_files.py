@@ -11,10 +11,10 @@ import pandas as pd
 from qml.arrays import Integers, Table
 from qml.data.cells import UNREADABLE, cell_number
 from qml.data.codes import Coding, code_key
-from qml.data.grid import Grid, read_grid, warn_left_out
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from qml.data.names import listing, name_key, shown
+from qml.data.raw_table import RawTable, read_raw_table, warn_left_out
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
@@ -32,36 +32,36 @@ def read_recorded(
     long: bool | Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
-    grid = read_grid(path, sheet, encoding, keep_spss_codes=bool(coding.meanings))
-    _check_short_rows(grid.filled(), path)
-    if long_columns := _long_columns(grid, long, id_column, path):
-        grid, id_position = _widen(grid.filled(), long_columns, path), 0
+    raw = read_raw_table(path, sheet, encoding, keep_spss_codes=bool(coding.meanings))
+    _check_short_rows(raw.filled(), path)
+    if long_columns := _long_columns(raw, long, id_column, path):
+        raw, id_position = _widen(raw.filled(), long_columns, path), 0
     elif id_column is not None:
-        id_position = _position(grid, id_column, path)
+        id_position = _position(raw, id_column, path)
     else:
-        id_position = _find_ids(grid.filled(), coding)
+        id_position = _find_ids(raw.filled(), coding)
     if id_position < 0:
-        grid = _keep_silent_persons(grid, path)
-        persons = pd.RangeIndex(1, len(grid.codes) + 1, name="person")
+        raw = _keep_silent_persons(raw, path)
+        persons = pd.RangeIndex(1, len(raw.codes) + 1, name="person")
     else:
-        grid = _without_summaries(grid.filled(), id_position, path)
-        heading = grid.header[id_position] if grid.header else ""
-        persons = pd.Index(grid.text(id_position), name=heading or "person")
-    positions = [position for position in range(grid.codes.shape[1]) if position != id_position]
-    if grid.header and not grid.header[0] and 0 in positions and _holds_ids(grid, coding):
+        raw = _without_summaries(raw.filled(), id_position, path)
+        heading = raw.header[id_position] if raw.header else ""
+        persons = pd.Index(raw.text(id_position), name=heading or "person")
+    positions = [position for position in range(raw.codes.shape[1]) if position != id_position]
+    if raw.header and not raw.header[0] and 0 in positions and _holds_ids(raw, coding):
         positions.remove(0)  # R's row numbers, beside real IDs
     if not positions:
         raise InputError(f"{path} has only one column. Separate cells by commas or tabs.")
     table = pd.DataFrame(
         {
-            place: _values(*grid.distinct(position), coding)
+            place: _values(*raw.distinct(position), coding)
             for place, position in enumerate(positions)
         },
         copy=False,
     )
     table.index = persons
-    if grid.header:
-        table.columns = [grid.header[at] or f"Unnamed: {at}" for at in positions]
+    if raw.header:
+        table.columns = [raw.header[at] or f"Unnamed: {at}" for at in positions]
     return table
 
 
@@ -76,13 +76,13 @@ def _values(places: Integers, spellings: Table, coding: Coding) -> Table:
     return numbers[places]
 
 
-def _check_short_rows(grid: Grid, path: FilePath) -> None:
+def _check_short_rows(raw: RawTable, path: FilePath) -> None:
     """A lost cell shifts the answers after it, so only a habit of trimming rows is accepted."""
-    if not grid.short.any():
+    if not raw.short.any():
         return
-    lines = grid.lines[grid.short].tolist()
-    has_gaps = (grid.codes[~grid.short] == 0).any()
-    if len(lines) == 1 or not has_gaps or not grid.codes[~grid.short, -1].all():
+    lines = raw.lines[raw.short].tolist()
+    has_gaps = (raw.codes[~raw.short] == 0).any()
+    if len(lines) == 1 or not has_gaps or not raw.codes[~raw.short, -1].all():
         raise InputError(
             f"Line {listing(lines)} of {path} has too few cells, so it is not certain which "
             "answers are missing. Give every row a cell, even an empty one, for each column."
@@ -93,22 +93,22 @@ def _check_short_rows(grid: Grid, path: FilePath) -> None:
     warnings.warn(message, DataWarning, stacklevel=4)
 
 
-def _without_summaries(grid: Grid, id_position: int, path: FilePath) -> Grid:
+def _without_summaries(raw: RawTable, id_position: int, path: FilePath) -> RawTable:
     """Leave out rows such as "Total" below the persons, and "Key" or "Max points" above them."""
-    keep = np.ones(len(grid.codes), dtype=bool)
+    keep = np.ones(len(raw.codes), dtype=bool)
     for row in sorted({*range(len(keep))[:3], *range(len(keep))[-3:]}):
-        cells = grid.spellings[grid.codes[row]].tolist()
+        cells = raw.spellings[raw.codes[row]].tolist()
         name = cells.pop(id_position)
         # Key and Sum are also surnames, so a row of right and wrong answers is a person's.
         if is_heading(name, "summary") and set(cells) - {""} != {"0", "1"} and keep.sum() > 1:
             keep[row] = False
-            warn_left_out(grid.lines[row], name, "a summary", path)
-    return grid.rows(keep)
+            warn_left_out(raw.lines[row], name, "a summary", path)
+    return raw.rows(keep)
 
 
-def _keep_silent_persons(grid: Grid, path: FilePath) -> Grid:
+def _keep_silent_persons(raw: RawTable, path: FilePath) -> RawTable:
     """Without IDs, a row of empty cells may be a person, and dropping it would shift the rest."""
-    filled = grid.codes.max(axis=1) > 0
+    filled = raw.codes.max(axis=1) > 0
     within = np.arange(len(filled)) <= np.flatnonzero(filled)[-1]
     if not filled.all():
         warnings.warn(
@@ -117,24 +117,24 @@ def _keep_silent_persons(grid: Grid, path: FilePath) -> Grid:
             DataWarning,
             stacklevel=4,
         )
-    return grid.rows(within)
+    return raw.rows(within)
 
 
-def _position(grid: Grid, heading: Hashable, path: FilePath) -> int:
-    keys = [name_key(name) for name in grid.header or ()]
+def _position(raw: RawTable, heading: Hashable, path: FilePath) -> int:
+    keys = [name_key(name) for name in raw.header or ()]
     if name_key(heading) not in keys:
         raise InputError(
-            f"{path} has no column {shown(heading)}; its headings are {listing(grid.header or [])}."
+            f"{path} has no column {shown(heading)}; its headings are {listing(raw.header or [])}."
         )
     return keys.index(name_key(heading))
 
 
-def _find_ids(grid: Grid, coding: Coding) -> int:
+def _find_ids(raw: RawTable, coding: Coding) -> int:
     """The column of person IDs, or -1."""
-    header = grid.header or []
+    header = raw.header or []
     headed = [position for position, name in enumerate(header) if is_heading(name, "person")]
     if len(headed) > 1:  # such as "subject" (mathematics) beside "student"
-        return max(headed, key=lambda position: len(grid.distinct(position)[1]))
+        return max(headed, key=lambda position: len(raw.distinct(position)[1]))
     if headed:
         return headed[0]
     if header and is_heading(header[0], "counter"):
@@ -142,10 +142,10 @@ def _find_ids(grid: Grid, coding: Coding) -> int:
     stems = {re.sub(r"\d+", "0", name) for name in header[:2]}
     if len(header) > 1 and len(stems) == 1:  # E1 beside E2
         return -1
-    return 0 if _holds_ids(grid, coding) else -1
+    return 0 if _holds_ids(raw, coding) else -1
 
 
-def _holds_ids(grid: Grid, coding: Coding) -> bool:
+def _holds_ids(raw: RawTable, coding: Coding) -> bool:
     """Whether the first column's cells mostly differ and are not all answers."""
 
     def is_answer(text: str) -> bool:
@@ -156,12 +156,12 @@ def _holds_ids(grid: Grid, coding: Coding) -> bool:
             isnan(number) or code_key(text) in coding.meanings or (text.isascii() and not text[1:])
         )
 
-    spellings = grid.distinct(0)[1]
-    return 2 * len(spellings) > len(grid.codes) and not all(map(is_answer, spellings))
+    spellings = raw.distinct(0)[1]
+    return 2 * len(spellings) > len(raw.codes) and not all(map(is_answer, spellings))
 
 
 def _long_columns(
-    grid: Grid, long: bool | Sequence[str] | None, id_column: str | None, path: FilePath
+    raw: RawTable, long: bool | Sequence[str] | None, id_column: str | None, path: FilePath
 ) -> list[int]:
     """The person, item and score columns of a long table; none for a wide one."""
     if long is False:
@@ -169,20 +169,20 @@ def _long_columns(
     if long is not None and long is not True:
         if isinstance(long, str) or len(set(long)) != 3:
             raise InputError(f"Name three columns, the person, item and score; received {long!r}.")
-        return [_position(grid, heading, path) for heading in long]
+        return [_position(raw, heading, path) for heading in long]
     found = [
-        [position for position, name in enumerate(grid.header or ()) if is_heading(name, kind)]
+        [position for position, name in enumerate(raw.header or ()) if is_heading(name, kind)]
         for kind in _LONG_COLUMNS
     ]
     if id_column is not None:
-        found[0] = [_position(grid, id_column, path)]
-    if not long and grid.codes.shape[1] > 3 and found[0]:
-        persons = grid.filled().codes[:, found[0][0]]
+        found[0] = [_position(raw, id_column, path)]
+    if not long and raw.codes.shape[1] > 3 and found[0]:
+        persons = raw.filled().codes[:, found[0][0]]
         if len(pd.unique(persons)) == len(persons):  # a wide table with a total score
             return []
     if all(len(positions) == 1 for positions in found):
         return [positions[0] for positions in found]
-    if long and grid.codes.shape[1] == 3:
+    if long and raw.codes.shape[1] == 3:
         return [0, 1, 2]
     if long or all(found):
         raise InputError(
@@ -192,12 +192,12 @@ def _long_columns(
     return []
 
 
-def _widen(grid: Grid, columns: list[int], path: FilePath) -> Grid:
-    person, item, score = (grid.codes[:, column] for column in columns)
-    if len(nameless := grid.lines[(person == 0) | (item == 0)]):
+def _widen(raw: RawTable, columns: list[int], path: FilePath) -> RawTable:
+    person, item, score = (raw.codes[:, column] for column in columns)
+    if len(nameless := raw.lines[(person == 0) | (item == 0)]):
         raise InputError(f"Line {listing(nameless.tolist())} of {path} lacks its person or item.")
     rows, persons = pd.factorize(person)
-    places, spellings = grid.distinct(columns[1])
+    places, spellings = raw.distinct(columns[1])
     same_item, _ = pd.factorize(np.array([name_key(text) for text in spellings], dtype=object))
     items = spellings[np.unique(same_item, return_index=True)[1]].tolist()
     check_limit(len(items), MAX_COLUMNS, "columns", "Is the right column taken for the item?")
@@ -206,10 +206,10 @@ def _widen(grid: Grid, columns: list[int], path: FilePath) -> Grid:
     cells = rows, 1 + same_item[places]
     codes[:, 0], codes[cells] = persons, score
     if len(clashes := np.flatnonzero(codes[cells] != score)):
-        who, what = grid.spellings[[person[clashes[0]], item[clashes[0]]]]
+        who, what = raw.spellings[[person[clashes[0]], item[clashes[0]]]]
         raise InputError(
             f"{path} has different scores for person {shown(who)} on item {shown(what)} "
-            f"(line {grid.lines[clashes[0]]} is one). Keep one row for each person and item."
+            f"(line {raw.lines[clashes[0]]} is one). Keep one row for each person and item."
         )
-    header = [grid.header[columns[0]] if grid.header else "", *items]
-    return Grid(header, codes, grid.spellings, np.arange(len(codes)), np.zeros(len(codes), bool))
+    header = [raw.header[columns[0]] if raw.header else "", *items]
+    return RawTable(header, codes, raw.spellings, np.arange(len(codes)), np.zeros(len(codes), bool))

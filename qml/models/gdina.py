@@ -271,5 +271,5 @@ class GDINA(MissingAnswersModel):
 def require_fitted_gdina(model: Any) -> None:
     """Raise unless `model` is one."""
     if not isinstance(model, GDINA):
-        raise InputError(f"model must be a fitted qml.GDINA; got a {type(model).__name__}.")
+        raise InputError(f"model must be a fitted qml.GDINA; received {type(model).__name__}.")
     check_is_fitted(model)

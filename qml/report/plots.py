@@ -8,14 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
-from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Floats, Integers, Table
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import as_q_matrix
 from qml.diagnostics.mastery import BANDS
 from qml.errors import InputError
-from qml.models.gdina import GDINA
+from qml.models.gdina import GDINA, require_fitted_gdina
 from qml.profiles import all_profiles
 from qml.report.lettering import label, lettering, width
 from qml.revision.review import DOUBT
@@ -117,9 +116,7 @@ def plot_item(model: GDINA, item: Any, ax: Axes | None = None) -> Axes:
 
     Dots below give the attributes mastered. Of over 32 combinations, the 16 at each end are drawn.
     """
-    if not isinstance(model, GDINA):
-        raise InputError(f"model must be a fitted GDINA; received {type(model).__name__}.")
-    check_is_fitted(model)
+    require_fitted_gdina(model)
     row = _position(model.q_.items, item)
     attributes = model.q_.attributes[model.q_.entries[row] == 1]
     chances, classes = model.item_probabilities_[row], all_profiles(len(attributes))

@@ -141,3 +141,11 @@ def test_without_any_names_items_keep_their_numbers(command, files, model):
     assert read("items").index.tolist() == [0, 1, 2, 3, 5, 6, 7, 8, 9, 10]
     assert command("score", "out/model.skops", "x.csv", "--out", "out/scored.csv").status == 0
     np.testing.assert_allclose(read("scored")["A1_probability"], read("mastery")["A1_probability"])
+
+
+@pytest.mark.parametrize("name", ["fit", "check"])
+def test_the_tables_of_an_analysis_are_not_replaced(command, files, tmp_path, name):
+    assert command("analyze", "x.csv", "q.csv", "--method", "none", "--out", "out").status == 0
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert "holds an analysis" in command(name, "x.csv", "q.csv", "--out", "out").err
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before

@@ -46,6 +46,14 @@ def test_inputs_are_never_overwritten(command, files, tmp_path):
     assert responses.read_bytes() == before
 
 
+def test_an_edited_result_is_not_replaced(command, files, tmp_path):
+    for _ in range(2):
+        assert command("check", *files, *CODES, "--out", tmp_path).status == 0
+    (tmp_path / "cleaned_q_matrix.csv").write_text("edited")
+    assert command("check", *files, *CODES, "--out", tmp_path).status == 2
+    assert (tmp_path / "cleaned_q_matrix.csv").read_text() == "edited"
+
+
 def test_long_raw_choices_with_key_and_times_in_one_workbook(command, dataset, tmp_path):
     X, q = dataset("simulated")
     raw = X[:60].replace({1: "A", 0: "B"}).reset_index().melt("person")

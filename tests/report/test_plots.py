@@ -101,7 +101,7 @@ def test_wrong_input_is_named(hostile, ax):
     analysis = hostile.analysis
     for plot, arguments, message in [
         (qml.plot_item, (analysis.model, "absent"), "no item 'absent'"),
-        (qml.plot_item, (analysis, "第3题"), "fitted GDINA"),
+        (qml.plot_item, (analysis, "第3题"), r"fitted qml\.GDINA"),
         (qml.plot_mesa, (analysis.items, "第3题"), "QMatrixReviser.mesa"),
         (qml.plot_mesa, (analysis.revised.mesa, "第3题", ["A"]), "3 attributes"),
         (qml.plot_q_matrix, (hostile.q, hostile.q[:2]), "shape"),

@@ -26,13 +26,9 @@ class Model:
     structure: Annotated[
         str | None, option("NAME", "saturated, independent or higher_order; chosen by size.")
     ] = None
-    monotone: Annotated[
-        bool | None, typer.Option("--monotone", help="More mastery may never lower a chance.")
-    ] = None
-    gaps: Annotated[
-        str | None, option("RULE", "Whether skips are evidence: auto, ignore or informative.")
-    ] = None
-    max_iter: Annotated[int | None, option("N", "The most EM steps from one start.")] = None
+    monotone: options.Monotone = None
+    gaps: options.Gaps = None
+    max_iter: options.MaxIter = None
 
     def keywords(self) -> dict[str, object]:
         chosen = {name: value for name, value in vars(self).items() if value is not None}
@@ -46,13 +42,11 @@ def run(
     model: Model,
     reading: options.Reading,
     screening: options.Screening,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path(
-        "results"
-    ),
+    out: options.ResultsFolder = Path("results"),
     method: Annotated[
         str, typer.Option(metavar="NAME", help="A method of qml revise, or none for no revision.")
     ] = "forest",
-    locked: Annotated[Path | None, option("FILE", "Entries that must not be revised.")] = None,
+    locked: options.Locked = None,
     keep_q: Annotated[
         bool, typer.Option("--keep-q", help="Propose changes, but diagnose under the expert's Q.")
     ] = False,
@@ -60,14 +54,12 @@ def run(
         Path | None, option("FILE", "An edited review sheet: make only the changes it accepts.")
     ] = None,
     second_rater: options.SecondRater = None,
-    support: Annotated[
-        bool, typer.Option("--support", help="Simulate whether the data can support a revision.")
-    ] = False,
+    support: options.Support = False,
     resamples: Annotated[
         int, typer.Option(min=0, metavar="N", help="Bootstrap refits, to see if verdicts hold.")
     ] = 0,
     seed: options.Seed = 0,
-    jobs: Annotated[int, typer.Option(metavar="N", help="Cores to use; -1 for all.")] = -1,
+    jobs: options.Jobs = -1,
 ) -> None:
     """Clean, revise the Q-matrix, fit, diagnose, and write a report."""
     import qml

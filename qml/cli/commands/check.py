@@ -1,5 +1,6 @@
 """`qml check`: what cleaning would do, and what is wrong with the Q-matrix."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,26 +21,24 @@ def run(
     ] = None,
 ) -> None:
     """Check the responses and the Q-matrix before any fit."""
+    from qml.analysis.folder import Folder
+    from qml.analysis.record import make_record, settings_of
     from qml.cli.summary import print_log
     from qml.data.writing import use_utf8_output, write_table
-    from qml.files import refuse_overwriting
 
     cleaned = reading.clean(responses, q_matrix, **screening.options())
     other = reading.q_matrix(second_rater, cleaned.cleaner.q_.items) if second_rater else None
     findings = cleaned.check_q_matrix(other)
     if out:
         tables = {
-            out / "cleaned_responses.csv": cleaned.responses,
-            out / "cleaned_q_matrix.csv": cleaned.q_matrix,
-            out / "cleaning_log.csv": cleaned.log,
-            out / "q_matrix_checks.csv": findings,
+            "cleaned_responses.csv": cleaned.responses,
+            "cleaned_q_matrix.csv": cleaned.q_matrix,
+            "cleaning_log.csv": cleaned.log,
+            "q_matrix_checks.csv": findings,
         }
-        for path in tables:
-            refuse_overwriting(
-                path, responses, q_matrix, second_rater, reading.key, screening.times
-            )
-        for path, table in tables.items():
-            write_table(table, path)
+        inputs = responses, q_matrix, second_rater, reading.key, screening.times
+        writers = {name: partial(write_table, table) for name, table in tables.items()}
+        Folder(out, tables, inputs).write(writers, make_record(settings_of(cleaned.cleaner)))
 
     use_utf8_output()
     n_items, n_attributes = cleaned.q_matrix.shape

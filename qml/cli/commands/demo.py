@@ -1,17 +1,12 @@
 """`qml demo`: the whole job on a simulated test whose Q-matrix has planted errors."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from qml.cli import options
 
 
 def run(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path(
-        "demo"
-    ),
+    out: options.ResultsFolder = Path("demo"),
     seed: options.Seed = 0,
 ) -> None:
     """Analyze a simulated test with planted errors, and say which were found."""

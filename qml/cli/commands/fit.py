@@ -18,15 +18,11 @@ class Settings:
         str | None,
         option("NAME", "saturated, independent, higher_order[_1pl|_rasch] or uniform."),
     ] = None
-    monotone: Annotated[
-        bool | None, typer.Option("--monotone", help="More mastery may never lower a chance.")
-    ] = None
+    monotone: options.Monotone = None
     prior: Annotated[
         tuple[float, float] | None, option("A B", "Beta prior on guesses and slips, such as 2 2.")
     ] = None
-    gaps: Annotated[
-        str | None, option("RULE", "Whether skips are evidence: auto, ignore or informative.")
-    ] = None
+    gaps: options.Gaps = None
     form: Annotated[str | None, option("NAME", "polytomous: sequential or cumulative.")] = None
     max_score: Annotated[int | None, option("N", "polytomous: the highest valid score.")] = None
     method: Annotated[str | None, option("NAME", "nida, mix-dina: em or mcmc.")] = None
@@ -40,7 +36,7 @@ class Settings:
     ] = None
     n_init: Annotated[int | None, option("N", "Run exactly so many starts.")] = None
     tol: Annotated[float | None, option("CHANGE", "Stop when EM's steps are this small.")] = None
-    max_iter: Annotated[int | None, option("N", "The most EM steps from one start.")] = None
+    max_iter: options.MaxIter = None
 
 
 @options.shared

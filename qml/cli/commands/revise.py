@@ -33,21 +33,15 @@ def run(
     out: Annotated[
         Path | None, option("FILE", "The revised Q-matrix; standard output by default.")
     ] = None,
-    locked: Annotated[
-        Path | None, option("FILE", "Items by attributes: 1 or x never changes.")
-    ] = None,
+    locked: options.Locked = None,
     write_review: Annotated[
         Path | None, option("FILE", "Write the review sheet, with all its evidence.")
     ] = None,
     probabilities: Annotated[
         Path | None, option("FILE", "Write each entry's chance of being 1.")
     ] = None,
-    support: Annotated[
-        bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
-    ] = False,
-    jobs: Annotated[
-        int, typer.Option("--jobs", "--n-jobs", help="Threads; -1 is one a core.")
-    ] = -1,
+    support: options.Support = False,
+    jobs: options.Jobs = -1,
     seed: options.Seed = 0,
 ) -> None:
     """Revise a Q-matrix. The changes are listed on standard error."""
@@ -67,10 +61,8 @@ def run(
     from qml.revision.reviser import QMatrixReviser
 
     cleaned = labelled(cleaned)
-    whole, kept = cleaned.cleaner.q_, ~cleaned.set_aside
+    whole, (X, given) = cleaned.cleaner.q_, cleaned.in_fit()
     locks = whole.frame(align_locks(locks, whole)).reindex_like(cleaned.q_matrix)
-    X = cleaned.responses[kept]
-    given = None if cleaned.administered is None else cleaned.administered[kept]
     _tell_cleaning(cleaned)
     reviser = QMatrixReviser(cleaned.q_matrix, method, locks, seed, jobs).fit(X, administered=given)
     if probabilities and reviser.probabilities_ is None:

@@ -27,7 +27,7 @@ def run(
     ] = Path("study"),
     changes: grid_options.GridChanges = None,
     seed: options.Seed = 0,
-    n_jobs: grid_options.Jobs = -1,
+    n_jobs: options.Jobs = -1,
     scheduler: grid_options.Scheduler = None,
 ) -> None:
     """Compare revision methods on simulated tests. Run it again to resume or add methods."""

@@ -37,7 +37,7 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="Saved features; beside MODEL by default.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="In place of the grid's seed.")] = None,
-    n_jobs: grid_options.Jobs = -1,
+    n_jobs: options.Jobs = -1,
     scheduler: grid_options.Scheduler = None,
 ) -> None:
     """Train a revision forest on simulated tests. Run it again to resume."""

@@ -24,7 +24,7 @@ _NOTE = re.compile(r"^#|^```|[:：。]|\s.*\s.*\s|\.$")
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class RawTable:
     """A table of text that stores each distinct spelling once.
 
     Attributes
@@ -54,26 +54,26 @@ class Grid:
         places, codes = pd.factorize(self.codes[:, column])
         return places, self.spellings[codes]
 
-    def rows(self, keep: Booleans) -> "Grid":
+    def rows(self, keep: Booleans) -> "RawTable":
         """The rows to keep."""
         if keep.all():
             return self
         codes = self.codes.T.compress(keep, axis=1).T
         return replace(self, codes=codes, lines=self.lines[keep], short=self.short[keep])
 
-    def filled(self) -> "Grid":
+    def filled(self) -> "RawTable":
         """Without the rows in which every cell is empty."""
         return self.rows(self.codes.max(axis=1) > 0)
 
 
-def read_grid(
+def read_raw_table(
     path: FilePath,
     sheet: str | int | None = None,
     encoding: str | None = None,
     keep_spss_codes: bool = False,
     max_cells: int = MAX_CELLS,
     allow_no_rows: bool = False,
-) -> Grid:
+) -> RawTable:
     """Read the one table in a file. Rows of empty cells are kept; blank lines are not."""
     rows, is_text = open_rows(path, sheet, encoding, keep_spss_codes, max_cells)
     codes, spellings, lengths = _encode(rows, max_cells, path)
@@ -108,7 +108,7 @@ def read_grid(
     header = spellings[names[used]].tolist() if has_header else None
     codes = codes if used.all() else codes.T[used].T
     short = (lengths <= last) & is_text
-    return Grid(header, codes, spellings, np.arange(1, len(codes) + 1), short).rows(keep)
+    return RawTable(header, codes, spellings, np.arange(1, len(codes) + 1), short).rows(keep)
 
 
 class _Spellings(dict[str, int]):
