@@ -1,7 +1,10 @@
 """The tables that benchmarks print for the docs."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
+
+import pandas as pd
 
 
 def print_table(rows: Iterable[dict[str, Any]]) -> None:
@@ -11,6 +14,18 @@ def print_table(rows: Iterable[dict[str, Any]]) -> None:
         for cells in (*heading, row.values()):
             print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     print()
+
+
+def print_frame(table: pd.DataFrame, title: str = "") -> None:
+    """Print a DataFrame and its index, with three decimals and no leading zeros."""
+
+    def cell(value: Any) -> str:
+        text = f"{value:.3f}" if isinstance(value, float) else str(value)
+        return re.sub(r"(?<!\d)0\.", ".", text)
+
+    if title:
+        print(title, end="\n\n")
+    print_table(table.reset_index().map(cell).to_dict("records"))
 
 
 def rate(value: float) -> str:

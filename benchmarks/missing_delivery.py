@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 import qml
-from benchmarks.missing_study import print_markdown, published_design
-from qml.simulation.missing import booklet_gaps
+from benchmarks.markdown import print_frame
+from benchmarks.missing_study import published_design
+from qml.simulation.missing import draw_booklets
 
 N_TESTS = 5
 
@@ -16,7 +17,7 @@ N_TESTS = 5
 def unseen_items(design: str, shape: tuple[int, int], generator: np.random.Generator) -> np.ndarray:
     n_persons, n_items = shape
     if design == "six booklets":
-        return booklet_gaps(n_persons, n_items, 1 / 3, generator)
+        return draw_booklets(n_persons, n_items, 1 / 3, generator)
     if design == "random items":
         return generator.random(shape) < 1 / 3
     stops = generator.integers(n_items // 2, n_items, (n_persons, 1))
@@ -45,4 +46,4 @@ if __name__ == "__main__":
         for design in ("six booklets", "time runs out", "random items")
         for rate in (10, 30, 50)
     }
-    print_markdown(pd.DataFrame(means).T.rename_axis(["unseen items", "MNAR rate"]))
+    print_frame(pd.DataFrame(means).T.rename_axis(["unseen items", "MNAR rate"]))

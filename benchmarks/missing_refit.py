@@ -9,7 +9,8 @@ here are smaller, and the literal passes are run at the threshold that the share
 import pandas as pd
 
 import qml
-from benchmarks.missing_study import measure, print_markdown, published_design
+from benchmarks.markdown import print_frame
+from benchmarks.missing_study import measure, published_design
 
 CONDITIONS = [("mnar", 30), ("mixed", 50), ("mar", 30), ("mcar", 50)]
 
@@ -31,4 +32,4 @@ def compare(mechanism: str, rate: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     table = pd.DataFrame({condition: compare(*condition) for condition in CONDITIONS}).T
-    print_markdown(table.rename_axis(["mechanism", "rate"]))
+    print_frame(table.rename_axis(["mechanism", "rate"]))

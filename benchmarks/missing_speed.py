@@ -7,7 +7,6 @@ its peak memory as Linux reports it.
 """
 
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,7 +17,9 @@ from pathlib import Path
 import pandas as pd
 
 import qml
-from benchmarks.missing_study import print_markdown, published_design
+from benchmarks.markdown import print_frame
+from benchmarks.missing_study import published_design
+from benchmarks.timing import run_r
 from qml.simulation import SimulatedTest
 
 
@@ -36,7 +37,7 @@ def time_r(X: pd.DataFrame) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "responses.csv"
         X.to_csv(path)
-        output = subprocess.check_output(["Rscript", Path(__file__).with_suffix(".R"), path])
+        output = run_r(__file__, path)
     return [float(word) for word in output.split()]
 
 
@@ -58,7 +59,7 @@ def compare_times() -> None:
             "search, CPU": cpu,
             "missForest, CPU": r_cpu,
         }
-    print_markdown(pd.DataFrame(rows).T.rename_axis("Seconds, 1,000 × 30").map("{:.1f}".format))
+    print_frame(pd.DataFrame(rows).T.rename_axis("Seconds, 1,000 × 30").map("{:.1f}".format))
 
     fits = {}
     for mechanism, rate in [("mcar", 0), ("booklets", 33), ("mcar", 30), ("mnar", 30)]:
@@ -68,7 +69,7 @@ def compare_times() -> None:
             f'`"{way}"`': f"{1000 * timed(partial(model.fit, test.responses), 15)[0]:.0f}"
             for way, model in models.items()
         }
-    print_markdown(pd.DataFrame(fits).T.rename_axis("Milliseconds for a DINA fit"))
+    print_frame(pd.DataFrame(fits).T.rename_axis("Milliseconds for a DINA fit"))
 
 
 def measure_large() -> None:

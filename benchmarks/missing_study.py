@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import qml
+from benchmarks.markdown import print_frame
 from qml.files import replacing
 from qml.parallel import progress
 from qml.simulation import SimulatedTest
@@ -99,16 +100,6 @@ def run(n_tests: int) -> pd.DataFrame:
     return pd.concat(results, names=["mechanism", "rate", "test"])
 
 
-def print_markdown(table: pd.DataFrame, title: str = "") -> None:
-    """Print a table with three decimals and no leading zeros."""
-    table = table.reset_index()
-    rows = [list(table.columns), ["---"] * table.shape[1], *table.itertuples(index=False)]
-    print(f"\n{title}\n" if title else "")
-    for row in rows:
-        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |".replace(" 0.", " .").replace("-0.", "-."))
-
-
 def main(n_tests: int) -> None:
     results = run(n_tests)
     means = results.groupby(["mechanism", "rate", "method"], sort=False).mean()
@@ -119,19 +110,19 @@ def main(n_tests: int) -> None:
 
     pmr = by_method("pmr")
     pmr["lead"] = pmr["default"] - pmr.drop(columns="default").max(axis=1)
-    print_markdown(pmr.assign(informative=by_method("informative")["default"]), "PMR")
-    print_markdown(by_method("mmr"), "MMR")
+    print_frame(pmr.assign(informative=by_method("informative")["default"]), "PMR")
+    print_frame(by_method("mmr"), "MMR")
     cells = [
         by_method(measure)[["EM", "RFI", "RFTI"]].add_suffix(suffix)
         for measure, suffix in {"cells right": ", all", "ones right": ", 1s"}.items()
     ]
     cells += [by_method(name)["RFTI"].rename(name) for name in ("still missing", "threshold")]
-    print_markdown(pd.concat(cells, axis=1), "Imputed cells")
+    print_frame(pd.concat(cells, axis=1), "Imputed cells")
     for name in ("slip", "guess"):
         bias, rmse = (by_method(f"{name} {kind}").map("{:.3f}".format) for kind in ("bias", "rmse"))
-        print_markdown(bias + " / " + rmse, f"{name.capitalize()}: bias / RMSE")
+        print_frame(bias + " / " + rmse, f"{name.capitalize()}: bias / RMSE")
     heavy = pmr.query("rate >= 30 and mechanism != 'booklets'").drop(columns="lead")
-    print_markdown(heavy.groupby("mechanism", sort=False).mean(), "PMR at 30 to 50% missing")
+    print_frame(heavy.groupby("mechanism", sort=False).mean(), "PMR at 30 to 50% missing")
 
 
 if __name__ == "__main__":

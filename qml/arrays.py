@@ -1,7 +1,8 @@
-"""Names for the array types used throughout, and the code for a missing answer."""
+"""What arrays mean throughout: their types, the code for a missing answer, and equal rows."""
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 # The names document the element type; NumPy's stubs cannot follow it through arithmetic.
@@ -14,3 +15,9 @@ Table: TypeAlias = Any
 
 MISSING = -1
 """A missing answer in an integer array of scores."""
+
+
+def distinct_rows(table: Integers) -> tuple[Integers, Integers]:
+    """Where each distinct row first stands, and which of them each row is."""
+    rows = np.ascontiguousarray(table).view(f"V{table.shape[1] * table.itemsize}").ravel()
+    return np.unique(rows, return_index=True, return_inverse=True)[1:]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from qml.arrays import distinct_rows
 from qml.data.cleaning import Cleaned
 from qml.data.responses import align_responses
-from qml.engine.skip_sets import distinct_rows
 from qml.errors import LimitError
 from qml.imputation.sensitivity import gap_sensitivity
 from qml.models.delivery import learn_delivery, offered_items
@@ -60,7 +60,7 @@ def describe_gaps(model: GDINA, cleaned: Cleaned) -> Gaps:
     kinds = {"answered": observed, "skipped": offered & ~observed, "not_given_or_reached": ~offered}
     by_item = pd.DataFrame({kind: cells.sum(axis=0) for kind, cells in kinds.items()}, X.columns)
 
-    first, places = distinct_rows(np.packbits(observed, axis=1))[:2]
+    first, places = distinct_rows(np.packbits(observed, axis=1))
     counts = np.bincount(places)
     common = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
     persons = pd.Index(counts[common], name="persons")

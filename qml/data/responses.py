@@ -112,11 +112,13 @@ def item_scores(table: Table, columns: Integers, max_score: int = 1) -> Integers
     return scores
 
 
-def align_mask(mask: Table, X: Table, responses: Responses) -> Booleans:
+def align_mask(mask: Table | None, X: Table, responses: Responses) -> Booleans | None:
     """A person × item mask for X, such as `administered`, in the order of `responses.scores`.
 
     Rows are matched by position. Columns are matched by name if both tables have names.
     """
+    if mask is None:
+        return None
     table, flags = as_table(X, "The responses"), as_table(mask, "The mask")
     both = isinstance(table, pd.DataFrame) and isinstance(flags, pd.DataFrame)
     by_name = both and has_names(table.columns) and has_names(flags.columns)

@@ -110,8 +110,7 @@ def as_sample(
         )
     responses = model._align(X)
     weights = validate_weights(sample_weight, len(responses.scores))
-    if administered is not None:
-        administered = align_mask(administered, X, responses)
+    administered = align_mask(administered, X, responses)
     answered = responses.scores.max(axis=1) != MISSING
     weights = answered * (1.0 if weights is None else weights)
     return Sample(model, responses, answered, weights, administered)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from qml.arrays import Booleans, Floats, Integers
+from qml.arrays import Booleans, Floats, Integers, distinct_rows
 from qml.compiled import compiled
 from qml.engine.items import ITEM_MODELS
 from qml.engine.items.base import ItemModel, by_cell
@@ -143,10 +143,7 @@ class ItemSet:
 
     def class_kinds(self) -> tuple[Integers, Integers]:
         """One class of each kind that the items can tell apart, and each class's kind."""
-        rows = np.ascontiguousarray(self._pools()[self.cells].T, np.int32)
-        keys = rows.view(f"V{rows[0].nbytes}").ravel()
-        _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        return firsts, kinds
+        return distinct_rows(self._pools()[self.cells].T.astype(np.int32, order="C"))
 
     def on_classes(self, classes: Integers) -> Self:
         """The same items and parameters, with factors and counts for these classes only."""

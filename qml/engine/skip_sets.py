@@ -7,16 +7,10 @@ which cannot overflow however long the test.
 
 import numpy as np
 
-from qml.arrays import Booleans, Floats, Integers
+from qml.arrays import Booleans, Floats, Integers, distinct_rows
 from qml.compiled import compiled
 
 _WORK_CELLS = 2**16
-
-
-def distinct_rows(table: Integers) -> tuple[Integers, Integers]:
-    """Where each distinct row first stands, and which of them each row is."""
-    rows = np.ascontiguousarray(table).view(f"V{table.shape[1] * table.itemsize}").ravel()
-    return np.unique(rows, return_index=True, return_inverse=True)[1:]
 
 
 class SkipSets:

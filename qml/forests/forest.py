@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Floats, Integers, distinct_rows
 from qml.compiled import compiled
 from qml.errors import ModelFileError
 
@@ -62,8 +62,7 @@ class Forest:
             n_nodes, n_values = n_nodes + len(links), n_values + len(part.values)
         roots, features, thresholds, links, values = map(np.concatenate, zip(*parts, strict=True))
         # Equal leaves share a row: in a fully grown classifier, nearly all are one pure class.
-        keys = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
-        _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
+        firsts, rows = distinct_rows(values)
         links[features == _LEAF] = rows[links[features == _LEAF]]
         return cls(roots, features, thresholds, links, values[firsts], part.n_features)
 

@@ -6,8 +6,7 @@ from scipy.special import logit
 
 from qml.arrays import MISSING, Table
 from qml.data.responses import align_responses
-from qml.errors import InputError
-from qml.models.gdina import GDINA
+from qml.models.gdina import GDINA, require_fitted_gdina
 from qml.profiles import profile_index
 
 
@@ -33,8 +32,7 @@ def response_conformity(
     Series, or array of shape (n_persons,) for an array
         NaN for a person with no answers.
     """
-    if not isinstance(model, GDINA):
-        raise InputError(f"RCI needs a fitted GDINA; received {type(model).__name__}.")
+    require_fitted_gdina(model)
     profiles = np.asarray(model.predict_profile(X, administered=administered))
     responses = align_responses(X, model.q_)
     places = np.zeros(2 ** profiles.shape[1], dtype=int)

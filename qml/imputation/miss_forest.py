@@ -8,8 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
-from qml.arrays import MISSING, Booleans, Floats, Integers
-from qml.engine.skip_sets import distinct_rows
+from qml.arrays import MISSING, Booleans, Floats, Integers, distinct_rows
 from qml.forests.forest import Forest
 from qml.parallel import fan_out
 

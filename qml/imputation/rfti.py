@@ -11,6 +11,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    make_generator,
+    read_switch,
+    require_jobs,
+    require_number,
+)
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
@@ -20,10 +26,10 @@ from qml.forests.forest import Forest
 from qml.imputation.conformity import response_conformity
 from qml.imputation.miss_forest import Grower, gap_chances
 from qml.imputation.passes import fill, refit_passes
-from qml.models.base import all_or_nothing, fitting_order, make_generator, require_number
 from qml.models.delivery import learn_delivery, offered_items
+from qml.models.fitting import all_or_nothing, fitting_order
 from qml.models.gdina import GDINA
-from qml.models.options import read_item_models, read_switch
+from qml.models.options import read_item_models
 from qml.parallel import progress
 
 if TYPE_CHECKING:
@@ -114,7 +120,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         order = fitting_order(responses, self.q_, None, allow_unanswered=True)
         n_gaps = (responses.scores == MISSING).sum(axis=0)
         self.order_ = order[np.argsort(n_gaps[order], kind="stable")]
-        mask = None if administered is None else align_mask(administered, X, responses)
+        mask = align_mask(administered, X, responses)
         self.delivery_ = learn_delivery(responses, self.q_.items, mask)
         self.unanswered_items_ = n_gaps == len(responses.scores)
         scores, fillable = self._prepare(responses, mask)
@@ -184,8 +190,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         require_number("n_trees", self.n_trees, Integral, 1)
         n_drawn = n_persons if self.max_samples is None else self.max_samples
         require_number("max_samples", n_drawn, Integral, 1)
-        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
-            raise InputError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}.")
+        require_jobs(self.n_jobs)
         if n_items < 2:
             raise InputError(f"Imputation needs at least 2 items; received {n_items}.")
         check_limit(
@@ -234,7 +239,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
                 "The imputer was fitted to columns in another order than the Q-matrix's rows, so "
                 "the order of an array's columns is unclear. Pass a DataFrame with item names."
             )
-        mask = None if administered is None else align_mask(administered, X, responses)
+        mask = align_mask(administered, X, responses)
         return responses, *self._prepare(responses, mask)
 
     def _prepare(self, responses: Responses, mask: Booleans | None) -> tuple[Integers, Booleans]:

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
+from qml.arguments import (
+    make_generator,
+)
 from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data.responses import align_mask, align_responses
 from qml.errors import DataWarning, InputError
 from qml.imputation.rfti import RFTIImputer
-from qml.models.base import make_generator, validate_weights
 from qml.models.delivery import learn_delivery, offered_items
-from qml.models.gdina import GDINA
+from qml.models.fitting import validate_weights
+from qml.models.gdina import GDINA, require_fitted_gdina
 from qml.profiles import profile_labels
 
 # Past these sizes the table's own imputer economises, so that it costs about what a few fits do.
@@ -51,13 +53,11 @@ def gap_sensitivity(
         result of `predict` as text such as ``"101"``, missing for a person with no answers.
         ``changes``: whether they differ.
     """
-    if not isinstance(model, GDINA):
-        raise InputError(f"model must be a fitted GDINA; received {type(model).__name__}.")
+    require_fitted_gdina(model)
     if not isinstance(imputer, RFTIImputer | bool):
         raise InputError(f"imputer must be True, False or an RFTIImputer; got {imputer!r}.")
-    check_is_fitted(model)
     responses = align_responses(X, model.q_)
-    mask = None if administered is None else align_mask(administered, X, responses)
+    mask = align_mask(administered, X, responses)
     weights = validate_weights(sample_weight, len(responses.scores))
     observed = responses.scores != MISSING
     delivery = model.delivery_ or learn_delivery(responses, model.q_.items, mask, weights)

@@ -24,7 +24,7 @@ from qml.data.responses import Responses, align_mask, align_responses
 from qml.engine.em import Check, Problem, Solution, run_starts
 from qml.engine.structures import AttributeStructure, HigherOrder
 from qml.errors import InputError
-from qml.models.fitting import all_or_nothing, fitting_order, validate_weights  # noqa: F401
+from qml.models.fitting import validate_weights
 from qml.profiles import most_probable, profile_labels
 
 MAX_ITEM_CLASSES = 2**24
@@ -162,8 +162,7 @@ class DiagnosisModel(BaseEstimator, ABC):
     ) -> Table:
         """One row for each person from their posterior, without holding all the posteriors."""
         responses = self._align(X)
-        if administered is not None:
-            administered = align_mask(administered, X, responses)
+        administered = align_mask(administered, X, responses)
         values = np.concatenate(
             [summary(block) for _, block, _ in self._posterior_blocks(responses, administered)]
         )

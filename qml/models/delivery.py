@@ -9,12 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.arrays import MISSING, Booleans, Floats, Integers, distinct_rows
 from qml.data.gaps import booklet_gaps, find_booklets
 from qml.data.names import name_keys
 from qml.data.responses import Responses
 from qml.data.unreached import find_pace, not_reached
-from qml.engine.skip_sets import distinct_rows
 from qml.errors import InputError
 
 Delivery: TypeAlias = dict[str, Any]

@@ -135,7 +135,7 @@ class GDINA(MissingAnswersModel):
         size = len(q.items) * len(structure.profiles)
         check_limit(size, MAX_ITEM_CLASSES, "items × profiles", "Split the test by content area.")
         responses = align_responses(X, q)
-        given = None if administered is None else align_mask(administered, X, responses)
+        given = align_mask(administered, X, responses)
         weights = validate_weights(sample_weight, len(responses.scores))
         unanswered = unanswered_items(responses, weights)
         warn_of_constant_items(responses, q)

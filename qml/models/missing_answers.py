@@ -13,7 +13,7 @@ from qml.engine.em import Solution, run_em
 from qml.engine.family import FamilyModel
 from qml.engine.patterns import RIGHT
 from qml.engine.skipping import SkippingModel, deficits, weigh_skips
-from qml.errors import DataWarning, InputError, LimitError
+from qml.errors import DataWarning, LimitError
 from qml.models.base import DiagnosisModel
 from qml.models.delivery import learn_delivery, offered_items
 
@@ -58,8 +58,6 @@ class MissingAnswersModel(DiagnosisModel):
 
         `q_` and `profiles_` must be set. The problem holds the items in the given `order`.
         """
-        if not isinstance(self.missing, str) or self.missing not in MISSING_OPTIONS:
-            raise InputError(f"missing must be one of {MISSING_OPTIONS}; got {self.missing!r}.")
         self.missing_, self.skip_log_odds_, self.delivery_ = "ignore", None, None
         if self.missing == "ignore":
             return self._ignoring(solution, "as asked")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arguments import read_switch  # noqa: F401
 from qml.arrays import Integers
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import QMatrix

@@ -23,7 +23,7 @@ def draw_gaps(
     """
     n_persons, n_items = answers.shape
     if mechanism == "booklets":
-        return booklet_gaps(n_persons, n_items, rate, generator)
+        return draw_booklets(n_persons, n_items, rate, generator)
     rates = np.full(answers.shape, rate)
     if mechanism in ("mar", "mixed"):
         # Under MAR, the score leaves out the very answer that may be deleted.
@@ -39,7 +39,7 @@ def draw_gaps(
     return gaps
 
 
-def booklet_gaps(
+def draw_booklets(
     n_persons: int, n_items: int, rate: float, generator: np.random.Generator
 ) -> Booleans:
     """Items fall into six blocks, and each booklet leaves out a run of them near `rate` in size."""

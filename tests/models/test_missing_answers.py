@@ -7,7 +7,7 @@ from scipy.special import expit
 import qml
 from qml.engine import skipping
 from qml.errors import DataWarning, LimitError
-from qml.simulation.missing import booklet_gaps
+from qml.simulation.missing import draw_booklets
 
 DESIGN = {"n_attributes": 4, "n_items": 24, "density": 0.35, "quality": "good"}
 
@@ -146,7 +146,7 @@ def test_the_order_of_columns_and_of_q_does_not_matter(test, model):
 
 @pytest.mark.parametrize("kind", ["booklets", "unfinished"])
 def test_unseen_items_are_no_evidence_beside_skips(test, kind):
-    given = ~booklet_gaps(1000, 24, 0.3, np.random.default_rng(0))
+    given = ~draw_booklets(1000, 24, 0.3, np.random.default_rng(0))
     if kind == "unfinished":
         given = unfinished(test.complete_responses).notna()
     model = dina(test).fit(simulate(rate=0.2).responses.where(given))
@@ -184,7 +184,7 @@ def test_a_mask_given_to_fit_still_protects_persons_predicted_without_it(test, n
 
 
 def test_a_saved_model_serves_one_person_as_it_serves_all(test, tmp_path):
-    X = unfinished(test.responses.mask(booklet_gaps(1000, 24, 0.2, np.random.default_rng(0))))
+    X = unfinished(test.responses.mask(draw_booklets(1000, 24, 0.2, np.random.default_rng(0))))
     X.iloc[3] = np.nan
     model = dina(test).fit(X)
     qml.save(model, tmp_path / "model.skops")

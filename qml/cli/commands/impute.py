@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qml.cli import options
+from qml.cli.options import option
 from qml.errors import InputError
-from qml.files import refuse_overwriting, replacing
+from qml.files import check_outputs, replacing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,27 +20,35 @@ if TYPE_CHECKING:
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def _file(description: str) -> Any:
-    return typer.Option(metavar="FILE", help=description, show_default=False)
-
-
 @options.shared
 def run(
     responses: options.ResponsesFile,
     q_matrix: options.QMatrixFile,
     reading: options.Reading,
-    out: Annotated[Path | None, _file("The filled responses; standard output by default.")] = None,
+    out: Annotated[
+        Path | None, option("FILE", "The filled responses; standard output by default.")
+    ] = None,
     threshold: Annotated[
         float | None, typer.Option(help="Use this threshold and search no other; 0.5 is plain RFI.")
     ] = None,
-    item_model: Annotated[str, typer.Option(help="The model that judges thresholds.")] = "dina",
+    item_model: Annotated[
+        str,
+        typer.Option(
+            "--model", "--item-model", metavar="NAME", help="The item model that judges thresholds."
+        ),
+    ] = "dina",
     fill_unseen: Annotated[
         bool, typer.Option("--fill-unseen", help="Also fill items not given or not reached.")
     ] = False,
-    probabilities: Annotated[Path | None, _file("Each skip's chance of being right.")] = None,
-    search: Annotated[Path | None, _file("The RCI at each threshold, as a table.")] = None,
-    plot: Annotated[Path | None, _file("The same as a .png, .svg or .pdf picture.")] = None,
-    save: Annotated[Path | None, _file("The fitted imputer, for qml.load.")] = None,
+    probabilities: Annotated[
+        Path | None, option("FILE", "Each skip's chance of being right.")
+    ] = None,
+    search: Annotated[Path | None, option("FILE", "The RCI at each threshold, as a table.")] = None,
+    plot: Annotated[
+        Path | None, option("FILE", "The same as a .png, .svg or .pdf picture.")
+    ] = None,
+    save: Annotated[Path | None, option("FILE", "The fitted imputer, for qml.load.")] = None,
+    jobs: options.Jobs = -1,
     seed: options.Seed = 0,
 ) -> None:
     """Fill skipped answers by random forest threshold imputation (RFTI)."""
@@ -49,7 +58,7 @@ def run(
     from qml.data.recorded import score_recorded
     from qml.data.writing import check_table_path, print_table, write_table
 
-    _check_outputs([out, probabilities, search, plot, save], [responses, q_matrix, reading.key])
+    check_outputs([out, probabilities, search, plot, save], [responses, q_matrix, reading.key])
     for path in (out, probabilities, search):
         check_table_path(path)
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
@@ -67,7 +76,7 @@ def run(
     unseen = recorded.declared(Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
     given = None if unseen is None else ~unseen[:, order]
     imputer = qml.RFTIImputer(
-        recorded.q, threshold, item_model, fill_unseen=fill_unseen, n_jobs=-1, random_state=seed
+        recorded.q, threshold, item_model, fill_unseen=fill_unseen, n_jobs=jobs, random_state=seed
     )
     filled = imputer.fit_transform(X, administered=given)
 
@@ -90,14 +99,6 @@ def run(
         f"filled with 0 and {(gaps == 1).sum():,} with 1; {(~(gaps >= 0)).sum():,} stay missing.",
         file=sys.stderr,
     )
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    paths = [path.resolve() for path in outputs if path]
-    for path in paths:
-        refuse_overwriting(path, *inputs)
-        if path.is_dir() or paths.count(path) > 1:
-            raise InputError(f"Each output needs a file name of its own; received {path}.")
 
 
 def _in_place(recorded: "Recorded", filled: "DataFrame", given: Any) -> "DataFrame":
