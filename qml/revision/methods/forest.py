@@ -1,9 +1,107 @@
-from qml.revision.task import Method
+"""The default method: one forest that decides, entry by entry, whether the expert is wrong."""
+
+import warnings
+
+import numpy as np
+
+from qml.arrays import Floats, Integers
+from qml.errors import DataWarning, ModelFileError
+from qml.forests.forest import Forest
+from qml.revision.evidence import gather_evidence
+from qml.revision.shipped import find_model
+from qml.revision.task import Method, Revision, Task
+
+FEATURE_VERSION = 1
+FEATURE_NAMES = (
+    *("expert", "row_size", "row_excess", "column_size", "column_excess", "ease", "ease_spread"),
+    *("density", "attributes", "items_per_attribute", "answers_per_item", "missing_share"),
+    *(
+        f"{posterior}_{scope}doubt"
+        for posterior in ("mastery", "skill")
+        for scope in ("", "row_", "column_", "like_", "mean_")
+    ),
+    *("mastery_unweighted_doubt", "mastery_least_doubt", "plain_skill_doubt", "joint_doubt"),
+    *("skill_factor", "skill_anchored_factor", "plain_skill_factor", "skill_loading"),
+    *(
+        f"{fit}_{index}_gain"
+        for fit in ("anchored", "free")
+        for index in ("pvaf", "likelihood", "r")
+    ),
+    *("distinctness", "mean_distinctness", "strength", "mean_strength", "discrimination"),
+    *("drift", "mean_drift", "mastery_rate", "rate_shift", "chain_spread", "disagreement"),
+    *("closest_attribute", "attribute_correlation", "gain_per_change", "gain_per_answer"),
+    *("factor_misfit", "residual_mean", "residual_square", "item_residual"),
+    "lead_over_one_ability",
+)
+RANGED = {
+    "attributes": "number of attributes",
+    "items_per_attribute": "number of items for each attribute",
+    "answers_per_item": "number of answers to an item",
+    "missing_share": "share of answers missing",
+    "density": "share of ones in the Q-matrix",
+    "residual_square": "misfit",
+}
+"""The features of a whole test whose range in training is kept, and what to call them."""
+
+_MARGIN = 1.1
 
 
 class EntryForest(Method):
-    def revise(self, task):
-        from qml.revision.methods.hull import Hull
+    """Flip the entries that a forest, reading two posteriors, finds more likely wrong than right.
 
-        r = Hull().revise(task)
-        return r._replace(probabilities=0.1 + 0.5 * r.q + 0.3 * task.q)
+    Parameters
+    ----------
+    forest : Forest, optional
+        As ``qml train`` makes it. By default, the one that comes with qml.
+    ranges : dict, optional
+        The lowest and highest value in training of some features. A test beyond them is warned of.
+    feature_version : int
+        Of the features that `forest` was trained on.
+    """
+
+    def __init__(
+        self,
+        forest: Forest | None = None,
+        ranges: dict[str, tuple[float, float]] | None = None,
+        feature_version: int = FEATURE_VERSION,
+    ) -> None:
+        self.forest = forest
+        self.ranges = ranges
+        self.feature_version = feature_version
+
+    def revise(self, task: Task) -> Revision:
+        trained = self if self.forest is not None else find_model("forest", task.q.shape[1])
+
+        features = entry_features(task)
+        trained._warn_beyond_training(features[0])
+        return trained.decide(features, task.q)
+
+    def decide(self, features: Floats, q: Integers) -> Revision:
+        """The revision of `q`, from its `entry_features`."""
+        if self.forest is None or self.feature_version != FEATURE_VERSION:
+            raise ModelFileError("This forest was not trained on the features of this release.")
+        doubt = self.forest.predict(features)[:, 1].reshape(q.shape).clip(1e-4, 1 - 1e-4)
+        probabilities = np.abs(q - doubt)
+        return Revision((probabilities > 0.5).astype(np.int8), probabilities)
+
+    def _warn_beyond_training(self, row: Floats) -> None:
+        beyond = [
+            f"its {RANGED[name]} is {value:,.4g} (trained on {lowest:,.4g} to {highest:,.5g})"
+            for name, (lowest, highest) in (self.ranges or {}).items()
+            if not lowest / _MARGIN
+            <= (value := row[FEATURE_NAMES.index(name)])
+            <= highest * _MARGIN
+        ]
+        if beyond:
+            message = (
+                f"This test lies outside the forest's training range: {'; '.join(beyond)}. "
+                "Treat the changes with care, or retrain on tests like it with qml train."
+            )
+            warnings.warn(message, DataWarning, stacklevel=5)
+
+
+def entry_features(task: Task) -> Floats:
+    """One row for each entry of the Q-matrix, read across, with the columns `FEATURE_NAMES`."""
+    evidence = gather_evidence(task)
+    columns = [np.broadcast_to(evidence[name], task.q.shape).ravel() for name in FEATURE_NAMES]
+    return np.stack(columns, axis=1).astype(np.float32)

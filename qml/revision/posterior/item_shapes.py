@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from qml.arrays import Floats, Integers
-from qml.compiled import compiled
-from qml.revision.posterior.expert import count_bits
+from qml.compiled import helper
+from qml.revision.posterior.expert import count_bits, draw_share
 
 N_SHAPES = 4
 _DINA, _DINO, _ADDITIVE, _CONCAVE = range(N_SHAPES)
@@ -27,7 +27,7 @@ def log_gamma_table(n_persons: int) -> Floats:
     return gammaln(np.arange(EIGHTHS * (n_persons + STRONGEST_PRIOR + 2)) / EIGHTHS)
 
 
-@compiled
+@helper
 def _pool_of(group: int, vector: int, shape: int) -> int:
     """0 if a group answers as if with no attribute, 1 if as with all, and otherwise -1."""
     if group == vector or (group != 0 and shape == _DINO):
@@ -35,7 +35,7 @@ def _pool_of(group: int, vector: int, shape: int) -> int:
     return 0 if group == 0 or shape == _DINA else -1
 
 
-@compiled
+@helper
 def _group_prior(held: int, size: int, shape: int, low: float, high: float) -> tuple[int, int]:
     """The Beta prior, in eighths, of a group that holds `held` of `size` attributes."""
     centre, spread = held / size, 0.18
@@ -47,7 +47,7 @@ def _group_prior(held: int, size: int, shape: int, low: float, high: float) -> t
     return int((1 - mean) * strength) + 1, int(mean * strength) + 1
 
 
-@compiled
+@helper
 def _log_marginal(
     prior_wrong: int, prior_right: int, wrong: int, right: int, log_gamma: Floats
 ) -> float:
@@ -57,7 +57,7 @@ def _log_marginal(
     return after - before
 
 
-@compiled
+@helper
 def _pooled(counts: Integers, vector: int, shape: int) -> tuple[int, int, int, int]:
     """The wrong and right answers of the lower pool, then of the upper."""
     low_wrong = low_right = high_wrong = high_right = 0
@@ -73,7 +73,7 @@ def _pooled(counts: Integers, vector: int, shape: int) -> tuple[int, int, int, i
         group = (group - 1) & vector
 
 
-@compiled
+@helper
 def shape_evidence(
     counts: Integers, vector: int, shape: int, ends: Integers, log_gamma: Floats
 ) -> float:
@@ -100,13 +100,12 @@ def shape_evidence(
     return total
 
 
-@compiled
+@helper
 def _draw_chance(prior_wrong: int, prior_right: int, wrong: int, right: int) -> float:
-    chance = np.random.beta(prior_right / EIGHTHS + right, prior_wrong / EIGHTHS + wrong)
-    return min(max(chance, 1e-3), 1 - 1e-3)
+    return draw_share(prior_right / EIGHTHS + right, prior_wrong / EIGHTHS + wrong)
 
 
-@compiled
+@helper
 def draw_chances(
     counts: Integers, vector: int, shape: int, ends: Integers, chances: Floats
 ) -> None:
@@ -126,7 +125,7 @@ def draw_chances(
         group = (group - 1) & vector
 
 
-@compiled
+@helper
 def draw_ends(chances: Floats, vectors: Integers, ends: Integers, log_gamma: Floats) -> None:
     """Learn the two Beta priors in `ends` from the items' current chances, by Metropolis steps."""
     for end in range(2):

@@ -5,33 +5,70 @@ attributes, and are integrated out. How closely they follow that model is learne
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.compiled import compiled
+from qml.compiled import helper
+from qml.engine.patterns import GAP, RIGHT, WRONG
 
 _ABILITIES, _ABILITY_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _ABILITY_WEIGHTS /= _ABILITY_WEIGHTS.sum()
 
 
-@compiled
-def draw_profiles(
-    codes: Integers,
-    vectors: Integers,
-    chances: Floats,
-    n_persons: int,
-    profiles: Integers,
-    members: Floats,
-    imagined: Floats,
-    ratios: Floats,
-) -> None:
-    """Draw each of the first `n_persons` persons' attributes, one attribute at a time.
+class Population(NamedTuple):
+    """The persons' part of a chain's state."""
 
-    `codes` is item × person. `members` counts the persons in each profile, and `imagined` is the
-    Dirichlet's parameter. `ratios` (profile, code) is work space, with 1 for a gap.
-    """
-    odds = np.empty(n_persons)
+    codes: Integers
+    """By item and person."""
+    answers: Integers
+    """By person: for each item, 1 if wrong and then 1 if right."""
+    profiles: Integers
+    tallied: Integers
+    """The profile under which each person's answers stand in `tallies`, or -1."""
+    tallies: Integers
+    members: Floats
+    """The persons in each profile."""
+    imagined: Floats
+    """The Dirichlet's parameter."""
+    prior: Floats
+    """What `imagined` comes from: its log-strength, a slope, and each attribute's intercept."""
+    # Work space
+    listed: Integers
+    odds: Floats
+    ratios: Floats
+    mastery: Floats
+
+
+def start_population(codes: Integers, q: Integers) -> Population:
+    """Each person starts with the attributes on whose items they did better than most."""
+    (n_persons, n_items), n_attributes = codes.shape, q.shape[1]
+    right, answered, n_profiles = codes == RIGHT, codes != GAP, 1 << n_attributes
+    centred = right - answered * (right.sum(axis=0) / answered.sum(axis=0).clip(1))
+    held = centred @ (q / q.sum(axis=1, keepdims=True)) > 0
+    return Population(
+        codes=np.ascontiguousarray(codes.T),
+        answers=np.stack([codes == WRONG, right], axis=2).reshape(n_persons, -1).astype(np.int16),
+        profiles=held @ (1 << np.arange(n_attributes)),
+        tallied=np.full(n_persons, -1),
+        tallies=np.zeros((n_profiles, 2 * n_items), np.int16),
+        members=np.zeros(n_profiles),
+        imagined=np.zeros(n_profiles),
+        prior=np.array([5.0, 1.0] + [0.0] * n_attributes),
+        listed=np.arange(n_profiles),
+        odds=np.zeros(n_persons),
+        ratios=np.ones((n_profiles, 3)),
+        mastery=np.zeros((n_attributes, 2, len(_ABILITIES))),
+    )
+
+
+@helper
+def draw_profiles(
+    population: Population, n_persons: int, vectors: Integers, chances: Floats
+) -> None:
+    """Draw the attributes of the first `n_persons` persons, one attribute at a time."""
+    codes, _, profiles, _, _, members, imagined, _, _, odds, ratios, _ = population
     state = np.uint64(np.random.random() * 2.0**63)
     flag = 1
     while flag < len(members):
@@ -46,17 +83,14 @@ def draw_profiles(
             others = group = vectors[item] ^ flag
             while True:
                 without, with_it = chances[item, group], chances[item, group | flag]
-                ratios[group, 0], ratios[group, 1] = (
-                    (1 - with_it) / (1 - without),
-                    with_it / without,
-                )
+                ratios[group, WRONG] = (1 - with_it) / (1 - without)
+                ratios[group, RIGHT] = with_it / without
                 if group == 0:
                     break
                 group = (group - 1) & others
-            for person in range(n_persons):
-                odds[person] *= ratios[
-                    np.uint64(profiles[person] & others), np.uint8(codes[item, person])
-                ]
+            for person in range(n_persons):  # unsigned indices need no check for wrapping round
+                held = np.uint64(profiles[person] & others)
+                odds[person] *= ratios[held, np.uint8(codes[item, person])]
         for person in range(n_persons):
             now = np.uint64(profiles[person])
             on, off = now | np.uint64(flag), now & ~np.uint64(flag)
@@ -71,65 +105,72 @@ def draw_profiles(
         flag *= 2
 
 
-@compiled
-def move_answers(
-    answers: Integers, profiles: Integers, tallied: Integers, n_persons: int, tallies: Integers
-) -> None:
-    """Move each person's answers from the profile they were `tallied` in (if any) to their own."""
+@helper
+def tally(population: Population, n_persons: int) -> int:
+    """Update the tallies of the first `n_persons`; list the occupied profiles and count them."""
+    _, answers, profiles, tallied, tallies, members, _, _, listed, _, _, _ = population
     for person in range(n_persons):
         old, new = tallied[person], np.uint64(profiles[person])
         if old == profiles[person]:
             continue
         for column in range(answers.shape[1]):
             tallies[new, column] += answers[person, column]
-        if old >= 0:
+        if old < 0:
+            members[new] += 1
+        else:
             for column in range(answers.shape[1]):
                 tallies[np.uint64(old), column] -= answers[person, column]
         tallied[person] = profiles[person]
+    n_occupied = 0
+    for profile in range(len(members)):
+        listed[n_occupied] = profile
+        n_occupied += members[profile] > 0
+    return n_occupied
 
 
-@compiled
-def _imagine(prior: Floats, profiles: Integers, imagined: Floats) -> None:
-    """The Dirichlet's parameter at these profiles, from (log-strength, slope, intercepts...)."""
-    n_attributes = len(prior) - 2
-    chances = np.empty((n_attributes, 2, len(_ABILITIES)))
-    for bit in range(n_attributes):
-        for node in range(len(_ABILITIES)):
-            chance = 1 / (1 + np.exp(-prior[2 + bit] - prior[1] * _ABILITIES[node]))
-            chances[bit, 0, node], chances[bit, 1, node] = 1 - chance, chance
-    strength = np.exp(prior[0])
-    for profile in profiles:
-        total = 1e-30
-        for node in range(len(_ABILITIES)):
-            product = _ABILITY_WEIGHTS[node]
-            for bit in range(n_attributes):
-                product *= chances[bit, profile >> bit & 1, node]
-            total += product
-        imagined[profile] = strength * total
-
-
-@compiled
-def draw_population(
-    prior: Floats, occupied: Integers, members: Floats, n_persons: int, imagined: Floats
-) -> None:
-    """One Metropolis step for each parameter of the `prior`; then refresh `imagined`."""
+@helper
+def draw_population_prior(population: Population, n_persons: int, occupied: Integers) -> None:
+    """One Metropolis step for each parameter of the prior; then refresh `imagined`."""
+    _, _, _, _, _, members, imagined, prior, _, _, _, mastery = population
     density = -np.inf
-    for place in range(-1, len(prior)):
+    for place in range(-1, len(prior)):  # the first round only finds the present density
         kept = prior[place]
         if place >= 0:
             prior[place] += (np.random.random() - 0.5) * (2.0 if place == 0 else np.random.random())
         proposed = -np.inf
         if 2.0 <= prior[0] <= 9.0 and prior[1] >= 0.0:
-            _imagine(prior, occupied, imagined)
-            strength = np.exp(prior[0])
+            _tabulate_mastery(prior, mastery)
+            strength, spread = np.exp(prior[0]), 2 + prior[1] ** 2
             proposed = math.lgamma(strength) - math.lgamma(strength + n_persons) - prior[1] / 2
             for profile in occupied:
-                proposed += math.lgamma(imagined[profile] + members[profile])
-                proposed -= math.lgamma(imagined[profile])
-            for bit in range(2, len(prior)):
-                proposed -= prior[bit] ** 2 / (2 + prior[1] ** 2) + np.log(2 + prior[1] ** 2) / 2
+                weight = strength * _expected_share(profile, mastery)
+                proposed += math.lgamma(weight + members[profile]) - math.lgamma(weight)
+            for intercept in range(2, len(prior)):
+                proposed -= prior[intercept] ** 2 / spread + np.log(spread) / 2
         if np.log(np.random.random()) < proposed - density:
             density = proposed
         else:
             prior[place] = kept
-    _imagine(prior, np.arange(len(members)), imagined)
+    _tabulate_mastery(prior, mastery)
+    for profile in range(len(imagined)):
+        imagined[profile] = np.exp(prior[0]) * _expected_share(profile, mastery)
+
+
+@helper
+def _tabulate_mastery(prior: Floats, mastery: Floats) -> None:
+    """The chance of lacking and of holding each attribute, at each level of ability."""
+    for bit in range(len(mastery)):
+        for level in range(len(_ABILITIES)):
+            chance = 1 / (1 + np.exp(-prior[2 + bit] - prior[1] * _ABILITIES[level]))
+            mastery[bit, 0, level], mastery[bit, 1, level] = 1 - chance, chance
+
+
+@helper
+def _expected_share(profile: int, mastery: Floats) -> float:
+    total = 1e-30
+    for level in range(len(_ABILITIES)):
+        product = _ABILITY_WEIGHTS[level]
+        for bit in range(len(mastery)):
+            product *= mastery[bit, profile >> bit & 1, level]
+        total += product
+    return total

@@ -7,9 +7,13 @@ import numpy as np
 
 from qml.arrays import Floats
 from qml.errors import InputError
+from qml.forests.growing import grow_classifier
 from qml.revision.methods import forest
 from qml.revision.task import Method, Revision, Task
 from qml.revision.training.examples import Example, Trainer
+
+# Leaves of several entries make the trees' votes into calibrated probabilities.
+_DEFAULTS = {"n_estimators": 100, "min_samples_leaf": 15, "max_features": 0.25}
 
 
 class EntryTrainer(Trainer):
@@ -31,8 +35,10 @@ class EntryTrainer(Trainer):
         wrong = np.concatenate([(example.q != example.truth).ravel() for example in examples])
         if not wrong.any():
             raise InputError("No training test has a wrong entry to learn from. Raise wrong.")
-        tests = np.repeat(np.arange(len(examples)), [example.q.size for example in examples])
-        return forest.fit_entry_forest(features, wrong, tests, settings, seed, n_jobs)
+        columns = {name: features[:, forest.FEATURE_NAMES.index(name)] for name in forest.RANGED}
+        ranges = {name: (float(each.min()), float(each.max())) for name, each in columns.items()}
+        trees = grow_classifier(features, wrong.astype(int), 2, _DEFAULTS | settings, seed, n_jobs)
+        return forest.EntryForest(trees, ranges)
 
     def decide(self, model: Any, examples: Sequence[Example]) -> list[Revision]:
         return [model.decide(example.features, example.q) for example in examples]

@@ -1,0 +1,107 @@
+"""What the shipped default forest promises."""
+
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import qml
+from qml.errors import DataWarning, ModelFileError
+from qml.revision import evidence
+from qml.revision.methods.forest import FEATURE_NAMES, entry_features
+from qml.revision.prepared import PreparedTest
+from qml.revision.shipped import shipped_model
+
+
+def errors_before_and_after(n_tests, **condition):
+    errors = np.zeros(2)
+    for seed in range(n_tests):
+        test = qml.simulate(random_state=seed, **condition)
+        revised = PreparedTest(test.responses, test.q_matrix).revise("forest").q
+        errors += [
+            np.sum(test.true_q_matrix.to_numpy() != q) for q in (test.q_matrix.values, revised)
+        ]
+    return errors
+
+
+@pytest.mark.parametrize("name", ["simulated", "simulated_gaps"])
+def test_it_recovers_the_true_q_matrix(dataset, data_folder, name):
+    X, q = dataset(name)
+    truth = qml.read_q_matrix(data_folder(name) / "true_q_matrix.csv")
+    assert (qml.QMatrixReviser(q).fit(X).q_matrix_ == truth).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {},
+        {"n_attributes": 7, "n_items": 42, "density": 0.2, "item_model": "mixed"},
+        {"missing": "booklets", "missing_rate": 0.3},
+        {"n_persons": 3000, "distribution": "correlated", "softness": 0.5, "density": 0.25},
+    ],
+)
+def test_it_halves_the_errors(condition):
+    before, after = errors_before_and_after(3, **{"n_items": 24, "wrong": 0.15} | condition)
+    assert after < before / 2
+
+
+def test_it_leaves_a_right_q_matrix_alone_where_no_diagnosis_model_fits():
+    _, after = errors_before_and_after(
+        4, n_attributes=3, n_items=24, n_persons=2000, density=0.25, distribution="correlated",
+        correlation=0.8, softness=0.8, general_ability=0.4, quality="guessable",
+    )  # fmt: skip
+    assert after <= 4
+
+
+@pytest.mark.parametrize("name", ["ecpe", "probability", "fractions"])
+def test_it_changes_little_of_a_real_test(dataset, name):
+    X, q = dataset(name)
+    assert (PreparedTest(X, q).revise("forest").q != q).to_numpy().mean() <= 0.1
+
+
+def test_it_warns_beyond_its_training():
+    test = qml.simulate(n_attributes=2, n_items=80, n_persons=300)
+    with pytest.warns(DataWarning, match="number of items for each attribute is 40"):
+        qml.QMatrixReviser(test.q_matrix).fit(test.responses)
+
+
+def test_it_does_not_warn_of_a_usual_test(dataset):
+    X, q = dataset("simulated")
+    with warnings.catch_warnings(action="error"):
+        assert len(qml.QMatrixReviser(q).fit(X).changes_)
+
+
+def test_a_forest_for_other_features_is_refused(dataset):
+    X, q = dataset("simulated")
+    method = qml.EntryForest(shipped_model("forest", 3).forest, feature_version=0)
+    with pytest.raises(ModelFileError, match="features of this release"):
+        qml.QMatrixReviser(q, method).fit(X)
+
+
+@settings(max_examples=15)
+@given(
+    n_attributes=st.integers(2, 5),
+    extra_items=st.integers(0, 8),
+    n_persons=st.integers(12, 60),
+    missing_rate=st.sampled_from([0, 0.5]),
+    missing=st.sampled_from(["mcar", "booklets"]),
+)
+def test_features_are_finite_on_tiny_tests(n_attributes, extra_items, **condition):
+    test = qml.simulate(n_attributes=n_attributes, n_items=n_attributes + extra_items, **condition)
+    task = PreparedTest(test.responses, test.q_matrix).task
+    features = entry_features(task)
+    assert features.shape == (task.q.size, len(FEATURE_NAMES))
+    assert np.isfinite(features).all()
+
+
+def test_sampling_down_keeps_an_item_that_few_answered(monkeypatch):
+    monkeypatch.setattr(evidence, "MAX_ANSWERS_PER_ITEM", 100)
+    test = qml.simulate(n_persons=5000)
+    X = test.responses.copy()
+    X.iloc[8:, -1] = np.nan
+    found = evidence.gather_evidence(PreparedTest(X, test.q_matrix).task)
+    assert found["answers_per_item"] == pytest.approx(100, abs=2)
+    assert set(found) == set(FEATURE_NAMES)
+    assert all(np.isfinite(values).all() for values in found.values())
