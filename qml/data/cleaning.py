@@ -193,7 +193,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
         self.q_matrix_ = self.q_.like_input(self.q_.entries)
         self.kept_items_ = np.ones(len(self.q_.items), dtype=bool)
         self.booklets_ = np.zeros((0, len(self.q_.items)), dtype=bool)
-        self.min_answered_ = self.min_time_ = 0.0
+        self.min_answered_ = 0.0
+        self.min_time_: float | None = 0.0
         return self
 
     def with_codes(self, key: Any = None, **codes: Any) -> Self:

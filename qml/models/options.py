@@ -56,8 +56,8 @@ def read_prior(option: Any) -> tuple[float, float] | None:
     """The two shapes of a Beta prior, which must have a mode."""
     if option is None:
         return None
-    shapes = list(option) if isinstance(option, list | tuple | np.ndarray) else []
-    if len(shapes) != 2 or not all(isinstance(s, Real) and 1 <= s < np.inf for s in shapes):
+    shapes: list[Any] = list(option) if isinstance(option, list | tuple | np.ndarray) else []
+    if len(shapes) != 2 or not all(isinstance(s, Real) and 1 <= float(s) < np.inf for s in shapes):
         raise InputError(
             "prior must be None or the two shapes of a Beta distribution, each at least 1, "
             f"such as (2, 2); got {option!r}."

@@ -60,7 +60,7 @@ def _from_table(table: QMatrix, q: QMatrix) -> Booleans:
             raise InputError(f"locked must have the shape {mask.shape}; got {table.entries.shape}.")
         if not table.labelled or set(name_keys(table.attributes)) != set(name_keys(q.attributes)):
             return table.entries == 1
-    rows = find_places(table.items, q.items, "locked", "item") if by_name else range(len(mask))
+    rows = find_places(table.items, q.items, "locked", "item") if by_name else np.arange(len(mask))
     mask[np.ix_(rows, find_places(table.attributes, q.attributes, "locked", "attribute"))] = (
         table.entries
     )
