@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from qml.arguments import (
     require_number,
@@ -47,8 +47,15 @@ def grow_classifier(
     settings: dict[str, Any],
     seed: int,
     n_jobs: int | None = None,
+    *,
+    random_cuts: bool = False,
 ) -> Forest:
-    """A random forest with an output for each of the labels 0 to `n_classes` - 1, seen or not."""
+    """A random forest with an output for each of the labels 0 to `n_classes` - 1, seen or not.
+
+    With `random_cuts` the trees are extremely randomised, which gives smoother probabilities.
+    """
+    kind = ExtraTreesClassifier if random_cuts else RandomForestClassifier
+    settings = {"bootstrap": not random_cuts or bool(settings.get("max_samples"))} | settings
     n_trees = RandomForestClassifier(**settings).n_estimators
     firsts = range(0, n_trees, _BATCH)
     seeds = np.random.SeedSequence(seed).generate_state(len(firsts)).tolist()
@@ -56,12 +63,14 @@ def grow_classifier(
         settings | {"n_estimators": min(_BATCH, n_trees - first), "random_state": own, "n_jobs": 1}
         for first, own in zip(firsts, seeds, strict=True)
     ]
-    grow = partial(_grow_batch, rows, labels, n_classes)
+    grow = partial(_grow_batch, kind, rows, labels, n_classes)
     return Forest.join(list(fan_out(grow, batches, n_jobs, label="Trees")))
 
 
-def _grow_batch(rows: Floats, labels: Integers, n_classes: int, settings: dict[str, Any]) -> Forest:
-    fitted = RandomForestClassifier(**settings).fit(rows, labels)
+def _grow_batch(
+    kind: type, rows: Floats, labels: Integers, n_classes: int, settings: dict[str, Any]
+) -> Forest:
+    fitted = kind(**settings).fit(rows, labels)
     forest = Forest.from_scikit_learn(fitted)
     values = np.zeros((len(forest.values), n_classes), np.float32)
     values[:, fitted.classes_] = forest.values

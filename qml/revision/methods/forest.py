@@ -71,7 +71,6 @@ class EntryForest(Method):
 
     def revise(self, task: Task) -> Revision:
         trained = self if self.forest is not None else find_model("forest", task.q.shape[1])
-
         features = entry_features(task)
         trained._warn_beyond_training(features[0])
         return trained.decide(features, task.q)

@@ -13,7 +13,7 @@ from qml.revision.task import Method, Revision, Task
 from qml.revision.training.examples import Example, Trainer
 
 # Leaves of several entries make the trees' votes into calibrated probabilities.
-_DEFAULTS = {"n_estimators": 100, "min_samples_leaf": 15, "max_features": 0.25}
+_DEFAULTS = {"criterion": "entropy", "min_samples_leaf": 15, "max_features": 0.8}
 
 
 class EntryTrainer(Trainer):
@@ -37,7 +37,9 @@ class EntryTrainer(Trainer):
             raise InputError("No training test has a wrong entry to learn from. Raise wrong.")
         columns = {name: features[:, forest.FEATURE_NAMES.index(name)] for name in forest.RANGED}
         ranges = {name: (float(each.min()), float(each.max())) for name, each in columns.items()}
-        trees = grow_classifier(features, wrong.astype(int), 2, _DEFAULTS | settings, seed, n_jobs)
+        trees = grow_classifier(
+            features, wrong.astype(int), 2, _DEFAULTS | settings, seed, n_jobs, random_cuts=True
+        )
         return forest.EntryForest(trees, ranges)
 
     def decide(self, model: Any, examples: Sequence[Example]) -> list[Revision]:
