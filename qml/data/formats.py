@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from qml.data.cells import cell_mark
+from qml.data.encodings import find_encoding
 from qml.data.limits import MAX_COLUMNS, MAX_FILE_BYTES, check_limit
 from qml.data.names import listing, name_key
 from qml.errors import DataWarning, InputError
@@ -22,8 +23,6 @@ from qml.files import FilePath
 
 Rows = Iterator[list[str]]
 
-# Unrestricted, the detector reads short GBK files as Japanese.
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _SEPARATORS = "\t;,|，"
 _HEAD_CHARACTERS = 2**18
 
@@ -73,21 +72,10 @@ def _count_cells(file: BinaryIO) -> int:
 
 
 def _text_rows(content: bytes, path: FilePath, encoding: str | None) -> Rows:
-    from charset_normalizer import from_bytes
-
     remedy = "Save it as CSV or .xlsx, or name its encoding (--encoding, encoding=)."
+    encoding = encoding or find_encoding(content)
     if encoding is None:
-        # Its measure of garble is made for prose, and tables are mostly punctuation: so that
-        # measure may rank the encodings, but neither rules one out nor outranks valid UTF-8.
-        match = min(
-            from_bytes(content, cp_isolation=_ENCODINGS, threshold=10),
-            key=lambda match: match.encoding != "utf_8",
-            default=None,
-        )
-        if match is None:
-            raise InputError(f"{path} is not text in UTF-8, UTF-16, GBK or Windows-1252. {remedy}")
-        encoding = match.encoding
-        del match  # it holds a decoded copy of the file
+        raise InputError(f"{path} is not text in UTF-8, UTF-16, GBK or Windows-1252. {remedy}")
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
         head = text.read(_HEAD_CHARACTERS)

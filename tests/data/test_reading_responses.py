@@ -80,7 +80,9 @@ def test_line_below_the_table_is_left_out_with_a_warning(read, line):
         pd.testing.assert_frame_equal(read(f"{CLEAN}{line}\n"), EXPECTED)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk"]
+)
 @pytest.mark.parametrize("repeats", [1, 3000])
 @pytest.mark.parametrize(
     "header", ["学号,第一题,第二题", "姓名,题1,题2", "考号,加法,减法", "学生,E1,E2"]
@@ -90,7 +92,24 @@ def test_chinese_names(read, encoding, repeats, header):
     assert [table.index.name, *table.columns] == header.split(",")
 
 
-@pytest.mark.parametrize("names", [["José", "Müller"], ["Zoë", "François"]])
+@pytest.mark.parametrize("repeats", [1, 300])
+@pytest.mark.parametrize(
+    "name",
+    ["题1", "加", "语法", "A卷", "题a", "Q矩阵", "Q第一a", "題1", "語法", "玥", "①", "（1）"],
+)
+def test_gbk_with_one_or_two_characters(read, name, repeats):
+    assert list(read(f"id,{name},E2\n" + "".join(f"{n},1,0\n" for n in range(repeats)), "gbk")) == [
+        name,
+        "E2",
+    ]
+
+
+WESTERN = ["Peña", "Åsa", "Hélène", "Größe", "Conceição", "CONCEIÇÃO", "l’élève", "Jääskeläinen"]
+
+
+@pytest.mark.parametrize(
+    "names", [["José", "Müller"], ["Zoë", "François"], WESTERN, *([name] for name in WESTERN)]
+)
 def test_western_european_names(read, names):
     table = read("name;E1;E2\n" + "".join(f"{name};1;0\n" for name in names), "cp1252")
     assert table.index.tolist() == names
@@ -104,7 +123,6 @@ def test_table_full_of_punctuation_is_still_text(read, encoding, gap):
 
 
 def test_other_encodings_are_named(read):
-    # Too few letters to tell which alphabet they are from.
     assert list(read("id,语法,词汇\n11,1,0\n", "gbk", encoding="gbk")) == ["语法", "词汇"]
     assert read("id,E1\nPeña,1\n", "cp1252", encoding="cp1252").index[0] == "Peña"
     assert list(read("學號,語法,詞彙\n11,1,0\n", "big5", encoding="big5")) == ["語法", "詞彙"]
