@@ -8,7 +8,13 @@ import pandas as pd
 
 from qml.data.cleaning import Cleaned
 from qml.data.person_gates import GATE
-from qml.diagnostics.tables import fullest_parameter_tables, person_table
+from qml.diagnostics.sample import as_sample
+from qml.diagnostics.tables import (
+    FullestTables,
+    describe_items,
+    fullest_parameter_tables,
+    person_table,
+)
 from qml.errors import LimitError
 from qml.models.gdina import GDINA
 from qml.models.mix_dina import MixDINA
@@ -42,20 +48,28 @@ def profile_table(model: Any) -> pd.DataFrame:
     return profiles
 
 
-def parameter_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
-    """Every estimate with its interval, from the fullest information within the limits."""
+def item_and_parameter_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
+    """`item_table`, and every estimate with its interval, from one set of standard errors."""
     X, weights = cleaned.responses, cleaned.sample_weight
+    found = fullest_parameter_tables(model, X, weights)
+    sample = as_sample(model, X, weights, cleaned.administered)
+    return {
+        "items": describe_items(model, sample, found).rename_axis("item"),
+        "parameters": _parameter_table(model, cleaned, found),
+    }
+
+
+def _parameter_table(model: Any, cleaned: Cleaned, found: FullestTables) -> pd.DataFrame:
     if getattr(model, "draws_", None) is not None:
         return model.posterior_summary_
-    if isinstance(model, GDINA):
-        if found := fullest_parameter_tables(model, X, weights):
-            information, tables = found
-            parts = tables._asdict() | {"structure": tables.structure.swaplevel()}
-            table = pd.concat(parts).rename_axis(["table", "of", "parameter"])
-            return table.assign(information=information)
-    else:
+    if found:
+        information, tables = found
+        parts = tables._asdict() | {"structure": tables.structure.swaplevel()}
+        table = pd.concat(parts).rename_axis(["table", "of", "parameter"])
+        return table.assign(information=information)
+    if not isinstance(model, GDINA):
         with suppress(LimitError):
-            return model.standard_errors(X, sample_weight=weights)
+            return model.standard_errors(cleaned.responses, sample_weight=cleaned.sample_weight)
     return model.item_parameters_.assign(note="too many parameters for standard errors")
 
 

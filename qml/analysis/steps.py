@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from qml.analysis.decisions import accepted, apply_decisions, read_decisions, review_form
 from qml.analysis.gap_tables import describe_gaps
 from qml.analysis.labels import labelled
-from qml.analysis.model_tables import mastery_table, parameter_table
+from qml.analysis.model_tables import item_and_parameter_tables, mastery_table
 from qml.analysis.record import announce, make_record, noting_warnings
 from qml.analysis.result import Analysis, Revised
 from qml.arguments import (
@@ -27,12 +27,11 @@ from qml.data.names import listing
 from qml.data.q_checks import check_q_matrix
 from qml.diagnostics.bootstrap import bootstrap_consistency
 from qml.diagnostics.mastery import check_mastery_rates
-from qml.diagnostics.tables import attribute_table, item_table
+from qml.diagnostics.tables import attribute_table
 from qml.errors import InputError
 from qml.files import FilePath
 from qml.models.gdina import GDINA
 from qml.models.options import read_item_models
-from qml.parallel import progress
 from qml.revision.locks import align_locks
 from qml.revision.methods import as_method
 from qml.revision.review import compare_fits
@@ -199,16 +198,13 @@ def _diagnose(
         agreement = bootstrap_consistency(
             model, X, n_resamples, administered=given, n_jobs=n_jobs, random_state=seed
         )
-    jobs = {
-        "mastery": lambda: mastery_table(model, cleaned),
-        "items": lambda: item_table(model, X, administered=given).rename_axis("item"),
-        "attributes": lambda: attribute_table(
-            model, X, administered=given, agreement=agreement
-        ).rename_axis("attribute"),
-        "parameters": lambda: parameter_table(model, cleaned),
+    attributes = attribute_table(model, X, administered=given, agreement=agreement)
+    return {
+        "mastery": mastery_table(model, cleaned),
+        "attributes": attributes.rename_axis("attribute"),
+        **item_and_parameter_tables(model, cleaned),
+        "gaps": describe_gaps(model, cleaned),
     }
-    tables = {name: jobs[name]() for name in progress(jobs, "Tables", len(jobs))}
-    return tables | {"gaps": describe_gaps(model, cleaned)}
 
 
 def _with_mastery_rates(log: pd.DataFrame, model: GDINA) -> pd.DataFrame:

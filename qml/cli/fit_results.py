@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from qml.analysis.folder import MODEL, Folder
-from qml.analysis.model_tables import mastery_table, parameter_table, profile_table
+from qml.analysis.model_tables import item_and_parameter_tables, mastery_table, profile_table
 from qml.analysis.record import make_record, settings_of
 from qml.data.cleaning import Cleaned
 from qml.data.names import listing
 from qml.data.writing import write_table
 from qml.diagnostics.fit import fit_statistics
-from qml.diagnostics.tables import attribute_table, item_table
+from qml.diagnostics.tables import attribute_table
 
 _TABLES = (
     "mastery",
@@ -82,13 +82,11 @@ def summary(model: Any, cleaned: Cleaned, tables: Tables) -> str:
 
 def _detailed_tables(model: Any, cleaned: Cleaned) -> Tables:
     """The other tables. All are always written, so that none is left over from an earlier fit."""
-    X, weights, given = cleaned.responses, cleaned.sample_weight, cleaned.administered
     choice = getattr(model, "item_choice_", None)
     return {
         "mastery": mastery_table(model, cleaned),
-        "items": item_table(model, X, weights, administered=given),
+        **item_and_parameter_tables(model, cleaned),
         "profiles": profile_table(model),
-        "parameters": parameter_table(model, cleaned),
         "item_choice": pd.DataFrame() if choice is None else choice,
         "cleaning_log": cleaned.log,
     }

@@ -20,7 +20,7 @@ from qml.diagnostics.mastery import (
     prerequisites_of,
     remediation_order,
 )
-from qml.diagnostics.sample import as_sample
+from qml.diagnostics.sample import Sample, as_sample
 from qml.errors import InputError, LimitError
 from qml.models.base import DiagnosisModel
 from qml.models.gdina import GDINA
@@ -31,6 +31,8 @@ HIGH_ERROR_RATE = 0.3
 LOW_AGREEMENT = 0.85
 MISFIT_LEVEL = 0.05
 FEWEST_ITEMS = 3
+
+FullestTables = tuple[str, ParameterTables] | None
 
 
 def item_table(
@@ -55,13 +57,18 @@ def item_table(
         of `item_fit`; and ``flags``, in words.
     """
     sample = as_sample(model, X, sample_weight, administered)
+    return describe_items(model, sample, fullest_parameter_tables(model, X, sample_weight))
+
+
+def describe_items(model: DiagnosisModel, sample: Sample, found: FullestTables) -> pd.DataFrame:
+    """`item_table`, given the `fullest_parameter_tables`, which are costly on a long test."""
     fit, q = items_of(sample), model.q_
     names = q.attributes.to_numpy(dtype=str)
     table = pd.DataFrame({"attributes": [", ".join(names[row == 1]) for row in q.entries]}, q.items)
     parameters = model.item_parameters_  # type: ignore[attr-defined]
     if parameters.index.equals(q.items):
         table = table.join(parameters)
-    if isinstance(model, GDINA) and (found := fullest_parameter_tables(model, X, sample_weight)):
+    if found:
         for name in ("guess", "slip"):
             errors = found[1].items["standard_error"].xs(name, level="parameter")
             table.insert(table.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
@@ -186,12 +193,13 @@ def person_table(
 
 
 def fullest_parameter_tables(
-    model: GDINA, X: Table, sample_weight: Floats | None
-) -> tuple[str, ParameterTables] | None:
-    """The fullest information matrix that is within the limits, and the tables from it."""
-    for information in ("complete", "incomplete", "itemwise"):
-        with suppress(LimitError):
-            return information, model.parameter_tables(X, information, sample_weight)
+    model: DiagnosisModel, X: Table, sample_weight: Floats | None
+) -> FullestTables:
+    """For `GDINA`, the fullest information matrix within the limits, and the tables from it."""
+    if isinstance(model, GDINA):
+        for information in ("complete", "incomplete", "itemwise"):
+            with suppress(LimitError):
+                return information, model.parameter_tables(X, information, sample_weight)
     return None
 
 

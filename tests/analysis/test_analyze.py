@@ -224,3 +224,14 @@ def test_record_repeats_an_unseeded_run(X, q):
     )
     again = qml.analyze(X.replace(0, 2), q, method=None, random_state=record["seed"], **options)
     assert_frame_equal(first.mastery, again.mastery, check_exact=True)
+
+
+def test_standard_errors_are_computed_once(X, q, monkeypatch):
+    calls, compute = [], qml.GDINA.parameter_tables
+    monkeypatch.setattr(
+        qml.GDINA, "parameter_tables", lambda *arguments: calls.append(1) or compute(*arguments)
+    )
+    analysis = qml.analyze(X, q, method=None)
+    assert len(calls) == 1
+    errors = analysis.parameters["standard_error"].xs("guess", level="parameter")
+    assert analysis.items["guess_se"].tolist() == errors.tolist()
