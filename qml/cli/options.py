@@ -107,8 +107,13 @@ class Reading:
 
     def recorded(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
         """The responses as recorded, and the Q-matrix."""
+        from qml.data.names import has_names, numbered
+
         X = self.recorded_responses(responses)
-        return X, self.q_matrix(q_matrix, X.columns)
+        q = self.q_matrix(q_matrix, X.columns)
+        if not has_names(q.index) and not has_names(X.columns):
+            q.index = numbered("Item", len(q)).rename("item")  # people count from 1
+        return X, q
 
     def clean(self, responses: Path, q_matrix: Path, **options: Any) -> "Cleaned":
         """Read both files and clean them; `options` are as for `qml.clean`."""

@@ -30,6 +30,11 @@ def repeated_names(names: pd.Index) -> list[Hashable]:
     return list(dict.fromkeys(n for n, key in zip(names, keys, strict=True) if counts[key] > 1))
 
 
+def same_names(first: pd.Index, second: pd.Index) -> bool:
+    """Whether both hold the same names, in any order."""
+    return sorted(name_keys(first)) == sorted(name_keys(second))
+
+
 def has_names(labels: pd.Index) -> bool:
     """False for the labels 0, 1, 2, ... that pandas gives to a table without any."""
     return labels.dtype.kind != "i" or labels.tolist() != list(range(len(labels)))

@@ -9,7 +9,7 @@ from qml.arrays import Integers, Table
 from qml.data.cells import UNREADABLE, as_table, cell_mark, to_numbers
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
-from qml.data.names import has_names, listing, numbered, repeated_names, shown
+from qml.data.names import has_names, listing, numbered, repeated_names, same_names, shown
 from qml.errors import InputError
 
 
@@ -47,13 +47,23 @@ class QMatrix:
         """The same items and attributes with other entries, which are not validated."""
         return replace(self, entries=np.ascontiguousarray(entries, dtype=np.int8))
 
+    def shares_labels(self, X: Table) -> bool:
+        """Whether X's columns bear just the items' labels. Then pandas' 0, 1, 2 are names too."""
+        return self.labelled and isinstance(X, pd.DataFrame) and same_names(self.items, X.columns)
+
+    def matches_by_name(self, other: "QMatrix") -> bool:
+        """Whether another table's rows go with these by their labels, and not by position."""
+        if self.named == other.named:
+            return self.named
+        return self.labelled and other.labelled and same_names(self.items, other.items)
+
     def named_after(self, X: Table) -> "QMatrix":
         """Give unnamed items the names of X's columns, so that later tables match by name."""
         if self.named or not isinstance(X, pd.DataFrame) or X.shape[1] != len(self.items):
             return self
-        if not has_names(X.columns) or repeated_names(X.columns):
+        if not has_names(X.columns) or repeated_names(X.columns) or self.shares_labels(X):
             return self
-        return replace(self, items=X.columns, named=True)
+        return replace(self, items=X.columns.rename(self.items.name or X.columns.name), named=True)
 
 
 def validate_q_matrix(q: Table, *, allow_unused_attributes: bool = False) -> QMatrix:

@@ -34,7 +34,7 @@ def rater_agreement(first: Table, second: Table) -> RaterAgreement:
     """Compare two Q-matrices of shape (n_items, n_attributes), matching them by name."""
     ours, theirs = as_q_matrix(first), as_q_matrix(second, "The second rater's Q-matrix")
     labelled = ours.labelled and theirs.labelled
-    rows = _order(ours.items, theirs.items, "item", ours.named and theirs.named)
+    rows = _order(ours.items, theirs.items, "item", ours.matches_by_name(theirs))
     columns = _order(ours.attributes, theirs.attributes, "attribute", labelled)
     entries = theirs.entries[np.ix_(rows, columns)]
     differ = np.nonzero(ours.entries != entries)

@@ -64,7 +64,7 @@ def score_recorded(table: Table, q: QMatrix, coding: Coding, max_score: int, log
     labelled = isinstance(table, pd.DataFrame)
     if by_position:
         log.remark("alignment", "warning", by_position, "Name the items in both tables.")
-    elif not q.named:
+    elif not q.named and (np.diff(columns) > 0).all():
         log.remark("alignment", "noted", "Items have no names, and were matched by position.")
     if by_position and labelled and has_names(table.columns):
         q = replace(q, named=False, labelled=True).named_after(table)

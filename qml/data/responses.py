@@ -44,7 +44,9 @@ class Responses:
         return pd.DataFrame(values, index=self.persons, columns=columns)
 
 
-def align_responses(X: Table, q: QMatrix, *, max_score: int = 1) -> Responses:
+def align_responses(
+    X: Table, q: QMatrix, *, max_score: int = 1, kept: Booleans | None = None
+) -> Responses:
     """Match the columns of X to the items of q, and check every answer.
 
     Parameters
@@ -53,9 +55,11 @@ def align_responses(X: Table, q: QMatrix, *, max_score: int = 1) -> Responses:
         Whole numbers from 0 to `max_score`, and NaN. Columns that are not items are set aside.
     q : QMatrix
     max_score : int
+    kept : bool array, optional
+        Which items of a longer test q has. Responses without names may hold that whole test.
     """
     table = as_responses(X)
-    columns, by_position = match_items(table, q)
+    columns, by_position = match_items(table, q, kept)
     if by_position:
         warnings.warn(by_position, DataWarning, stacklevel=2)
     persons = table.index if isinstance(table, pd.DataFrame) else None
@@ -71,11 +75,11 @@ def as_responses(X: Table) -> Table:
     return table
 
 
-def match_items(table: Table, q: QMatrix) -> tuple[Integers, str]:
+def match_items(table: Table, q: QMatrix, kept: Booleans | None = None) -> tuple[Integers, str]:
     """The column of each item, and a remark if names on one side could not be checked."""
     n_items, n_columns = len(q.items), table.shape[1]
     named = isinstance(table, pd.DataFrame) and has_names(table.columns)
-    if named and q.named:
+    if (named and q.named) or ((named or q.named) and q.shares_labels(table)):
         wanted, present = name_keys(q.items), name_keys(table.columns)
         if wanted == present:
             return np.arange(n_items), ""
@@ -84,18 +88,21 @@ def match_items(table: Table, q: QMatrix) -> tuple[Integers, str]:
         numbering = is_numbering(q.items) or is_numbering(table.columns)
         if not (numbering and n_items == n_columns and set(wanted).isdisjoint(present)):
             return match_names(q.items, table.columns), ""
-    if n_items != n_columns:
+    places = np.arange(n_items)
+    if kept is not None and (n_items, n_columns) == (kept.sum(), len(kept)):
+        places = np.flatnonzero(kept)
+    elif n_items != n_columns:
         raise InputError(
             f"The Q-matrix has {n_items} items and the responses have {n_columns} columns. "
             "Without item names in both, they are matched by position and the counts must agree."
             + (" Is the Q-matrix transposed?" if n_columns == len(q.attributes) else "")
         )
     if not named and not q.named:
-        return np.arange(n_items), ""
+        return places, ""
     nameless = (
         "Q-matrix has" if named and (not q.named or is_numbering(q.items)) else "responses have"
     )
-    return np.arange(n_items), (
+    return places, (
         f"The {nameless} no item names, so items were matched by position. "
         "Make sure that the Q-matrix's rows are in the order of the response columns."
     )

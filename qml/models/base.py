@@ -144,7 +144,12 @@ class DiagnosisModel(BaseEstimator, ABC):
 
     def _align(self, X: Table) -> Responses:
         check_is_fitted(self)
-        return align_responses(X, self.q_)
+        return self._align_up_to(X, 1)
+
+    def _align_up_to(self, X: Table, max_score: int) -> Responses:
+        # The model of an analysis carries its cleaning, which may have set items aside.
+        kept = self.cleaner_.kept_items_ if hasattr(self, "cleaner_") else None
+        return align_responses(X, self.q_, max_score=max_score, kept=kept)
 
     def _attributes(self) -> Sequence[Any]:
         check_is_fitted(self)

@@ -107,7 +107,7 @@ class PolytomousDINA(GateModel):
 
     def _align(self, X: Table) -> Responses:
         check_is_fitted(self)
-        return self._within_scale(align_responses(X, self.q_, max_score=self.max_scores_.max()))
+        return self._within_scale(self._align_up_to(X, self.max_scores_.max()))
 
     def _within_scale(self, responses: Responses) -> Responses:
         highest = responses.scores.max(axis=0)

@@ -129,7 +129,7 @@ def _all_attributes(matrices: list[QMatrix]) -> list[Any]:
 def _laid_out_like(lead: QMatrix, matrix: QMatrix, name: Any) -> Integers:
     """A strategy's entries, on the items and attributes of `lead`."""
     subject, entries = f"The Q-matrix of strategy {shown(name)}", matrix.entries
-    if matrix.named:
+    if matrix.matches_by_name(lead):
         wanted, present = pd.Index(name_keys(lead.items)), pd.Index(name_keys(matrix.items))
         strays = [*lead.items[~wanted.isin(present)], *matrix.items[~present.isin(wanted)]]
         if strays:

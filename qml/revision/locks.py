@@ -54,7 +54,7 @@ def _are_rows(locked: Any) -> bool:
 
 def _from_table(table: QMatrix, q: QMatrix) -> Booleans:
     """A table that names its items may leave out items and attributes, which are then free."""
-    mask, by_name = np.zeros(q.entries.shape, bool), table.named and q.named
+    mask, by_name = np.zeros(q.entries.shape, bool), table.matches_by_name(q)
     if not by_name:
         if table.entries.shape != mask.shape:
             raise InputError(f"locked must have the shape {mask.shape}; got {table.entries.shape}.")

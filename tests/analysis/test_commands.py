@@ -170,3 +170,12 @@ def test_demo_tells_the_truth(command, tmp_path):
         ("false", changed & ~planted),
     ]:
         assert result.out.count(f"\n  {word} ") == entries.sum()
+
+
+def test_items_without_names_in_either_file_are_counted_from_one(analyze, command, X, q):
+    X["I3"] = 1
+    result = analyze(*(table.to_csv(header=False, index=False) for table in (X, q)))
+    assert "1 item: Item3" in result.out
+    revised = qml.read_q_matrix("results/revised_q_matrix.csv")
+    assert revised.index.tolist() == [f"Item{number}" for number in range(1, 11)]
+    assert command("score", "results/model.skops", "X.csv").status == 0

@@ -94,3 +94,13 @@ def test_pipeline_with_an_item_set_aside(X, q):
 def test_other_things_are_refused(X, q, build):
     with pytest.raises(InputError, match="fitted diagnosis model"):
         qml.diagnose(build(q), X)
+
+
+@pytest.mark.filterwarnings("ignore:The responses have no item names")
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_the_model_takes_the_unnamed_table_from_which_an_item_was_set_aside(X, q, form):
+    X["I3"] = 1
+    X, q = form(X.to_numpy()), form(q.to_numpy())
+    analysis = qml.analyze(X, q, method=None)
+    expected = analysis.mastery.iloc[:, 1:3]
+    np.testing.assert_allclose(analysis.model.predict_proba(X), expected)

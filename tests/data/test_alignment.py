@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import qml
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.responses import align_mask, align_responses
 from qml.errors import DataWarning, InputError
+from qml.models.q_layouts import validate_strategies
+from qml.revision.locks import align_locks
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -89,3 +92,33 @@ def test_mask_follows_names():
     for mask in (X, X.notna()[:1]):
         with pytest.raises(InputError, match="mask"):
             align_mask(mask, shuffled, responses)
+
+
+@pytest.mark.parametrize("shuffled", ["responses", "q_matrix"])
+def test_the_labels_that_pandas_gives_still_tie_a_shuffled_table_to_the_other(dataset, shuffled):
+    X, q = (pd.DataFrame(table.to_numpy()[:300]) for table in dataset("simulated"))
+    model = qml.GDINA(q).fit(X)
+    expected, revised = model.predict_proba(X), qml.QMatrixReviser(q, "gdi").fit(X).q_matrix_
+    if shuffled == "responses":
+        X = X.sample(frac=1, axis=1, random_state=0)
+    else:
+        q = q.sample(frac=1, random_state=0)
+    cleaned = qml.clean(X, q)
+    for found in (
+        model.predict_proba(X),
+        qml.GDINA(q).fit(X).predict_proba(X),
+        qml.GDINA(cleaned.q_matrix).fit(cleaned.responses).predict_proba(cleaned.responses),
+        qml.analyze(X, q, method=None).model.predict_proba(X),
+    ):
+        np.testing.assert_allclose(found, expected, atol=0.01)
+    assert qml.QMatrixReviser(q, "gdi").fit(X).q_matrix_.sort_index().equals(revised)
+
+
+def test_the_labels_that_pandas_gives_also_tie_locks_raters_and_strategies():
+    q = pd.DataFrame([[1, 0], [0, 1], [1, 1]], columns=["A", "B"])
+    turned = q.iloc[::-1]
+    for first, second in ((q, turned), (turned, q)):
+        assert qml.rater_agreement(first, second).kappa == 1
+        np.testing.assert_array_equal(align_locks(second, validate_q_matrix(first)), first)
+        entries = validate_strategies([first, second])[1]
+        np.testing.assert_array_equal(entries[:, 0], entries[:, 1])
