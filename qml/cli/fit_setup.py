@@ -14,7 +14,7 @@ from qml.analysis.labels import labelled
 from qml.arrays import Booleans
 from qml.cli.options import Reading, Screening
 from qml.data.cleaning import Cleaned, clean
-from qml.data.item_files import read_item_table, upright
+from qml.data.item_files import counted_from_one, read_item_table, upright
 from qml.data.limits import MAX_SCORE
 from qml.data.names import name_keys
 from qml.engine.item_choice import CHOICE_RULES
@@ -98,7 +98,7 @@ class Request:
 def _read_layout(name: str, paths: list[Path], reading: Reading, items: pd.Index) -> Layout:
     def read(path: Path) -> pd.DataFrame:
         table = read_item_table(path, reading.q_sheet, reading.encoding, items)
-        return upright(table, path, None, items)
+        return counted_from_one(upright(table, path, None, items), items)
 
     if name in ("ms-dina", "mix-dina"):
         if len(paths) < 2:

@@ -16,7 +16,7 @@ Nothing heavy is imported here, so that ``qml --help`` stays quick.
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index
 
     from qml.data.cleaning import Cleaned
     from qml.data.codes import Coding
@@ -90,13 +90,13 @@ class Reading:
             "key": read_key(self.key, encoding=self.encoding) if self.key else None,
         }
 
-    def q_matrix(self, path: Path, items: Iterable[Any] = (), **options: Any) -> "DataFrame":
-        """The Q-matrix; `items` and `options` are as for `qml.read_q_matrix`."""
+    def q_matrix(self, path: Path, items: "Index") -> "DataFrame":
+        """The Q-matrix for these items."""
+        from qml.data.item_files import counted_from_one
         from qml.data.reading import read_q_matrix
 
-        return read_q_matrix(
-            path, sheet=self.q_sheet, encoding=self.encoding, items=items, **options
-        )
+        q = read_q_matrix(path, sheet=self.q_sheet, encoding=self.encoding, items=items)
+        return counted_from_one(q, items)
 
     def recorded_responses(self, path: Path, coding: "Coding | None" = None) -> "DataFrame":
         """The responses with their codes (or those of `coding`) and raw choices still in place."""
@@ -107,13 +107,8 @@ class Reading:
 
     def recorded(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
         """The responses as recorded, and the Q-matrix."""
-        from qml.data.names import has_names, numbered
-
         X = self.recorded_responses(responses)
-        q = self.q_matrix(q_matrix, X.columns)
-        if not has_names(q.index) and not has_names(X.columns):
-            q.index = numbered("Item", len(q)).rename("item")  # people count from 1
-        return X, q
+        return X, self.q_matrix(q_matrix, X.columns)
 
     def clean(self, responses: Path, q_matrix: Path, **options: Any) -> "Cleaned":
         """Read both files and clean them; `options` are as for `qml.clean`."""

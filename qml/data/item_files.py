@@ -12,7 +12,7 @@ from qml.arrays import Table
 from qml.data.cells import UNREADABLE, cell_mark, to_numbers
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
-from qml.data.names import is_numbering, listing, name_key, numbered, repeated_names
+from qml.data.names import has_names, is_numbering, listing, name_key, numbered, repeated_names
 from qml.data.raw_table import read_raw_table
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
@@ -81,6 +81,13 @@ def upright(
     if isinstance(table.columns, pd.RangeIndex):
         table = table.set_axis(numbered("A", table.shape[1]), axis=1)
     return table.rename_axis(index="item", columns=None)
+
+
+def counted_from_one(table: pd.DataFrame, items: pd.Index) -> pd.DataFrame:
+    """Name the rows Item1, Item2, ... if neither they nor the responses' `items` have names."""
+    if has_names(table.index) or has_names(items):
+        return table
+    return table.set_axis(numbered("Item", len(table)).rename("item"))
 
 
 def _is_transposed(table: pd.DataFrame, path: FilePath, items: Iterable[Hashable]) -> bool:

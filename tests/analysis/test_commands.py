@@ -179,3 +179,4 @@ def test_items_without_names_in_either_file_are_counted_from_one(analyze, comman
     revised = qml.read_q_matrix("results/revised_q_matrix.csv")
     assert revised.index.tolist() == [f"Item{number}" for number in range(1, 11)]
     assert command("score", "results/model.skops", "X.csv").status == 0
+    assert "Items set aside: 'Item3'" in command("fit", "X.csv", "q.csv").out

@@ -137,8 +137,8 @@ def test_without_any_names_items_keep_their_numbers(command, files, model):
     X[1:].assign(Item5=1).astype(int).to_csv("x.csv", header=False, index=False)
     q.to_csv("q.csv", header=False, index=False)
     assert command("fit", "x.csv", "q.csv", "--out", "out", "--model", *model.split()).status == 0
-    assert read("cleaning_log").query("subject == 'item'")["name"].tolist() == [4, 11]
-    assert read("items").index.tolist() == [0, 1, 2, 3, 5, 6, 7, 8, 9, 10]
+    assert read("cleaning_log").query("subject == 'item'")["name"].tolist() == ["Item5", "Item12"]
+    assert read("items").index.tolist() == [f"Item{n}" for n in range(1, 12) if n != 5]
     assert command("score", "out/model.skops", "x.csv", "--out", "out/scored.csv").status == 0
     np.testing.assert_allclose(read("scored")["A1_probability"], read("mastery")["A1_probability"])
 
