@@ -20,12 +20,7 @@ from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 import qml
-from benchmarks.inputs import (
-    PAPER_SUITE,
-    Tests,
-    read_suite,
-    write_suite,
-)
+from benchmarks.inputs import PAPER_SUITE, Tests, read_suite, write_suite
 from benchmarks.markdown import print_table
 from benchmarks.timing import table_from_r
 from qml.arrays import Floats, Integers

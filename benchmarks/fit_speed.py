@@ -14,10 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import qml
-from benchmarks.inputs import (
-    read_test,
-    write_test,
-)
+from benchmarks.inputs import read_test, write_test
 from benchmarks.markdown import print_table
 from benchmarks.timing import best_seconds, run_r
 

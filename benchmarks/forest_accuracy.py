@@ -3,6 +3,7 @@
     python -m benchmarks.forest_accuracy [FOLDER]   the five stored suites, beside R's methods
     python -m benchmarks.forest_accuracy --own      the same designs from qml's simulator
     python -m benchmarks.forest_accuracy --gaps     every method, with 30% of the answers deleted
+    python -m benchmarks.forest_accuracy --paper    the published methods on their own design
 
 The folder holds <suite>.npz, and in cases.csv each case's condition and the QRR of R's methods.
 """
@@ -100,11 +101,20 @@ def gaps_row(folder: Path, name: str) -> dict:
     }
 
 
+def paper_row(folder: Path) -> dict:
+    means = score(read_suite(folder / "paper.npz", 1), (*PUBLISHED, "wald-xpd"))[0].mean()
+    return {"QRR": "qml"} | {f"`{method}`": rate(mean) for method, mean in means.items()}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=SHARED / "benchmark")
     parser.add_argument("--own", action="store_true")
     parser.add_argument("--gaps", action="store_true")
+    parser.add_argument("--paper", action="store_true")
     arguments = parser.parse_args()
-    row = partial(gaps_row if arguments.gaps else stored_row, arguments.folder)
-    print_table(map(own_row if arguments.own else row, SUITES))
+    if arguments.paper:
+        print_table([paper_row(arguments.folder)])
+    else:
+        row = partial(gaps_row if arguments.gaps else stored_row, arguments.folder)
+        print_table(map(own_row if arguments.own else row, SUITES))

@@ -11,9 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.inputs import (
-    SHARED,
-)
+from benchmarks.inputs import SHARED
 from benchmarks.markdown import print_table, rate
 
 R_CASES = SHARED / "benchmark" / "cases.csv"

@@ -20,14 +20,7 @@ from typing import Any
 import pandas as pd
 
 import qml
-from benchmarks.inputs import (
-    PAPER_SUITE,
-    SHARED,
-    Tests,
-    read_suite,
-    read_test,
-    write_suite,
-)
+from benchmarks.inputs import PAPER_SUITE, SHARED, Tests, read_suite, read_test, write_suite
 from benchmarks.markdown import print_table
 from benchmarks.timing import best_seconds, run_r
 from qml.revision.shipped import shipped_folder

@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import ThreadpoolController
 
-from qml.arguments import (
-    require_jobs,
-)
+from qml.arguments import require_jobs
 from qml.errors import InputError
 
 Result = TypeVar("Result")
@@ -55,6 +55,17 @@ def cluster(scheduler: str | None) -> Iterator[None]:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client, parallel_config(backend="dask"):
         yield
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For work on small matrices, where NumPy's and SciPy's threads would only fight for cores.
+
+    It also keeps the order of sums, and so the result, the same on every back end.
+    """
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def progress(steps: Iterable[Result], label: str, total: int) -> Iterator[Result]:

@@ -23,6 +23,7 @@ def demo_test(seed: int) -> SimulatedTest:
         q=pd.DataFrame(entries, items, _ATTRIBUTES),
         n_persons=1200,
         distribution="higher_order",
+        item_model="rrum",  # a sum goes wrong for want of any one of its skills
         wrong=0.05,
         missing="mnar",
         missing_rate=0.05,

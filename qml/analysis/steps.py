@@ -16,10 +16,7 @@ from qml.analysis.labels import labelled
 from qml.analysis.model_tables import item_and_parameter_tables, mastery_table
 from qml.analysis.record import announce, make_record, noting_warnings
 from qml.analysis.result import Analysis, Revised
-from qml.arguments import (
-    make_generator,
-    require_number,
-)
+from qml.arguments import make_generator, require_number
 from qml.arrays import Table
 from qml.data.cleaning import Cleaned, Cleaner, clean
 from qml.data.log import Log

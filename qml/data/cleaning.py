@@ -12,9 +12,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import (
-    require_number,
-)
+from qml.arguments import require_number
 from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data import item_gates, person_gates
 from qml.data.codes import Coding, Meaning, several

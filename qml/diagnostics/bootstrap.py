@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from qml.arguments import (
-    make_generator,
-    require_number,
-)
+from qml.arguments import make_generator, require_number
 from qml.arrays import MISSING, Floats, Integers, Table
 from qml.diagnostics.accuracy import WHOLE_PROFILE
 from qml.diagnostics.classification import decide

@@ -6,9 +6,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from qml.arguments import (
-    require_choice,
-)
+from qml.arguments import require_choice
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.diagnostics.sample import Sample, as_sample
 from qml.models.base import DiagnosisModel

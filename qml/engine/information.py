@@ -6,9 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from qml.arguments import (
-    require_choice,
-)
+from qml.arguments import require_choice
 from qml.arrays import Floats, Integers
 from qml.engine.item_set import ItemSet
 from qml.engine.patterns import RIGHT, WRONG, Patterns, posterior_blocks

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from qml.arguments import (
-    require_number,
-)
+from qml.arguments import require_number
 from qml.arrays import Floats, Integers
 from qml.errors import InputError
 from qml.forests.forest import Forest

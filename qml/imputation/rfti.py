@@ -11,12 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import (
-    make_generator,
-    read_switch,
-    require_jobs,
-    require_number,
-)
+from qml.arguments import make_generator, read_switch, require_jobs, require_number
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix

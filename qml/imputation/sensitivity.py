@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from qml.arguments import (
-    make_generator,
-)
+from qml.arguments import make_generator
 from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data.responses import align_mask, align_responses
 from qml.errors import DataWarning, InputError

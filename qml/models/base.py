@@ -13,10 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import (
-    make_generator,
-    require_number,
-)
+from qml.arguments import make_generator, require_number
 from qml.arrays import MISSING, Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.q_matrix import QMatrix

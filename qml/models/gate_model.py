@@ -10,9 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import (
-    require_share,
-)
+from qml.arguments import require_share
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.responses import Responses

@@ -7,11 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import (
-    read_switch,
-    require_choice,
-    require_share,
-)
+from qml.arguments import read_switch, require_choice, require_share
 from qml.arrays import Floats, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import (
-    read_switch,
-)
+from qml.arguments import read_switch
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.names import listing, shown
 from qml.data.responses import Responses, align_responses

@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import (
-    require_choice,
-    require_number,
-)
+from qml.arguments import require_choice, require_number
 from qml.arrays import MISSING, Floats, Integers, Table
 from qml.data.limits import MAX_SCORE
 from qml.data.names import listing, shown

@@ -10,6 +10,7 @@ from qml.data.names import listing
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.responses import align_responses
 from qml.errors import InputError
+from qml.parallel import one_blas_thread
 from qml.profiles import profile_index
 from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
@@ -112,7 +113,8 @@ def _items_to_fit(q: QMatrix, answered: Booleans, varied: Booleans) -> Booleans:
 
 def _checked_revision(method: Any, task: Task) -> Revision:
     """What a method returns, which may be a bare table if the method is the user's own."""
-    answer = method.revise(task)
+    with one_blas_thread():
+        answer = method.revise(task)
     suggested, chances = answer if isinstance(answer, Revision) else (answer, None)
     if np.shape(suggested) != task.q.shape or not np.isin(suggested, (0, 1)).all():
         raise InputError(f"{method!r} did not return a {task.q.shape} table of 0 and 1.")

@@ -1,17 +1,15 @@
 """Running jobs on every test of a grid, so that neither a failure nor a kill loses the run."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
 from joblib import effective_n_jobs
 from joblib.externals.loky.process_executor import TerminatedWorkerError
-from threadpoolctl import ThreadpoolController
 
 from qml.arrays import Integers
-from qml.parallel import fan_out
+from qml.parallel import fan_out, one_blas_thread
 from qml.revision.prepared import PreparedTest
 from qml.simulation.checkpoint import Checkpoint, Outcome
 from qml.simulation.grid import PlannedTest
@@ -35,7 +33,7 @@ def run_jobs(
             waiting[key] = test, names
     work = partial(_run_test, jobs)
     # Also here, since threads that leave `_undisturbed` out of turn restore the wrong state.
-    with _undisturbed():
+    with one_blas_thread(), warnings.catch_warnings(action="ignore"):
         while waiting:
             tasks = list(waiting.values())
             try:
@@ -76,15 +74,5 @@ def _run_test(
         except Exception as error:  # a user's reviser can fail in any way
             return Outcome(error=f"{type(error).__name__}: {error}")
 
-    with _undisturbed():
+    with one_blas_thread(), warnings.catch_warnings(action="ignore"):
         return planned.key, {name: attempt(jobs[name]) for name in names}
-
-
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    """No warnings, and one BLAS thread: the order of a sum must not depend on the back end."""
-    with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
-        yield
-
-
-_thread_pools = cache(ThreadpoolController)

@@ -6,10 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
-from qml.arguments import (
-    require_choice,
-    require_number,
-)
+from qml.arguments import require_choice, require_number
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.limits import check_limit
 from qml.revision.candidates import Candidates

@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arguments import (
-    require_number,
-    require_share,
-)
+from qml.arguments import require_number, require_share
 from qml.arrays import MISSING, Floats, Integers
 from qml.errors import DataWarning
 from qml.models.gdina import GDINA

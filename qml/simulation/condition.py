@@ -4,10 +4,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
-from qml.arguments import (
-    require_choice,
-    require_number,
-)
+from qml.arguments import require_choice, require_number
 from qml.data.limits import MAX_ATTRIBUTES, MAX_CELLS, MAX_ITEMS, check_limit
 from qml.errors import InputError
 from qml.simulation.items import ITEM_SHAPES, QUALITIES

@@ -14,9 +14,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
-from qml.arguments import (
-    require_number,
-)
+from qml.arguments import require_number
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
 from qml.errors import InputError

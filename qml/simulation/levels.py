@@ -5,9 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from qml.arguments import (
-    require_number,
-)
+from qml.arguments import require_number
 from qml.data.limits import MAX_ITEMS
 from qml.errors import InputError
 from qml.simulation.condition import SETTINGS, check_setting

@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arguments import (
-    make_generator,
-)
+from qml.arguments import make_generator
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.limits import MAX_SCORE
 from qml.data.q_matrix import QMatrix, validate_q_matrix

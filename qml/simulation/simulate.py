@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from qml.arguments import (
-    make_generator,
-)
+from qml.arguments import make_generator
 from qml.arrays import Floats, Integers, Table
 from qml.data.q_matrix import validate_q_matrix
 from qml.errors import InputError

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from qml.arguments import (
-    require_choice,
-)
+from qml.arguments import require_choice
 from qml.data.writing import write_table
 from qml.files import FilePath, replacing
 from qml.simulation.condition import SETTINGS

@@ -33,13 +33,14 @@ FEATURE_NAMES = (
     *("factor_misfit", "residual_mean", "residual_square", "item_residual"),
     "lead_over_one_ability",
 )
+_MISFIT = "residual_square"  # there cannot be too little of it
 RANGED = {
     "attributes": "number of attributes",
     "items_per_attribute": "number of items for each attribute",
     "answers_per_item": "number of answers to an item",
     "missing_share": "share of answers missing",
     "density": "share of ones in the Q-matrix",
-    "residual_square": "misfit",
+    _MISFIT: "misfit",
 }
 """The features of a whole test whose range in training is kept, and what to call them."""
 
@@ -84,13 +85,12 @@ class EntryForest(Method):
         return Revision((probabilities > 0.5).astype(np.int8), probabilities)
 
     def _warn_beyond_training(self, row: Floats) -> None:
-        beyond = [
-            f"its {RANGED[name]} is {value:,.4g} (trained on {lowest:,.4g} to {highest:,.5g})"
-            for name, (lowest, highest) in (self.ranges or {}).items()
-            if not lowest / _MARGIN
-            <= (value := row[FEATURE_NAMES.index(name)])
-            <= highest * _MARGIN
-        ]
+        beyond = []
+        for name, (lowest, highest) in (self.ranges or {}).items():
+            value = row[FEATURE_NAMES.index(name)]
+            if value > highest * _MARGIN or (value < lowest / _MARGIN and name != _MISFIT):
+                limits = f"trained on {_brief(lowest)} to {_brief(highest)}"
+                beyond.append(f"its {RANGED[name]} is {_brief(value)} ({limits})")
         if beyond:
             message = (
                 f"This test lies outside the forest's training range: {'; '.join(beyond)}. "
@@ -104,3 +104,7 @@ def entry_features(task: Task) -> Floats:
     evidence = gather_evidence(task)
     columns = [np.broadcast_to(evidence[name], task.q.shape).ravel() for name in FEATURE_NAMES]
     return np.stack(columns, axis=1).astype(np.float32)
+
+
+def _brief(number: float) -> str:
+    return f"{number:,.0f}" if number >= 10 else f"{number:.2g}"

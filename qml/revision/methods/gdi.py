@@ -3,9 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from qml.arguments import (
-    require_share,
-)
+from qml.arguments import require_share
 from qml.arrays import Booleans, Integers
 from qml.models.gdina import GDINA
 from qml.revision.candidates import Candidates

@@ -4,9 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qml.arguments import (
-    require_choice,
-)
+from qml.arguments import require_choice
 from qml.arrays import Booleans, Floats, Integers
 from qml.revision.candidates import Candidates
 from qml.revision.search import SearchMethod, best_by_size

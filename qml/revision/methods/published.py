@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from qml.arguments import (
-    require_choice,
-)
+from qml.arguments import require_choice
 from qml.arrays import Booleans, Floats
 from qml.errors import InputError
 from qml.forests.forest import Forest

@@ -6,10 +6,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtrc
 
-from qml.arguments import (
-    require_choice,
-    require_share,
-)
+from qml.arguments import require_choice, require_share
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.limits import check_limit
 from qml.engine.information import MAX_PARAMETERS, item_scores, pseudo_inverse, sum_within

@@ -69,20 +69,14 @@ def collect_examples(
     seed: int = 0,
     checkpoint: FilePath | None = None,
     n_jobs: int | None = None,
-    *,
-    only_saved: bool = False,
 ) -> tuple[list[Example], list[tuple[PlannedTest, str]]]:
-    """The examples of a grid, and the tests that failed with their errors.
-
-    With `only_saved`, nothing is computed; the checkpoint may belong to a run still under way.
-    """
+    """The examples of a grid, and the tests that failed with their errors."""
     tests, examples, failures = grid.plan(seed, _TRAINING_STREAM), [], []
     with Checkpoint(checkpoint) as saved:
-        if not only_saved:
-            run_jobs(tests, {trainer.feature_set: partial(_extract, trainer)}, saved, n_jobs)
+        run_jobs(tests, {trainer.feature_set: partial(_extract, trainer)}, saved, n_jobs)
         for test in tests:
-            if (outcome := saved.get(test.key, trainer.feature_set)) is None:
-                continue
+            outcome = saved.get(test.key, trainer.feature_set)
+            assert outcome is not None  # every job has left its result or its error
             if outcome.error:
                 failures.append((test, outcome.error))
             else:

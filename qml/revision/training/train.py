@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arguments import (
-    require_choice,
-    require_share,
-)
+from qml.arguments import require_choice, require_share
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 from qml.forests.growing import check_forest_settings
