@@ -32,7 +32,7 @@ def run_jobs(
         if names := [name for name in jobs if key not in finished[name]]:
             waiting[key] = test, names
     work = partial(_run_test, jobs)
-    # Also here, since threads that leave `_undisturbed` out of turn restore the wrong state.
+    # Also here, since threads that leave such a block out of turn restore the wrong state.
     with one_blas_thread(), warnings.catch_warnings(action="ignore"):
         while waiting:
             tasks = list(waiting.values())
