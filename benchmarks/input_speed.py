@@ -21,6 +21,7 @@ from qml.data import limits
 from qml.data.cleaning import clean
 from qml.data.reading import read_q_matrix, read_responses
 from qml.errors import LimitError
+from qml.storage import load
 
 N_ITEMS = 40
 HEADROOM = 300 * 2**20  # the memory that a refusal may add to the imports
@@ -93,6 +94,7 @@ def past_the_limits(path: Path) -> Iterator[tuple[str, Callable[[Path], Any]]]:
     ):
         entry.writelines(b" " * 10**6 for _ in range(1001))
     yield "a workbook that unpacks to over 1 GB", read_responses
+    yield "a model file that unpacks to over 1 GB", load
 
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:

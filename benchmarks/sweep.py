@@ -1,4 +1,4 @@
-"""The time of every public call and command, on a small and a large test, complete and with gaps.
+"""The time of the public calls and commands, on a small and a large test, complete and with gaps.
 
 Run as ``python -m benchmarks.sweep``. The pages of the manual set each beside its peer in R.
 """
@@ -27,7 +27,7 @@ TESTS = {"Small": SMALL, "Small, gaps": SMALL | GAPS, "Large": LARGE, "Large, ga
 GIVEN_A_MODEL = (
     *(qml.fit_statistics, qml.item_fit, qml.pair_fit, qml.classify, qml.classification_accuracy),
     *(qml.item_table, qml.attribute_table, qml.person_table, qml.diagnose, qml.candidate_features),
-    *(qml.response_conformity, qml.derive_grid),
+    *(qml.response_conformity, qml.derive_grid, qml.gap_sensitivity),
 )
 COMMANDS = {
     "--help": [],
@@ -35,8 +35,11 @@ COMMANDS = {
     "fit": [*FILES, "--out", "fitted"],
     "score": ["fitted/model.skops", FILES[0], "--out", "scored.csv"],
     "revise": FILES,
+    "impute": FILES,
     "analyze": [*FILES, "--out", "results"],
 }
+# These take no files.
+SIMULATING = ("demo", "simulate --out one", "study paper --set tests=20 --methods gdi --out study")
 
 
 def simulate(condition: dict) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -54,6 +57,7 @@ def calls(X: pd.DataFrame, q: pd.DataFrame) -> dict[str, Callable[[], object]]:
         "PolytomousDINA": qml.PolytomousDINA(q),
         "MultiStrategyDINA": qml.MultiStrategyDINA([q, other]),
         "MixDINA": qml.MixDINA([q, other]),
+        "RFTIImputer": qml.RFTIImputer(q),
         "QMatrixReviser": reviser,
     }
     for method in ("gdi", "wald-xpd", "hull", "mlr-b"):
@@ -66,6 +70,14 @@ def calls(X: pd.DataFrame, q: pd.DataFrame) -> dict[str, Callable[[], object]]:
         "GDINA.predict": partial(model.predict, X),
         "QMatrixReviser.review": partial(reviser.review, X),
         **{function.__name__: partial(function, model, X) for function in GIVEN_A_MODEL},
+        "QMatrixReviser.compare": partial(reviser.compare, X),
+        "QMatrixReviser.support(n_tests=1)": partial(reviser.support, X, n_tests=1),
+        "compare_models": partial(qml.compare_models, [model, estimators["NIDA"]], X),
+        "bootstrap_consistency(n_resamples=20)": partial(qml.bootstrap_consistency, model, X, 20),
+        "simulate": partial(qml.simulate, q=q, n_persons=len(X)),
+        "write_table": partial(qml.write_table, X, "written.csv"),
+        "plot_q_matrix": partial(qml.plot_q_matrix, q),
+        "plot_item": partial(qml.plot_item, model, q.index[-1]),
         "save": lambda: qml.save(model, "model.skops"),
         "load": lambda: qml.load("model.skops"),
     }
@@ -96,6 +108,7 @@ def command_rows() -> Iterator[dict[str, str]]:
                 f"`qml {name}`": run(name, *rest) for name, rest in COMMANDS.items()
             }
             if heading == "Small":
+                seconds[heading] |= {f"`qml {line}`": run(*line.split()) for line in SIMULATING}
                 first = run("revise", *FILES, NUMBA_CACHE_DIR=str(Path(folder, "compiled")))
                 seconds[heading]["`qml revise`, the first time after installing"] = first
     for name, row in pd.DataFrame(seconds).iterrows():
