@@ -159,7 +159,7 @@ def person_table(
     -------
     DataFrame
         ``n_answers``; for each attribute ``<name>_probability``, then each ``<name>_band``, then
-        each 0/1 ``<name>_mastered``; the most probable ``profile``, its ``profile_probability``
+        each 0/1 ``<name>_mastered``; the most probable ``profile``, its ``profile_posterior``
         and whether it is a ``tie``; the posterior's ``entropy`` in nats; ``remediation``; and a
         ``note``. A person with no answers has only the first and the last.
     """
@@ -175,7 +175,7 @@ def person_table(
     probabilities = pd.DataFrame(mastery, columns=attributes)
     verdicts = {
         "profile": np.array(profile_labels(model.profiles_), dtype=object)[best],
-        "profile_probability": chance,
+        "profile_posterior": chance,
         "tie": pd.array(ties, dtype="boolean"),
         "entropy": spread,
     }

@@ -24,7 +24,7 @@ def test_person_table_by_hand(by_hand):
             "add_mastered": 1,
             "carry_mastered": 0,
             "profile": "10",
-            "profile_probability": 0.64,
+            "profile_posterior": 0.64,
             "tie": False,
             "entropy": -2 * (0.8 * np.log(0.8) + 0.2 * np.log(0.2)),
             "remediation": "carry",
@@ -35,6 +35,13 @@ def test_person_table_by_hand(by_hand):
     assert table.loc["f", ["tie", "remediation"]].tolist() == [True, "carry > add"]
     ordered = person_table(model, X, prerequisites=[("add", "carry")])
     assert ordered.loc["f", "remediation"] == "add > carry"
+
+
+def test_no_attribute_s_name_makes_a_column_twice():
+    verdicts = ["profile", "tie", "entropy", "note"]
+    test = qml.simulate(n_attributes=4, n_persons=100)
+    model = qml.GDINA(test.q_matrix.set_axis(verdicts, axis=1)).fit(test.responses)
+    assert person_table(model, test.responses).columns.is_unique
 
 
 def test_a_person_s_row_does_not_depend_on_the_batch(fitted):
