@@ -33,6 +33,7 @@ class Condition:
     density: float = _between(0.5, 0.01, 1)
     most_attributes: int = _between(6, 1, MAX_ATTRIBUTES)
     popularity: float = _between(0.0, 0, 3)
+    repetition: float = _between(0.0, 0, 1)
 
     distribution: str = _one_of("uniform", DISTRIBUTIONS)
     correlation: float = _between(0.5, 0, 0.99)
@@ -49,6 +50,7 @@ class Condition:
     general_ability: float = _between(0.0, 0, 3)
     dependence: float = _between(0.0, 0, 1)
     hidden_attribute: float = _between(0.0, 0, 1)
+    nuisance: float = _between(0.0, 0, 3)
     careless: float = _between(0.0, 0, 1)
 
     missing: str = _one_of("mcar", MECHANISMS)

@@ -29,7 +29,8 @@ _MAX_FILE_BYTES = 1_000_000
 
 _COUNTS = ("tests", "replications")
 _LENGTHS = ("n_items", RATIO)
-_Q_SETTINGS = ("n_attributes", *_LENGTHS, "identities", "density", "most_attributes", "popularity")
+_ROW_SETTINGS = ("identities", "density", "most_attributes", "popularity", "repetition")
+_Q_SETTINGS = ("n_attributes", *_LENGTHS, *_ROW_SETTINGS)
 # The settings that can each be possible, and yet impossible together.
 _LINKED = ("n_attributes", *_LENGTHS, "n_persons", "identities", "guess", "slip", "wrong")
 

@@ -21,6 +21,7 @@ def random_q_matrix(
     density: float = 0.5,
     most_attributes: int = 6,
     popularity: float = 0.0,
+    repetition: float = 0.0,
 ) -> Integers:
     """Identity matrices, then random rows, with no empty row or column.
 
@@ -34,12 +35,17 @@ def random_q_matrix(
         No row has more ones than this.
     popularity : float
         The spread between attributes of the log-odds of a 1.
+    repetition : float
+        The chance that a row copies an earlier one, as items of one kind do.
     """
     vectors = all_profiles(n_attributes)[1:]
     vectors = vectors[vectors.sum(axis=1) <= most_attributes]
     rates = expit(logit(min(density, 0.999)) + popularity * generator.normal(size=n_attributes))
     chances = np.where(vectors, rates, 1 - rates).prod(axis=1)
     q = vectors[generator.choice(len(vectors), n_items, p=chances / chances.sum())]
+    for item in range(1, n_items if repetition else 0):
+        if generator.random() < repetition:
+            q[item] = q[generator.integers(item)]
     q[: identities * n_attributes] = np.tile(np.eye(n_attributes, dtype=np.int8), (identities, 1))
     while len(unused := np.flatnonzero(~q.any(axis=0))):
         q[generator.integers(n_items)] = np.arange(n_attributes) == unused[0]

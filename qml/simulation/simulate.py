@@ -17,6 +17,8 @@ from qml.simulation.missing import draw_gaps
 from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.q_matrices import misspecify, random_q_matrix
 
+_NUISANCE_TRAITS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class SimulatedTest:
@@ -67,6 +69,7 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
             density=condition.density,
             most_attributes=condition.most_attributes,
             popularity=condition.popularity,
+            repetition=condition.repetition,
         )
     truth = validate_q_matrix(q)
     n_items, n_attributes = truth.entries.shape
@@ -114,12 +117,16 @@ def _chances(
     quality = item_quality(condition.quality, condition.guess, condition.slip)
     settings = condition.item_model, quality, condition.softness, generator
     chances = np.column_stack([item_chances(skills[:, row == 1], *settings) for row in q])
-    if condition.general_ability or condition.dependence:
+    if condition.general_ability or condition.dependence or condition.nuisance:
         slopes = condition.general_ability * generator.uniform(0.5, 1.5, n_items)
         logits = logit(chances.clip(1e-3, 1 - 1e-3)) + ability[:, None] * slopes
         linked = generator.permutation(n_items)[: round(condition.dependence * n_items)]
         for testlet in np.array_split(linked, max(1, round(len(linked) / 2.5))):
             logits[:, testlet] += generator.normal(0, generator.uniform(0.5, 2), (n_persons, 1))
+        if condition.nuisance:
+            loadings = generator.normal(0, condition.nuisance, (_NUISANCE_TRAITS, n_items))
+            traits = generator.normal(0, _NUISANCE_TRAITS**-0.5, (n_persons, _NUISANCE_TRAITS))
+            logits += traits @ loadings
         chances = expit(logits)
     if condition.careless:
         careless = generator.random(n_persons) < condition.careless

@@ -69,7 +69,8 @@ def test_answers_follow_the_true_q_matrix_and_their_chances():
 
 
 @pytest.mark.parametrize(
-    "misfit", ["softness", "general_ability", "dependence", "hidden_attribute", "careless"]
+    "misfit",
+    ["softness", "general_ability", "dependence", "hidden_attribute", "nuisance", "careless"],
 )
 def test_misfit_parts_persons_with_the_same_profile(misfit):
     def spread(**settings):
@@ -85,6 +86,18 @@ def test_random_rows_are_drawn_from_all_vectors_alike_or_within_the_cap():
     shares = np.bincount(q @ [1, 2, 4, 8]) / len(q)
     np.testing.assert_allclose(shares, [0] + [1 / 15] * 15, atol=0.007)
     assert random_q_matrix(200, 8, generator, most_attributes=2).sum(axis=1).max() == 2
+
+
+def test_repetition_is_the_share_of_rows_that_are_not_new():
+    generator = np.random.default_rng(0)
+    q = random_q_matrix(400, 16, generator, identities=0, most_attributes=16, repetition=0.7)
+    assert len(np.unique(q, axis=0)) / 400 == pytest.approx(0.3, abs=0.06)
+
+
+def test_nuisance_is_the_spread_that_it_adds_to_a_logit():
+    test = qml.simulate(n_attributes=1, n_items=300, n_persons=500, nuisance=0.8)
+    masters = logit(test.chances[test.profiles.iloc[:, 0] == 1])
+    assert masters.var().mean() == pytest.approx(0.8**2, rel=0.15)
 
 
 @pytest.mark.parametrize(("rule", "share_lost"), [("split", 0.5), ("anywhere", 0.25)])
