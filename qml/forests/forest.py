@@ -47,7 +47,7 @@ class Forest:
 
     @classmethod
     def from_scikit_learn(cls, forest: Any) -> "Forest":
-        """Export a fitted random forest or extra-trees ensemble with one target."""
+        """Export a fitted random forest or extra-trees ensemble; a classifier has one target."""
         root, n_features = np.zeros(1, np.int32), int(forest.n_features_in_)
         trees = (_depth_first(estimator.tree_) for estimator in forest.estimators_)
         return cls.join([cls(root, *tree, n_features) for tree in trees])
@@ -109,7 +109,7 @@ def _depth_first(tree: Any) -> tuple[Integers, Floats, Integers, Floats]:
         np.where(leaves, _LEAF, tree.feature[order]).astype(np.int16),
         np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
         links.astype(np.int32),
-        np.ascontiguousarray(tree.value[order[leaves], 0], dtype=np.float32),
+        tree.value[order[leaves]].reshape(leaves.sum(), -1).astype(np.float32),
     )
 
 

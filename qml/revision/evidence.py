@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 from operator import call
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from qml.engine.patterns import GAP, RIGHT, WRONG, binary_codes
 from qml.parallel import fan_out
 from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import fit_one_ability
-from qml.revision.posterior.correlations import item_correlations
+from qml.revision.posterior.correlations import Correlations, beyond_ability, item_correlations
+from qml.revision.posterior.likeness import weigh_likeness
 from qml.revision.posterior.mastery import MasteryChain, run_mastery_chain
 from qml.revision.posterior.skills import run_skill_chain
 from qml.revision.task import Task
@@ -21,8 +23,10 @@ from qml.revision.task import Task
 MAX_ANSWERS_PER_ITEM = 10_000
 """A larger test is sampled down: beyond this, misfit and not chance limits what can be known."""
 
+POSTERIORS = ("mastery", "skill", "likeness")
+
 _MAX_PERSONS = 30_000  # the chains tally answers in 16 bits
-_N_CHAINS, _WARM_UP, _KEPT = 3, 750, 180
+_N_CHAINS, _WARM_UP, _KEPT = 4, 750, 180
 # A chain this far below the best in log-likelihood counts 1/e as much.
 _LIKELIHOOD_SCALE = 10.0
 
@@ -46,17 +50,19 @@ def gather_evidence(task: Task) -> Evidence:
         return _Chain(chain, summaries.log_likelihood(answers, chain.draws))
 
     jobs: list[Callable[[], Any]] = [
-        partial(_skill_evidence, task, answers, generators.pop()),
+        partial(_correlation_evidence, task, answers, generators.pop()),
         partial(mastery, np.ones_like(task.locked), 60, 48, generators.pop()),
         *(partial(mastery, task.locked, _WARM_UP, _KEPT, generator) for generator in generators),
     ]
-    skills, anchored, *free = fan_out(call, jobs, task.n_jobs, prefer="threads")
-    evidence = _design_evidence(task.q, codes) | skills
+    from_correlations, anchored, *free = fan_out(call, jobs, task.n_jobs, prefer="threads")
+    evidence = _design_evidence(task.q, codes) | from_correlations
     evidence |= _mastery_evidence(task.q, answers, anchored, free)
     best = max(chain.log_likelihood for chain in free)
     evidence["lead_over_one_ability"] = (best - evidence.pop("one_ability")) / answers.sum()
-    evidence["joint_doubt"] = (evidence["mastery_doubt"] + evidence["skill_doubt"]) / 2
-    evidence["disagreement"] = np.abs(evidence["mastery_doubt"] - evidence["skill_doubt"]).mean()
+    for pair in combinations(POSTERIORS, 2):
+        first, second = (np.reshape(evidence[f"{name}_doubt"], (-1, 1)) for name in pair)
+        evidence["{}_{}_gap".format(*pair)] = np.abs(first - second).mean()
+        evidence["{}_{}_accord".format(*pair)] = _correlations(first, second).item()
     return evidence
 
 
@@ -71,13 +77,14 @@ def _sample_persons(scores: Integers, generator: np.random.Generator) -> Integer
 
 def _design_evidence(q: Integers, codes: Integers) -> Evidence:
     n_answers, sizes = (codes != GAP).sum(axis=0), q.sum(axis=1, keepdims=True)
-    ease = ndtri(((codes == RIGHT).sum(axis=0) + 0.5) / (n_answers + 1))[:, None]
+    ease = _ease((codes == WRONG).sum(axis=0), (codes == RIGHT).sum(axis=0))[:, None]
     return {
         "expert": q,
         "row_size": sizes,
         "row_excess": sizes - sizes.mean(),
         "column_size": q.sum(axis=0),
         "column_excess": q.mean(axis=0) / q.mean(),
+        "column_spread": q.mean(axis=0).std() / q.mean(),
         "density": q.mean(),
         "attributes": q.shape[1],
         "items_per_attribute": len(q) / q.shape[1],
@@ -86,6 +93,10 @@ def _design_evidence(q: Integers, codes: Integers) -> Evidence:
         "ease": ease - ease.mean(),
         "ease_spread": ease.std(),
     }
+
+
+def _ease(n_wrong: Floats, n_right: Floats) -> Floats:
+    return ndtri((n_right + 0.5) / (n_wrong + n_right + 1))
 
 
 def _doubt_evidence(name: str, probabilities: Floats, q: Integers) -> Evidence:
@@ -101,12 +112,34 @@ def _doubt_evidence(name: str, probabilities: Floats, q: Integers) -> Evidence:
     }
 
 
-def _skill_evidence(task: Task, answers: Floats, generator: np.random.Generator) -> Evidence:
-    q, toward_flip = task.q, 1 - 2 * task.q
+def _correlation_evidence(task: Task, answers: Floats, generator: np.random.Generator) -> Evidence:
+    """From the two posteriors that read the correlations between items."""
     one_ability = fit_one_ability(answers)
-    straight = item_correlations(answers, q.shape[1], one_ability.curvature)
+    straight = item_correlations(answers, task.q.shape[1], one_ability.curvature)
+    ease = _ease(*np.split(answers.sum(axis=0, dtype=float), 2))
+    likeness = weigh_likeness(beyond_ability(straight.values), ease, task.q, task.locked)
+    return {
+        **_skill_evidence(task, answers, straight, generator),
+        **_doubt_evidence("likeness", likeness.probabilities, task.q),
+        "likeness_factor": likeness.log_factors,
+        "likeness_prior": likeness.log_priors,
+        "likeness_support": likeness.support,
+        "likeness_suspicion": likeness.suspicion,
+        "one_ability": one_ability.log_likelihood,
+    }
+
+
+def _skill_evidence(
+    task: Task, answers: Floats, straight: Correlations, generator: np.random.Generator
+) -> Evidence:
+    q, toward_flip = task.q, 1 - 2 * task.q
     chain = run_skill_chain(straight, q, task.locked, generator)
     plain = run_skill_chain(item_correlations(answers, q.shape[1]), q, task.locked, generator)
+    loadings, answered = (
+        chain.loadings * straight.strengths[:, None],
+        np.add(*np.hsplit(answers, 2)),
+    )
+    left = beyond_ability(straight.values - loadings @ loadings.T) * np.sqrt(answered.T @ answered)
     return _doubt_evidence("skill", chain.probabilities, q) | {
         "skill_factor": toward_flip * chain.log_factors,
         "skill_anchored_factor": toward_flip * chain.anchored_log_factors,
@@ -118,7 +151,8 @@ def _skill_evidence(task: Task, answers: Floats, generator: np.random.Generator)
         "strength": straight.strengths[:, None],
         "mean_strength": straight.strengths.mean(),
         "factor_misfit": straight.misfit,
-        "one_ability": one_ability.log_likelihood,
+        "skill_misfit": np.log((left**2).mean() + 0.01),
+        "hidden_factor": np.log(np.linalg.eigvalsh(left)[-1] / np.sqrt(len(q)) + 0.01),
     }
 
 
@@ -143,6 +177,7 @@ def _mastery_evidence(
     scores = summaries.residual_scores(answers, best.draws)
     gain = likelihoods.max() - anchored.log_likelihood
     between = _correlations(after, after) * (1 - np.eye(q.shape[1]))
+    discrimination = np.mean([np.ptp(draw.chances, axis=0) for draw in best.draws], axis=0)
     return evidence | {
         "mastery_unweighted_doubt": np.abs(each.mean(axis=0) - q),
         "mastery_least_doubt": np.abs(each - q).min(axis=0),
@@ -158,9 +193,8 @@ def _mastery_evidence(
         "residual_mean": scores.mean() * len(q) ** 0.5,
         "residual_square": (scores**2).mean(),
         "item_residual": scores.max(axis=1, keepdims=True),
-        "discrimination": np.mean([np.ptp(draw.chances, axis=0) for draw in best.draws], 0)[
-            :, None
-        ],
+        "discrimination": discrimination[:, None],
+        "discrimination_spread": discrimination.std(),
     }
 
 

@@ -37,6 +37,12 @@ def test_a_regressor_is_exported_too():
     np.testing.assert_allclose(predicted, fitted.predict(NEW_ROWS), atol=1e-5)
 
 
+def test_a_regressor_may_have_several_targets():
+    fitted = ExtraTreesRegressor(4, random_state=0).fit(ROWS, ROWS[:, :3] ** 2)
+    predicted = Forest.from_scikit_learn(fitted).predict(NEW_ROWS)
+    np.testing.assert_allclose(predicted, fitted.predict(NEW_ROWS), atol=1e-5)
+
+
 def test_joined_forests_vote_by_their_numbers_of_trees():
     small, large = classifier(2, 1, min_samples_leaf=5), classifier(6, 2)
     joined = Forest.join([Forest.from_scikit_learn(part) for part in (small, large)])

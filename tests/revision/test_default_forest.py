@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 import qml
 from qml.errors import DataWarning, ModelFileError
 from qml.revision import evidence
-from qml.revision.methods.forest import FEATURE_NAMES, entry_features
+from qml.revision.methods.forest import DOUBTS, FEATURE_NAMES, entry_features, with_blend
 from qml.revision.prepared import PreparedTest
 from qml.revision.shipped import shipped_model
+from qml.revision.training.entries import EntryTrainer
+from qml.revision.training.examples import Example
 
 
 def errors_before_and_after(n_tests, **condition):
@@ -55,6 +57,15 @@ def test_it_leaves_a_right_q_matrix_alone_where_no_diagnosis_model_fits():
     assert after <= 4
 
 
+def test_it_gains_where_traits_outside_the_q_matrix_link_the_items():
+    before, after = errors_before_and_after(
+        8, n_attributes=4, n_items=32, identities=0, density=0.2, most_attributes=2, repetition=0.4,
+        distribution="correlated", correlation=0.7, softness=0.6, nuisance=0.6, quality="open",
+        item_model="dina", wrong=0.1, error_rule="anywhere",
+    )  # fmt: skip
+    assert after < 0.8 * before
+
+
 @pytest.mark.parametrize("name", ["ecpe", "probability", "fractions"])
 def test_it_changes_little_of_a_real_test(dataset, name):
     X, q = dataset(name)
@@ -75,7 +86,7 @@ def test_it_does_not_warn_of_a_usual_test(dataset):
 
 def test_a_forest_for_other_features_is_refused(dataset):
     X, q = dataset("simulated")
-    method = qml.EntryForest(shipped_model("forest", 3).forest, feature_version=0)
+    method = qml.EntryForest(**vars(shipped_model("forest", 3)) | {"feature_version": 0})
     with pytest.raises(ModelFileError, match="features of this release"):
         qml.QMatrixReviser(q, method).fit(X)
 
@@ -105,3 +116,27 @@ def test_sampling_down_keeps_an_item_that_few_answered(monkeypatch):
     assert found["answers_per_item"] == pytest.approx(100, abs=2)
     assert set(found) == set(FEATURE_NAMES)
     assert all(np.isfinite(values).all() for values in found.values())
+
+
+def test_the_blend_by_hand():
+    features = np.zeros((1, len(FEATURE_NAMES)))
+    features[0, DOUBTS] = [1, 0.5, 0]
+    added = with_blend(features, np.array([0.2, 0.4, 0.2]))[0, len(FEATURE_NAMES) :]
+    np.testing.assert_allclose(added, [0.4, 0.5, 0.2, 0.4, 0.2], atol=1e-3)
+
+
+def test_training_learns_which_posterior_to_trust_in_which_test():
+    generator, q = np.random.default_rng(0), np.zeros((20, 3), int)
+
+    def example(sound):
+        truth = generator.random(q.shape) < 0.2
+        features = np.zeros((q.size, len(FEATURE_NAMES)), np.float32)
+        features[:, FEATURE_NAMES.index("residual_square")] = sound
+        features[:, DOUBTS] = generator.random((q.size, 3)) < 0.2
+        features[:, DOUBTS[sound]] = truth.ravel()
+        return Example(None, features, q, truth)
+
+    examples = [example(sound) for sound in [0, 1, 2] * 20]
+    model = EntryTrainer().fit(examples, {"n_estimators": 5}, 0, 1)
+    summaries = [example(sound).features.mean(axis=0) for sound in range(3)]
+    np.testing.assert_allclose(model.trust.predict(summaries), np.eye(3), atol=0.1)

@@ -1,4 +1,4 @@
-"""The parts of the two samplers, against direct calculation."""
+"""The parts of the mastery and skill samplers, against direct calculation."""
 
 import numpy as np
 import pytest

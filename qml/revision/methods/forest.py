@@ -1,13 +1,14 @@
-"""The default method: one forest that decides, entry by entry, whether the expert is wrong."""
+"""The default method: a forest that decides, entry by entry, whether the expert is wrong."""
 
 import warnings
+from itertools import combinations
 
 import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.errors import DataWarning, ModelFileError
 from qml.forests.forest import Forest
-from qml.revision.evidence import gather_evidence
+from qml.revision.evidence import POSTERIORS, gather_evidence
 from qml.revision.shipped import find_model
 from qml.revision.task import Method, Revision, Task
 
@@ -17,10 +18,16 @@ FEATURE_NAMES = (
     *("density", "attributes", "items_per_attribute", "answers_per_item", "missing_share"),
     *(
         f"{posterior}_{scope}doubt"
-        for posterior in ("mastery", "skill")
+        for posterior in POSTERIORS
         for scope in ("", "row_", "column_", "like_", "mean_")
     ),
-    *("mastery_unweighted_doubt", "mastery_least_doubt", "plain_skill_doubt", "joint_doubt"),
+    *("mastery_unweighted_doubt", "mastery_least_doubt", "plain_skill_doubt"),
+    *("likeness_factor", "likeness_prior", "likeness_support", "likeness_suspicion"),
+    *(
+        f"{first}_{second}_{measure}"
+        for first, second in combinations(POSTERIORS, 2)
+        for measure in ("gap", "accord")
+    ),
     *("skill_factor", "skill_anchored_factor", "plain_skill_factor", "skill_loading"),
     *(
         f"{fit}_{index}_gain"
@@ -28,11 +35,12 @@ FEATURE_NAMES = (
         for index in ("pvaf", "likelihood", "r")
     ),
     *("distinctness", "mean_distinctness", "strength", "mean_strength", "discrimination"),
-    *("drift", "mean_drift", "mastery_rate", "rate_shift", "chain_spread", "disagreement"),
+    *("drift", "mean_drift", "mastery_rate", "rate_shift", "chain_spread", "column_spread"),
     *("closest_attribute", "attribute_correlation", "gain_per_change", "gain_per_answer"),
     *("factor_misfit", "residual_mean", "residual_square", "item_residual"),
-    "lead_over_one_ability",
+    *("lead_over_one_ability", "skill_misfit", "hidden_factor", "discrimination_spread"),
 )
+DOUBTS = [FEATURE_NAMES.index(f"{posterior}_doubt") for posterior in POSTERIORS]
 _MISFIT = "residual_square"  # there cannot be too little of it
 RANGED = {
     "attributes": "number of attributes",
@@ -48,12 +56,13 @@ _MARGIN = 1.1
 
 
 class EntryForest(Method):
-    """Flip the entries that a forest, reading two posteriors, finds more likely wrong than right.
+    """Flip the entries that a forest, reading three posteriors, finds likelier wrong than right.
 
     Parameters
     ----------
-    forest : Forest, optional
-        As ``qml train`` makes it. By default, the one that comes with qml.
+    forest, trust : Forest, optional
+        As ``qml train`` makes them; by default, those that come with qml. `trust` reads a whole
+        test and gives each posterior a weight, and `forest` then reads each entry.
     ranges : dict, optional
         The lowest and highest value in training of some features. A test beyond them is warned of.
     feature_version : int
@@ -63,10 +72,12 @@ class EntryForest(Method):
     def __init__(
         self,
         forest: Forest | None = None,
+        trust: Forest | None = None,
         ranges: dict[str, tuple[float, float]] | None = None,
         feature_version: int = FEATURE_VERSION,
     ) -> None:
         self.forest = forest
+        self.trust = trust
         self.ranges = ranges
         self.feature_version = feature_version
 
@@ -78,9 +89,10 @@ class EntryForest(Method):
 
     def decide(self, features: Floats, q: Integers) -> Revision:
         """The revision of `q`, from its `entry_features`."""
-        if self.forest is None or self.feature_version != FEATURE_VERSION:
+        if self.forest is None or self.trust is None or self.feature_version != FEATURE_VERSION:
             raise ModelFileError("This forest was not trained on the features of this release.")
-        doubt = self.forest.predict(features)[:, 1].reshape(q.shape).clip(1e-4, 1 - 1e-4)
+        rows = with_blend(features, self.trust.predict(features.mean(axis=0, keepdims=True))[0])
+        doubt = self.forest.predict(rows)[:, 1].reshape(q.shape).clip(1e-4, 1 - 1e-4)
         probabilities = np.abs(q - doubt)
         return Revision((probabilities > 0.5).astype(np.int8), probabilities)
 
@@ -104,6 +116,16 @@ def entry_features(task: Task) -> Floats:
     evidence = gather_evidence(task)
     columns = [np.broadcast_to(evidence[name], task.q.shape).ravel() for name in FEATURE_NAMES]
     return np.stack(columns, axis=1).astype(np.float32)
+
+
+def with_blend(features: Floats, weights: Floats) -> Floats:
+    """Add the posteriors' weights in this test, and the weighted sum and mean of their doubts.
+
+    Trees would need many splits to learn such a sum, and would run out of tests.
+    """
+    blend = features[:, DOUBTS] @ weights
+    added = blend, blend / (weights.sum() + 1e-3), np.tile(weights, (len(features), 1))
+    return np.column_stack([features, *added]).astype(np.float32)
 
 
 def _brief(number: float) -> str:

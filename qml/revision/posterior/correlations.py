@@ -52,6 +52,14 @@ def item_correlations(
     return Correlations(values, strengths, 1 / (1 / persons + _MODEL_ERROR**2), misfit)
 
 
+def beyond_ability(values: Floats) -> Floats:
+    """The partial correlations that one general factor leaves, with zeros on the diagonal."""
+    pairs = 1 - np.eye(len(values))
+    general = _few_factors(values, pairs, 1)
+    spreads = np.sqrt(1 - np.diag(general).clip(0, 0.85))
+    return pairs * (values - general) / np.outer(spreads, spreads)
+
+
 def _highest_residuals(residuals: Floats, seen: Floats) -> Floats:
     """A skill shows in several of an item's pairs. One pair far above the rest shares a passage."""
     sizes = np.sort(np.abs(residuals), axis=1)[:, ::-1]
