@@ -41,7 +41,6 @@ FEATURE_NAMES = (
     *("lead_over_one_ability", "skill_misfit", "hidden_factor", "discrimination_spread"),
 )
 DOUBTS = [FEATURE_NAMES.index(f"{posterior}_doubt") for posterior in POSTERIORS]
-_LIKENESS = POSTERIORS.index("likeness")
 _MISFIT = "residual_square"  # there cannot be too little of it
 RANGED = {
     "attributes": "number of attributes",
@@ -92,13 +91,9 @@ class EntryForest(Method):
         """The revision of `q`, from its `entry_features`."""
         if self.forest is None or self.trust is None or self.feature_version != FEATURE_VERSION:
             raise ModelFileError("This forest was not trained on the features of this release.")
-        weights = self.trust.predict(features.mean(axis=0, keepdims=True))[0]
-        doubt = self.forest.predict(with_blend(features, weights))[:, 1]
-        # Real tests mislead the two models more than simulated ones do, so where the likeness
-        # posterior leads, it has more say than training gives it.
-        say = (weights[_LIKENESS] / (weights.sum() + 1e-3)) ** 2
-        doubt += say * (features[:, DOUBTS[_LIKENESS]] - doubt)
-        probabilities = np.abs(q - doubt.reshape(q.shape).clip(1e-4, 1 - 1e-4))
+        rows = with_blend(features, self.trust.predict(features.mean(axis=0, keepdims=True))[0])
+        doubt = self.forest.predict(rows)[:, 1].reshape(q.shape).clip(1e-4, 1 - 1e-4)
+        probabilities = np.abs(q - doubt)
         return Revision((probabilities > 0.5).astype(np.int8), probabilities)
 
     def _warn_beyond_training(self, row: Floats) -> None:
