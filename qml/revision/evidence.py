@@ -44,18 +44,19 @@ def gather_evidence(task: Task) -> Evidence:
     sampler, *generators = np.random.default_rng(task.seed).spawn(_N_CHAINS + 3)
     codes = _sample_persons(task.scores, sampler)
     answers = np.concatenate([codes == WRONG, codes == RIGHT], axis=1).astype(np.float32)
+    ease = ndtri(((codes == RIGHT).sum(axis=0) + 0.5) / ((codes != GAP).sum(axis=0) + 1))
 
     def mastery(locked: Any, n_warm_up: int, n_kept: int, generator: np.random.Generator) -> _Chain:
         chain = run_mastery_chain(codes, task.q, locked, n_warm_up, n_kept, generator)
         return _Chain(chain, summaries.log_likelihood(answers, chain.draws))
 
     jobs: list[Callable[[], Any]] = [
-        partial(_correlation_evidence, task, answers, generators.pop()),
+        partial(_correlation_evidence, task, answers, ease, generators.pop()),
         partial(mastery, np.ones_like(task.locked), 60, 48, generators.pop()),
         *(partial(mastery, task.locked, _WARM_UP, _KEPT, generator) for generator in generators),
     ]
     from_correlations, anchored, *free = fan_out(call, jobs, task.n_jobs, prefer="threads")
-    evidence = _design_evidence(task.q, codes) | from_correlations
+    evidence = _design_evidence(task.q, codes, ease) | from_correlations
     evidence |= _mastery_evidence(task.q, answers, anchored, free)
     best = max(chain.log_likelihood for chain in free)
     evidence["lead_over_one_ability"] = (best - evidence.pop("one_ability")) / answers.sum()
@@ -75,9 +76,8 @@ def _sample_persons(scores: Integers, generator: np.random.Generator) -> Integer
     return binary_codes(scores[order[places]])
 
 
-def _design_evidence(q: Integers, codes: Integers) -> Evidence:
+def _design_evidence(q: Integers, codes: Integers, ease: Floats) -> Evidence:
     n_answers, sizes = (codes != GAP).sum(axis=0), q.sum(axis=1, keepdims=True)
-    ease = _ease((codes == WRONG).sum(axis=0), (codes == RIGHT).sum(axis=0))[:, None]
     return {
         "expert": q,
         "row_size": sizes,
@@ -90,13 +90,9 @@ def _design_evidence(q: Integers, codes: Integers) -> Evidence:
         "items_per_attribute": len(q) / q.shape[1],
         "answers_per_item": n_answers.mean(),
         "missing_share": (codes == GAP).mean(),
-        "ease": ease - ease.mean(),
+        "ease": ease[:, None] - ease.mean(),
         "ease_spread": ease.std(),
     }
-
-
-def _ease(n_wrong: Floats, n_right: Floats) -> Floats:
-    return ndtri((n_right + 0.5) / (n_wrong + n_right + 1))
 
 
 def _doubt_evidence(name: str, probabilities: Floats, q: Integers) -> Evidence:
@@ -112,11 +108,12 @@ def _doubt_evidence(name: str, probabilities: Floats, q: Integers) -> Evidence:
     }
 
 
-def _correlation_evidence(task: Task, answers: Floats, generator: np.random.Generator) -> Evidence:
+def _correlation_evidence(
+    task: Task, answers: Floats, ease: Floats, generator: np.random.Generator
+) -> Evidence:
     """From the two posteriors that read the correlations between items."""
     one_ability = fit_one_ability(answers)
     straight = item_correlations(answers, task.q.shape[1], one_ability.curvature)
-    ease = _ease(*np.split(answers.sum(axis=0, dtype=float), 2))
     likeness = weigh_likeness(beyond_ability(straight.values), ease, task.q, task.locked)
     return {
         **_skill_evidence(task, answers, straight, generator),
@@ -135,10 +132,8 @@ def _skill_evidence(
     q, toward_flip = task.q, 1 - 2 * task.q
     chain = run_skill_chain(straight, q, task.locked, generator)
     plain = run_skill_chain(item_correlations(answers, q.shape[1]), q, task.locked, generator)
-    loadings, answered = (
-        chain.loadings * straight.strengths[:, None],
-        np.add(*np.hsplit(answers, 2)),
-    )
+    loadings = chain.loadings * straight.strengths[:, None]
+    answered = np.add(*np.hsplit(answers, 2))
     left = beyond_ability(straight.values - loadings @ loadings.T) * np.sqrt(answered.T @ answered)
     return _doubt_evidence("skill", chain.probabilities, q) | {
         "skill_factor": toward_flip * chain.log_factors,
