@@ -34,9 +34,12 @@ class Condition:
     most_attributes: int = _between(6, 1, MAX_ATTRIBUTES)
     popularity: float = _between(0.0, 0, 3)
     repetition: float = _between(0.0, 0, 1)
+    affinity: float = _between(0.0, 0, 3)
+    facets: int = _between(0, 0, 3)
 
     distribution: str = _one_of("uniform", DISTRIBUTIONS)
     correlation: float = _between(0.5, 0, 0.99)
+    proficiency: float = _between(0.0, -3, 3)
 
     quality: str = _one_of("medium", QUALITIES)
     guess: float | None = _between(None, 0, 0.9)
@@ -47,10 +50,14 @@ class Condition:
     error_rule: str = _one_of("split", ERROR_RULES)
 
     softness: float = _between(0.0, 0, 3)
+    demand_spread: float = _between(0.6, 0, 3)
+    relief: float = _between(0.25, 0, 1)
+    burden: float = _between(0.0, 0, 3)
     general_ability: float = _between(0.0, 0, 3)
     dependence: float = _between(0.0, 0, 1)
     hidden_attribute: float = _between(0.0, 0, 1)
     nuisance: float = _between(0.0, 0, 3)
+    leakage: float = _between(0.0, 0, 3)
     careless: float = _between(0.0, 0, 1)
 
     missing: str = _one_of("mcar", MECHANISMS)

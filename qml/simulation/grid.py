@@ -29,7 +29,10 @@ _MAX_FILE_BYTES = 1_000_000
 
 _COUNTS = ("tests", "replications")
 _LENGTHS = ("n_items", RATIO)
-_ROW_SETTINGS = ("identities", "density", "most_attributes", "popularity", "repetition")
+_ROW_SETTINGS = (
+    *("identities", "density", "most_attributes"),
+    *("popularity", "repetition", "affinity", "facets"),
+)
 _Q_SETTINGS = ("n_attributes", *_LENGTHS, *_ROW_SETTINGS)
 # The settings that can each be possible, and yet impossible together.
 _LINKED = ("n_attributes", *_LENGTHS, "n_persons", "identities", "guess", "slip", "wrong")
@@ -87,6 +90,7 @@ class Grid:
         Or cross the levels, and make this many tests of each combination. The default is one.
     block : list of dict, optional
         Parts of the grid, each with its own settings and count, and optionally a ``name``.
+        With ``like="grid/block"`` a part starts from that block of a grid that comes with qml.
     training : dict, optional
         ``method``, ``seed``, ``held_out`` and scikit-learn forest settings, for `qml.train`.
     q : DataFrame or array, optional
@@ -108,6 +112,8 @@ class Grid:
         for place, own in enumerate(blocks, start=1):
             name = str(own.get("name", place))
             with _naming(f"Block {name}: " if own else ""):
+                if "like" in own:  # written out, so that the table stands alone
+                    own |= _inherit(_shipped_block(own.pop("like")), own)
                 self._blocks.append(_Block(name, _inherit(shared, own)))
         if len({block.name for block in self._blocks}) < len(blocks):
             raise InputError("Each block needs a name of its own.")
@@ -116,7 +122,7 @@ class Grid:
     @classmethod
     def read(cls, source: FilePath) -> Self:
         """From a TOML file, or the name of a grid that comes with qml, such as ``"paper"``."""
-        shipped = {path.stem: path for path in shipped_folder("training/grids").glob("*.toml")}
+        shipped = _shipped_grids()
         path = Path(source) if Path(source).is_file() else shipped.get(str(source))
         if path is None:
             names = ", ".join(sorted(shipped))
@@ -171,12 +177,25 @@ def as_grid(grid: Any) -> Grid:
     return grid
 
 
+def _shipped_grids() -> dict[str, Path]:
+    return {path.stem: path for path in shipped_folder("training/grids").glob("*.toml")}
+
+
+def _shipped_block(like: Any) -> dict[str, Any]:
+    source, _, name = str(like).partition("/")
+    path = _shipped_grids().get(source)
+    for block in Grid.read(path)._blocks if path else []:
+        if block.name == name:
+            return _without(block.table, {"name": name})
+    raise InputError(f"like takes a block that comes with qml, as 'default/graded'; got {like!r}.")
+
+
 class _Block:
     def __init__(self, name: str, table: dict[str, Any]) -> None:
         for either, other in (_COUNTS, _LENGTHS, *product("q", _Q_SETTINGS)):
             if either in table and other in table:
                 raise InputError(f"Give {either} or {other}, not both.")
-        self.name, self.crossed = name, "tests" not in table
+        self.name, self.table, self.crossed = name, table, "tests" not in table
         count = table.get("tests", table.get("replications", 1))
         require_number(_COUNTS[self.crossed], count, Integral, 1)
         self.fixed = {"q": table["q"]} if "q" in table else {}

@@ -1,6 +1,7 @@
 """Simulated items: the chance of a right answer, given what a person has mastered."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, ndtr
@@ -13,6 +14,14 @@ Quality = Callable[[np.random.Generator], tuple[float, float]]
 
 Shape = Callable[[Integers, float, float, np.random.Generator], Floats]
 """From an item's reduced classes and its two extreme chances, to the chance in every class."""
+
+
+class Grading(NamedTuple):
+    """The settings of `Condition` for mastery that comes in degrees."""
+
+    softness: float
+    demand_spread: float
+    relief: float
 
 
 def _symmetric(lowest: float, highest: float) -> Quality:
@@ -86,7 +95,7 @@ def item_chances(
     skills: Floats,
     item_model: str,
     quality: Quality,
-    softness: float,
+    grading: Grading,
     generator: np.random.Generator,
 ) -> Floats:
     """Each person's chance on a new item, from their `skills` on the attributes that it needs.
@@ -98,10 +107,10 @@ def item_chances(
         item_model = str(generator.choice(list(ITEM_SHAPES), p=[0.25, 0.25, 0.2, 0.1, 0.1, 0.1]))
     classes = all_profiles(skills.shape[1])
     by_class = ITEM_SHAPES[item_model](classes, *quality(generator), generator)
-    if not softness:
+    if not grading.softness:
         return by_class[profile_index(skills > 0)]
-    difficulty = generator.normal(0, 0.6) - 0.25 * (skills.shape[1] - 1)
-    grasps = ndtr((skills - difficulty) / softness)
+    difficulty = generator.normal(0, grading.demand_spread) - grading.relief * (skills.shape[1] - 1)
+    grasps = ndtr((skills - difficulty) / grading.softness)
     chances = np.zeros(len(skills))
     for reduced_class, chance in zip(classes, by_class, strict=True):
         chances += chance * np.where(reduced_class, grasps, 1 - grasps).prod(axis=1)

@@ -1,9 +1,9 @@
 """Random Q-matrices, and an expert's mistakes in them."""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
-from qml.arrays import Integers
+from qml.arrays import Floats, Integers
 from qml.errors import InputError
 from qml.profiles import all_profiles
 
@@ -22,6 +22,8 @@ def random_q_matrix(
     most_attributes: int = 6,
     popularity: float = 0.0,
     repetition: float = 0.0,
+    affinity: float = 0.0,
+    facets: int = 0,
 ) -> Integers:
     """Identity matrices, then random rows, with no empty row or column.
 
@@ -37,11 +39,18 @@ def random_q_matrix(
         The spread between attributes of the log-odds of a 1.
     repetition : float
         The chance that a row copies an earlier one, as items of one kind do.
+    affinity : float
+        The spread between pairs of attributes of the log odds ratio of being needed together.
+    facets : int
+        This many groups of attributes each sort the items, as topics do: nearly every row has
+        exactly one attribute from each group.
     """
     vectors = all_profiles(n_attributes)[1:]
     vectors = vectors[vectors.sum(axis=1) <= most_attributes]
     rates = expit(logit(min(density, 0.999)) + popularity * generator.normal(size=n_attributes))
     chances = np.where(vectors, rates, 1 - rates).prod(axis=1)
+    if affinity or facets:
+        chances *= _row_weights(vectors, affinity, facets, generator)
     q = vectors[generator.choice(len(vectors), n_items, p=chances / chances.sum())]
     for item in range(1, n_items if repetition else 0):
         if generator.random() < repetition:
@@ -50,6 +59,20 @@ def random_q_matrix(
     while len(unused := np.flatnonzero(~q.any(axis=0))):
         q[generator.integers(n_items)] = np.arange(n_attributes) == unused[0]
     return q
+
+
+def _row_weights(
+    vectors: Integers, affinity: float, facets: int, generator: np.random.Generator
+) -> Floats:
+    """How much likelier each q-vector is than if attributes were needed independently."""
+    n_attributes = vectors.shape[1]
+    ties = np.triu(generator.normal(0, affinity, (n_attributes, n_attributes)), 1)
+    logs = (vectors @ ties * vectors).sum(axis=1)
+    n_groups = max(1, facets + generator.integers(2))  # perhaps one more, which sorts nothing
+    for group in np.array_split(generator.permutation(n_attributes), n_groups)[:facets]:
+        if len(group) > 1:
+            logs -= generator.uniform(2, 8) * np.abs(vectors[:, group].sum(axis=1) - 1)
+    return softmax(logs)
 
 
 def misspecify(

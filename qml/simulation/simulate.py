@@ -12,12 +12,13 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.q_matrix import validate_q_matrix
 from qml.errors import InputError
 from qml.simulation.condition import Condition, check_setting
-from qml.simulation.items import item_chances, item_quality
+from qml.simulation.items import Grading, item_chances, item_quality
 from qml.simulation.missing import draw_gaps
 from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.q_matrices import misspecify, random_q_matrix
 
 _NUISANCE_TRAITS = 3
+_SHIFTS = ("general_ability", "dependence", "nuisance", "leakage", "burden")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,8 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
             most_attributes=condition.most_attributes,
             popularity=condition.popularity,
             repetition=condition.repetition,
+            affinity=condition.affinity,
+            facets=condition.facets,
         )
     truth = validate_q_matrix(q)
     n_items, n_attributes = truth.entries.shape
@@ -82,6 +85,7 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
     ability = generator.normal(size=condition.n_persons)
     distribution = DISTRIBUTIONS[condition.distribution]
     skills = distribution(ability, n_attributes, condition.correlation, generator)
+    skills = skills + condition.proficiency
     chances = _chances(truth.entries, skills, ability, condition, generator)
     answers = (generator.random(chances.shape) < chances).astype(np.int8)
     responses = answers.astype(float)
@@ -115,20 +119,42 @@ def _chances(
         skills = np.column_stack([skills, hidden])
         q = np.column_stack([q, generator.random(n_items) < condition.hidden_attribute])
     quality = item_quality(condition.quality, condition.guess, condition.slip)
-    settings = condition.item_model, quality, condition.softness, generator
+    grading = Grading(condition.softness, condition.demand_spread, condition.relief)
+    settings = condition.item_model, quality, grading, generator
     chances = np.column_stack([item_chances(skills[:, row == 1], *settings) for row in q])
-    if condition.general_ability or condition.dependence or condition.nuisance:
-        slopes = condition.general_ability * generator.uniform(0.5, 1.5, n_items)
-        logits = logit(chances.clip(1e-3, 1 - 1e-3)) + ability[:, None] * slopes
-        linked = generator.permutation(n_items)[: round(condition.dependence * n_items)]
-        for testlet in np.array_split(linked, max(1, round(len(linked) / 2.5))):
-            logits[:, testlet] += generator.normal(0, generator.uniform(0.5, 2), (n_persons, 1))
-        if condition.nuisance:
-            loadings = generator.normal(0, condition.nuisance, (_NUISANCE_TRAITS, n_items))
-            traits = generator.normal(0, _NUISANCE_TRAITS**-0.5, (n_persons, _NUISANCE_TRAITS))
-            logits += traits @ loadings
-        chances = expit(logits)
+    if any(getattr(condition, setting) for setting in _SHIFTS):
+        logits = logit(chances.clip(1e-3, 1 - 1e-3))
+        chances = expit(_shift_logits(logits, q, skills, ability, condition, generator))
     if condition.careless:
         careless = generator.random(n_persons) < condition.careless
         chances[careless] = generator.uniform(0, 0.4, (careless.sum(), 1))
     return chances
+
+
+def _shift_logits(
+    logits: Floats,
+    q: Integers,
+    skills: Floats,
+    ability: Floats,
+    condition: Condition,
+    generator: np.random.Generator,
+) -> Floats:
+    (n_persons, n_items), n_attributes = logits.shape, q.shape[1]
+    slopes = condition.general_ability * generator.uniform(0.5, 1.5, n_items)
+    logits += ability[:, None] * slopes
+    linked = generator.permutation(n_items)[: round(condition.dependence * n_items)]
+    for testlet in np.array_split(linked, max(1, round(len(linked) / 2.5))):
+        logits[:, testlet] += generator.normal(0, generator.uniform(0.5, 2), (n_persons, 1))
+    if condition.nuisance:
+        loadings = generator.normal(0, condition.nuisance, (_NUISANCE_TRAITS, n_items))
+        traits = generator.normal(0, _NUISANCE_TRAITS**-0.5, (n_persons, _NUISANCE_TRAITS))
+        logits += traits @ loadings
+    if condition.leakage:
+        own = skills - skills.mean(axis=1, keepdims=True)
+        own -= own.mean(axis=0)
+        loadings = generator.laplace(0, condition.leakage / np.sqrt(2 * n_attributes), q.shape)
+        logits += own @ loadings.T / (own.std() + 1e-9)
+    if condition.burden:
+        loads = q @ generator.exponential(condition.burden, n_attributes)
+        logits -= loads - loads.mean()
+    return logits

@@ -123,3 +123,22 @@ def test_a_derived_grid_recovers_the_conditions_of_the_test(missing):
     drawn = grid.plan()[0].simulate()
     np.testing.assert_array_equal(drawn.true_q_matrix, test.q_matrix)
     assert drawn.responses.shape == test.responses.shape
+
+
+def test_a_block_can_start_from_a_shipped_one():
+    block = {"like": "default/weak", "tests": 30, "n_persons": 77}
+    settings = [test.settings for test in qml.Grid(correlation=0.1, block=[block]).plan()]
+    assert len(settings) == 30
+    assert {each["n_persons"] for each in settings} == {77}
+    assert all(0.7 <= each["correlation"] <= 0.95 for each in settings)
+
+
+@pytest.mark.parametrize("like", ["default", "default/absent", "absent/weak", 3])
+def test_an_unknown_block_to_start_from_is_named(like):
+    with pytest.raises(qml.InputError, match=f"default/graded'; got {like!r}"):
+        qml.Grid(block=[{"like": like}])
+
+
+def test_a_setting_for_every_block_overrules_the_shipped_block():
+    grid = qml.Grid.read("default").replace(tests=2, n_persons=77)
+    assert [test.settings["n_persons"] for test in grid.plan()] == [77] * 16

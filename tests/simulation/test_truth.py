@@ -70,7 +70,10 @@ def test_answers_follow_the_true_q_matrix_and_their_chances():
 
 @pytest.mark.parametrize(
     "misfit",
-    ["softness", "general_ability", "dependence", "hidden_attribute", "nuisance", "careless"],
+    [
+        *("softness", "general_ability", "dependence", "hidden_attribute"),
+        *("nuisance", "leakage", "careless"),
+    ],
 )
 def test_misfit_parts_persons_with_the_same_profile(misfit):
     def spread(**settings):
@@ -92,6 +95,53 @@ def test_repetition_is_the_share_of_rows_that_are_not_new():
     generator = np.random.default_rng(0)
     q = random_q_matrix(400, 16, generator, identities=0, most_attributes=16, repetition=0.7)
     assert len(np.unique(q, axis=0)) / 400 == pytest.approx(0.3, abs=0.06)
+
+
+@pytest.mark.parametrize("facets", [1, 2])
+def test_each_facet_gives_nearly_every_row_one_attribute(facets):
+    for generator in np.random.default_rng(0).spawn(10):
+        q = random_q_matrix(300, 6, generator, identities=0, facets=facets)
+        groups = all_profiles(6)[all_profiles(6).sum(axis=1) > 1]
+        best = (q @ groups.T == 1).mean(axis=0).max()
+        assert best > 0.7  # independent attributes reach about a half
+
+
+def test_affinity_is_the_spread_of_the_log_odds_ratio():
+    ratios = []
+    for generator in np.random.default_rng(0).spawn(150):
+        q = random_q_matrix(4000, 3, generator, identities=0, affinity=0.8)
+        counts = np.bincount(q[q[:, 2] == 1, :2] @ [1, 2], minlength=4) + 0.5
+        ratios.append(np.log(counts) @ [1, -1, -1, 1])
+    assert np.std(ratios) == pytest.approx(0.8, rel=0.15)
+
+
+def test_proficiency_is_the_probit_of_the_share_of_masters():
+    assert profiles("uniform", proficiency=0.7).mean() == pytest.approx(norm.cdf(0.7), abs=0.01)
+
+
+@pytest.mark.parametrize("relief", [0, 0.5])
+def test_graded_items_without_spread_have_the_ease_that_their_relief_gives(relief):
+    test = qml.simulate(
+        q=[[1, 0], [0, 1], [1, 1]], n_persons=30_000, item_model="dina", guess=0, slip=0,
+        softness=1, demand_spread=0, relief=relief,
+    )  # fmt: skip
+    both = norm.cdf(relief / np.sqrt(2)) ** 2
+    np.testing.assert_allclose(test.chances.mean(), [0.5, 0.5, both], atol=0.01)
+
+
+def test_burden_takes_a_toll_for_each_attribute_from_an_items_logit():
+    plain, burdened = (qml.simulate(n_attributes=16, n_items=60, burden=at) for at in (0, 0.5))
+    drops = (logit(plain.chances) - logit(burdened.chances)).mean()
+    needs = plain.true_q_matrix - plain.true_q_matrix.mean()
+    tolls = np.linalg.lstsq(needs, drops)[0]
+    np.testing.assert_allclose(needs @ tolls, drops, atol=1e-6)
+    assert tolls.min() > 0 and tolls.mean() == pytest.approx(0.5, abs=0.3)
+
+
+def test_leakage_is_the_spread_that_it_adds_to_a_logit():
+    plain, leaky = (qml.simulate(n_items=300, n_persons=500, leakage=at) for at in (0, 0.8))
+    added = logit(leaky.chances) - logit(plain.chances)
+    assert added.var().mean() == pytest.approx(0.8**2, rel=0.15)
 
 
 def test_nuisance_is_the_spread_that_it_adds_to_a_logit():
