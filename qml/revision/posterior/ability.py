@@ -23,6 +23,8 @@ class OneAbility(NamedTuple):
 
     log_likelihood: float
     curvature: Floats
+    weights: Floats
+    """Each item's intercept, slope and bend."""
 
 
 def fit_one_ability(answers: Floats) -> OneAbility:
@@ -44,7 +46,7 @@ def fit_one_ability(answers: Floats) -> OneAbility:
     spreads = np.sqrt((chances @ _LEVEL_WEIGHTS) * (1 - chances @ _LEVEL_WEIGHTS))[:, None]
     axes, sizes, _ = np.linalg.svd(curves / spreads, full_matrices=False)
     beyond_linear = spreads * axes[:, 1:] * sizes[1:]
-    return OneAbility(log_likelihood, beyond_linear @ beyond_linear.T)
+    return OneAbility(log_likelihood, beyond_linear @ beyond_linear.T, weights)
 
 
 def weigh_classes(answers: Floats, chances: Floats, shares: Floats) -> tuple[Floats, float]:
