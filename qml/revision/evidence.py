@@ -7,23 +7,24 @@ from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, softmax
+from scipy.special import softmax
 
 from qml.arrays import MISSING, Floats, Integers
-from qml.engine.patterns import GAP, RIGHT, WRONG, binary_codes
+from qml.engine.patterns import GAP, binary_codes
 from qml.parallel import fan_out
 from qml.revision.posterior import summaries
-from qml.revision.posterior.ability import fit_one_ability
-from qml.revision.posterior.correlations import Correlations, beyond_ability, item_correlations
+from qml.revision.posterior.correlations import beyond_ability
 from qml.revision.posterior.likeness import weigh_likeness
 from qml.revision.posterior.mastery import MasteryChain, run_mastery_chain
+from qml.revision.posterior.network import weigh_by_network
+from qml.revision.posterior.portrait import Portrait, portray
 from qml.revision.posterior.skills import run_skill_chain
 from qml.revision.task import Task
 
 MAX_ANSWERS_PER_ITEM = 10_000
 """A larger test is sampled down: beyond this, misfit and not chance limits what can be known."""
 
-POSTERIORS = ("mastery", "skill", "likeness")
+POSTERIORS = ("mastery", "skill", "likeness", "network")
 
 _MAX_PERSONS = 30_000  # the chains tally answers in 16 bits
 _N_CHAINS, _WARM_UP, _KEPT = 4, 750, 180
@@ -43,23 +44,23 @@ def gather_evidence(task: Task) -> Evidence:
     """Run the samplers, and read the features from them."""
     sampler, *generators = np.random.default_rng(task.seed).spawn(_N_CHAINS + 3)
     codes = _sample_persons(task.scores, sampler)
-    answers = np.concatenate([codes == WRONG, codes == RIGHT], axis=1).astype(np.float32)
-    ease = ndtri(((codes == RIGHT).sum(axis=0) + 0.5) / ((codes != GAP).sum(axis=0) + 1))
+    portrait = portray(codes, task.q.shape[1])
+    answers = portrait.answers
 
     def mastery(locked: Any, n_warm_up: int, n_kept: int, generator: np.random.Generator) -> _Chain:
         chain = run_mastery_chain(codes, task.q, locked, n_warm_up, n_kept, generator)
         return _Chain(chain, summaries.log_likelihood(answers, chain.draws))
 
     jobs: list[Callable[[], Any]] = [
-        partial(_correlation_evidence, task, answers, ease, generators.pop()),
+        partial(_portrait_evidence, task, portrait, generators.pop()),
         partial(mastery, np.ones_like(task.locked), 60, 48, generators.pop()),
         *(partial(mastery, task.locked, _WARM_UP, _KEPT, generator) for generator in generators),
     ]
     from_correlations, anchored, *free = fan_out(call, jobs, task.n_jobs, prefer="threads")
-    evidence = _design_evidence(task.q, codes, ease) | from_correlations
+    evidence = _design_evidence(task.q, codes, portrait.ease) | from_correlations
     evidence |= _mastery_evidence(task.q, answers, anchored, free)
     best = max(chain.log_likelihood for chain in free)
-    evidence["lead_over_one_ability"] = (best - evidence.pop("one_ability")) / answers.sum()
+    evidence["lead_over_one_ability"] = (best - portrait.one_ability.log_likelihood) / answers.sum()
     for pair in combinations(POSTERIORS, 2):
         first, second = (np.reshape(evidence[f"{name}_doubt"], (-1, 1)) for name in pair)
         evidence["{}_{}_gap".format(*pair)] = np.abs(first - second).mean()
@@ -108,33 +109,26 @@ def _doubt_evidence(name: str, probabilities: Floats, q: Integers) -> Evidence:
     }
 
 
-def _correlation_evidence(
-    task: Task, answers: Floats, ease: Floats, generator: np.random.Generator
-) -> Evidence:
-    """From the two posteriors that read the correlations between items."""
-    one_ability = fit_one_ability(answers)
-    straight = item_correlations(answers, task.q.shape[1], one_ability.curvature)
-    likeness = weigh_likeness(beyond_ability(straight.values), ease, task.q, task.locked)
+def _portrait_evidence(task: Task, portrait: Portrait, generator: np.random.Generator) -> Evidence:
+    """From the three posteriors that read the correlations between items."""
+    likeness = weigh_likeness(portrait.residuals, portrait.ease, task.q, task.locked)
     return {
-        **_skill_evidence(task, answers, straight, generator),
+        **_skill_evidence(task, portrait, generator),
+        **_doubt_evidence("network", weigh_by_network(portrait, task.q, task.locked), task.q),
         **_doubt_evidence("likeness", likeness.probabilities, task.q),
         "likeness_factor": likeness.log_factors,
         "likeness_prior": likeness.log_priors,
         "likeness_support": likeness.support,
         "likeness_suspicion": likeness.suspicion,
-        "one_ability": one_ability.log_likelihood,
     }
 
 
-def _skill_evidence(
-    task: Task, answers: Floats, straight: Correlations, generator: np.random.Generator
-) -> Evidence:
-    q, toward_flip = task.q, 1 - 2 * task.q
+def _skill_evidence(task: Task, portrait: Portrait, generator: np.random.Generator) -> Evidence:
+    q, toward_flip, straight = task.q, 1 - 2 * task.q, portrait.straight
     chain = run_skill_chain(straight, q, task.locked, generator)
-    plain = run_skill_chain(item_correlations(answers, q.shape[1]), q, task.locked, generator)
+    plain = run_skill_chain(portrait.plain, q, task.locked, generator)
     loadings = chain.loadings * straight.strengths[:, None]
-    answered = np.add(*np.hsplit(answers, 2))
-    left = beyond_ability(straight.values - loadings @ loadings.T) * np.sqrt(answered.T @ answered)
+    left = beyond_ability(straight.values - loadings @ loadings.T) * np.sqrt(portrait.pair_counts)
     return _doubt_evidence("skill", chain.probabilities, q) | {
         "skill_factor": toward_flip * chain.log_factors,
         "skill_anchored_factor": toward_flip * chain.anchored_log_factors,

@@ -1,8 +1,10 @@
 """What the shipped default forest promises."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,6 +17,8 @@ from qml.revision.prepared import PreparedTest
 from qml.revision.shipped import shipped_model
 from qml.revision.training.entries import EntryTrainer
 from qml.revision.training.examples import Example
+
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "version_1" / "forest"
 
 
 def errors_before_and_after(n_tests, **condition):
@@ -92,6 +96,22 @@ def test_a_forest_for_other_features_is_refused(dataset):
     method = qml.EntryForest(**vars(shipped_model("forest", 3)) | {"feature_version": 0})
     with pytest.raises(ModelFileError, match="features of this release"):
         qml.QMatrixReviser(q, method).fit(X)
+
+
+def test_a_forest_of_the_first_features_reads_them_as_it_did():
+    entries = pd.read_csv(VERSION_1 / "entries.csv")
+    expected, q = entries.pop("probability"), entries["expert"].to_numpy().reshape(-1, 3)
+    features = entries.reindex(columns=FEATURE_NAMES, fill_value=0.5).to_numpy(np.float32)
+    revision = qml.load(VERSION_1 / "forest.skops").decide(features, q)
+    np.testing.assert_allclose(revision.probabilities.ravel(), expected, atol=1e-6)
+
+
+def test_a_forest_of_the_first_features_still_revises(dataset, data_folder):
+    X, q = dataset("simulated")
+    with pytest.warns(DataWarning, match="trained on 600 to 600"):
+        reviser = qml.QMatrixReviser(q, qml.load(VERSION_1 / "forest.skops")).fit(X)
+    truth = qml.read_q_matrix(data_folder("simulated") / "true_q_matrix.csv")
+    np.testing.assert_array_equal(reviser.q_matrix_, truth)
 
 
 @settings(max_examples=15)

@@ -12,21 +12,19 @@ from qml.revision.evidence import POSTERIORS, gather_evidence
 from qml.revision.shipped import find_model
 from qml.revision.task import Method, Revision, Task
 
-FEATURE_VERSION = 1
-FEATURE_NAMES = (
+FEATURE_VERSION = 2
+_SCOPES = ("", "row_", "column_", "like_", "mean_")
+_MEASURES = ("gap", "accord")
+_FIRST_FEATURES = (
     *("expert", "row_size", "row_excess", "column_size", "column_excess", "ease", "ease_spread"),
     *("density", "attributes", "items_per_attribute", "answers_per_item", "missing_share"),
-    *(
-        f"{posterior}_{scope}doubt"
-        for posterior in POSTERIORS
-        for scope in ("", "row_", "column_", "like_", "mean_")
-    ),
+    *(f"{posterior}_{scope}doubt" for posterior in POSTERIORS[:3] for scope in _SCOPES),
     *("mastery_unweighted_doubt", "mastery_least_doubt", "plain_skill_doubt"),
     *("likeness_factor", "likeness_prior", "likeness_support", "likeness_suspicion"),
     *(
         f"{first}_{second}_{measure}"
-        for first, second in combinations(POSTERIORS, 2)
-        for measure in ("gap", "accord")
+        for first, second in combinations(POSTERIORS[:3], 2)
+        for measure in _MEASURES
     ),
     *("skill_factor", "skill_anchored_factor", "plain_skill_factor", "skill_loading"),
     *(
@@ -40,6 +38,14 @@ FEATURE_NAMES = (
     *("factor_misfit", "residual_mean", "residual_square", "item_residual"),
     *("lead_over_one_ability", "skill_misfit", "hidden_factor", "discrimination_spread"),
 )
+FEATURE_NAMES = (
+    *_FIRST_FEATURES,
+    *(f"network_{scope}doubt" for scope in _SCOPES),
+    *(f"{first}_network_{measure}" for first in POSTERIORS[:3] for measure in _MEASURES),
+)
+"""A version only adds features at the end, so that the forests which users trained keep theirs."""
+
+_N_FEATURES = {1: len(_FIRST_FEATURES), 2: len(FEATURE_NAMES)}
 DOUBTS = [FEATURE_NAMES.index(f"{posterior}_doubt") for posterior in POSTERIORS]
 _MISFIT = "residual_square"  # there cannot be too little of it
 RANGED = {
@@ -56,7 +62,7 @@ _MARGIN = 1.1
 
 
 class EntryForest(Method):
-    """Flip the entries that a forest, reading three posteriors, finds likelier wrong than right.
+    """Flip the entries that a forest, reading four posteriors, finds likelier wrong than right.
 
     Parameters
     ----------
@@ -89,11 +95,14 @@ class EntryForest(Method):
 
     def decide(self, features: Floats, q: Integers) -> Revision:
         """The revision of `q`, from its `entry_features`."""
-        if self.forest is None or self.trust is None or self.feature_version != FEATURE_VERSION:
+        if self.forest is None or self.trust is None or self.feature_version not in _N_FEATURES:
             raise ModelFileError("This forest was not trained on the features of this release.")
-        rows = with_blend(features, self.trust.predict(features.mean(axis=0, keepdims=True))[0])
-        doubt = self.forest.predict(rows)[:, 1].reshape(q.shape).clip(1e-4, 1 - 1e-4)
-        probabilities = np.abs(q - doubt)
+        features = features[:, : _N_FEATURES[self.feature_version]]
+        weights = self.trust.predict(features.mean(axis=0, keepdims=True))[0]
+        doubt = self.forest.predict(with_blend(features, weights))[:, 1]
+        if share := network_share(weights):
+            doubt += share * (features[:, DOUBTS[-1]] - doubt)
+        probabilities = np.abs(q - doubt.reshape(q.shape).clip(1e-4, 1 - 1e-4))
         return Revision((probabilities > 0.5).astype(np.int8), probabilities)
 
     def _warn_beyond_training(self, row: Floats) -> None:
@@ -123,9 +132,18 @@ def with_blend(features: Floats, weights: Floats) -> Floats:
 
     Trees would need many splits to learn such a sum, and would run out of tests.
     """
-    blend = features[:, DOUBTS] @ weights
+    blend = features[:, DOUBTS[: len(weights)]] @ weights
     added = blend, blend / (weights.sum() + 1e-3), np.tile(weights, (len(features), 1))
     return np.column_stack([features, *added]).astype(np.float32)
+
+
+def network_share(weights: Floats) -> float:
+    """How far the network's doubt replaces the trees': wholly, once its weight leads by a half.
+
+    Where the other posteriors add little, trees only blur what it learned from far more tests.
+    """
+    by_name = dict(zip(POSTERIORS, weights, strict=False))
+    return float(np.clip(2 * (by_name.pop("network", 0) - max(by_name.values())), 0, 1))
 
 
 def _brief(number: float) -> str:
