@@ -2,8 +2,8 @@
 
 Run as ``python -m benchmarks.real_tests [FOLDER]``. The folder has one for each of `TESTS`, with
 responses.csv and q_matrix.csv. The first table shows how much the default method changes, and
-whether it comes back to its own answer when a tenth of the published entries are flipped. The
-second shows every method on the probability test.
+whether it comes back to its own answer, and to the published one, when a tenth of the published
+entries are flipped. The second shows every method on the probability test.
 """
 
 import sys
@@ -22,7 +22,7 @@ from qml.simulation import misspecify
 
 TESTS = ("ecpe", "probability", "fractions", "timss07")
 METHODS = ("forest", "rf-p", "rf-l", "rf-r", "wald-xpd", "hull")
-N_FLIPPINGS = 20
+N_FLIPPINGS = 30
 
 
 def read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -35,18 +35,22 @@ def revise(X: pd.DataFrame, q: pd.DataFrame) -> np.ndarray:
 
 def stability_row(folder: Path) -> dict:
     X, q = read(folder)
-    flipped = [
-        pd.DataFrame(misspecify(q, 0.1, generator, "anywhere"), q.index, q.columns)
-        for generator in np.random.default_rng(0).spawn(N_FLIPPINGS)
-    ]
-    own, *others = fan_out(partial(revise, X), [q, *flipped], -1)
-    agreement = pd.Series([(other == own).mean() for other in others])
-    return {
+    own = revise(X, q)
+    row = {
         "Test": f"`{folder.name}`",
         "Persons × items, K": f"{len(X):,} × {len(q)}, {q.shape[1]}",
         "Entries changed": f"{(own != q).sum().sum()} of {q.size}",
-        "Agreement after flips (SE)": f"{rate(agreement.mean())} ({rate(agreement.sem())})",
     }
+    for rule in ("uniform", "anywhere"):
+        flipped = [
+            pd.DataFrame(misspecify(q, 0.1, generator, rule), q.index, q.columns)
+            for generator in np.random.default_rng(0).spawn(N_FLIPPINGS)
+        ]
+        answers = np.array(list(fan_out(partial(revise, X), flipped, -1)))
+        agreement = pd.Series((answers == own).mean(axis=(1, 2)))
+        row[f"`{rule}`: own (SE)"] = f"{rate(agreement.mean())} ({rate(agreement.sem())})"
+        row[f"`{rule}`: published"] = rate((answers == q.to_numpy()).mean())
+    return row
 
 
 def fit_row(X: pd.DataFrame, q: pd.DataFrame, method: str | None) -> dict:

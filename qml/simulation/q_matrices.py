@@ -7,7 +7,7 @@ from qml.arrays import Floats, Integers
 from qml.errors import InputError
 from qml.profiles import all_profiles
 
-ERROR_RULES = ("split", "anywhere")
+ERROR_RULES = ("split", "anywhere", "uniform")
 
 _ATTEMPTS = 200
 
@@ -81,23 +81,35 @@ def misspecify(
     """Flip the share `wrong` of the entries (rounded down), leaving no row or column empty.
 
     Under the rule ``"split"``, the number of ones that are lost is itself uniform, up to four
-    fifths of them. Under ``"anywhere"``, every entry is as likely to be flipped as any other.
+    fifths of them. Under ``"anywhere"``, ones are lost as often as zeros, and the rows that can
+    spare one bear the losses. Under ``"uniform"``, entries are picked at random, and one that
+    cannot be spared is passed over.
     """
     q = np.asarray(q)
     n_flips, n_ones = int(q.size * wrong + 1e-9), int(q.sum())
     for _ in range(_ATTEMPTS):
-        if rule == "split":
-            n_lost = min(round(generator.uniform(0, n_flips)), round(0.8 * n_ones))
-        else:
-            n_lost = generator.hypergeometric(n_ones, q.size - n_ones, n_flips)
-        n_lost = max(n_lost, n_flips - (q.size - n_ones))
-        expert = q.copy()
-        expert.flat[generator.choice(np.flatnonzero(q == 0), n_flips - n_lost, replace=False)] = 1
-        for row, column in generator.permutation(np.argwhere(q == 1)):
-            if n_lost and expert[row].sum() > 1 and expert[:, column].sum() > 1:
-                expert[row, column], n_lost = 0, n_lost - 1
-        if not n_lost:
+        expert, n_left, open_entries = q.copy(), n_flips, q >= 0
+        if rule != "uniform":
+            n_left, open_entries = _count_lost(n_flips, n_ones, q.size, rule, generator), q == 1
+            added = generator.choice(np.flatnonzero(q == 0), n_flips - n_left, replace=False)
+            expert.flat[added] = 1
+        for row, column in generator.permutation(np.argwhere(open_entries)):
+            if n_left and (
+                not q[row, column] or min(expert[row].sum(), expert[:, column].sum()) > 1
+            ):
+                expert[row, column], n_left = 1 - q[row, column], n_left - 1
+        if not n_left:
             return expert
     raise InputError(
         f"{n_flips} entries of this Q-matrix cannot be flipped without emptying a row."
     )
+
+
+def _count_lost(
+    n_flips: int, n_ones: int, n_entries: int, rule: str, generator: np.random.Generator
+) -> int:
+    if rule == "split":
+        n_lost = min(round(generator.uniform(0, n_flips)), round(0.8 * n_ones))
+    else:
+        n_lost = generator.hypergeometric(n_ones, n_entries - n_ones, n_flips)
+    return max(n_lost, n_flips - (n_entries - n_ones))

@@ -14,7 +14,7 @@ from qml.simulation.items import ITEM_SHAPES
     st.integers(2, 6),
     st.integers(0, 2),
     st.sampled_from([0, 0.15, 0.3]),
-    st.sampled_from(["split", "anywhere"]),
+    st.sampled_from(["split", "anywhere", "uniform"]),
     st.integers(0, 1000),
 )
 def test_q_matrices_have_their_identities_and_errors(n_attributes, identities, wrong, rule, seed):

@@ -150,11 +150,19 @@ def test_nuisance_is_the_spread_that_it_adds_to_a_logit():
     assert masters.var().mean() == pytest.approx(0.8**2, rel=0.15)
 
 
-@pytest.mark.parametrize(("rule", "share_lost"), [("split", 0.5), ("anywhere", 0.25)])
+@pytest.mark.parametrize(
+    ("rule", "share_lost"), [("split", 0.5), ("anywhere", 0.25), ("uniform", 0.24)]
+)
 def test_each_error_rule_takes_its_share_of_ones(rule, share_lost):
     generator, q = np.random.default_rng(0), np.tile(np.eye(4, dtype=int), (4, 2))
     lost = [(misspecify(q, 0.1, generator, rule) < q).sum() for _ in range(200)]
     assert np.mean(lost) / 12 == pytest.approx(share_lost, abs=0.05)
+
+
+def test_uniform_errors_pass_over_a_one_that_cannot_be_spared():
+    generator, q = np.random.default_rng(0), np.array([[1, 0], [0, 1], [1, 1]])
+    flipped = np.mean([misspecify(q, 1 / 6, generator, "uniform") != q for _ in range(2000)], 0)
+    np.testing.assert_allclose(flipped, [[0, 0.25], [0.25, 0], [0.25, 0.25]], atol=0.03)
 
 
 def test_the_seed_decides_the_test():
