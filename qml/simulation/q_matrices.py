@@ -68,7 +68,7 @@ def _row_weights(
     n_attributes = vectors.shape[1]
     ties = np.triu(generator.normal(0, affinity, (n_attributes, n_attributes)), 1)
     logs = (vectors @ ties * vectors).sum(axis=1)
-    n_groups = max(1, facets + generator.integers(2))  # perhaps one more, which sorts nothing
+    n_groups = max(1, facets + int(generator.integers(2)))  # perhaps one more, which sorts nothing
     for group in np.array_split(generator.permutation(n_attributes), n_groups)[:facets]:
         if len(group) > 1:
             logs -= generator.uniform(2, 8) * np.abs(vectors[:, group].sum(axis=1) - 1)

@@ -12,7 +12,13 @@ from hypothesis import strategies as st
 import qml
 from qml.errors import DataWarning, ModelFileError
 from qml.revision import evidence
-from qml.revision.methods.forest import DOUBTS, FEATURE_NAMES, entry_features, with_blend
+from qml.revision.methods.forest import (
+    DOUBTS,
+    FEATURE_NAMES,
+    entry_features,
+    network_share,
+    with_blend,
+)
 from qml.revision.prepared import PreparedTest
 from qml.revision.shipped import shipped_model
 from qml.revision.training.entries import EntryTrainer
@@ -143,9 +149,22 @@ def test_sampling_down_keeps_an_item_that_few_answered(monkeypatch):
 
 def test_the_blend_by_hand():
     features = np.zeros((1, len(FEATURE_NAMES)))
-    features[0, DOUBTS] = [1, 0.5, 0]
-    added = with_blend(features, np.array([0.2, 0.4, 0.2]))[0, len(FEATURE_NAMES) :]
-    np.testing.assert_allclose(added, [0.4, 0.5, 0.2, 0.4, 0.2], atol=1e-3)
+    features[0, DOUBTS] = [1, 0.5, 0, 0.5]
+    added = with_blend(features, np.array([0.2, 0.1, 0.2, 0.3]))[0, len(FEATURE_NAMES) :]
+    np.testing.assert_allclose(added, [0.4, 0.5, 0.2, 0.1, 0.2, 0.3], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("weights", "share"),
+    [
+        ([0.1, 0.1, 0.1, 0.7], 1),
+        ([0.1, 0.3, 0.1, 0.5], 0.4),
+        ([0.6, 0.0, 0.0, 0.4], 0),
+        ([0.0, 0.1, 0.9], 0),  # a forest of the first features has no network
+    ],
+)
+def test_the_networks_share_by_hand(weights, share):
+    assert network_share(np.array(weights)) == pytest.approx(share)
 
 
 def test_training_learns_which_posterior_to_trust_in_which_test():
@@ -155,11 +174,11 @@ def test_training_learns_which_posterior_to_trust_in_which_test():
         truth = generator.random(q.shape) < 0.2
         features = np.zeros((q.size, len(FEATURE_NAMES)), np.float32)
         features[:, FEATURE_NAMES.index("residual_square")] = sound
-        features[:, DOUBTS] = generator.random((q.size, 3)) < 0.2
+        features[:, DOUBTS] = generator.random((q.size, 4)) < 0.2
         features[:, DOUBTS[sound]] = truth.ravel()
         return Example(None, features, q, truth)
 
-    examples = [example(sound) for sound in [0, 1, 2] * 20]
+    examples = [example(sound) for sound in [0, 1, 2, 3] * 20]
     model = EntryTrainer().fit(examples, {"n_estimators": 5}, 0, 1)
-    summaries = [example(sound).features.mean(axis=0) for sound in range(3)]
-    np.testing.assert_allclose(model.trust.predict(summaries), np.eye(3), atol=0.1)
+    summaries = [example(sound).features.mean(axis=0) for sound in range(4)]
+    np.testing.assert_allclose(model.trust.predict(summaries), np.eye(4), atol=0.1)

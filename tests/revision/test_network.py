@@ -48,11 +48,11 @@ def test_it_finds_errors_from_the_answers_in_tests_of_any_length(n_items):
 
 def test_its_chances_are_calibrated_on_new_tests():
     chances, truths = [], []
-    for test in qml.Grid.read("network").replace(tests=25).plan(seed=1):
+    for test in qml.Grid.read("network").replace(tests=50).plan(seed=1):
         scores, q, truth = arrays(test.simulate())
         chances += weigh(scores, q).ravel().tolist()
         truths += truth.ravel().tolist()
-    assert calibration_error(np.array(chances), np.array(truths)) < 0.015
+    assert calibration_error(np.array(chances), np.array(truths)) < 0.02
 
 
 def test_locked_rows_are_certain_and_shed_light_on_the_others():

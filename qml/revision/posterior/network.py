@@ -39,8 +39,10 @@ def weigh_by_network(portrait: Portrait, q: Integers, locked: Booleans) -> Float
     """The chance that each entry is 1, from the mean log-odds of the shipped networks."""
     doubts = []
     for part in np.array_split(np.arange(len(q)), -(-len(q) // _MOST_ITEMS)):
-        given = describe(portrait, part, q.shape[1]), *np.float32([q[part], locked[part]])
-        doubts.append(expit(np.mean([log_odds(each, *given) for each in _networks()], axis=0)))
+        inputs = describe(portrait, part, q.shape[1])
+        rows, locks = q[part].astype(np.float32), locked[part].astype(np.float32)
+        verdicts = [log_odds(weights, inputs, rows, locks) for weights in _networks()]
+        doubts.append(expit(np.mean(verdicts, axis=0)))
     return np.abs(q - np.concatenate(doubts) * ~locked)
 
 
