@@ -56,8 +56,8 @@ def gather_evidence(task: Task) -> Evidence:
         partial(mastery, np.ones_like(task.locked), 60, 48, generators.pop()),
         *(partial(mastery, task.locked, _WARM_UP, _KEPT, generator) for generator in generators),
     ]
-    from_correlations, anchored, *free = fan_out(call, jobs, task.n_jobs, prefer="threads")
-    evidence = _design_evidence(task.q, codes, portrait.ease) | from_correlations
+    from_portrait, anchored, *free = fan_out(call, jobs, task.n_jobs, prefer="threads")
+    evidence = _design_evidence(task.q, codes, portrait.ease) | from_portrait
     evidence |= _mastery_evidence(task.q, answers, anchored, free)
     best = max(chain.log_likelihood for chain in free)
     evidence["lead_over_one_ability"] = (best - portrait.one_ability.log_likelihood) / answers.sum()
