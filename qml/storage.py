@@ -1,11 +1,12 @@
 """The one file format: skops, holding only arrays and built-in values under a format version.
 
-An object is stored as its public name in `qml` and its attributes, so that a file depends neither
-on where a class is defined nor on another library's internals.
+An object is stored as its public name in `qml` and the fields of its `Schema`, so that a file
+depends neither on how a class is written nor on another library's internals.
 """
 
 import dataclasses
 import inspect
+import re
 import zipfile
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import skops.io
+from numpy.random import PCG64
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
@@ -20,21 +23,55 @@ import qml
 from qml.data.limits import MAX_FILE_BYTES, check_limit
 from qml.errors import InputError, LimitError, ModelFileError
 from qml.files import FilePath, replacing
+from qml.schema import SCHEMAS, Fields, Schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Of the encoding. Each class has a version of its own, in its schema."""
 
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
+_LATER_RELEASE = "It comes from a later release: upgrade qml."
 
 
 def save(model: Any, path: FilePath) -> None:
-    """Write one of qml's estimators or forests, or a Pipeline of them, to a file."""
+    """Write one of qml's estimators or forests, or a Pipeline of them, to a file.
+
+    Parameters
+    ----------
+    model : estimator, Forest or Pipeline
+    path : str or Path
+        An earlier file there is replaced only once the new one is whole.
+
+    See Also
+    --------
+    load
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=3)
+    >>> qml.save(qml.GDINA(test.q_matrix).fit(test.responses), "model.skops")
+    """
     content = {"format": "qml", "version": FORMAT_VERSION, "model": _encode(model)}
     with replacing(path) as draft:
         skops.io.dump(content, draft, compression=zipfile.ZIP_DEFLATED)
 
 
 def load(path: FilePath) -> Any:
-    """Read what `save` wrote. Nothing in the file is run."""
+    """Read what `save` wrote, in this or any earlier release. Nothing in the file is run.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    estimator, Forest or Pipeline
+
+    Examples
+    --------
+    >>> qml.save(qml.GDINA([[1, 0], [0, 1]], "dina"), "model.skops")
+    >>> qml.load("model.skops").item_model
+    'dina'
+    """
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             with zipfile.ZipFile(file) as archive:
@@ -44,7 +81,7 @@ def load(path: FilePath) -> Any:
             if not isinstance(content, dict) or content.get("format") != "qml":
                 raise ModelFileError("It was not written by qml.save.")
             if content["version"] > FORMAT_VERSION:
-                raise ModelFileError("It comes from a later release: upgrade qml.")
+                raise ModelFileError(_LATER_RELEASE)
             return _decode(content["model"])
         except LimitError:
             raise
@@ -81,11 +118,30 @@ def _encode(value: Any) -> Any:
         return _encode(list(value))
     if isinstance(value, Mapping):
         return ["dict", [[_encode(key), _encode(member)] for key, member in value.items()]]
+    if isinstance(value, np.random.RandomState):
+        return ["RandomState", _encode(value.get_state())]
+    if isinstance(value, np.random.SeedSequence):
+        return ["SeedSequence", _encode(value.state)]
+    if isinstance(value, np.random.Generator) and type(bits := value.bit_generator) is PCG64:
+        return ["Generator", _encode(bits.seed_seq), _encode(bits.state)]
     if type(value) is Pipeline:
         return ["Pipeline", _encode(value.steps)]
     if type(value) is _public_class(type(value).__name__):
-        return ["object", type(value).__name__, _encode(vars(value))]
+        return _encode_object(value)
     raise InputError(f"qml.save stores qml's own models; it cannot store a {type(value).__name__}.")
+
+
+def _encode_object(model: Any) -> list[Any]:
+    name, state = type(model).__name__, vars(model)
+    schema = SCHEMAS.get(name, Schema())
+    stored_as = {argument: argument for argument in inspect.signature(type(model)).parameters}
+    stored_as |= {attribute: field for field, attribute in schema.fields.items()}
+    fields = {stored_as[key]: state[key] for key in stored_as if key in state}
+    if "_metadata_request" in state:  # left by set_fit_request and its like
+        routing = model.get_metadata_routing()
+        methods = re.findall(r"\bset_(\w+)_request\b", " ".join(dir(model)))
+        fields["requests"] = {method: getattr(routing, method).requests for method in methods}
+    return ["object", name, _encode(fields), schema.version]
 
 
 def _encode_column(column: pd.Index | pd.Series) -> list[Any]:
@@ -120,21 +176,40 @@ def _decode(stored: Any) -> Any:
             return {_decode(key): _decode(member) for key, member in pairs}
         case ["Pipeline", steps]:
             return Pipeline(_decode(steps))
-        case ["object", name, state]:
-            return _rebuild(name, _decode(state))
+        case ["RandomState", state]:
+            legacy = np.random.RandomState()
+            legacy.set_state(_decode(state))
+            return legacy
+        case ["SeedSequence", state]:
+            return np.random.SeedSequence(**_decode(state))
+        case ["Generator", seed, state]:
+            bits = PCG64(_decode(seed))
+            bits.state = _decode(state)
+            return np.random.Generator(bits)
+        case ["object", name, fields, *version]:
+            return _rebuild(name, _decode(fields), *version)
         case [kind, members]:
             return _COLLECTIONS[kind](map(_decode, members))
     raise ModelFileError(f"It holds a {type(stored).__name__}, which qml never stores.")
 
 
-def _rebuild(name: str, state: dict[str, Any]) -> Any:
+def _rebuild(name: str, fields: Fields, version: int = 1) -> Any:
     """Go through the constructor, so that it checks its arguments and newer ones take defaults."""
-    kind = _public_class(name)
+    kind, schema = _public_class(name), SCHEMAS.get(name, Schema())
     if kind is None:
         raise ModelFileError(f"It holds a {name}, which this release does not know.")
+    if version > schema.version:
+        raise ModelFileError(_LATER_RELEASE)
+    requests = fields.pop("requests", {})
+    for migrate in schema.migrations[version - 1 :]:
+        fields = migrate(fields)
+    state = {schema.fields.get(field, field): value for field, value in fields.items()}
     arguments = inspect.signature(kind).parameters.keys() & state.keys()
-    model = kind(**{argument: state[argument] for argument in arguments})
-    vars(model).update({key: state[key] for key in state.keys() - arguments})
+    model = kind(**{argument: state.pop(argument) for argument in arguments})
+    vars(model).update(state)
+    with config_context(enable_metadata_routing=True):
+        for method, request in requests.items():
+            getattr(model, f"set_{method}_request")(**request)
     return model
 
 

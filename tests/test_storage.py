@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -15,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 import qml
 from qml import storage
 from qml.errors import InputError, LimitError, ModelFileError
+from qml.schema import SCHEMAS, Schema
 
 # Written by qml 0.1.0, with that release's results for its responses. Never write these again:
 # they stand for the files that users hold.
@@ -120,6 +122,54 @@ def test_the_files_of_version_1_are_there():
     assert len(list(VERSION_1.glob("*.skops"))) == 3
 
 
+def test_only_the_schemas_fields_are_written(saved):
+    model = qml.load(saved)
+    model.pupils = ["Li Lei"]
+    qml.save(model, saved)
+    assert not hasattr(qml.load(saved), "pupils")
+
+
+def test_a_renamed_attribute_keeps_its_field(saved, monkeypatch):
+    n_iter, schema = qml.load(saved).n_iter_, SCHEMAS["GDINA"]
+    with monkeypatch.context() as patch:
+        renamed = Schema(schema.fields | {"n_iter_": "n_steps_"}, schema.migrations)
+        patch.setitem(SCHEMAS, "GDINA", renamed)
+        assert qml.load(saved).n_steps_ == n_iter
+        qml.save(qml.load(saved), saved)
+    assert qml.load(saved).n_iter_ == n_iter
+
+
+def test_a_migration_is_applied_once(file, monkeypatch):
+    qml.save(qml.GDI(0.9), file)
+    halve = Schema(migrations=[lambda fields: fields | {"cutoff": fields["cutoff"] / 2}])
+    monkeypatch.setitem(SCHEMAS, "GDI", halve)
+    qml.save(qml.load(file), file)
+    assert qml.load(file).cutoff == 0.45
+
+
+@pytest.mark.parametrize(
+    "seed", [np.random.RandomState, np.random.default_rng, np.random.SeedSequence]
+)
+def test_a_random_state_goes_on_where_it_was(test, file, seed):
+    model = qml.NIDA(test.q_matrix, "uniform", "mcmc", chain_length=20, random_state=seed(1))
+    with pytest.warns(UserWarning, match="not mixed"):
+        qml.save(model.fit(test.responses), file)
+        draws = [one.fit(test.responses).draws_ for one in (qml.load(file), model)]
+    np.testing.assert_array_equal(*draws)
+
+
+def test_metadata_requests_and_the_kind_of_output_are_kept(test, file):
+    X, q = test.responses.to_numpy(), test.q_matrix.to_numpy()
+    weights = np.arange(len(X)) % 3
+    with config_context(enable_metadata_routing=True):
+        model = qml.GDINA(q).set_fit_request(sample_weight="counts")
+        pipeline = make_pipeline(qml.Cleaner(q).set_output(transform="pandas"), model)
+        qml.save(pipeline, file)
+        loaded = qml.load(file).fit(X, counts=weights)
+    assert loaded[-1].n_persons_ == weights.sum()
+    assert isinstance(loaded[0].transform(X), pd.DataFrame)
+
+
 DAMAGE = {
     "empty": lambda data: b"",
     "text": lambda data: b"item,A1\n1,1\n",
@@ -161,6 +211,7 @@ def wrapped(model, version=storage.FORMAT_VERSION):
         ({"model": None}, "not written by qml.save"),
         (wrapped(None, storage.FORMAT_VERSION + 1), "later release: upgrade"),
         (wrapped(["object", "FutureDINA", ["dict", []]]), "FutureDINA, which this release"),
+        (wrapped(["object", "GDINA", ["dict", []], 99]), "later release: upgrade"),
         (wrapped(["object", "save", ["dict", []]]), "save, which this release"),
         (wrapped(LogisticRegression()), "LogisticRegression, which qml never stores"),
         (wrapped(["object", "GDINA", ["dict", []]]), "damaged or foreign"),
