@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 Fields = dict[str, Any]
 
 
@@ -35,6 +37,11 @@ class Schema:
 def _same(*names: str) -> dict[str, str]:
     """Fields that bear the names of their attributes."""
     return {name: name for name in names}
+
+
+def _one_point_each(fields: Fields) -> Fields:
+    is_fitted = "kept_items_" in fields
+    return fields | {"points_": np.ones(len(fields["kept_items_"]))} if is_fitted else fields
 
 
 _ESTIMATOR = _same("q_", "n_features_in_", "feature_names_in_")
@@ -66,7 +73,8 @@ SCHEMAS: dict[str, Schema] = {
     "Cleaner": Schema(
         _TRANSFORMER
         | _same("q_matrix_", "kept_items_", "key_", "booklets_", "log_")
-        | _same("min_answered_", "min_time_")
+        | _same("min_answered_", "min_time_", "points_"),
+        migrations=[_one_point_each],
     ),
     "QMatrixReviser": Schema(
         _ESTIMATOR | _same("q_matrix_", "probabilities_", "changes_", "doubtful_", "model_")

@@ -132,7 +132,7 @@ def _encode(value: Any) -> Any:
 
 
 def _encode_object(model: Any) -> list[Any]:
-    name, state = type(model).__name__, vars(model)
+    name, state = type(model).__name__, model.__getstate__()
     schema = SCHEMAS.get(name, Schema())
     stored_as = {argument: argument for argument in inspect.signature(type(model)).parameters}
     stored_as |= {attribute: field for field, attribute in schema.fields.items()}

@@ -1,15 +1,18 @@
 """The review sheet as a form: qml proposes changes, and the expert says which to accept."""
 
 import os
+import re
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from qml.data.cells import cell_mark
-from qml.data.limits import MAX_ITEM_FILE_CELLS
+from qml.data.cells import cell_mark, code_key
+from qml.data.formats import open_sheets
+from qml.data.item_files import item_source
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import validate_q_matrix
-from qml.data.raw_table import read_raw_table
+from qml.data.raw_table import find_table
 from qml.errors import InputError
 from qml.files import FilePath
 
@@ -18,6 +21,10 @@ Decisions = dict[tuple[Any, Any], bool]
 
 COLUMNS = ["item", "attribute", "change", "accept"]
 _CHANGES = ("add", "remove")  # of an entry that is 0, and of one that is 1
+_ENTRY = "entry"
+# What a spreadsheet makes of a name such as 1-2, and the names that it does not save as typed.
+_DATE = re.compile(r"\d{1,4}([-/.:月年]\w{1,4}){1,2}日?( 0?0:00(:00)?)?|[a-z]{3}[- ]\d+|\d{5}")
+_ALTERED = re.compile(r"0\d+|[\d.,]+[.,]\d*0|\d+([-/:]\d+)+|(\d+\.){2}\d+|\d+e\d+|\d{12,}")
 _ANSWERS = {
     "accept": 1.0,
     "accepted": 1.0,
@@ -48,7 +55,11 @@ def review_form(
         for entry in listed + own
     ]
     form = pd.DataFrame(rows, columns=[*COLUMNS, "status"])
-    return form.join(evidence.drop(columns=["item", "attribute", "expert", "revised"]))
+    form = form.join(evidence.drop(columns=["item", "attribute", "expert", "revised"]))
+    if any(_ALTERED.fullmatch(name) for axis in q.axes for name in name_keys(axis)):
+        # A spreadsheet saves 1.10 as 1.1, but leaves this text as it is.
+        form[_ENTRY] = [_entry_text(*entry) for entry in listed + own]
+    return form
 
 
 def accepted(form: pd.DataFrame) -> Decisions:
@@ -80,13 +91,13 @@ def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decision
             f"The review sheet needs one column {listing(absent)}; its headings are "
             f"{listing(sheet.columns)}. Edit the review_sheet.csv that qml analyze wrote."
         )
-    items, attributes = (dict(zip(name_keys(axis), axis, strict=True)) for axis in q.axes)
     changes = {name: present for present, name in enumerate(_CHANGES)}
+    written = sheet.iloc[:, headings.index(_ENTRY)] if _ENTRY in headings else [""] * len(sheet)
     decisions: Decisions = {}
-    for row in sheet.iloc[:, list(map(headings.index, COLUMNS))].to_numpy():
-        item, attribute, change, answer = row
+    rows = sheet.iloc[:, list(map(headings.index, COLUMNS))].to_numpy()
+    for (item, attribute, change, answer), text in zip(rows, written, strict=True):
         place = f"The review sheet's row for {shown(item)} and {shown(attribute)}"
-        entry = _one_of(item, items, place), _one_of(attribute, attributes, place)
+        entry = _find_entry(item, attribute, text, q, place)
         # A change that the Q-matrix already has is not undone.
         flip = _is_yes(answer, place) & (_one_of(change, changes, place) == q.loc[entry])
         if decisions.setdefault(entry, bool(flip)) != flip:
@@ -96,9 +107,36 @@ def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decision
 
 def _read_sheet(path: FilePath) -> pd.DataFrame:
     # The review sheet is the first in the workbook of results.
-    sheet = 1 if str(path).lower().endswith(".xlsx") else None
-    raw = read_raw_table(path, sheet, max_cells=MAX_ITEM_FILE_CELLS, allow_no_rows=True).filled()
+    source = item_source(path, None, None)
+    raw = find_table(open_sheets(source)[0], source, allow_no_rows=True).filled()
     return pd.DataFrame(raw.spellings[raw.codes], columns=raw.header)
+
+
+def _entry_text(item: Any, attribute: Any) -> str:
+    return f"[{item}] [{attribute}]"
+
+
+def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, place: str) -> Any:
+    """The entry that a row names, though a spreadsheet took the names for numbers or dates."""
+    cells = list(zip((item, attribute), q.axes, strict=True))
+    alike = [[name for name in names if code_key(name) == code_key(cell)] for cell, names in cells]
+    possible = [
+        found or (list(names) if _DATE.fullmatch(name_key(cell)) else [])
+        for found, (cell, names) in zip(alike, cells, strict=True)
+    ]
+    for entry in product(*possible):
+        if name_key(_entry_text(*entry)) == name_key(text):
+            return entry
+    named = []
+    for found, (cell, names) in zip(alike, cells, strict=True):
+        if len(found) > 1 and not _ALTERED.fullmatch(name_key(cell)):
+            raise InputError(
+                f"{place} could mean {listing(found)}, which a spreadsheet saves alike. Say which "
+                f"in a column {_ENTRY}, in the form {_entry_text(item, attribute)}."
+            )
+        known = dict(zip(name_keys(names), names, strict=True))
+        named.append(found[0] if len(found) == 1 else _one_of(cell, known, place))
+    return tuple(named)
 
 
 def _one_of(cell: Any, known: dict[str, Any], place: str) -> Any:

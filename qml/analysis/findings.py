@@ -109,6 +109,10 @@ def _fit(analysis: "Analysis") -> Iterator[Finding]:
     detail = f"{figures}; under {GOOD_FIT} is good, and up to {ACCEPTABLE_FIT} acceptable."
     if analysis.model.structure_.startswith("higher_order"):
         detail += " The attributes are linked by one general ability (a higher-order structure)."
+    if n_apart := analysis.fit.get("pairs_left_out"):
+        detail += (
+            f" They leave out {counted(n_apart, 'pair')} of items that nobody answered both of."
+        )
     if values.empty:
         yield Finding("warning", "fit", "The model's fit could not be judged.")
     elif values.max() < GOOD_FIT:

@@ -37,7 +37,20 @@ def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
         for name, chances in pd.DataFrame(model.predict_strategy_proba(X)).items():
             extras[f"strategy_{name}_probability"] = chances.to_numpy()
     mastery = mastery.assign(**extras)
-    return mastery if any(mastery.index.names) else mastery.rename_axis("person")
+    mastery = mastery if any(mastery.index.names) else mastery.rename_axis("person")
+    own = cleaned.person_columns
+    return mastery if own is None or not own.shape[1] else _with_own_columns(mastery, own)
+
+
+def _with_own_columns(mastery: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """The input's columns go last, so that those of the diagnosis keep their places."""
+    taken, headings = {*mastery.columns, *mastery.index.names}, []
+    for heading in own.columns:
+        while heading in taken:
+            heading = f"{heading} (input)"
+        taken.add(heading)
+        headings.append(heading)
+    return pd.concat([mastery, own.set_axis(headings, axis=1).set_axis(mastery.index)], axis=1)
 
 
 def profile_table(model: Any) -> pd.DataFrame:

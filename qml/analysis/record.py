@@ -20,6 +20,8 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "skops", "mat
 
 def make_record(settings: dict[str, Any], seed: int | None = None) -> dict[str, Any]:
     """The settings, seed and versions, as values that JSON can hold."""
+    # The record is passed around with the results, so it says only whether there was a key.
+    settings = settings | ({"key": settings["key"] is not None} if "key" in settings else {})
     versions = {"qml": qml.__version__, "python": platform.python_version()}
     return {
         "settings": json.loads(json.dumps(_with_text_keys(settings), default=_plain)),

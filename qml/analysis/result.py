@@ -60,7 +60,8 @@ class Analysis:
     q_checks : DataFrame
         `check_q_matrix` on the expert's Q-matrix and, if it differs, the revised one.
     mastery, items, attributes : DataFrame
-        See `person_table`, `item_table` and `attribute_table`.
+        See `person_table`, `item_table` and `attribute_table`. `mastery` ends with the input's
+        columns that are not items.
     parameters : DataFrame
         Every estimate with its standard error and interval.
     gaps : Gaps

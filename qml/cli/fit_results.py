@@ -68,6 +68,8 @@ def summary(model: Any, cleaned: Cleaned, tables: Tables) -> str:
         lines.append(f"Items set aside: {listing(every_item[~cleaned.cleaner.kept_items_])}.")
     if len(cleaned.log):
         lines.append(f"Cleaning made {len(cleaned.log):,} log entries; qml check shows them.")
+    warned = cleaned.log[(cleaned.log["subject"] == "test") & (cleaned.log["action"] == "warning")]
+    lines += [f"Warning: {row.reason} {row.remedy}" for row in warned.itertuples()]
     if len(violations):
         lines.append(
             f"More mastery lowers a chance, by up to {violations['fall'].max():.3f}, on item "
@@ -80,6 +82,16 @@ def summary(model: Any, cleaned: Cleaned, tables: Tables) -> str:
     return "\n".join([*lines, "", attributes.round(3).to_string(index_names=False)])
 
 
+def _with_reasons(choice: pd.DataFrame) -> pd.DataFrame:
+    """Say why a cell is blank: the Wald test has nothing to test there."""
+    why = "no simpler than gdina on the profiles that are possible, so not tested"
+    reasons = [
+        f"{', '.join(choice.columns[blank])}: {why}" if blank.any() else ""
+        for blank in choice.isna().to_numpy()
+    ]
+    return choice.assign(reason=reasons) if any(reasons) else choice
+
+
 def _detailed_tables(model: Any, cleaned: Cleaned) -> Tables:
     """The other tables. All are always written, so that none is left over from an earlier fit."""
     choice = getattr(model, "item_choice_", None)
@@ -87,6 +99,6 @@ def _detailed_tables(model: Any, cleaned: Cleaned) -> Tables:
         "mastery": mastery_table(model, cleaned),
         **item_and_parameter_tables(model, cleaned),
         "profiles": profile_table(model),
-        "item_choice": pd.DataFrame() if choice is None else choice,
+        "item_choice": pd.DataFrame() if choice is None else _with_reasons(choice),
         "cleaning_log": cleaned.log,
     }

@@ -14,9 +14,9 @@ from qml.analysis.labels import labelled
 from qml.arrays import Booleans
 from qml.cli.options import Reading, Screening
 from qml.data.cleaning import Cleaned, clean
+from qml.data.headings import is_heading
 from qml.data.item_files import counted_from_one, read_item_table, upright
 from qml.data.limits import MAX_SCORE
-from qml.data.names import name_keys
 from qml.engine.item_choice import CHOICE_RULES
 from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError
@@ -30,7 +30,6 @@ _OTHER_MODELS = {
     "mix-dina": "MixDINA",
 }
 _CHAIN_SETTINGS = ("n_chains", "chain_length", "burn_in", "prior_ceiling")
-_STEP_HEADINGS = ("step", "cat", "category", "步骤")
 
 Layout = tuple[pd.DataFrame, Callable[[pd.DataFrame, Booleans], Any]]
 """The Q-matrix to clean by, and the estimator's `q` given what is left of it and of its items."""
@@ -55,7 +54,7 @@ class Request:
         X = reading.recorded_responses(responses)
         q, own_q = _read_layout(name, q_files, reading, X.columns)
         top = options.get("max_score", MAX_SCORE if name == "polytomous" else 1)
-        cleaned = labelled(clean(X, q, max_score=top, **reading.codes(), **screening.options()))
+        cleaned = labelled(clean(X, q, max_score=top, **reading.codes(X), **screening.options()))
         kept = cleaned.cleaner.kept_items_
         if name not in _OTHER_MODELS:
             names = read_item_models(by_item, cleaned.cleaner.q_, default=name)
@@ -108,8 +107,8 @@ def _read_layout(name: str, paths: list[Path], reading: Reading, items: pd.Index
         raise InputError(f"--strategy does not apply to --model {name}.")
     if name == "polytomous":
         table = read(paths[0])
-        for heading, key in zip(table.columns, name_keys(table.columns), strict=True):
-            if key in _STEP_HEADINGS:
+        for heading in table.columns:
+            if is_heading(heading, "step"):
                 return _steps(table.set_index(heading, append=True))
     return reading.q_matrix(paths[0], items), lambda left, kept: left
 

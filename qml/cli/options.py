@@ -30,7 +30,10 @@ if TYPE_CHECKING:
     from qml.data.codes import Coding
 
 ResponsesFile = Annotated[
-    Path, typer.Argument(metavar="RESPONSES", help="Persons by items: CSV, TSV, xlsx or SPSS.")
+    Path,
+    typer.Argument(
+        metavar="RESPONSES", help="Persons by items: text, xlsx, SPSS, Stata, R or JSON lines."
+    ),
 ]
 QMatrixFile = Annotated[
     Path, typer.Argument(metavar="Q", help="The Q-matrix, items by attributes.")
@@ -69,25 +72,35 @@ class Reading:
     wrong: Annotated[Codes, option("CODES", "Codes to score 0; 'blank' is an empty cell.")] = None
     not_administered: Annotated[Codes, option("CODES", "Codes for an item not given.")] = None
     not_reached: Annotated[Codes, option("CODES", "Codes for an item not reached.")] = None
+    right: Annotated[Codes, option("CODES", "Codes to score 1, such as correct or 10,11.")] = None
     key: Annotated[Path | None, option("FILE", "Answer key to score raw choices by.")] = None
     long: Annotated[
         str | None, option("PERSON,ITEM,SCORE", "Headings of a table with a row for each answer.")
     ] = None
+    attempt: Annotated[
+        str | None, option("RULE", "Which repeat counts in such a table: first, last or best.")
+    ] = None
+    transposed: Annotated[
+        bool, typer.Option("--transposed", help="The responses have items in rows.")
+    ] = False
     id_column: Annotated[str | None, option("HEADING", "The column of person IDs.")] = None
     sheet: Annotated[str | None, option("NAME", "The worksheet with the responses.")] = None
     q_sheet: Annotated[str | None, option("NAME", "The worksheet with the Q-matrix.")] = None
     encoding: Annotated[str | None, option("NAME", "Encoding of text files, such as big5.")] = None
 
-    def codes(self) -> dict[str, Any]:
-        """The declared codes and the key, as keywords of `qml.clean` and `qml.read_responses`."""
+    def codes(self, X: "DataFrame | None" = None) -> dict[str, Any]:
+        """The declared codes, and the key (by default, that in X's file), for `qml.clean`."""
         from qml.data.item_files import read_key
+        from qml.data.response_files import OWN_KEY
 
+        own_key = None if X is None else X.attrs.get(OWN_KEY)
         return {
             "missing_codes": _split(self.missing),
             "wrong_codes": _split(self.wrong),
             "not_administered_codes": _split(self.not_administered),
             "not_reached_codes": _split(self.not_reached),
-            "key": read_key(self.key, encoding=self.encoding) if self.key else None,
+            "right_codes": _split(self.right),
+            "key": read_key(self.key, encoding=self.encoding) if self.key else own_key,
         }
 
     def q_matrix(self, path: Path, items: "Index") -> "DataFrame":
@@ -101,9 +114,9 @@ class Reading:
     def recorded_responses(self, path: Path, coding: "Coding | None" = None) -> "DataFrame":
         """The responses with their codes (or those of `coding`) and raw choices still in place."""
         from qml.data.codes import Coding
-        from qml.data.response_files import read_recorded
+        from qml.data.response_files import Layout, read_recorded
 
-        return read_recorded(path, coding or Coding(**self.codes()), **self.layout())
+        return read_recorded(path, coding or Coding(**self.codes()), Layout(**self.layout()))
 
     def recorded(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
         """The responses as recorded, and the Q-matrix."""
@@ -116,7 +129,7 @@ class Reading:
 
         from qml.data.cleaning import clean
 
-        return clean(X, q, **self.codes(), **options)
+        return clean(X, q, **self.codes(X), **options)
 
     def layout(self) -> dict[str, Any]:
         """Where the responses stand in their file, as keywords of `qml.read_responses`."""
@@ -125,12 +138,14 @@ class Reading:
             "encoding": self.encoding,
             "id_column": self.id_column,
             "long": _split([self.long]) if self.long else None,
+            "attempt": self.attempt,
+            "transposed": self.transposed,
         }
 
 
 @dataclass(frozen=True)
 class Screening:
-    """Which persons cleaning sets aside from the fit."""
+    """Which persons and answers cleaning sets aside from the fit."""
 
     min_answered: Annotated[
         float, typer.Option(metavar="SHARE", help="Least share of a person's items to be answered.")
@@ -139,13 +154,16 @@ class Screening:
     min_time: Annotated[
         float | None, option("TIME", "Least mean time for an answer, in the unit of --times.")
     ] = None
+    trailing_zeros: Annotated[
+        int | None, option("N", "Take a last run of N or more zeros as not reached.")
+    ] = None
 
     def options(self) -> dict[str, Any]:
         """Keywords of `qml.clean`."""
         from qml.data.reading import read_responses
 
         times = read_responses(self.times) if self.times else None
-        return {"min_answered": self.min_answered, "times": times, "min_time": self.min_time}
+        return vars(self) | {"times": times}
 
 
 def shared(command: Callable[..., None]) -> Callable[..., None]:

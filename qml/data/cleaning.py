@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -24,9 +24,16 @@ from qml.data.q_checks import check_q_matrix
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.recorded import Recorded, score_recorded, with_items
 from qml.data.responses import as_responses
+from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
 
-CODE_OPTIONS = ("missing_codes", "wrong_codes", "not_administered_codes", "not_reached_codes")
+CODE_OPTIONS = (
+    "missing_codes",
+    "wrong_codes",
+    "not_administered_codes",
+    "not_reached_codes",
+    "right_codes",
+)
 _UNSEEN = (Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
 
 
@@ -47,6 +54,8 @@ class Cleaned:
         False where a code said not administered or not reached; None without such codes.
     cleaner : Cleaner
         Replays this cleaning on the next cohort.
+    person_columns : DataFrame, or None for an array
+        The input's columns that are not items, such as names and classes.
     """
 
     responses: Table
@@ -55,6 +64,7 @@ class Cleaned:
     set_aside: Booleans
     administered: Table
     cleaner: "Cleaner"
+    person_columns: pd.DataFrame | None = None
 
     @property
     def sample_weight(self) -> Floats:
@@ -112,7 +122,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     q : DataFrame or array-like of shape (n_items, n_attributes)
-    missing_codes, wrong_codes, not_administered_codes, not_reached_codes, key
+    missing_codes, wrong_codes, not_administered_codes, not_reached_codes, right_codes, key
         As for `qml.read_responses`.
     min_answered : float
         The share of a person's items that must be answered. Booklet gaps do not count.
@@ -120,10 +130,15 @@ class Cleaner(TransformerMixin, BaseEstimator):
         The least mean time for an answer. By default, a fifth of the median person's.
     max_score : int
         The highest score, for items with partial credit.
+    trailing_zeros : int, optional
+        Treat a person's last run of so many zeros or more as not reached.
 
     Attributes
     ----------
     log_ : DataFrame
+        Its rows on persons are never saved.
+    points_ : ndarray of shape (n_items,)
+        What each item is worth, where the responses hold points in place of 1.
     q_matrix_ : DataFrame or ndarray
         Without what was set aside.
     kept_items_ : ndarray of bool, shape (n_items,)
@@ -145,6 +160,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
         min_answered: float = 0.5,
         min_time: float | None = None,
         max_score: int = 1,
+        right_codes: Any = (),
+        trailing_zeros: int | None = None,
     ) -> None:
         self.q = q
         self.missing_codes = missing_codes
@@ -155,6 +172,15 @@ class Cleaner(TransformerMixin, BaseEstimator):
         self.min_answered = min_answered
         self.min_time = min_time
         self.max_score = max_score
+        self.right_codes = right_codes
+        self.trailing_zeros = trailing_zeros
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is saved or copied names no person."""
+        state = dict(super().__getstate__())
+        if "log_" in state:
+            state["log_"] = self.log_[self.log_["subject"] != "person"]
+        return state
 
     def fit(self, X: Table, y: None = None, *, times: Table = None) -> Self:
         """Find the items and persons to set aside; `times` is as for `clean`."""
@@ -182,7 +208,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def for_next_cohort(self) -> Self:
         """A copy to save with a model: it names no person, and needs no file of the key."""
         cleaner = copy.copy(self)
-        cleaner.key, cleaner.log_ = self.key_, self.log_[self.log_["subject"] != "person"]
+        cleaner.key = self.key_
         return cleaner
 
     def keep_everything(self) -> Self:
@@ -191,6 +217,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         self.q_matrix_ = self.q_.like_input(self.q_.entries)
         self.kept_items_ = np.ones(len(self.q_.items), dtype=bool)
         self.booklets_ = np.zeros((0, len(self.q_.items)), dtype=bool)
+        self.points_ = np.ones(len(self.q_.items))
         self.min_answered_ = 0.0
         self.min_time_: float | None = 0.0
         return self
@@ -225,7 +252,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
         log, q = Log(), validate_q_matrix(self.q)
         self.key_ = _as_key(self.key)
         recorded = score_recorded(as_responses(X), q, self.coding(), self.max_score, log)
-        self.q_ = q = recorded.q
+        self.q_, self.points_ = recorded.q, recorded.points
+        q, recorded = recorded.q, self._without_zero_runs(recorded, log)
         set_aside = self._screen(recorded, times, log, learn=True)
         if set_aside.all():
             reason = log.frame()["reason"].iloc[-1]
@@ -239,6 +267,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         )
         log.add("constant items", "attribute", q.attributes[~measured], "set aside", reason, remedy)
         item_gates.suspect_items(scores.compress(kept, axis=1), q.items[kept], log)
+        item_gates.trailing_zeros(scores.compress(kept, axis=1), q.entries[kept][:, measured], log)
         item_gates.sample_size(len(scores), int(measured.sum()), log)
         self.q_matrix_ = _part(q, kept, measured)
         self.log_ = log.frame()
@@ -247,6 +276,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def _check_options(self, times: Table) -> None:
         require_number("min_answered", self.min_answered, Real, 0, 1)
         require_number("max_score", self.max_score, Integral, 1, MAX_SCORE)
+        if self.trailing_zeros is not None:
+            require_number("trailing_zeros", self.trailing_zeros, Integral, 1)
         if self.min_time is not None:
             require_number("min_time", self.min_time, Real, 0)
             if times is None:
@@ -255,7 +286,20 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def _score(self, X: Table, log: Log) -> Recorded:
         check_is_fitted(self, "kept_items_")
         table = with_items(as_responses(X), self.q_, ~self.kept_items_)
-        return score_recorded(table, self.q_, self.coding(), self.max_score, log)
+        recorded = score_recorded(table, self.q_, self.coding(), self.max_score, log, self.points_)
+        return self._without_zero_runs(recorded, log)
+
+    def _without_zero_runs(self, recorded: Recorded, log: Log) -> Recorded:
+        if self.trailing_zeros is None:
+            return recorded
+        runs = zero_runs(recorded.responses.scores, self.trailing_zeros)
+        recorded.responses.scores[runs] = MISSING
+        reason = f"The last zeros of {runs.any(axis=1).sum():,} persons were taken as not reached."
+        log.remark("codes", "recoded", reason)
+        declared = Meaning.UNDECLARED if recorded.meanings is None else recorded.meanings
+        return replace(
+            recorded, meanings=np.where(runs, Meaning.NOT_REACHED, declared).astype("i1")
+        )
 
     def _screen(self, recorded: Recorded, times: Table, log: Log, learn: bool = False) -> Booleans:
         """The persons to set aside. Unless learning, none depends on the others in the table."""
@@ -277,7 +321,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
             )
         return (
             person_gates.too_few_answers(answered, given, self.min_answered_, persons, log)
-            | person_gates.same_option(recorded.choices(self.coding()), persons, log)
+            | person_gates.same_option(recorded.choices(), persons, log)
             | person_gates.too_fast(pace, self.min_time_ or 0, persons, log)
         )
 
@@ -291,7 +335,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
         kept, items = self.kept_items_, recorded.q.items[self.kept_items_]
         unseen = recorded.declared(*_UNSEEN)
         # A mask that came and went with the batch would make one person's result depend on others.
-        if unseen is None and not set(self.coding().meanings.values()).isdisjoint(_UNSEEN):
+        has_codes = not set(recorded.coding.meanings.values()).isdisjoint(_UNSEEN)
+        if unseen is None and (has_codes or self.trailing_zeros):
             unseen = np.zeros(recorded.responses.scores.shape, dtype=bool)
         return Cleaned(
             responses=recorded.label(recorded.responses.scores.compress(kept, axis=1), items),
@@ -300,6 +345,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
             set_aside=set_aside,
             administered=None if unseen is None else recorded.label(~unseen[:, kept], items),
             cleaner=self,
+            person_columns=recorded.person_columns(),
         )
 
 

@@ -1,9 +1,10 @@
 """Declared codes and answer keys: from what was recorded to a score."""
 
+import copy
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from enum import IntEnum
-from math import isfinite, isnan, nan
+from math import nan
 from string import ascii_lowercase, digits
 from typing import Any
 
@@ -11,9 +12,13 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Integers, Table
-from qml.data.cells import cell_number
-from qml.data.names import listing, name_key, repeated_names, shown
+from qml.data.cells import cell_number, code_key
+from qml.data.names import has_names, listing, name_key, repeated_names, shown
+from qml.data.numbering import find_items
 from qml.errors import InputError
+
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?")
+_FEWEST_PERSONS = 5  # fewer may well be wrong throughout
 
 
 class Meaning(IntEnum):
@@ -24,18 +29,11 @@ class Meaning(IntEnum):
     WRONG = 2
     NOT_ADMINISTERED = 3
     NOT_REACHED = 4
+    RIGHT = 5
 
     @property
     def words(self) -> str:
         return self.name.lower().replace("_", " ")
-
-
-def code_key(cell: object) -> float | str:
-    """One value for all the spellings of a code, such as 9, 9.0 and "9"; "" for a null."""
-    if cell is None or cell is pd.NA or (isinstance(cell, float | np.floating) and isnan(cell)):
-        return ""
-    number = cell_number(cell)
-    return number if isfinite(number) else name_key(str(cell))
 
 
 class Coding:
@@ -48,23 +46,63 @@ class Coding:
         not_administered_codes: Any = (),
         not_reached_codes: Any = (),
         key: Any = None,
+        right_codes: Any = (),
     ) -> None:
         self.key = {} if key is None else _parse_key(key)
         self.meanings: dict[float | str, Meaning] = {}
-        declared = (missing_codes, wrong_codes, not_administered_codes, not_reached_codes)
-        for meaning, codes in zip(list(Meaning)[1:], declared, strict=True):
+        declared = {
+            Meaning.RIGHT: right_codes,
+            Meaning.MISSING: missing_codes,
+            Meaning.WRONG: wrong_codes,
+            Meaning.NOT_ADMINISTERED: not_administered_codes,
+            Meaning.NOT_REACHED: not_reached_codes,
+        }
+        for meaning, codes in declared.items():
             for code in several(codes):
                 self._declare("" if code_key(code) == "blank" else code_key(code), meaning)
-        self._options = _options(set().union(*self.key.values()))
+        self._answers: set[float | str] = set().union(*self.key.values())
+        self._options = _options(self._answers)
 
     def __bool__(self) -> bool:
         return bool(self.key or self.meanings)
+
+    def knows(self, code: float | str) -> bool:
+        """Whether a `code_key` is declared, or is a right answer in the key."""
+        return code in self.meanings or code in self._answers
+
+    def for_items(self, names: pd.Index, *aliases: pd.Index) -> "Coding":
+        """A copy whose key goes by these names, if it has them in other words, such as by number.
+
+        Each of `aliases` holds further names of the same things.
+        """
+        coding = copy.copy(self)
+        for labels in filter(has_names, (*aliases, names)) if self.key else ():
+            if (places := find_items(pd.Index(self.key), labels)) is not None:
+                coding.key = dict(zip(map(name_key, names[places]), self.key.values(), strict=True))
+                break
+        return coding
+
+    def check_fit_of_key(self, scores: Mapping[Hashable, Table]) -> None:
+        """Raise if nobody gives the key's answers, as when the text of either is garbled."""
+        keyed = {item: self.key[name_key(item)] for item in scores if name_key(item) in self.key}
+        foreign = [item for item in keyed if not all(str(a).isascii() for a in keyed[item])]
+        for items in (list(keyed), foreign):
+            right, wrong = (sum((scores[at] == mark).sum() for at in items) for mark in (1, 0))
+            if len(items) > 1 and not right and wrong >= _FEWEST_PERSONS * len(items):
+                raise InputError(
+                    f"Nobody gave the key's answer to any of the items {listing(items)}. Check "
+                    "that the key spells the options as the responses do. If either file is in "
+                    "an encoding such as big5 or cp1251, name it (--encoding, encoding=)."
+                )
 
     def _declare(self, code: float | str, meaning: Meaning) -> None:
         if self.meanings.setdefault(code, meaning) != meaning:
             earlier = self.meanings[code].words
             raise InputError(f"The code {shown(code)} is declared {earlier} and {meaning.words}.")
-        if not self.key and (code == 1 or (code == 0 and meaning != Meaning.WRONG)):
+        own = {0.0: [Meaning.WRONG], 1.0: [Meaning.RIGHT]}
+        if Meaning.RIGHT in self.meanings.values():  # as where 1 is wrong and 2 is right
+            own[1].append(Meaning.WRONG)
+        if not self.key and isinstance(code, float) and meaning not in own.get(code, [meaning]):
             raise InputError(f"{shown(code)} is a score, and cannot be declared {meaning.words}.")
         if any(code in answers for answers in self.key.values()):
             raise InputError(f"{shown(code)} is in the answer key and declared {meaning.words}.")
@@ -73,12 +111,18 @@ class Coding:
         """One item's scores, and the `Meaning` of each cell. Undeclared codes stay as they are."""
         places, spellings = pd.factorize(cells)
         spellings = [*spellings.tolist(), nan]  # a null has the place -1
-        meanings = np.array([self._meaning(cell) for cell in spellings], dtype=np.int8)
         scores = np.array([cell_number(cell) for cell in spellings])
-        if name_key(item) in self.key:
-            answered = np.flatnonzero((meanings == Meaning.UNDECLARED) & ~np.isnan(scores))
+        is_keyed, is_gap = name_key(item) in self.key, np.isnan(scores)
+        if is_keyed and not self.is_choice(item):  # a key of "None" makes that an answer
+            is_gap &= [code_key(cell) not in self._answers for cell in spellings]
+        meanings = np.array(list(map(self._meaning, spellings, is_gap)), dtype=np.int8)
+        if is_keyed:
+            answered = np.flatnonzero((meanings == Meaning.UNDECLARED) & ~is_gap)
             scores[answered] = self._mark([spellings[place] for place in answered], item)
+        elif (np.isfinite(scores) & (meanings == Meaning.RIGHT)).any():
+            _check_ones(scores[meanings == Meaning.UNDECLARED], item)
         scores[meanings != Meaning.UNDECLARED] = nan
+        scores[meanings == Meaning.RIGHT] = 1
         scores[meanings == Meaning.WRONG] = 0
         if np.isinf(scores).any():
             scores = np.where(np.isinf(scores), np.array(spellings, dtype=object), scores)
@@ -89,8 +133,8 @@ class Coding:
         answers = self.key.get(name_key(item))
         return answers is not None and _option_kind(answers) in self._options
 
-    def _meaning(self, cell: object) -> Meaning:
-        usual = self.meanings.get("") if isnan(cell_number(cell)) else None
+    def _meaning(self, cell: object, is_gap: bool) -> Meaning:
+        usual = self.meanings.get("") if is_gap else None
         return self.meanings.get(code_key(cell), usual or Meaning.UNDECLARED)
 
     def _mark(self, choices: list[object], item: Hashable) -> list[bool]:
@@ -103,7 +147,25 @@ class Coding:
                 "key. Say what each code means, with --missing or --wrong on the command line, or "
                 "missing_codes= or wrong_codes= in Python. Scored answers need no key."
             )
-        return [code_key(cell) in answers for cell in choices]
+        return [not answers.isdisjoint(_readings(cell)) for cell in choices]
+
+
+def _check_ones(undeclared: Table, item: Hashable) -> None:
+    if 1 in undeclared:
+        raise InputError(
+            f"Item {shown(item)} holds 1 beside a code for a right answer. If 1 is right too, add "
+            "it to --right (right_codes=); if it stands for a wrong answer, declare that. For "
+            "partial credit, use qml fit --model polytomous."
+        )
+
+
+def _readings(answer: object) -> set[float | str]:
+    """What an answer may mean: 1,250 is a thousand and more, or one and a quarter."""
+    text = name_key(str(answer))
+    if not _THOUSANDS.fullmatch(text):
+        return {code_key(answer)}
+    whole = float(re.sub("[, ]", "", text))
+    return {whole} if text.endswith("000") else {whole, code_key(answer)}
 
 
 def several(values: Any) -> Iterable[Any]:
@@ -123,7 +185,7 @@ def _parse_key(key: Any) -> dict[str, set[float | str]]:
     parsed = {}
     for item, answer in key.items():
         accepted = answer.split("|") if isinstance(answer, str) else several(answer)
-        parsed[name_key(item)] = {code_key(option) for option in accepted}
+        parsed[name_key(item)] = set().union(*map(_readings, accepted))
         if answer is None or "" in parsed[name_key(item)]:
             raise InputError(f"The answer key gives no answer for item {shown(item)}.")
     return parsed

@@ -1,64 +1,130 @@
-"""The rows of a text file, a workbook or an SPSS file, as lists of text."""
+"""The sheets of a text file, a workbook or a statistics package's file, as rows of text."""
 
 import csv
 import io
+import json
 import os
+import re
 import warnings
-import zipfile
-from collections.abc import Iterator
-from contextlib import closing
-from math import isfinite
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
-from statistics import median
 from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 
-from qml.data.cells import cell_mark
-from qml.data.encodings import find_encoding
-from qml.data.limits import MAX_COLUMNS, MAX_FILE_BYTES, check_limit
-from qml.data.names import listing, name_key
-from qml.errors import DataWarning, InputError
+from qml.data.cells import as_text, code_key
+from qml.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, check_limit
+from qml.data.names import has_names, is_numbering, numbered
+from qml.data.workbooks import workbook_sheets
+from qml.errors import InputError
 from qml.files import FilePath
 
 Rows = Iterator[list[str]]
 
-_SEPARATORS = "\t;,|，"
-_HEAD_CHARACTERS = 2**18
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_CODE_PAGES = ["gb18030", "cp1252"]  # given more, the detector takes short GBK files for Big5
+# The detector is made for prose: in a longer sample, a few characters that keep recurring, as in
+# 第1题, 第2题, count against GBK.
+_SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]?){14}")
+_SEPARATORS = "\t;,|， "
+_HEAD_CHARACTERS, _HEAD_LINES = 2**18, 60
+_NOT_READ = {
+    ".parquet": "Parquet",
+    ".feather": "Feather",
+    ".sas7bdat": "SAS",
+    ".xpt": "SAS",
+    ".mat": "MATLAB",
+    ".ods": "OpenDocument",
+    ".numbers": "Numbers",
+    ".json": "JSON",
+}
 
 
-def open_rows(
-    path: FilePath,
-    sheet: str | int | None,
-    encoding: str | None,
-    keep_spss_codes: bool,
-    max_cells: int,
-) -> tuple[Rows, bool]:
-    """A file's rows, and whether they are text, in which a row's length means something."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Expected the path of a file; received {type(path).__name__}.")
-    size = Path(path).stat().st_size
+@dataclass(frozen=True)
+class Source:
+    """A file, and how to read it.
+
+    Attributes
+    ----------
+    declared : container
+        The codes that the user has given a meaning. Other user-missing codes of SPSS are gaps.
+    is_companion : bool
+        Whether the file goes with the responses, as a key does. The one `encoding` that a command
+        takes is then for it only if it is not Unicode.
+    """
+
+    path: FilePath
+    sheet: str | int | None = None
+    encoding: str | None = None
+    max_cells: int = MAX_CELLS
+    declared: Container[float | str] = ()
+    is_companion: bool = False
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def check_cells(self, count: int) -> None:
+        """Raise if the file has too many cells."""
+        check_limit(count, self.max_cells, "cells in such a file", f"Is {self} the right file?")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows of text, which can be read once.
+
+    A text file has a `separator`, and its `lines` may be read in place of its rows.
+    """
+
+    title: str
+    rows: Rows
+    visible: bool = True
+    separator: str | None = None
+    first_lines: Sequence[str] = ()
+    lines: Iterable[str] = ()
+
+    def peek(self) -> tuple[list[list[str]], "Sheet"]:
+        """The first rows that are not empty, and the sheet to go on with."""
+        head = list(islice(self.rows, _HEAD_LINES))
+        return [row for row in head if any(row)], replace(self, rows=chain(head, self.rows))
+
+
+def open_sheets(source: Source) -> list[Sheet]:
+    """The tables in a file, none of which is read before its rows are asked for."""
+    if not isinstance(source.path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file; received {type(source.path).__name__}.")
+    path = Path(source.path)
+    size, suffix = path.stat().st_size, path.suffix.lower()
     check_limit(size, MAX_FILE_BYTES, "bytes in a file", "Split it by persons.")
-    with Path(path).open("rb") as file:
-        if size > max_cells:
-            check_cells(_count_cells(file), max_cells, path)
+    if suffix in _NOT_READ:
+        raise InputError(f"qml does not read {_NOT_READ[suffix]} files. Save {source} as CSV.")
+    with path.open("rb") as file:
+        if size > source.max_cells:
+            source.check_cells(_count_cells(file))
         # A pipe has no size to check beforehand.
         content = file.read(size or MAX_FILE_BYTES + 1)
     check_limit(len(content), MAX_FILE_BYTES, "bytes in a file")
     if content.startswith(b"PK\x03\x04"):
-        return _workbook_rows(content, path, sheet), False
-    if sheet is not None:
-        raise InputError(f"A sheet was chosen, but {path} is not an xlsx workbook.")
-    if content.startswith((b"$FL2", b"$FL3")):
-        return _spss_rows(path, encoding, keep_spss_codes, max_cells), False
+        return [Sheet(*sheet) for sheet in workbook_sheets(content, path, MAX_FILE_BYTES)]
     if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old (.xls) or locked workbook. Save it as .xlsx or CSV.")
-    return _text_rows(content, path, encoding), True
-
-
-def check_cells(count: int, max_cells: int, path: FilePath) -> None:
-    """Raise if a file has too many cells."""
-    check_limit(count, max_cells, "cells in such a file", f"Is {path} the right file?")
+        raise InputError(f"{source} is an old (.xls) or locked workbook. Save it as .xlsx or CSV.")
+    suffix = ".sav" if content.startswith((b"$FL2", b"$FL3")) else suffix
+    if suffix not in _PACKAGES:
+        return [_text_sheet(content, source)]
+    name, read = _PACKAGES[suffix]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about labels and classes, not used here
+            return [Sheet(title, _frame_rows(table)) for title, table in read(source).items()]
+    except ImportError as error:
+        raise InputError(
+            f"Reading {name} files needs a package: pip install {error.name}"
+        ) from None
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library has its own ways to fail on a damaged file
+        raise InputError(f"{source} cannot be read as {name} ({error}). Save it as CSV.") from None
 
 
 def _count_cells(file: BinaryIO) -> int:
@@ -71,117 +137,114 @@ def _count_cells(file: BinaryIO) -> int:
     return int(counts[0] + counts[1:].max())
 
 
-def _text_rows(content: bytes, path: FilePath, encoding: str | None) -> Rows:
-    remedy = "Save it as CSV or .xlsx, or name its encoding (--encoding, encoding=)."
-    encoding = encoding or find_encoding(content)
-    if encoding is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16, GBK or Windows-1252. {remedy}")
+def _text_sheet(content: bytes, source: Source) -> Sheet:
+    import chardet
+    import clevercsv
+
+    encoding = source.encoding
+    if not encoding or source.is_companion:
+        choices = _UNICODE if encoding else _UNICODE + _CODE_PAGES
+        size = max(next(_SAMPLE.finditer(content)).end(), 1)
+        found = chardet.detect(
+            content, max_bytes=size, include_encodings=choices, no_match_encoding=None
+        )
+        encoding = found["encoding"] or encoding
+    not_text = InputError(
+        f"{source} is not {encoding or 'readable'} text. Save it as CSV or .xlsx, or name its "
+        "encoding (--encoding, encoding=)."
+    )
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8", newline="")
         head = text.read(_HEAD_CHARACTERS)
-        if "\0" in head:
-            raise InputError(f"{path} is not {encoding} text. {remedy}")
-        text.seek(0)
-        text.read(head.startswith("\ufeff"))
-        separator = _find_separator(head)
-        widest = max((line.count(separator) + 1 for line in head.splitlines()), default=0)
-        check_limit(widest, MAX_COLUMNS, "columns", "Persons go in rows and items in columns.")
-        lines = map(str.strip, text) if separator == " " else text
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        yield from reader
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}; try utf-8, gb18030 or big5.") from None
     except UnicodeError:
-        raise InputError(f"{path} is not {encoding} text. {remedy}") from None
-    except csv.Error as error:
-        raise InputError(
-            f"{path} has an unmatched quotation mark at or before line {reader.line_num} ({error})."
-        ) from None
+        raise not_text from None
+    if "\0" in head or not encoding:
+        raise not_text
+    text.seek(0)
+    text.read(head.startswith("\ufeff"))
+    first = [line for line in head.lstrip("\ufeff").splitlines() if line.strip()][:_HEAD_LINES]
+    dialect = clevercsv.Detector().detect("\n".join(first), _SEPARATORS, method="consistency")
+    separator = (dialect and dialect.delimiter) or ","
+    widest = max((line.count(separator) + 1 for line in first), default=0)
+    check_limit(widest, MAX_COLUMNS, "columns", "Persons go in rows and items in columns.")
+
+    def lines() -> Iterator[str]:
+        try:
+            yield from text
+        except UnicodeError:
+            raise not_text from None
+
+    def rows() -> Rows:
+        stripped = map(str.strip, lines()) if separator == " " else lines()
+        reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            yield from reader
+        except csv.Error as error:
+            raise InputError(
+                f"{source} has an unmatched quotation mark at or before line {reader.line_num} "
+                f"({error})."
+            ) from None
+
+    return Sheet("", rows(), True, separator, first, lines())
 
 
-def _find_separator(head: str) -> str:
-    """The separator under which the most cells read as answers; a space if none splits the rows."""
-    lines = [line[:1000] for line in head.splitlines()[:1000] if line.strip()][:60]
+def _spss(source: Source) -> dict[str, pd.DataFrame]:
+    import pyreadstat
 
-    def merit(separator: str) -> tuple[int, int]:
-        cells = [cell.strip(' "') for line in lines for cell in line.split(separator)]
-        answers = sum(len(cell) == 1 or isfinite(cell_mark(cell)) for cell in cells if cell)
-        return answers, len(cells)
-
-    usual = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
-    if lines and median(" " in line.strip() for line in lines):
-        usual += [] if any(median(mark in line for line in lines) for mark in usual) else [" "]
-    return max(usual, key=merit) if len(usual) > 1 else (usual or [","])[0]
-
-
-def _workbook_rows(content: bytes, path: FilePath, sheet: str | int | None) -> Rows:
-    import openpyxl
-
-    try:
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).filelist)
-        check_limit(unpacked, MAX_FILE_BYTES, "bytes in an unpacked workbook", "Save it as CSV.")
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not used
-            book = openpyxl.load_workbook(
-                io.BytesIO(content), read_only=True, data_only=True, keep_links=False
-            )
-        with closing(book):
-            for row in _choose_sheet(book.worksheets, path, sheet).iter_rows():
-                texts = [_workbook_text(cell) for cell in row]
-                while texts and not texts[-1]:  # cells that are only formatted
-                    texts.pop()
-                yield texts
-    except (InputError, Warning, MemoryError):
-        raise
-    except Exception as error:  # a damaged workbook fails in many ways, from zlib to XML
-        raise InputError(f"{path} is damaged, or is not an xlsx workbook ({error}).") from None
+    path, encoding = str(source.path), source.encoding
+    _, about = pyreadstat.read_sav(path, metadataonly=True, encoding=encoding)
+    source.check_cells((about.number_rows or 0) * len(about.column_names))
+    table, about = pyreadstat.read_sav(path, user_missing=True, encoding=encoding)
+    user_missing: dict[str, Any] = about.missing_ranges
+    for name, ranges in user_missing.items():
+        gaps = [
+            code
+            for code in table[name].dropna().unique()
+            if any(span["lo"] <= code <= span["hi"] for span in ranges)
+            and code_key(code) not in source.declared
+        ]
+        table[name] = table[name].mask(table[name].isin(gaps))
+    return {"": table}
 
 
-def _choose_sheet(sheets: list[Any], path: FilePath, wanted: str | int | None) -> Any:
-    for sheet in sheets:
-        sheet.reset_dimensions()  # some programs record them wrongly
-    titles = listing(sheet.title for sheet in sheets)
-    if wanted is not None:
-        choices = {str(number): sheet for number, sheet in enumerate(sheets, start=1)}
-        choices |= {name_key(sheet.title): sheet for sheet in sheets}
-        if name_key(wanted) not in choices:
-            raise InputError(f"{path} has no sheet {wanted!r}; from 1, its sheets are {titles}.")
-        return choices[name_key(wanted)]
-    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    tables = [sheet for sheet in visible if any(len(row) > 1 for row in sheet.values)]
-    if len(tables) > 1:
-        warnings.warn(
-            f"{path} has the sheets {titles}; {tables[0].title!r} was read. "
-            "Choose one with --sheet or --q-sheet (sheet= in Python).",
-            DataWarning,
-            stacklevel=2,
-        )
-    return (tables or sheets)[0]
+def _stata(source: Source) -> dict[str, pd.DataFrame]:
+    return {"": pd.read_stata(source.path, convert_categoricals=False)}
 
 
-def _workbook_text(cell: Any) -> str:
-    text = _as_text(cell.value)
-    if text.isdigit() and cell.has_style and set(cell.number_format) == {"0"}:
-        return text.zfill(len(cell.number_format))  # an ID stored as 7 and shown as 007
-    return text
+def _json_lines(source: Source) -> dict[str, pd.DataFrame]:
+    lines = Path(source.path).read_bytes().splitlines()
+    table = pd.json_normalize([json.loads(line) for line in lines if line.strip()], sep="\0")
+    # Answers that are nested, as under "responses", go by their own names.
+    return {"": table.rename(columns=lambda name: name.rpartition("\0")[2])}
 
 
-def _spss_rows(path: FilePath, encoding: str | None, keep_codes: bool, max_cells: int) -> Rows:
-    try:
-        import pyreadstat
-    except ImportError:
-        raise InputError("Reading SPSS files needs pyreadstat: pip install pyreadstat") from None
-    try:
-        _, about = pyreadstat.read_sav(str(path), metadataonly=True, encoding=encoding)
-        check_cells((about.number_rows or 0) * len(about.column_names), max_cells, path)
-        table, _ = pyreadstat.read_sav(str(path), user_missing=keep_codes, encoding=encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read as an SPSS file ({error}).") from None
-    yield list(table.columns)
+def _r_data(source: Source) -> dict[str, pd.DataFrame]:
+    import rdata
+
+    def tables(name: str, value: Any) -> dict[str, pd.DataFrame]:
+        if isinstance(value, dict):  # a workspace or a list
+            return {at: t for key in value for at, t in tables(str(key), value[key]).items()}
+        if getattr(value, "ndim", 0) != 2:
+            return {}
+        table = pd.DataFrame(value.to_pandas() if hasattr(value, "to_pandas") else value)
+        if not has_names(table.columns):
+            table.columns = numbered("V", table.shape[1])
+        return {name: table if is_numbering(table.index) else table.reset_index(names="")}
+
+    return tables("", rdata.read_rds(source.path))
+
+
+def _frame_rows(table: pd.DataFrame) -> Rows:
+    yield list(map(str, table.columns))
     for row in table.itertuples(index=False, name=None):
-        yield [_as_text(value) for value in row]
+        yield list(map(as_text, row))
 
 
-def _as_text(value: object) -> str:
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else "" if np.isnan(value) else str(value)
-    return "" if value is None else str(value)
+_PACKAGES = {
+    ".sav": ("SPSS", _spss),
+    ".dta": ("Stata", _stata),
+    **dict.fromkeys([".rda", ".rdata", ".rds"], ("R data", _r_data)),
+    **dict.fromkeys([".jsonl", ".jsonlines", ".ndjson"], ("JSON lines", _json_lines)),
+}

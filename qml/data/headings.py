@@ -1,4 +1,4 @@
-"""The headings by which a column or a row is known to hold persons, items, scores or totals."""
+"""The headings by which a column, a row or a sheet is known to hold persons, items or totals."""
 
 import re
 from collections.abc import Hashable
@@ -7,19 +7,43 @@ from qml.data.names import name_key
 
 _NUMBER = "(id|no|nr|number|code|name|label)"
 _PERSON = (
-    "(person|student|stu|examinee|respondent|participant|subject|candidate|pupil|case|user|record)"
+    "(person|student|stu|examinee|respondent|participant|subject|candidate|pupil|case|user|record"
+    "|learner)"
 )
+_POINTS = "(points?|pts|marks?|scores?)"
 _HEADINGS = {
-    "person": f"{_PERSON}s?{_NUMBER}?|id{_PERSON}?|[psu]id|idstud|学号|(准考证|考生?|学籍)号|"
-    "(学生|考生|被试)(id|编号)?|编号",
-    "item": f"(item|question|task)s?{_NUMBER}?|(题目?|试题|项目)(id|号|编号|名称)?",
-    "score": "(item)?(score|response|answer|correct|value|result)s?|resp|得分|分数|作答|答案",
-    "summary": "(grand)?totals?|sum|mean|average|(answer)?key|maximum|max(imum)?(points|score)|"
-    "[合总小]计|总分|平均[分值]?|均值|满分|(正确|标准|参考)?答案",
+    "person": f"(anon|sis)?{_PERSON}s?{_NUMBER}?|id({_PERSON}|number|no)?|[psu]id|idstud|"
+    "login(id)?|.{0,6}(学号|學號|(准考证|考生?|学籍)号)|(学生|考生|被试)(id|编号)?|编号",
+    "e-mail": "e?mail(address)?|(电子)?邮箱",
+    "name": "(full|first|last|given|family|sur|your)?name|.{0,6}(姓名|名字)",
+    "group": "class(room)?|section|group|school|sex|gender|age|sheet|"
+    ".{0,6}(班级|性别|学校|年级|年龄)",
     "counter": "|unnamed0|id|no|nr|row|index|序号|编号",
+    "item": f"(item|question|task|problem|exer(cise)?)s?{_NUMBER}?|step(name|id)|"
+    "(题目?|试题|项目)(id|号|编号|名称)?",
+    "step": "step|cat|category|步骤",
+    "skills": "(skill|attribute|attr|kc|knowledge(point|component)?|concept|tag|topic|standard|"
+    f"(learning)?objective)s?({_NUMBER}s?|list|default)?|(知识点|技能|属性|考点)(id|编号|名称)?",
+    "score": "(item|is)?(score|response|answer|correct|value|result|outcome)s?|resp|firstattempt|"
+    "得分|分数|作答|答案|是否正确",
+    "order": "attempt(no|nr|number)?|order(id)?|time(stamp)?|date(time)?|"
+    "(start|end|submit|submission)(time|date)|submitted(at)?|createdat|(提交|作答)?时间",
+    "key": "(answer|scoring)?key|(correct|right)(answer|response|option)s?|(正确|标准|参考)?答案",
+    "notes": "readme|notes?|about|info|instructions?|codebook|comments?|remarks?|description|"
+    "(item|question)?(text|stem)|说明|备注|题干",
+    "points": f"(max(imum)?|full|total|possible)?{_POINTS}(possible|available)?|max(imum)?|outof|"
+    "weight|difficulty|满分值?|分值|分数|权重|难度",
+    "summary": "(grand|sub|overall|class|group|item)?(totals?|sum|mean|average|avg)(score)?|"
+    "median|s(t?d|tdev)|count|(percent)?correct|[合总小]计|总分|(班级)?平均[分值]?|均值|[正得][确分]率",
 }
 
 
-def is_heading(heading: Hashable, kind: str) -> bool:
-    """Whether `heading` is usual for a kind: person, item, score, counter or summary."""
-    return re.fullmatch(_HEADINGS[kind], re.sub(r"[\W_]", "", name_key(heading))) is not None
+def is_heading(heading: Hashable, *kinds: str) -> bool:
+    """Whether `heading` is usual for one of these kinds, such as "person", "item" or "score"."""
+    bare = re.sub(r"[\W_]", "", name_key(heading))
+    return any(re.fullmatch(_HEADINGS[kind], bare) for kind in kinds)
+
+
+def describes_person(heading: Hashable) -> bool:
+    """Whether a column of this heading says who a person is, or where they belong."""
+    return is_heading(heading, "person", "e-mail", "name", "group")

@@ -3,6 +3,8 @@
 import re
 import warnings
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from itertools import islice
 from math import nan
 
 import numpy as np
@@ -10,10 +12,13 @@ import pandas as pd
 
 from qml.arrays import Table
 from qml.data.cells import UNREADABLE, cell_mark, to_numbers
+from qml.data.formats import Source, open_sheets
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
 from qml.data.names import has_names, is_numbering, listing, name_key, numbered, repeated_names
-from qml.data.raw_table import read_raw_table
+from qml.data.raw_table import find_table, warn_left_out
+from qml.data.sheets import item_sheet, key_sheet
+from qml.data.skill_lists import read_lists
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
@@ -21,12 +26,28 @@ _ITEM_NAME = re.compile(r"(item|question|[iq]|第?题目?)[ _.-]?\d.*|第?\d+题
 _ATTRIBUTE_NAME = re.compile(r"(attribute|attr?|skill|alpha|a|属性|技能)s?[ _.-]?\d*")
 
 
+def item_source(path: FilePath, sheet: str | int | None, encoding: str | None) -> Source:
+    """A file with a row for each item, which is small, and goes with a file of responses."""
+    return Source(path, sheet, encoding, MAX_ITEM_FILE_CELLS, is_companion=True)
+
+
 def read_item_table(
     path: FilePath, sheet: str | int | None, encoding: str | None, items: Iterable[Hashable] = ()
 ) -> pd.DataFrame:
     """A table of text and NaN, indexed by its column of names if it has one."""
-    raw = read_raw_table(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
+    source, items = item_source(path, sheet, encoding), list(items)
+    found = item_sheet(open_sheets(source), source, items)
+    rows = list(islice(found.rows, MAX_ITEM_FILE_CELLS + 1))
+    source.check_cells(max(map(len, rows), default=0) * sum(map(any, rows)))
+    if (table := read_lists(replace(found, rows=iter(rows)), items)) is not None:
+        return table
+    raw = find_table(replace(found, rows=iter(rows)), source).filled()
     check_limit(max(raw.codes.shape) - 1, MAX_ITEMS, "items", f"Is {path} the right file?")
+    for row in sorted({0, len(raw.codes) - 1}, reverse=True) if len(raw.codes) > 2 else ():
+        name, *entries = raw.spellings[raw.codes[row]]
+        if is_heading(name, "summary", "points") and _holds_figures(np.array(entries), name):
+            warn_left_out(raw.lines[row], name, "a summary", path)
+            raw = raw.rows(np.arange(len(raw.codes)) != row)
     cells = raw.spellings[raw.codes]
     header = raw.header or [""] * cells.shape[1]
     labels = [at for at, heading in enumerate(header) if _holds_labels(cells[:, at], heading, at)]
@@ -38,7 +59,10 @@ def read_item_table(
         columns=np.delete(header, labels).tolist() if raw.header else None,
         dtype=object,
     )
-    if not labels:
+    figures = [at for at in labels if at and _holds_figures(cells[:, at], header[at])]
+    if aside := [header[at] for at in figures if not is_heading(header[at], "counter")]:
+        _warn_of_columns(aside, path)
+    if not (labels := [at for at in labels if at not in figures]):
         return table
     known = {name_key(item) for item in items}
 
@@ -52,13 +76,28 @@ def read_item_table(
     if aside := [
         header[at] for at in labels if at != names and not is_heading(header[at], "counter")
     ]:
-        message = f"Column {listing(aside)} of {path} holds text, not entries, and was left out."
-        warnings.warn(message, DataWarning, stacklevel=3)
+        _warn_of_columns(aside, path)
     return table.set_axis(pd.Index(cells[:, names], name=header[names] or None), axis=0)
 
 
+def _warn_of_columns(headings: list[str], path: FilePath) -> None:
+    message = f"Column {listing(headings)} of {path} holds no entries, and was left out."
+    warnings.warn(message, DataWarning, stacklevel=4)
+
+
+def _holds_figures(cells: Table, heading: str) -> bool:
+    """Whether cells are points, totals or difficulties. An attribute has its zeros or blanks."""
+    numbers = to_numbers(cells, cell_mark)
+    beyond = ~np.isin(numbers, (0, 1)) & ~np.isnan(numbers)
+    if is_heading(heading, "step", "item") or not len(cells):
+        return False
+    if is_heading(heading, "points", "summary", "key"):
+        return bool(np.all(numbers > 0) or 2 * beyond.sum() >= len(cells))
+    return bool(np.all(numbers != 0) and np.isfinite(numbers).all() and beyond.sum() > 2)
+
+
 def _holds_labels(cells: Table, heading: str, position: int) -> bool:
-    """Whether a column holds names, row numbers or comments, and so is no attribute."""
+    """Whether a column holds names, row numbers, comments or points, and so is no attribute."""
     filled = cells[cells != ""]
     numbers = to_numbers(filled, cell_mark)
     if is_heading(heading, "item") and position < 2:
@@ -68,6 +107,8 @@ def _holds_labels(cells: Table, heading: str, position: int) -> bool:
             return True
         if len(cells) > 2 and is_numbering(pd.Index(cells)):
             return True
+    if position and heading and _holds_figures(cells, heading):
+        return True
     is_text = len(filled) > 0 and (numbers == UNREADABLE).all()
     return bool(is_text and max(map(len, filled)) > 1)
 
@@ -97,9 +138,10 @@ def _is_transposed(table: pd.DataFrame, path: FilePath, items: Iterable[Hashable
     )
     known = {name_key(item) for item in items}
     in_rows, in_columns = len(known.intersection(rows)), len(known.intersection(columns))
-    if 2 * in_rows > len(table) or 2 * in_columns > table.shape[1]:
-        return in_columns > in_rows
     n_rows, n_columns = table.shape
+    if 2 * in_rows > n_rows or 2 * in_columns > n_columns:
+        # Attributes may be named like items, as by a program that numbers any column.
+        return in_columns > in_rows and not n_columns < n_rows <= len(known)
     if n_columns < n_rows:
         return False
 
@@ -126,7 +168,8 @@ def read_key(
     path: FilePath, *, sheet: str | int | None = None, encoding: str | None = None
 ) -> dict[str, str]:
     """Read an answer key: item names in one column or row, and right answers in the next."""
-    raw = read_raw_table(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS).filled()
+    source = item_source(path, sheet, encoding)
+    raw = find_table(key_sheet(open_sheets(source), source), source).filled()
     rows = ([raw.header] if raw.header else []) + raw.spellings[raw.codes].tolist()
     if len(rows) == 2 and len(rows[0]) > 2:
         rows = [list(pair) for pair in zip(*rows, strict=True)]
@@ -135,7 +178,7 @@ def read_key(
             f"An answer key has two columns (item, answer) or two rows; {path} has "
             f"{len(rows)} rows and {len(rows[0])} columns."
         )
-    if any(is_heading(rows[0][0], kind) for kind in ("item", "person", "counter")):
+    if is_heading(rows[0][0], "item", "person", "counter") or is_heading(rows[0][1], "key"):
         rows = rows[1:]
     if repeated := repeated_names(pd.Index([item for item, _ in rows])):
         raise InputError(f"{path} has more than one answer for {listing(repeated)}.")

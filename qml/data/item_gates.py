@@ -6,6 +6,7 @@ import pandas as pd
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.data.log import Log
 from qml.data.names import shown
+from qml.data.unreached import find_zero_runs
 from qml.errors import InputError
 
 # Rules of thumb for three to eight attributes; the ends are extended.
@@ -68,6 +69,19 @@ def suspect_items(scores: Integers, items: pd.Index, log: Log) -> None:
         [f"Its answers are identical to those of {shown(items[twin])}." for twin in twins.values()],
         "If it is a duplicate, remove it from the Q-matrix: its evidence counts twice.",
     )
+
+
+def trailing_zeros(scores: Integers, q: Integers, log: Log) -> None:
+    """Log runs of zeros at the end of the test that look like items not reached."""
+    length, share = find_zero_runs(scores, q)
+    if length:
+        log.remark(
+            "last items",
+            "warning",
+            f"{share:.0%} of persons end in {length} or more zeros, many of them after doing well, "
+            "so items that were not reached may have been scored 0.",
+            f"To treat such runs as not reached, pass --trailing-zeros {length} (trailing_zeros=).",
+        )
 
 
 def sample_size(n_persons: int, n_attributes: int, log: Log) -> None:

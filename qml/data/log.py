@@ -5,6 +5,8 @@ from typing import Any
 import pandas as pd
 
 COLUMNS = ["gate", "subject", "name", "action", "reason", "remedy"]
+REMARKS = "qml.remarks"
+"""In a table's `attrs`: what reading its file had to settle, for the log."""
 
 
 class Log:

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers, Table
-from qml.data.cells import to_numbers
-from qml.data.codes import code_key
+from qml.data.cells import code_key, to_numbers
 from qml.data.log import Log
+from qml.data.matching import match_names
 from qml.data.names import has_names, name_keys
-from qml.data.responses import match_names
 from qml.errors import InputError
 
 GATE = "invalid persons"

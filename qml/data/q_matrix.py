@@ -1,5 +1,6 @@
 """A validated Q-matrix with its labels."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,8 @@ from qml.data.cells import UNREADABLE, as_table, cell_mark, to_numbers
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
 from qml.data.names import has_names, listing, numbered, repeated_names, same_names, shown
-from qml.errors import InputError
+from qml.data.numbering import counted_columns, is_out_of_order
+from qml.errors import DataWarning, InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,17 @@ class QMatrix:
             return self
         if not has_names(X.columns) or repeated_names(X.columns) or self.shares_labels(X):
             return self
-        return replace(self, items=X.columns.rename(self.items.name or X.columns.name), named=True)
+        order = counted_columns(X.columns, len(self.items))
+        if order is None:  # if a program made the order, matching will refuse it
+            return self if is_out_of_order(X) else self.with_names(X.columns)
+        if (np.diff(order) < 0).any():
+            message = "The Q-matrix has no item names, so its rows were matched by number."
+            warnings.warn(message, DataWarning, stacklevel=3)
+        return self.with_names(X.columns[order])
+
+    def with_names(self, items: pd.Index) -> "QMatrix":
+        """The same entries under these item names."""
+        return replace(self, items=items.rename(self.items.name or items.name), named=True)
 
 
 def validate_q_matrix(q: Table, *, allow_unused_attributes: bool = False) -> QMatrix:

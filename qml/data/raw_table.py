@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from math import isnan
@@ -11,10 +12,11 @@ import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
 from qml.data.cells import cell_mark, unescape_formula
-from qml.data.formats import Rows, check_cells, open_rows
+from qml.data.formats import Rows, Sheet, Source
 from qml.data.headings import is_heading
-from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
-from qml.data.names import is_numbering, shown
+from qml.data.limits import MAX_COLUMNS, check_limit
+from qml.data.names import is_numbering, listing, name_key, shown
+from qml.data.workbooks import NO_RESULT
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
@@ -54,6 +56,34 @@ class RawTable:
         places, codes = pd.factorize(self.codes[:, column])
         return places, self.spellings[codes]
 
+    def count(self, column: int) -> int:
+        """How many different things a column holds, apart from nothing."""
+        return int(np.count_nonzero(pd.unique(self.codes[:, column])))
+
+    def headed(self, *kinds: str) -> list[int]:
+        """The columns with a heading of one of these kinds; see `is_heading`."""
+        return [at for at, name in enumerate(self.header or ()) if is_heading(name, *kinds)]
+
+    def position(self, heading: Hashable, path: FilePath) -> int:
+        """The column that the user has named, or numbered from 1."""
+        places = {str(at + 1): at for at in range(self.codes.shape[1])}
+        places |= {name_key(name): at for at, name in reversed(list(enumerate(self.header or ())))}
+        if name_key(heading) not in places:
+            headings = listing(self.header) if self.header else "none, so number them from 1"
+            raise InputError(f"{path} has no column {shown(heading)}; its headings are {headings}.")
+        return places[name_key(heading)]
+
+    def turned(self) -> "RawTable":
+        """With rows for columns. A first column of names becomes the header."""
+        codes, spellings = self.codes, self.spellings
+        if self.header:
+            codes = np.vstack([len(spellings) + np.arange(len(self.header)), codes])
+            spellings = np.append(spellings, self.header)
+        names = spellings[codes[:, 0]].tolist()
+        header = None if is_data(names) else ["", *names[1:]] if self.header else names
+        body = np.asfortranarray(codes.T[header is not None :], dtype=np.int32)
+        return RawTable(header, body, spellings, np.arange(len(body)), np.zeros(len(body), bool))
+
     def rows(self, keep: Booleans) -> "RawTable":
         """The rows to keep."""
         if keep.all():
@@ -66,17 +96,10 @@ class RawTable:
         return self.rows(self.codes.max(axis=1) > 0)
 
 
-def read_raw_table(
-    path: FilePath,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    keep_spss_codes: bool = False,
-    max_cells: int = MAX_CELLS,
-    allow_no_rows: bool = False,
-) -> RawTable:
-    """Read the one table in a file. Rows of empty cells are kept; blank lines are not."""
-    rows, is_text = open_rows(path, sheet, encoding, keep_spss_codes, max_cells)
-    codes, spellings, lengths = _encode(rows, max_cells, path)
+def find_table(sheet: Sheet, source: Source, allow_no_rows: bool = False) -> RawTable:
+    """Read the one table in a sheet. Rows of empty cells are kept; blank lines are not."""
+    path, is_text = source.path, sheet.separator is not None
+    codes, spellings, lengths = _encode(sheet.rows, source)
     filled = np.flatnonzero(codes.any(axis=1))
     if not len(filled):
         raise InputError(f"{path} is empty.")
@@ -84,10 +107,11 @@ def read_raw_table(
     margin = int(codes[head].any(axis=0).argmax())
     start, has_header = _find_start(spellings[codes[head, margin:]].tolist())
     top = head[start]
+    has_header = has_header and not _is_logged_answer(codes[top:], spellings)
     keep = np.arange(len(codes)) >= top + has_header
     keep &= (lengths > 1) | (codes[:, 0] > 0) | (not is_text)
     names = codes[top] if has_header else np.zeros_like(codes[top])
-    if has_header and not _is_data(spellings[names].tolist(), by_heading=False):
+    if has_header and not is_data(spellings[names].tolist(), by_heading=False):
         again = np.flatnonzero(codes[:, names.argmax()] == names.max())
         keep[again[(codes[again] == names).all(axis=1)]] = False  # files joined end to end
     _drop_notes(keep, codes, spellings, filled, path)
@@ -108,7 +132,10 @@ def read_raw_table(
     header = spellings[names[used]].tolist() if has_header else None
     codes = codes if used.all() else codes.T[used].T
     short = (lengths <= last) & is_text
-    return RawTable(header, codes, spellings, np.arange(1, len(codes) + 1), short).rows(keep)
+    table = RawTable(header, codes, spellings, np.arange(1, len(codes) + 1), short).rows(keep)
+    if not is_text:
+        _check_formulas(table, path)
+    return table
 
 
 class _Spellings(dict[str, int]):
@@ -129,7 +156,7 @@ class _Spellings(dict[str, int]):
         return code
 
 
-def _encode(rows: Rows, max_cells: int, path: FilePath) -> tuple[Integers, Table, Integers]:
+def _encode(rows: Rows, source: Source) -> tuple[Integers, Table, Integers]:
     spellings = _Spellings()
     blocks, lengths = [], []
     width, n_rows = 1, 0
@@ -139,7 +166,7 @@ def _encode(rows: Rows, max_cells: int, path: FilePath) -> tuple[Integers, Table
         check_limit(max(sizes), MAX_COLUMNS, "columns", "Persons go in rows and items in columns.")
         width = max(width, *sizes)
         n_rows = len(lengths) if any(sizes) else n_rows  # a sheet may end in many blank rows
-        check_cells(width * n_rows, max_cells, path)
+        source.check_cells(width * n_rows)
         cells = np.fromiter(map(spellings.__getitem__, chain(*chunk)), np.int32, sum(sizes))
         block = np.zeros((len(chunk), max(sizes)), dtype=np.int32)
         block[np.arange(max(sizes)) < np.array(sizes)[:, None]] = cells
@@ -157,10 +184,10 @@ def _find_start(head: list[list[str]]) -> tuple[int, bool]:
     """
     fullness = [1 + sum(map(bool, row[1:])) for row in head]
     start = next(place for place, count in enumerate(fullness) if 2 * count > max(fullness))
-    if _is_data(head[start]):
-        return next(place for place, row in enumerate(head) if _is_data(row)), False
+    if is_data(head[start]):
+        return next(place for place, row in enumerate(head) if is_data(row)), False
     for place in range(start + 1, min(start + 6, len(head))):
-        if _is_data(head[place]) or _has_names_heading(head[start]):
+        if is_data(head[place]) or _has_names_heading(head[start]):
             break
         if fullness[place] > fullness[start] or _has_names_heading(head[place]):
             start = place
@@ -168,10 +195,10 @@ def _find_start(head: list[list[str]]) -> tuple[int, bool]:
 
 
 def _has_names_heading(row: list[str]) -> bool:
-    return any(row[1:]) and (is_heading(row[0], "person") or is_heading(row[0], "item"))
+    return any(row[1:]) and is_heading(row[0], "person", "item")
 
 
-def _is_data(row: list[str], by_heading: bool = True) -> bool:
+def is_data(row: list[str], by_heading: bool = True) -> bool:
     """Whether a row looks like answers, which are 0 and 1 or repeat, and not like names."""
     cells = [cell for cell in row[1:] if cell] or row[:1]
     if by_heading and _has_names_heading(row):
@@ -179,8 +206,31 @@ def _is_data(row: list[str], by_heading: bool = True) -> bool:
     if (cells == ["0", "1"] and not row[0]) or (len(row) > 2 and is_numbering(pd.Index(row))):
         return False
     binary = sum(number in (0, 1) or isnan(number) for number in map(cell_mark, cells))
-    brief = all(len(cell) <= 3 for cell in cells)
-    return 2 * binary > len(cells) or (brief and 2 * len(set(cells)) <= len(cells))
+    brief = [cell for cell in cells if len(cell) <= 3]
+    repeats = 4 * len(brief) >= 3 * len(cells) and 2 * len(set(brief)) <= len(brief)
+    return 2 * binary > len(cells) or repeats
+
+
+def _is_logged_answer(codes: Integers, spellings: Table) -> bool:
+    """Whether a log's first row is no header: its person, item and score all come again."""
+    first = [cell for cell in spellings[codes[0]].tolist() if cell]
+    if len(first) > 6 or is_numbering(pd.Index(first)) or {0, 1}.isdisjoint(map(cell_mark, first)):
+        return False
+    same = codes == codes[0]
+    return bool((same[~same.all(axis=1)].any(axis=0) & (codes[0] > 0)).sum() >= 3)
+
+
+def _check_formulas(table: RawTable, path: FilePath) -> None:
+    """Raise for a formula without a stored result, unless it is in a row or column of totals."""
+    for code in np.flatnonzero(table.spellings == NO_RESULT):
+        cells = table.codes == code
+        cells[:, table.headed("summary", "points")] = False
+        for row in np.flatnonzero(cells.any(axis=1)):
+            if not is_heading(table.spellings[table.codes[row, 0]], "summary", "points"):
+                raise InputError(
+                    f"Row {table.lines[row]} of {path} has a formula with no stored result. Open "
+                    "the workbook in a spreadsheet, and save it again."
+                )
 
 
 def _has_row_names(codes: Integers, lengths: Integers, body: Booleans, width: int) -> bool:

@@ -8,10 +8,12 @@ from typing import Any
 import pandas as pd
 
 from qml.data.codes import Coding
+from qml.data.headings import describes_person
 from qml.data.item_files import read_item_table, read_key, upright
-from qml.data.names import listing, name_keys
+from qml.data.log import REMARKS
+from qml.data.names import has_names, listing, name_key, name_keys, numbered
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
-from qml.data.response_files import read_recorded
+from qml.data.response_files import OWN_KEY, Layout, read_recorded
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
@@ -23,13 +25,16 @@ def read_responses(
     wrong_codes: Any = (),
     not_administered_codes: Any = (),
     not_reached_codes: Any = (),
+    right_codes: Any = (),
     key: Any = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     id_column: str | None = None,
     long: bool | Sequence[str] | None = None,
+    attempt: str | None = None,
+    transposed: bool = False,
 ) -> pd.DataFrame:
-    """Read responses from a CSV, TSV, xlsx or SPSS file.
+    """Read responses from text, a workbook, JSON lines, or a file of SPSS, Stata or R.
 
     Parameters
     ----------
@@ -37,17 +42,24 @@ def read_responses(
     missing_codes, wrong_codes, not_administered_codes, not_reached_codes : list
         Codes, such as 9 or "omit", to read as NaN (as 0 for `wrong_codes`); "blank" stands for
         an empty cell. To keep the three kinds of gap apart, declare them to `qml.clean` instead.
+    right_codes : list
+        Codes, such as "correct" or 10, to read as 1.
     key : mapping, Series or path, optional
         The right answer to each item whose column holds raw choices; "A|C" accepts either.
+        By default, a key in the file's first row or on a sheet of its own is used.
     sheet : str or int, optional
-        A worksheet's name, or its number from 1.
+        A worksheet's name, or its number from 1. Like sheets are stacked by default.
     encoding : str, optional
         Needed for text that is not UTF-8, UTF-16, GBK or Windows-1252.
     id_column : str, optional
         The heading of the person IDs, if they are not recognised.
     long : bool or three str, optional
-        For a table with a row for each answer, the headings of the person, item and score.
-        Usual headings are recognised without it.
+        For a table with a row for each answer, the headings (or numbers) of the person, item and
+        score. Usual layouts are recognised without it.
+    attempt : {"first", "last", "best"}, optional
+        Which of a person's answers to one item counts, in such a table. By default, the first.
+    transposed : bool
+        Whether the file has items in rows and persons in columns.
 
     Returns
     -------
@@ -57,14 +69,26 @@ def read_responses(
     """
     if isinstance(key, str | os.PathLike):
         key = read_key(key, encoding=encoding)
-    coding = Coding(missing_codes, wrong_codes, not_administered_codes, not_reached_codes, key)
-    table = read_recorded(
-        path, coding, sheet=sheet, encoding=encoding, id_column=id_column, long=long
-    )
-    if absent := sorted(set(coding.key).difference(name_keys(table.columns))):
+    codes = missing_codes, wrong_codes, not_administered_codes, not_reached_codes
+    layout = Layout(sheet, encoding, id_column, long, attempt, transposed)
+    table = read_recorded(path, Coding(*codes, key, right_codes), layout)
+    own_key = table.attrs.pop(OWN_KEY, None)
+    coding = Coding(*codes, own_key if key is None else key, right_codes)
+    names = table.columns if has_names(table.columns) else numbered("", table.shape[1])
+    if not set(coding.key) <= set(name_keys(table.columns)):
+        coding = coding.for_items(names)
+    else:
+        names = table.columns
+    if absent := sorted(set(coding.key).difference(name_keys(names))):
         raise InputError(f"The answer key's item {listing(absent)} is not a column of {path}.")
-    for position, item in enumerate(table.columns) if coding else ():
-        table.isetitem(position, coding.decode(table.iloc[:, position].to_numpy(), item)[0])
+    scores = {}
+    for position, item in enumerate(names) if coding else ():
+        if not describes_person(item) or name_key(item) in coding.key:
+            scores[item] = coding.decode(table.iloc[:, position].to_numpy(), item)[0]
+            table.isetitem(position, scores[item])
+    coding.check_fit_of_key(scores)
+    for remark in table.attrs.get(REMARKS, ()):
+        warnings.warn(remark, DataWarning, stacklevel=2)
     if not table.index.is_unique:
         repeats = listing(table.index[table.index.duplicated()].unique())
         message = f"Person IDs are repeated in {path}: {repeats}. Every row was kept."
@@ -81,7 +105,7 @@ def read_q_matrix(
     items: Iterable[Hashable] = (),
     allow_unused_attributes: bool = False,
 ) -> pd.DataFrame:
-    """Read a Q-matrix from a CSV, TSV, xlsx or SPSS file.
+    """Read a Q-matrix, written as a table or as a list of skills for each item.
 
     Parameters
     ----------
@@ -100,6 +124,10 @@ def read_q_matrix(
     """
     items = list(items)
     table = upright(read_item_table(path, sheet, encoding, items), path, transposed, items)
+    if not allow_unused_attributes and 0 < (empty := table.isna().all()).sum() < len(empty):
+        message = f"No item of {path} needs {listing(table.columns[empty])}, which was left out."
+        warnings.warn(message, DataWarning, stacklevel=2)
+        table = table.loc[:, ~empty.to_numpy()]
     return validate_q_matrix(table, allow_unused_attributes=allow_unused_attributes).frame()
 
 

@@ -1,17 +1,26 @@
 """The first two cleaning gates: from the table as recorded to scores in the Q-matrix's order."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import MISSING, Booleans, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.data.cells import to_numbers
 from qml.data.codes import Coding, Meaning
-from qml.data.log import Log
-from qml.data.names import has_names, listing, name_keys, shown
+from qml.data.headings import describes_person
+from qml.data.log import REMARKS, Log
+from qml.data.matching import match_answers, points_beside
+from qml.data.names import has_names, listing, name_key, name_keys, repeated_names, shown
+from qml.data.numbering import find_series
 from qml.data.q_matrix import QMatrix
-from qml.data.responses import Responses, item_scores, match_items
+from qml.data.responses import Responses, item_scores
+from qml.data.undeclared import is_missing_code
+from qml.errors import InputError
+
+_FEWEST_ANSWERS = 10  # to tell an item's points from a stray code
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +28,8 @@ class Recorded:
     """A table matched to a Q-matrix and scored.
 
     `meanings` holds each cell's `Meaning`, or is None if nothing was declared. `by_position` is the
-    remark of `match_items`.
+    remark of `match_items`. `coding` has its key under the items' names, `points` is what each item
+    is worth, and `others` are the table's columns that belong to no item.
     """
 
     table: Table
@@ -27,12 +37,19 @@ class Recorded:
     responses: Responses
     meanings: Integers | None
     by_position: str
+    coding: Coding
+    points: Floats
+    others: Integers
 
     @property
     def persons(self) -> pd.Index:
         """Names for the log: the table's index, or an array's row numbers from 0."""
         persons = self.responses.persons
         return pd.RangeIndex(len(self.table)) if persons is None else persons
+
+    def person_columns(self) -> pd.DataFrame | None:
+        """The columns that are not items; None for an array."""
+        return None if self.responses.persons is None else self.table.iloc[:, self.others].copy()
 
     def label(self, cells: Table, items: pd.Index) -> Table:
         """A mask, or scores with NaN for gaps, labelled if the table was."""
@@ -50,42 +67,53 @@ class Recorded:
         cells = np.logical_or.reduce([self.meanings == int(meaning) for meaning in meanings])
         return cells if cells.any() else None
 
-    def choices(self, coding: Coding) -> Iterator[tuple[Table, Integers]]:
+    def choices(self) -> Iterator[tuple[Table, Integers]]:
         """The raw cells and the scores of each choice item; a declared code is no choice."""
         for place, item in enumerate(self.q.items):
-            if self.meanings is not None and coding.is_choice(item):
+            if self.meanings is not None and self.coding.is_choice(item):
                 scores = np.where(self.meanings[:, place], -1, self.responses.scores[:, place])
                 yield _column(self.table, self.responses.columns[place]), scores
 
 
-def score_recorded(table: Table, q: QMatrix, coding: Coding, max_score: int, log: Log) -> Recorded:
-    """Match the columns to items, apply the declared codes and the key, and refuse other codes."""
-    columns, by_position = match_items(table, q)
+def score_recorded(
+    table: Table, q: QMatrix, coding: Coding, max_score: int, log: Log, points: Floats | None = None
+) -> Recorded:
+    """Match the columns to items, apply the declared codes and the key, and refuse other codes.
+
+    `points` is what each item is worth, if an earlier cohort has shown that.
+    """
+    answers, by_position = match_answers(table, q)
     labelled = isinstance(table, pd.DataFrame)
-    if by_position:
-        log.remark("alignment", "warning", by_position, "Name the items in both tables.")
-    elif not q.named and (np.diff(columns) > 0).all():
-        log.remark("alignment", "noted", "Items have no names, and were matched by position.")
-    if by_position and labelled and has_names(table.columns):
-        q = replace(q, named=False, labelled=True).named_after(table)
-    if labelled:
-        reason = "The column is not an item of the Q-matrix."
-        remedy = "If it is an item, add it to the Q-matrix."
-        log.add("alignment", "column", table.columns.delete(columns), "set aside", reason, remedy)
-    if (np.diff(columns) < 0).any():
-        log.remark("alignment", "noted", "The columns were put in the Q-matrix's order, by name.")
-    persons = table.index if labelled else None
-    if not coding:
-        scores = item_scores(table, columns, max_score)
-        return Recorded(table, q, Responses(scores, persons, columns), None, by_position)
-    decoded, meanings = {}, np.empty((len(columns), len(table)), dtype=np.int8)
-    for place, item in enumerate(q.items):
-        decoded[place], meanings[place] = coding.decode(_column(table, columns[place]), item)
-    frame = pd.DataFrame(decoded, copy=False)
-    frame.index, frame.columns = frame.index if persons is None else persons, q.items
-    scores = item_scores(frame, np.arange(len(columns)), max_score)
-    _log_codes(coding, meanings, q.items, log)
-    return Recorded(table, q, Responses(scores, persons, columns), meanings.T, by_position)
+    named = labelled and has_names(table.columns)
+    if by_position and named and not repeated_names(table.columns[answers]):
+        q = replace(q.with_names(table.columns[answers]), labelled=True)
+    # The key may name the items as the Q-matrix does or as the responses do, and may have more.
+    names = np.array(table.columns if labelled else range(table.shape[1]), dtype=object)
+    names[answers] = q.items
+    coding = coding.for_items(pd.Index(names), *[table.columns] if named else [])
+    is_keyed = [name_key(item) in coding.key for item in q.items]
+    columns = np.where(is_keyed, answers, points_beside(table, answers))
+    others = np.setdiff1d(np.arange(table.shape[1]), [answers, points_beside(table, answers)])
+    _log_alignment(table, q, answers, others, by_position, log)
+    if (columns != answers).any():
+        log.remark("codes", "noted", "Scores were read from the column of points beside each item.")
+    scores, meanings, worth = None, None, np.ones(len(columns)) if points is None else points
+    if not coding and (worth == 1).all():
+        with suppress(InputError):  # the usual case, which needs no copy of the table
+            scores = item_scores(table, columns, max_score)
+    if scores is None:
+        decoded = [coding.decode(_column(table, at), names[at]) for at in columns]
+        coding.check_fit_of_key({names[at]: d[0] for at, d in zip(columns, decoded, strict=True)})
+        cells = [values for values, _ in decoded]
+        worth = _find_points(cells) if points is None and max_score == 1 else worth
+        frame = pd.DataFrame(dict(enumerate(_in_shares(cells, worth, q.items, log))), copy=False)
+        frame.index, frame.columns = table.index if labelled else frame.index, q.items
+        scores = item_scores(frame, np.arange(len(columns)), max_score)
+        if coding:
+            meanings = np.array([declared for _, declared in decoded]).T
+            _log_codes(coding, meanings.T, q.items, log)
+    responses = Responses(scores, table.index if labelled else None, columns)
+    return Recorded(table, q, responses, meanings, by_position, coding, worth, others)
 
 
 def with_items(table: Table, q: QMatrix, optional: Booleans) -> Table:
@@ -100,6 +128,78 @@ def with_items(table: Table, q: QMatrix, optional: Booleans) -> Table:
 
 def _column(table: Table, position: int) -> Table:
     return table.iloc[:, position].to_numpy() if hasattr(table, "iloc") else table[:, position]
+
+
+def _find_points(columns: list[Table]) -> Floats:
+    """What each item is worth: the one score that it has besides 0, if that is nowhere a code."""
+    numbers = [to_numbers(cells) for cells in columns]
+    levels = [set(np.unique(values[values > 0]).tolist()) for values in numbers]
+    mixed = set().union(*(level for level in levels if len(level) > 1))
+    shown_as_points = {
+        max(level)
+        for level, values in zip(levels, numbers, strict=True)
+        if len(level) == 1 and 0 in values and np.isfinite(values).sum() >= _FEWEST_ANSWERS
+    }
+    # 8 and 9 are usual codes for a missing answer, so one such item is not enough.
+    valid = {
+        value
+        for value in shown_as_points - mixed - {np.inf}
+        if not is_missing_code(value) or levels.count({value}) > 1
+    }
+    return np.array([max(level) if level and level <= valid else 1.0 for level in levels])
+
+
+def _in_shares(columns: list[Table], worth: Floats, items: pd.Index, log: Log) -> list[Table]:
+    """Full marks as 1. A table that was scored 0 and 1 already stays as it is."""
+    numbers = {at: to_numbers(columns[at]) for at in np.flatnonzero(worth != 1)}
+    if all(np.isin(values[~np.isnan(values)], (0, 1)).all() for values in numbers.values()):
+        return columns
+    by_item = listing((f"{shown(items[at])}: {worth[at]:g}" for at in numbers), 12, quote=False)
+    log.remark("codes", "recoded", f"Full marks were read as right answers ({by_item}).")
+    columns = list(columns)
+    for at, values in numbers.items():
+        if np.isfinite(values[~np.isnan(values)]).all():
+            columns[at] = np.where((values > 0) & (values <= worth[at]), values / worth[at], values)
+    return columns
+
+
+def _log_alignment(
+    table: Table, q: QMatrix, columns: Integers, others: Integers, by_position: str, log: Log
+) -> None:
+    if by_position:
+        log.remark("alignment", "warning", by_position, "Name the items in both tables.")
+    elif not q.named and (np.diff(columns) > 0).all():
+        log.remark("alignment", "noted", "Items have no names, and were matched by position.")
+    if not isinstance(table, pd.DataFrame):
+        return
+    reason = "The column is not an item of the Q-matrix."
+    remedy = "If it is an item, add it to the Q-matrix."
+    log.add("alignment", "column", table.columns[others], "set aside", reason, remedy)
+    if (np.diff(columns) < 0).any() and not by_position:
+        log.remark("alignment", "noted", "The columns were put in the Q-matrix's order, by name.")
+    if q.named and not by_position and name_keys(q.items) != name_keys(table.columns[columns]):
+        example = f"{shown(q.items[0])} is {shown(table.columns[columns[0]])}"
+        log.remark("alignment", "noted", f"Items were matched by their numbers: {example}.")
+    for remark in table.attrs.get(REMARKS, ()):
+        log.remark("alignment", "noted", remark)
+    if len(others) and len(like := _like_items(table, columns, others)):
+        reason = f"The Q-matrix lacks {len(like)} column(s) that look like items: {listing(like)}."
+        log.remark("Q-matrix's items", "warning", reason, "Add them, or they count for nothing.")
+
+
+def _like_items(table: pd.DataFrame, columns: Integers, others: Integers) -> pd.Index:
+    """Other columns that are numbered as the items are, or that hold right and wrong answers."""
+    series = [set(found) for found in find_series(table.columns).values()]
+    numbered = set().union(*(places for places in series if set(columns) <= places))
+
+    def is_scored(at: int) -> bool:
+        values = to_numbers(_column(table, at)[:1000])
+        is_binary = set(values[~np.isnan(values)]) == {0, 1}
+        return is_binary and at > columns.min() and not describes_person(table.columns[at])
+
+    return table.columns[
+        [at for at in others if at in numbered or (is_scored(at) and not numbered)]
+    ]
 
 
 def _log_codes(coding: Coding, meanings: Integers, items: pd.Index, log: Log) -> None:

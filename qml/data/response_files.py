@@ -2,78 +2,174 @@
 
 import re
 import warnings
-from collections.abc import Hashable, Sequence
-from math import isfinite, isnan, nan
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
 
 import numpy as np
 import pandas as pd
 
 from qml.arrays import Integers, Table
-from qml.data.cells import UNREADABLE, cell_number
-from qml.data.codes import Coding, code_key
-from qml.data.headings import is_heading
-from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
-from qml.data.names import listing, name_key, shown
-from qml.data.raw_table import RawTable, read_raw_table, warn_left_out
+from qml.data.answer_strings import spread_strings
+from qml.data.cells import NOT_A_QUANTITY, UNREADABLE, cell_number, code_key, to_numbers
+from qml.data.codes import Coding
+from qml.data.formats import Sheet, Source, open_sheets
+from qml.data.headings import describes_person, is_heading
+from qml.data.item_files import read_key
+from qml.data.log import REMARKS
+from qml.data.long_tables import long_columns, widen
+from qml.data.names import listing
+from qml.data.numbering import UNORDERED, find_items
+from qml.data.person_rows import find_ids, holds_ids, keep_silent_persons, persons_only
+from qml.data.raw_table import RawTable, find_table
+from qml.data.sheets import ALL_SHEETS, response_sheets
+from qml.data.undeclared import is_missing_code
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
-_LONG_COLUMNS = ("person", "item", "score")
-_NOT_A_QUANTITY = re.compile(r"0\d+|\d{16,}")  # codes that would lose digits as numbers
+OWN_KEY = "qml.key"
+"""In a table's `attrs`: the answer key that its file holds, in a row or on a sheet."""
+
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_MOST_OPTIONS = 8
 
 
-def read_recorded(
-    path: FilePath,
-    coding: Coding,
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    id_column: str | None = None,
-    long: bool | Sequence[str] | None = None,
-) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Layout:
+    """Where the responses stand in their file; see `qml.read_responses`."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    id_column: str | None = None
+    long: bool | Sequence[str] | None = None
+    attempt: str | None = None
+    transposed: bool = False
+
+
+def read_recorded(path: FilePath, coding: Coding, layout: Layout) -> pd.DataFrame:
     """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
-    raw = read_raw_table(path, sheet, encoding, keep_spss_codes=bool(coding.meanings))
-    _check_short_rows(raw.filled(), path)
-    if long_columns := _long_columns(raw, long, id_column, path):
-        raw, id_position = _widen(raw.filled(), long_columns, path), 0
-    elif id_column is not None:
-        id_position = _position(raw, id_column, path)
-    else:
-        id_position = _find_ids(raw.filled(), coding)
-    if id_position < 0:
-        raw = _keep_silent_persons(raw, path)
-        persons = pd.RangeIndex(1, len(raw.codes) + 1, name="person")
-    else:
-        raw = _without_summaries(raw.filled(), id_position, path)
-        heading = raw.header[id_position] if raw.header else ""
-        persons = pd.Index(raw.text(id_position), name=heading or "person")
-    positions = [position for position in range(raw.codes.shape[1]) if position != id_position]
-    if raw.header and not raw.header[0] and 0 in positions and _holds_ids(raw, coding):
-        positions.remove(0)  # R's row numbers, beside real IDs
-    if not positions:
-        raise InputError(f"{path} has only one column. Separate cells by commas or tabs.")
-    table = pd.DataFrame(
-        {
-            place: _values(*raw.distinct(position), coding)
-            for place, position in enumerate(positions)
-        },
-        copy=False,
-    )
-    table.index = persons
-    if raw.header:
-        table.columns = [raw.header[at] or f"Unnamed: {at}" for at in positions]
+    source = Source(path, layout.sheet, layout.encoding, declared=coding.meanings)
+    sheets = open_sheets(source)
+    chosen = response_sheets(sheets, source)
+    tables = {sheet.title: _read_sheet(sheet, source, coding, layout) for sheet in chosen}
+    table = _stacked(tables, source) if len(tables) > 1 else tables[chosen[0].title]
+    key = table.attrs.pop(OWN_KEY, None)
+    for sheet in sheets:
+        if not key and is_heading(sheet.title, "key") and sheet.title not in tables:
+            key = read_key(path, sheet=sheet.title)
+    if key and not _is_scored(table, key):
+        table.attrs[OWN_KEY] = key
     return table
 
 
+def _read_sheet(sheet: Sheet, source: Source, coding: Coding, layout: Layout) -> pd.DataFrame:
+    path, attrs = source.path, {}
+    raw = find_table(spread_strings(sheet, path), source)
+    _check_short_rows(raw.filled(), path)
+    raw = raw.filled().turned() if layout.transposed else raw
+    if columns := long_columns(raw.filled(), layout.long, layout.id_column, path):
+        raw, remark = widen(raw.filled(), columns, layout.attempt or "first", coding, path)
+        ids, key_row, attrs = 0, None, {UNORDERED: True, REMARKS: [remark] * bool(remark)}
+    elif layout.attempt:
+        raise InputError(
+            f"--attempt settles repeats in a log, but {path} has a row for each person."
+        )
+    else:
+        wanted = layout.id_column
+        ids = find_ids(raw.filled(), coding) if wanted is None else raw.position(wanted, path)
+        raw = keep_silent_persons(raw, path) if ids < 0 else raw.filled()
+        raw, key_row = persons_only(raw, ids, path)
+    positions = [at for at in range(raw.codes.shape[1]) if at != ids]
+    if raw.header and not raw.header[0] and 0 in positions and holds_ids(raw, 0, coding):
+        positions.remove(0)  # R's row numbers, beside real IDs
+    if not positions:
+        raise InputError(f"{path} has only one column. Separate cells by commas or tabs.")
+    cells = {place: _values(*raw.distinct(at), coding) for place, at in enumerate(positions)}
+    table = pd.DataFrame(cells, copy=False)
+    if ids < 0:
+        table.index = pd.RangeIndex(1, len(table) + 1, name="person")
+    else:
+        heading = raw.header[ids] if raw.header else ""
+        table.index = pd.Index(raw.text(ids), name=re.sub("^(Unnamed.*)?$", "person", heading))
+    if names := _headings(raw, positions, has_key=key_row is not None):
+        table.columns = names
+    if key_row:
+        answers = zip(table.columns, (key_row[at] for at in positions), strict=True)
+        attrs[OWN_KEY] = {item: answer for item, answer in answers if _may_be_keyed(item, answer)}
+    table.attrs = attrs
+    return table
+
+
+def _may_be_keyed(heading: str, answer: str) -> bool:
+    is_other = describes_person(heading) or is_heading(heading, "points", "summary", "order")
+    return bool(answer) and not (is_other or heading.startswith("Unnamed"))
+
+
+def _headings(raw: RawTable, positions: list[int], has_key: bool) -> list[str] | None:
+    """Without a header, the items are numbered if names or totals stand before or after them."""
+    if raw.header:
+        return [raw.header[at] or f"Unnamed: {at}" for at in positions]
+    sample = raw.rows(np.arange(len(raw.codes)) < 1000)
+    counts = np.array([sample.count(at) for at in positions])
+    is_long = np.array([max(map(len, sample.distinct(at)[1])) > 1 for at in positions])
+    is_other = is_long & (counts > max(_MOST_OPTIONS, 2 * np.median(counts)))
+    is_other |= [
+        to_numbers(sample.distinct(at)[1]).min() == UNREADABLE and long and 2 * is_long.mean() < 1
+        for at, long in zip(positions, is_long, strict=True)
+    ]
+    if is_other.all() or not (is_other[0] or is_other[-1] or has_key):
+        return None
+    first, last = np.flatnonzero(~is_other)[[0, -1]]
+    return [
+        str(place - first + 1) if first <= place <= last else f"Unnamed: {at}"
+        for place, at in enumerate(positions)
+    ]
+
+
 def _values(places: Integers, spellings: Table, coding: Coding) -> Table:
+    """A column as numbers, or as text if numbers would lose anything."""
     numbers = np.array([cell_number(text) for text in spellings])
-    gaps = np.isnan(numbers)
-    declared = np.array([code_key(text) in coding.meanings for text in spellings[gaps]], bool)
-    declared &= spellings[gaps] != ""
-    if UNREADABLE in numbers or declared.any() or any(map(_NOT_A_QUANTITY.fullmatch, spellings)):
-        gaps[gaps] = ~declared
+    gaps, is_scored = np.isnan(numbers), {0, 1} <= set(numbers) or np.isnan(numbers).all()
+
+    def means_something(gap: str) -> bool:
+        # Among names or answers, Nan and None are words.
+        is_word = gap.isalpha() and gap.istitle() and not is_scored
+        return is_word or (gap != "" and coding.knows(code_key(gap)))
+
+    gaps[gaps] = [not means_something(text) for text in spellings[gaps]]
+    is_text = UNREADABLE in numbers or np.isnan(numbers[~gaps]).any()
+    is_text |= not set(numbers[~gaps]) <= {0, 1} and any(map(_THOUSANDS.fullmatch, spellings))
+    if is_text or any(map(NOT_A_QUANTITY.fullmatch, spellings)):
         return np.where(gaps, nan, spellings)[places]
     return numbers[places]
+
+
+def _is_scored(table: pd.DataFrame, key: dict[str, str]) -> bool:
+    """Whether a key is there for reference only, since the answers have been scored already."""
+    columns = find_items(pd.Index(key), table.columns)
+    cells = table.to_numpy() if columns is None else table.iloc[:, columns].to_numpy()
+    numbers, answers = set(to_numbers(cells).ravel()), set(map(cell_number, key.values()))
+    scores = {number for number in numbers if not (np.isnan(number) or is_missing_code(number))}
+    return answers == {1} or (scores <= {0, 1} and answers != {0, 1})
+
+
+def _stacked(tables: dict[str, pd.DataFrame], source: Source) -> pd.DataFrame:
+    """The persons of several like sheets, each with their sheet."""
+    first, *others = tables.values()
+    parts = [table.copy() for table in tables.values()]
+    for title, part in zip(tables, parts, strict=True):
+        part.insert(0, "sheet", title, allow_duplicates=True)
+    has_ids = not isinstance(first.index, pd.RangeIndex)
+    overlap = has_ids and any(table.index.isin(first.index).mean() > 0.5 for table in others)
+    keys = [table.attrs.get(OWN_KEY) for table in tables.values()]
+    if (overlap and source.sheet != ALL_SHEETS) or any(key not in (None, keys[0]) for key in keys):
+        raise InputError(
+            f"The sheets {listing(tables)} of {source} hold the same persons, or different keys. "
+            f"Choose one with --sheet NAME (sheet=); for classes, pass --sheet {ALL_SHEETS}."
+        )
+    table = pd.concat(parts)
+    table.attrs = first.attrs
+    return table if has_ids else table.set_axis(pd.RangeIndex(1, len(table) + 1, name="person"))
 
 
 def _check_short_rows(raw: RawTable, path: FilePath) -> None:
@@ -91,125 +187,3 @@ def _check_short_rows(raw: RawTable, path: FilePath) -> None:
         f"Lines {listing(lines)} of {path} end early; their last answers were read as missing."
     )
     warnings.warn(message, DataWarning, stacklevel=4)
-
-
-def _without_summaries(raw: RawTable, id_position: int, path: FilePath) -> RawTable:
-    """Leave out rows such as "Total" below the persons, and "Key" or "Max points" above them."""
-    keep = np.ones(len(raw.codes), dtype=bool)
-    for row in sorted({*range(len(keep))[:3], *range(len(keep))[-3:]}):
-        cells = raw.spellings[raw.codes[row]].tolist()
-        name = cells.pop(id_position)
-        # Key and Sum are also surnames, so a row of right and wrong answers is a person's.
-        if is_heading(name, "summary") and set(cells) - {""} != {"0", "1"} and keep.sum() > 1:
-            keep[row] = False
-            warn_left_out(raw.lines[row], name, "a summary", path)
-    return raw.rows(keep)
-
-
-def _keep_silent_persons(raw: RawTable, path: FilePath) -> RawTable:
-    """Without IDs, a row of empty cells may be a person, and dropping it would shift the rest."""
-    filled = raw.codes.max(axis=1) > 0
-    within = np.arange(len(filled)) <= np.flatnonzero(filled)[-1]
-    if not filled.all():
-        warnings.warn(
-            f"{path} has no person IDs and has empty rows: {(within & ~filled).sum():,} within the "
-            f"table were kept as persons without answers, {(~within).sum():,} below left out.",
-            DataWarning,
-            stacklevel=4,
-        )
-    return raw.rows(within)
-
-
-def _position(raw: RawTable, heading: Hashable, path: FilePath) -> int:
-    keys = [name_key(name) for name in raw.header or ()]
-    if name_key(heading) not in keys:
-        raise InputError(
-            f"{path} has no column {shown(heading)}; its headings are {listing(raw.header or [])}."
-        )
-    return keys.index(name_key(heading))
-
-
-def _find_ids(raw: RawTable, coding: Coding) -> int:
-    """The column of person IDs, or -1."""
-    header = raw.header or []
-    headed = [position for position, name in enumerate(header) if is_heading(name, "person")]
-    if len(headed) > 1:  # such as "subject" (mathematics) beside "student"
-        return max(headed, key=lambda position: len(raw.distinct(position)[1]))
-    if headed:
-        return headed[0]
-    if header and is_heading(header[0], "counter"):
-        return 0
-    stems = {re.sub(r"\d+", "0", name) for name in header[:2]}
-    if len(header) > 1 and len(stems) == 1:  # E1 beside E2
-        return -1
-    return 0 if _holds_ids(raw, coding) else -1
-
-
-def _holds_ids(raw: RawTable, coding: Coding) -> bool:
-    """Whether the first column's cells mostly differ and are not all answers."""
-
-    def is_answer(text: str) -> bool:
-        number = cell_number(text)
-        if isfinite(number) and not _NOT_A_QUANTITY.fullmatch(text):
-            return number in (0, 1) or number in coding.meanings
-        return (
-            isnan(number) or code_key(text) in coding.meanings or (text.isascii() and not text[1:])
-        )
-
-    spellings = raw.distinct(0)[1]
-    return 2 * len(spellings) > len(raw.codes) and not all(map(is_answer, spellings))
-
-
-def _long_columns(
-    raw: RawTable, long: bool | Sequence[str] | None, id_column: str | None, path: FilePath
-) -> list[int]:
-    """The person, item and score columns of a long table; none for a wide one."""
-    if long is False:
-        return []
-    if long is not None and long is not True:
-        if isinstance(long, str) or len(set(long)) != 3:
-            raise InputError(f"Name three columns, the person, item and score; received {long!r}.")
-        return [_position(raw, heading, path) for heading in long]
-    found = [
-        [position for position, name in enumerate(raw.header or ()) if is_heading(name, kind)]
-        for kind in _LONG_COLUMNS
-    ]
-    if id_column is not None:
-        found[0] = [_position(raw, id_column, path)]
-    if not long and raw.codes.shape[1] > 3 and found[0]:
-        persons = raw.filled().codes[:, found[0][0]]
-        if len(pd.unique(persons)) == len(persons):  # a wide table with a total score
-            return []
-    if all(len(positions) == 1 for positions in found):
-        return [positions[0] for positions in found]
-    if long and raw.codes.shape[1] == 3:
-        return [0, 1, 2]
-    if long or all(found):
-        raise InputError(
-            f"Say which columns of {path} hold the person, the item and the score: "
-            '--long PERSON,ITEM,SCORE or long=("PERSON", "ITEM", "SCORE").'
-        )
-    return []
-
-
-def _widen(raw: RawTable, columns: list[int], path: FilePath) -> RawTable:
-    person, item, score = (raw.codes[:, column] for column in columns)
-    if len(nameless := raw.lines[(person == 0) | (item == 0)]):
-        raise InputError(f"Line {listing(nameless.tolist())} of {path} lacks its person or item.")
-    rows, persons = pd.factorize(person)
-    places, spellings = raw.distinct(columns[1])
-    same_item, _ = pd.factorize(np.array([name_key(text) for text in spellings], dtype=object))
-    items = spellings[np.unique(same_item, return_index=True)[1]].tolist()
-    check_limit(len(items), MAX_COLUMNS, "columns", "Is the right column taken for the item?")
-    check_limit(len(persons) * len(items), MAX_CELLS, "cells (persons × items)")
-    codes = np.zeros((len(persons), 1 + len(items)), dtype=np.int32, order="F")
-    cells = rows, 1 + same_item[places]
-    codes[:, 0], codes[cells] = persons, score
-    if len(clashes := np.flatnonzero(codes[cells] != score)):
-        who, what = raw.spellings[[person[clashes[0]], item[clashes[0]]]]
-        raise InputError(
-            f"{path} has different scores for person {shown(who)} on item {shown(what)} "
-            f"(line {raw.lines[clashes[0]]} is one). Keep one row for each person and item."
-        )
-    header = [raw.header[columns[0]] if raw.header else "", *items]
-    return RawTable(header, codes, raw.spellings, np.arange(len(codes)), np.zeros(len(codes), bool))

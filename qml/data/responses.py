@@ -1,7 +1,6 @@
 """Responses matched to a Q-matrix's items and checked for undeclared codes."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -12,8 +11,10 @@ import pandas as pd
 from qml.arrays import MISSING, Booleans, Integers, Table
 from qml.data.cells import as_table, to_numbers
 from qml.data.limits import MAX_CELLS, MAX_SCORE, check_limit
-from qml.data.names import has_names, is_numbering, listing, name_keys, shown
+from qml.data.matching import match_items, match_names
+from qml.data.names import has_names, listing, shown
 from qml.data.q_matrix import QMatrix
+from qml.data.undeclared import advise
 from qml.errors import DataWarning, InputError
 
 _BLOCK_CELLS = 2**19
@@ -75,39 +76,6 @@ def as_responses(X: Table) -> Table:
     return table
 
 
-def match_items(table: Table, q: QMatrix, kept: Booleans | None = None) -> tuple[Integers, str]:
-    """The column of each item, and a remark if names on one side could not be checked."""
-    n_items, n_columns = len(q.items), table.shape[1]
-    named = isinstance(table, pd.DataFrame) and has_names(table.columns)
-    if (named and q.named) or ((named or q.named) and q.shares_labels(table)):
-        wanted, present = name_keys(q.items), name_keys(table.columns)
-        if wanted == present:
-            return np.arange(n_items), ""
-        if set(wanted).isdisjoint(present) and _is_transposed(q, present):
-            raise InputError("The Q-matrix is transposed: its items must be rows, not columns.")
-        numbering = is_numbering(q.items) or is_numbering(table.columns)
-        if not (numbering and n_items == n_columns and set(wanted).isdisjoint(present)):
-            return match_names(q.items, table.columns), ""
-    places = np.arange(n_items)
-    if kept is not None and (n_items, n_columns) == (kept.sum(), len(kept)):
-        places = np.flatnonzero(kept)
-    elif n_items != n_columns:
-        raise InputError(
-            f"The Q-matrix has {n_items} items and the responses have {n_columns} columns. "
-            "Without item names in both, they are matched by position and the counts must agree."
-            + (" Is the Q-matrix transposed?" if n_columns == len(q.attributes) else "")
-        )
-    if not named and not q.named:
-        return places, ""
-    nameless = (
-        "Q-matrix has" if named and (not q.named or is_numbering(q.items)) else "responses have"
-    )
-    return places, (
-        f"The {nameless} no item names, so items were matched by position. "
-        "Make sure that the Q-matrix's rows are in the order of the response columns."
-    )
-
-
 def item_scores(table: Table, columns: Integers, max_score: int = 1) -> Integers:
     """These columns of a table as int8 scores, with `MISSING` for gaps."""
     scores = np.empty((len(table), len(columns)), dtype=np.int8)
@@ -145,33 +113,12 @@ def align_mask(mask: Table | None, X: Table, responses: Responses) -> Booleans |
     return result
 
 
-def _is_transposed(q: QMatrix, columns: list[str]) -> bool:
-    return not is_numbering(q.attributes) and set(name_keys(q.attributes)) <= set(columns)
-
-
 def _in_order_of(flags: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
     if flags.index.equals(persons):
         return flags
     if not (flags.index.is_unique and persons.is_unique and persons.isin(flags.index).all()):
         raise InputError("The mask must have the same persons in its index as the responses.")
     return flags.loc[persons]
-
-
-def match_names(items: pd.Index, columns: pd.Index, what: str = "responses") -> Integers:
-    """The position of each item among the columns, which must name it exactly once."""
-    wanted, present = name_keys(items), name_keys(columns)
-    counts = Counter(present)
-    if absent := [item for item, key in zip(items, wanted, strict=True) if not counts[key]]:
-        spare = columns[~pd.Index(present).isin(wanted)]
-        raise InputError(
-            f"No column of the {what} is named after the Q-matrix's item {listing(absent)}. "
-            + (f"The columns left unmatched are {listing(spare)}. " if len(spare) else "")
-            + "Correct the name, or remove the item from the Q-matrix."
-        )
-    if twice := [item for item, key in zip(items, wanted, strict=True) if counts[key] > 1]:
-        raise InputError(f"More than one column of the {what} is named {listing(twice)}.")
-    positions = {key: position for position, key in enumerate(present)}
-    return np.array([positions[key] for key in wanted])
 
 
 def _blocks(table: Table, columns: Integers) -> Iterator[tuple[slice, Table]]:
@@ -208,11 +155,10 @@ def _refuse_codes(table: Table, columns: Integers, max_score: int) -> NoReturn:
                 place = f"person {shown(table.index[rows.start + row])} ({place})"
             first = f"{place}, item {shown(items[column])} holds {shown(cells[row, column])}"
     counts = (f"{shown(item)}: {n:,}" for item, n in zip(items, by_item, strict=True) if n)
-    code = shown(next(iter(codes)))
+    worst = np.concatenate([cells for _, cells in _blocks(table, columns[[by_item.argmax()]])])
+    undeclared = pd.unique(worst[_faults(to_numbers(worst), max_score)])[:100].tolist()
     raise InputError(
         f"Answers must be {'0, 1' if max_score == 1 else f'0 to {max_score}'} or missing, but "
         f"{first}. Undeclared codes: {listing(codes)}; cells by item: "
-        f"{listing(counts, 12, quote=False)}. Say what each code means, with --missing {code} or "
-        f"--wrong {code} on the command line, or missing_codes=[{code}] or wrong_codes=[{code}] in "
-        "read_responses or clean. Raw choices need an answer key (--key, key=)."
+        f"{listing(counts, 12, quote=False)}. {advise(worst.ravel(), undeclared, max_score)}"
     )

@@ -10,6 +10,8 @@ from qml.arrays import Booleans, Floats, Integers
 _UNLIKELY, _RARE = 1e-3, 1e-4  # chances that skipping leaves a person's last run of gaps
 _FEW, _MANY = 0.002, 0.01  # shares of persons with an unlikely run
 _RUNS_PER_BROKEN_RUN = 1.5
+_SHORTEST_RUN, _LONGEST_RUN, _MANY_ZERO_RUNS = 4, 50, 0.1
+_SAMPLE_ROWS = 5000
 _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 
 
@@ -36,6 +38,35 @@ def not_reached(observed: Booleans, design: Booleans, pace: tuple[float, float])
     """The gaps that were not reached. Given the `pace`, no person's result depends on others."""
     rate, cutoff = pace
     return _last_runs(observed, design) & (_run_chances(observed, design, rate) < cutoff)[:, None]
+
+
+def find_zero_runs(scores: Integers, q: Integers) -> tuple[int, float]:
+    """The length of a last run of zeros that wrong answers cannot explain, and who share it.
+
+    A program may have written 0 for each item that was not reached. Hard last items also leave
+    runs, but among able persons about as many that one right answer breaks. Else (0, 0).
+    """
+    scores = scores[:: max(len(scores) // _SAMPLE_ROWS, 1)]
+    n_right = (scores > 0).cumsum(axis=1)
+    n_zeros = (scores == 0)[:, ::-1].cumsum(axis=1)
+    best, found = 0.0, (0, 0.0)
+    for length in range(_SHORTEST_RUN, min(scores.shape[1] // 2, _LONGEST_RUN) + 1):
+        if not q[:-length].any(axis=0).all():  # a topic of its own, which some have not learned
+            break
+        earlier = n_right[:, -length - 1]
+        is_able, zeros = earlier >= max(np.median(earlier), 1), n_zeros[:, length - 1]
+        whole, broken = ((is_able & (zeros == count)).sum() for count in (length, length - 1))
+        excess = whole - _RUNS_PER_BROKEN_RUN * broken
+        if excess > max(best, 5 + _MANY_ZERO_RUNS * is_able.sum()):
+            best, found = excess, (length, float((zeros == length).mean()))
+    return found
+
+
+def zero_runs(scores: Integers, length: int) -> Booleans:
+    """The cells in a last run of at least `length` zeros. One who scores nothing has none."""
+    runs = np.arange(scores.shape[1]) >= stopping_places(scores > 0)[:, None]
+    runs &= scores == 0
+    return runs & (runs.sum(axis=1) >= length)[:, None]
 
 
 def stopping_places(observed: Booleans) -> Integers:

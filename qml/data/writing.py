@@ -3,13 +3,14 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from math import isinf
+from math import inf, isinf
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from qml.data.cells import escape_formula
+from qml.data.cells import escape_formula, unescape_formula
 from qml.data.limits import MAX_COLUMNS, check_limit
 from qml.errors import InputError
 from qml.files import FilePath, replacing
@@ -114,13 +115,17 @@ def _widths(table: pd.DataFrame) -> Iterator[int]:
 
 
 def _cell(sheet: Any, value: Any) -> Any:
+    value = int(value) if isinstance(value, np.integer) else value
     if isinstance(value, int | float):
+        # A spreadsheet shows twelve digits as 1.2E+11, and keeps only fifteen.
+        if value % 1 == 0 and 1e11 <= abs(value) < (inf if isinstance(value, int) else 1e16):
+            return str(int(value))
         return None if value != value else str(value) if isinf(value) else value
     if pd.api.types.is_scalar(value) and not isinstance(value, str):
         return None if pd.isna(value) else value
     # XML cannot hold control characters.
     text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", str(value))
-    if text.startswith("'"):
+    if unescape_formula(text) != text:
         return escape_formula(text)  # so that the reader gives the apostrophe back
     if not text.startswith(("=", "#")):
         return text

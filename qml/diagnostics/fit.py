@@ -51,7 +51,7 @@ def fit_statistics(
         ``caic``, ``sabic``; ``m2``, ``m2_df``, ``m2_p``, ``rmsea2`` and its 90% interval
         ``rmsea2_lower``, ``rmsea2_upper``; ``srmsr``, ``madcor``; ``madq3``. A group that cannot
         be computed is NaN, and a last entry ``m2_reason``, ``srmsr_reason`` or ``madq3_reason``
-        says why.
+        says why. If some pairs of items never meet, ``pairs_left_out`` is their number.
     """
     sample = as_sample(model, X, sample_weight, administered)
     sample.require_answers()
@@ -73,6 +73,8 @@ def fit_statistics(
         except Undefined as reason:
             statistics.update(dict.fromkeys(names, np.nan))
             reasons[f"{names[0]}_reason"] = str(reason)
+    if n_apart := int(np.triu(sums.counts == 0, 1).sum()):
+        statistics["pairs_left_out"] = n_apart
     return FitStatistics(statistics | reasons)
 
 

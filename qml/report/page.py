@@ -7,6 +7,8 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from qml.data.cells import as_text
+from qml.data.headings import describes_person
 from qml.diagnostics.mastery import BANDS
 from qml.report import figures
 from qml.report.plots import BAND_COLORS, percent
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_PERSON_CELLS = 2_000_000  # persons × (attributes + 4); about 15 MB of the page
 _MOST_PROFILES = 8
+_MOST_OWN_COLUMNS = 20
 
 
 def render_report(analysis: "Analysis", review_file: str) -> str:
@@ -30,7 +33,7 @@ def render_report(analysis: "Analysis", review_file: str) -> str:
         most_mapped_items=figures.MOST_MAPPED_ITEMS,
         band_colors=BAND_COLORS,
         profiles=zip(model.profiles_[common], model.class_proportions_[common], strict=True),
-        persons=_persons(analysis.mastery, model.q_.attributes),
+        persons=_persons(analysis.mastery, analysis.cleaned.person_columns, model.q_.attributes),
     )
 
 
@@ -39,9 +42,13 @@ def render_summary(analysis: "Analysis") -> str:
     return _templates().get_template("notebook.html").render(analysis=analysis)
 
 
-def _persons(mastery: pd.DataFrame, attributes: pd.Index) -> dict[str, Any]:
+def _persons(
+    mastery: pd.DataFrame, own: pd.DataFrame | None, attributes: pd.Index
+) -> dict[str, Any]:
     """The person table by column, for the page's script, which lays out only the rows in view."""
-    table = mastery.head(_MOST_PERSON_CELLS // (len(attributes) + 4))
+    about = sorted(() if own is None else own.items(), key=lambda c: not describes_person(c[0]))
+    about = about[:_MOST_OWN_COLUMNS]
+    table = mastery.head(_MOST_PERSON_CELLS // (len(attributes) + 4 + len(about)))
 
     def coded(texts: pd.Series) -> dict[str, Any]:
         places, distinct = pd.factorize(texts.fillna(""))
@@ -56,6 +63,11 @@ def _persons(mastery: pd.DataFrame, attributes: pd.Index) -> dict[str, Any]:
 
     return {
         "ids": [str(person) for person in table.index],
+        "about": [
+            {"heading": str(heading), "isName": describes_person(heading)}
+            | coded(pd.Series(map(as_text, cells.iloc[: len(table)].tolist()), dtype=object))
+            for heading, cells in about
+        ],
         "answers": table["n_answers"].tolist(),
         "attributes": list(map(column, range(len(attributes)))),
         "bands": BANDS,

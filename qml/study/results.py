@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from qml.arguments import require_choice
 from qml.data.writing import write_table
-from qml.files import FilePath, replacing
+from qml.files import FilePath
+from qml.folder import OwnFiles
 from qml.simulation.condition import SETTINGS
 
 if TYPE_CHECKING:
@@ -78,12 +79,16 @@ class Study:
         return plot_factors(self.by_factor(), measure)
 
     def write(self, folder: FilePath) -> None:
-        """Write ``results.csv``, ``summary.csv`` and ``qrr.png``."""
-        results, summary, picture = (Path(folder) / name for name in FILES)
-        write_table(self.results, results)
-        write_table(self.by_factor(), summary)
-        with replacing(picture) as draft:
-            self.plot().savefig(draft, dpi=150)
+        """Write ``results.csv``, ``summary.csv`` and ``qrr.png``.
+
+        One that was edited stays as it is, and the new one gets a number.
+        """
+        writers = (
+            partial(write_table, self.results),
+            partial(write_table, self.by_factor()),
+            partial(self.plot().savefig, dpi=150),
+        )
+        OwnFiles(folder, FILES, editable=FILES).write(dict(zip(FILES, writers, strict=True)))
 
 
 def _levels(column: pd.Series) -> pd.Series:

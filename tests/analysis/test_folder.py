@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -5,6 +8,7 @@ import pytest
 import qml
 from qml.analysis.folder import FILES, TABLES
 from qml.errors import DataWarning, InputError
+from qml.files import replacing
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
@@ -84,3 +88,52 @@ def test_long_table_is_left_to_its_csv_file(analysis, tmp_path, monkeypatch):
     analysis.write(tmp_path)
     assert "mastery.csv" in openpyxl.load_workbook(tmp_path / "results.xlsx")["mastery"]["A2"].value
     assert len(pd.read_csv(tmp_path / "mastery.csv")) == 300
+
+
+def fail_on(monkeypatch, name, error):
+    replace = Path.replace
+
+    def failing(self, target):
+        if Path(target).name == name:
+            raise error
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", failing)
+
+
+@pytest.mark.parametrize("name", ["mastery.csv", "results.xlsx", "record.json"])
+def test_file_open_in_excel_leaves_the_folder_as_it_was(analysis, X, q, tmp_path, name):
+    qml.analyze(X, q, method=None).write(tmp_path)
+    before = contents(tmp_path)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="close it"):
+        fail_on(patch, name, PermissionError(13, "in use"))
+        analysis.write(tmp_path)
+    assert contents(tmp_path) == before
+    analysis.write(tmp_path)
+    assert set(contents(tmp_path)) == set(before)
+
+
+def test_run_killed_among_the_files_is_cleared_up_by_the_next(analysis, X, q, tmp_path):
+    folder, killed = tmp_path / "results", tmp_path / "killed"
+    qml.analyze(X, q, method=None).write(folder)
+    replace = Path.replace
+
+    def copy_midway(self, target):
+        if Path(target).name == "items.csv":
+            shutil.copytree(folder, killed)
+        return replace(self, target)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Path, "replace", copy_midway)
+        analysis.write(folder)
+    assert len(contents(killed)) > len(contents(folder))
+    analysis.write(killed)
+    assert set(contents(killed)) == set(contents(folder))
+
+
+def test_draft_of_a_single_file_is_cleared_by_its_next_write(q, tmp_path):
+    with replacing(tmp_path / "q.csv") as draft:
+        draft.write_text("half")
+    draft.write_text("half")  # as a killed run leaves it
+    qml.write_table(q, tmp_path / "q.csv")
+    assert list(contents(tmp_path)) == ["q.csv"]

@@ -133,3 +133,14 @@ def test_without_any_names_the_rows_after_an_item_set_aside_keep_their_places(co
     expected = Q.copy()
     expected.update(qml.QMatrixReviser(Q.drop("Item5"), "gdi").fit(X).q_matrix_)
     np.testing.assert_array_equal(qml.read_q_matrix("new.csv"), expected)
+
+
+def test_edited_review_sheet_is_left_as_it_is(command):
+    call = *REVISE, "--method", "gdi", "--write-review", "sheet.csv"
+    assert command(*call).status == command(*call).status == 0
+    assert not Path("sheet_2.csv").exists()
+    written = Path("sheet.csv").read_bytes()
+    Path("sheet.csv").write_bytes(written + b"Item1,A1,add,yes\r\n")
+    assert "The new one is sheet_2.csv" in command(*call).err
+    assert Path("sheet.csv").read_bytes().endswith(b"add,yes\r\n")
+    assert Path("sheet_2.csv").read_bytes() == written

@@ -84,7 +84,6 @@ def test_nearly_square_file_is_settled_by_names_or_refused(read):
         (CLEAN.replace("E3,1,1", "E3,1,"), "item 'E3', attribute 'carry' is empty"),
         (CLEAN.replace("E3,1,1", "E3,0,0"), "no attribute to item 'E3'"),
         (EXPECTED.assign(borrow=0).to_csv(), "no item to attribute 'borrow'"),
-        (TICKS.assign(borrow="").to_csv(), "no item to attribute 'borrow'"),
         (CLEAN.replace("E3", "e1"), "more than one item named 'E1', 'e1'"),
         (CLEAN.replace("carry", "add"), "more than one attribute named 'add'"),
         (CLEAN.replace("E3", ""), "Line 4 .* no name"),

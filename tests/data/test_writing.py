@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -8,6 +10,7 @@ from qml.data.writing import print_table, write_table, write_workbook
 from qml.errors import InputError
 
 NAMES = ["=1+1", "+x", "-2", "@a", "'=b", "'c", "<script>", '语法, "一"', "007", "#REF!"]
+NAMES += ["a;=1+1;", "b;'=1", "c\t@d", 'e;"=1";']
 TABLE = pd.DataFrame(np.eye(len(NAMES)), pd.Index(NAMES, name="person"), NAMES).replace(0, np.nan)
 
 
@@ -21,6 +24,21 @@ def test_csv_opens_in_excel_and_runs_nothing(tmp_path):
     table = pd.DataFrame({"=a": [1.0, np.nan], "note": ["@b", "语法"], "change": [-0.5, 2]})
     write_table(table, path := tmp_path / "table.csv")
     assert path.read_bytes() == "\ufeff'=a,note,change\r\n1,'@b,-0.5\r\n,语法,2.0\r\n".encode()
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_under_any_separator(tmp_path, separator):
+    write_table(TABLE, path := tmp_path / "table.csv")
+    rows = csv.reader(path.read_text("utf-8-sig").splitlines(), delimiter=separator)
+    assert not [cell for row in rows for cell in row if cell.lstrip('"').startswith(tuple("=+-@"))]
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "object"])
+def test_long_ids_stay_whole_in_a_workbook(tmp_path, dtype):
+    ids = pd.Index([110101199003074518, 202300010001, 7], dtype, name="id")
+    write_table(pd.DataFrame({"a": 1}, ids), path := tmp_path / "table.xlsx")
+    cells = [cell.value for cell in openpyxl.load_workbook(path).active["A"]]
+    assert cells == ["id", "110101199003074518", "202300010001", 7]
 
 
 def test_workbook_holds_no_formula(tmp_path):

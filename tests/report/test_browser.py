@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+import qml
+
 _OFFLINE = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
@@ -103,3 +105,11 @@ def test_a_hundred_thousand_persons(visit, hostile):
     assert page.evaluate("document.documentElement.outerHTML.length") < 4_000_000
     page.fill("#person-search", "s77")
     assert persons(page)[0] == "S77" and page.text_content("#person-count").endswith("of 1,111")
+
+
+def test_persons_are_shown_and_found_by_their_other_columns(visit, hostile):
+    names = ["<b>Li", *["Wu"] * (len(hostile.X) - 1)]
+    page = visit(qml.analyze(hostile.X.assign(name=names, seat=7.0), hostile.q, method=None))
+    page.fill("#person-search", "<b>li")
+    assert page.locator("#person-table th div").all_text_contents() == ["<b>Li"]
+    assert "seat: 7" in page.locator("#person-table td.prose").inner_text()

@@ -186,3 +186,12 @@ def test_mistakes_are_named_before_any_work(command, arguments, message, monkeyp
     result = command("study", "paper", *arguments)
     assert result.status == 2 and message in result.err
     assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_edited_table_is_left_as_it_is(study):
+    study.write("out")
+    Path("out/summary.csv").write_text("mine")
+    with pytest.warns(DataWarning, match="summary_2.csv"):
+        study.write("out")
+    assert Path("out/summary.csv").read_text() == "mine"
+    assert [path.name for path in Path("out").glob("*_2.*")] == ["summary_2.csv"]

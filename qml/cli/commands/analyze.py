@@ -75,7 +75,7 @@ def run(
         keywords = {
             "locked": qml.read_locked(locked, encoding=reading.encoding) if locked else None,
             "second_rater": reading.q_matrix(second_rater, q.index) if second_rater else None,
-            **reading.codes(),
+            **reading.codes(X),
             **screening.options(),
         }
     analysis = qml.analyze(

@@ -64,7 +64,7 @@ def run(
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"A plot is written as {', '.join(_PLOT_SUFFIXES)}; received {plot}.")
     table, q = reading.recorded(responses, q_matrix)
-    recorded = score_recorded(table, validate_q_matrix(q), Coding(**reading.codes()), 1, Log())
+    recorded = score_recorded(table, validate_q_matrix(q), Coding(**reading.codes(table)), 1, Log())
     if recorded.by_position:
         print(f"Warning: {recorded.by_position}", file=sys.stderr)
 

@@ -1,6 +1,7 @@
 """`qml revise`: the revised Q-matrix, and the changes made."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,6 +58,7 @@ def run(
 
     from qml.analysis.decisions import review_form
     from qml.analysis.labels import labelled
+    from qml.folder import OwnFiles
     from qml.revision.locks import align_locks
     from qml.revision.reviser import QMatrixReviser
 
@@ -77,7 +79,9 @@ def run(
     if probabilities:
         write_table(_in_full(reviser.probabilities_, whole.frame()), probabilities)
     if write_review:
-        write_table(review_form(reviser.review(X), whole.frame(), None), write_review)
+        form, name = review_form(reviser.review(X), whole.frame(), None), write_review.name
+        files = OwnFiles(write_review.parent, [name], editable=[name])
+        files.write({name: partial(write_table, form)})
         _tell_comparison(reviser.compare(X, administered=given))
     if support:
         _tell_support(reviser.support(X))

@@ -29,8 +29,9 @@ def run(
 
     check_table_path(out)
     refuse_overwriting(out, model, responses, reading.key, times)
-    scorer = Scorer(qml.load(model), **reading.codes())
-    X = reading.recorded_responses(responses, scorer.cleaner.coding())
+    saved = qml.load(model)
+    X = reading.recorded_responses(responses, Scorer(saved, **reading.codes()).cleaner.coding())
+    scorer = Scorer(saved, **reading.codes(X))
     cleaned = scorer.cleaner.clean(X, times=qml.read_responses(times) if times else None)
     mastery = scorer.diagnose(cleaned)
     if out:

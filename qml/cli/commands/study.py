@@ -42,4 +42,4 @@ def run(
 
     use_utf8_output()
     print(study.summary()[_SHOWN].to_string(float_format="%.3f", na_rep="", index_names=False))
-    print(f"Wrote results.csv, summary.csv and qrr.png in {out}.", file=sys.stderr)
+    print(f"The tables and the plot are in {out}.", file=sys.stderr)

@@ -2,7 +2,11 @@
 "use strict";
 const part = (name) => document.getElementById(`person-${name}`);
 const data = JSON.parse(part("data").textContent);
+const cellOf = (column, person) => column.texts[column.places[person]];
+const names = data.about.filter((column) => column.isName);
+const details = data.about.filter((column) => !column.isName);
 const keys = data.ids.map((id) => id.toLowerCase());
+const texts = keys.map((key, at) => [key, ...data.about.map((c) => cellOf(c, at))].join(" ").toLowerCase());
 const count = (number) => number.toLocaleString("en");
 let matches = [];
 let start = 0;
@@ -14,8 +18,10 @@ function add(parent, tag, text = "", className = "") {
 
 function addPerson(table, person) {
   const row = table.insertRow();
-  const note = data.notes.texts[data.notes.places[person]];
-  add(row, "th", data.ids[person]).scope = "row";
+  const note = cellOf(data.notes, person);
+  const head = Object.assign(add(row, "th", data.ids[person]), { scope: "row" });
+  const who = names.map((column) => cellOf(column, person)).filter(Boolean);
+  if (who.length) add(head, "div", who.join(" · "), "quiet");
   add(row, "td", data.answers[person], "number optional");
   for (const { percents, bands } of data.attributes) {
     const [band, percent] = [Number(bands[person]), percents[person]];
@@ -23,9 +29,11 @@ function addPerson(table, person) {
     const chip = add(add(row, "td", "", "chance"), "span", band ? text : "–", `band-${band}`);
     chip.title = data.bands[band - 1] ?? "no diagnosis";
   }
-  const plan = data.remediation.texts[data.remediation.places[person]];
+  const plan = cellOf(data.remediation, person);
   const cell = add(row, "td", plan || (data.answers[person] ? "–" : ""), "prose line");
   if (note) add(cell, "div", note, "quiet");
+  const more = details.filter((column) => cellOf(column, person));
+  if (more.length) add(cell, "div", more.map((c) => `${c.heading}: ${cellOf(c, person)}`).join(" · "), "quiet");
 }
 
 function show(step) {
@@ -45,7 +53,7 @@ function select() {
   const wanted = part("search").value.trim().toLowerCase();
   const bands = data.attributes[part("filter").value]?.bands;
   const needsWork = (person) => bands[person] === "1" || bands[person] === "2";
-  matches = [...keys.keys()].filter((at) => keys[at].includes(wanted) && (!bands || needsWork(at)));
+  matches = [...keys.keys()].filter((at) => texts[at].includes(wanted) && (!bands || needsWork(at)));
   if (wanted) matches.sort((one, other) => (keys[other] === wanted) - (keys[one] === wanted));
   show(0);
 }

@@ -1,0 +1,118 @@
+"""Items known by their number: 1, Q1, "Q. 1 /1.00" and "1、…" are all the first."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Integers
+from qml.data.names import has_names, name_key, name_keys
+
+UNORDERED = "qml.unordered"
+"""Set in the `attrs` of a table whose order of columns means nothing, as that from a log."""
+
+_NUMBERED = re.compile(r"(\D*?)[\s._#-]*(\d{1,18})[题題]?(.*?)(\s*/\s*[\d.,]+)?")
+# Words that say no more than "item", and so go with any other.
+_PLAIN_STEMS = {"", "q", "i", "v", "x", "item", "question", "task", "problem", "第", "题", "题目"}
+
+
+class Numbered(NamedTuple):
+    """A name in three parts, such as "q", "07" and ": fractions"."""
+
+    stem: str
+    digits: str
+    title: str
+
+    @property
+    def number(self) -> int:
+        return int(self.digits)
+
+
+def split_name(name: Hashable) -> Numbered | None:
+    """The parts of a name that holds a number. The points after a slash are dropped."""
+    parts = _NUMBERED.fullmatch(name_key(name))
+    return Numbered(*parts.groups()[:3]) if parts else None
+
+
+def find_series(names: pd.Index) -> dict[str, dict[int, Numbered]]:
+    """For each stem, the names that have it, by position. A series is padded with zeros or not."""
+    found: dict[str, dict[int, Numbered]] = defaultdict(dict)
+    for position, parts in enumerate(map(split_name, names)):
+        if parts and not parts.stem.startswith("unnamed"):
+            found[parts.stem][position] = parts
+
+    def is_even(series: dict[int, Numbered]) -> bool:
+        padded = {len(name.digits) for name in series.values() if re.match(r"0\d", name.digits)}
+        return all(len(name.digits) >= max(padded, default=0) for name in series.values())
+
+    return {stem: series for stem, series in found.items() if is_even(series)}
+
+
+def find_items(items: pd.Index, columns: pd.Index) -> Integers | None:
+    """Each item's column, by name or else by number; None unless that is one to one."""
+    wanted, present = name_keys(items), pd.Index(name_keys(columns))
+    named = np.flatnonzero(present.isin(wanted))
+    if set(wanted) == set(present[named]):
+        return named[present[named].get_indexer(wanted)] if len(named) == len(wanted) else None
+    own = [series for series in find_series(items).values() if len(series) == len(items)]
+    if not own or not has_names(items) or not has_names(columns):
+        return None
+    own_stem, matches = own[0][0].stem, defaultdict(list)
+    for stem, series in find_series(columns).items():
+        stems = {stem, own_stem}
+        related = len(stems) == 1 or stems <= _PLAIN_STEMS
+        related |= len(series) == len(items) and not _PLAIN_STEMS.isdisjoint(stems)
+        if related and (places := _pair(list(own[0].values()), series)) is not None:
+            matches[stem == own_stem, stem in _PLAIN_STEMS].append(places)
+    closest = matches[max(matches)] if matches else []
+    return closest[0] if len(closest) == 1 else None
+
+
+def counted_columns(columns: pd.Index, count: int) -> Integers | None:
+    """The one series that counts from 0 or 1 through just `count` columns, in rising order."""
+    found = []
+    for series in find_series(columns).values():
+        places = sorted(series, key=lambda place: series[place].number)
+        numbers = [series[place].number for place in places]
+        if numbers in (list(range(count)), list(range(1, count + 1))):
+            found.append(np.array(places))
+    return found[0] if len(found) == 1 else None
+
+
+def number_order(names: pd.Index) -> Integers | None:
+    """The positions in order of number, if all names belong to one series."""
+    for series in find_series(names).values():
+        if len(series) == len(names):
+            return np.argsort([name.number for name in series.values()], kind="stable")
+    return None
+
+
+def is_sorted_as_text(names: pd.Index) -> bool:
+    """Whether a program's sort has put them out of order, as Q1, Q10, Q11, Q2."""
+    keys = name_keys(names)
+    order = number_order(names) if keys == sorted(keys) else None
+    return order is not None and bool((np.diff(order) < 0).any())
+
+
+def is_out_of_order(table: pd.DataFrame) -> bool:
+    """Whether a program has put the columns in an order that is not the test's."""
+    return bool(table.attrs.get(UNORDERED)) or is_sorted_as_text(table.columns)
+
+
+def _pair(items: list[Numbered], series: dict[int, Numbered]) -> Integers | None:
+    by_number = defaultdict(list)
+    for place, column in series.items():
+        by_number[column.number].append(place)
+    places = []
+    for item in items:
+        # Q1_before is not Q1_after, though each is Q1.
+        titles = {at: {item.title, series[at].title} - {""} for at in by_number[item.number]}
+        fitting = [at for at in titles if len(titles[at]) < 2]
+        bare = [at for at in fitting if series[at].title == item.title]
+        if len(bare or fitting) != 1:
+            return None
+        places += bare or fitting
+    return np.array(places) if len(set(places)) == len(places) else None

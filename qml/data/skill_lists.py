@@ -1,0 +1,100 @@
+"""A Q-matrix written as lists: "Q1: add, borrow", a column of skills, or item and skill pairs."""
+
+import re
+from collections.abc import Hashable, Iterable
+from itertools import zip_longest
+
+import pandas as pd
+
+from qml.data.cells import UNREADABLE, cell_mark, cell_number
+from qml.data.formats import Sheet
+from qml.data.headings import is_heading
+from qml.data.names import name_key
+from qml.data.numbering import number_order, split_name
+
+_COLON = re.compile(r"([^:：,;\t]+)[:：](.*)")
+_BETWEEN = re.compile(r"~~|[,;|、，；\n]|\s[+&]\s")
+_CODES = re.compile(r"[A-Za-z]{0,3}\d+([\s+/]+[A-Za-z]{0,3}\d+)+")
+_NOT_SKILLS = ("points", "summary", "key", "notes", "item", "step")
+
+Grid = list[list[str]]
+
+
+def read_lists(sheet: Sheet, items: Iterable[Hashable]) -> pd.DataFrame | None:
+    """The table of 0 and 1 that the sheet's lists amount to; None if it is a table already."""
+    rows = [[cell.strip() for cell in row] for row in sheet.rows if any(row)]
+    rows = [row for row in rows if not row[0].startswith("#")]
+    lines = [_COLON.fullmatch((sheet.separator or ",").join(row)) for row in rows]
+    if 2 * sum(map(bool, lines)) > len(rows):
+        if _has_entries(rows):
+            return None
+        return _as_table(
+            [(line[1].strip(), _skills(line[2])) for line in lines if line and line[2]]
+        )
+    rows = rows[next((at for at, row in enumerate(rows) if any(row[1:])), len(rows)) :]
+    if not rows:
+        return None
+    width = max(map(len, rows))
+    header, *body = rows = [row + [""] * (width - len(row)) for row in rows]
+    known = {name_key(item) for item in items}
+    names = max(
+        range(width),
+        key=lambda at: (
+            is_heading(header[at], "item"),
+            len(known.intersection(name_key(row[at]) for row in rows)) > len(known) / 2,
+        ),
+    )
+    others = [at for at in range(width) if at != names and not is_heading(header[at], *_NOT_SKILLS)]
+    headed = [at for at in others if is_heading(header[at].rstrip("0123456789"), "skills")]
+    if not body or not others or _has_entries([[row[at] for at in others] for row in body]):
+        return None
+    # Item texts all differ, while skills recur. Of a skill's code and its name, take the name.
+    filled = {at: [row[at] for row in body if row[at]] for at in others}
+    is_text = {at: len(set(cells)) == len(cells) == len(body) for at, cells in filled.items()}
+    columns = headed or [at for at in others if not is_text[at]]
+    if headed and not all(map(split_name, (header[at] for at in headed))):
+        columns = [max(headed, key=lambda at: sum(len(row[at]) for row in body))]
+    is_paired = len({row[names] for row in rows}) < len(rows)
+    lists = [
+        (row[names], [skill for at in columns or others for skill in _skills(row[at], is_paired)])
+        for row in rows
+    ]
+    later = {skill for _, skills in lists[1:] for skill in skills}
+    is_item = name_key(header[names]) in known or split_name(header[names]) is not None
+    has_header = bool(headed) or not (is_item or later.intersection(lists[0][1]))
+    return _as_table(lists[has_header:])
+
+
+def _has_entries(rows: Grid) -> bool:
+    """Whether some column holds ticks or 0 and 1, give or take a slip."""
+    for column in zip_longest(*rows, fillvalue=""):
+        marks = [cell_mark(cell) for cell in column if cell]
+        is_codes = len(rows[0]) == 1 and len(set(marks) - {UNREADABLE}) > 2
+        if marks and not is_codes and 3 * sum(mark in (0, 1) for mark in marks) > 2 * len(marks):
+            return True
+    return False
+
+
+def _skills(cell: str, is_paired: bool = False) -> list[str]:
+    """With a row for each pair, a comma is part of the skill's name."""
+    text = cell.strip("[]{} ")
+    pattern = r"[\s+/]+" if _CODES.fullmatch(text) else "~~" if is_paired else _BETWEEN
+    skills = [skill.strip(" '\"") for skill in re.split(pattern, text)]
+    return [skill for skill in skills if cell_number(skill) == cell_number(skill)]
+
+
+def _as_table(lists: list[tuple[str, list[str]]]) -> pd.DataFrame | None:
+    # The same word twice in a row is an entry that qml does not know, such as T or F.
+    if any(len(set(skills)) < len(skills) for _, skills in lists):
+        return None
+    spelled: dict[str, str] = {}
+    needs: dict[str, dict[str, str]] = {}
+    for item, skills in lists:
+        row = needs.setdefault(item or next(reversed(needs), ""), {})
+        row |= {spelled.setdefault(name_key(skill), skill): "1" for skill in skills}
+    if not spelled or len(needs) < 2:
+        return None
+    attributes = pd.Index(spelled.values())
+    if (order := number_order(attributes)) is not None:
+        attributes = attributes[order]
+    return pd.DataFrame(needs.values(), pd.Index(needs), attributes, dtype=object).fillna("0")

@@ -1,0 +1,95 @@
+"""The rows of a workbook's sheets, as a spreadsheet would show them."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from qml.data.cells import as_text, cell_mark
+from qml.data.limits import MAX_COLUMNS, check_limit
+from qml.errors import InputError
+
+NO_RESULT = "#NO RESULT"
+"""Stands for a formula that was never calculated, as when a program wrote the workbook."""
+
+# openpyxl shows neither of these unless it holds the whole workbook in memory, twice.
+_MERGED = re.compile(rb'mergeCell ref="(\w+:\w+)"')
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+
+
+def workbook_sheets(
+    content: bytes, path: Path, max_bytes: int
+) -> list[tuple[str, Iterator[list[str]], bool]]:
+    """Each sheet's title and rows, and whether it is visible."""
+    import openpyxl
+
+    with _reading(path), warnings.catch_warnings(action="ignore"):  # about styles
+        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).filelist)
+        check_limit(unpacked, max_bytes, "bytes in an unpacked workbook", "Save it as CSV.")
+        book = openpyxl.load_workbook(
+            io.BytesIO(content), read_only=True, data_only=True, keep_links=False
+        )
+    return [(s.title, _rows(s, path), s.sheet_state == "visible") for s in book.worksheets]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # a damaged workbook fails in many ways, from zlib to XML
+        raise InputError(f"{path} is damaged, or is not an xlsx workbook ({error}).") from None
+
+
+def _rows(sheet: Any, path: Path) -> Iterator[list[str]]:
+    with _reading(path):
+        sheet.reset_dimensions()  # some programs record them wrongly
+        merged, uncalculated = _hidden_in(sheet)
+        spreading: list[tuple[int, int, int, str]] = []
+        for number, row in enumerate(sheet.iter_rows(), start=1):
+            texts = [_text(cell) for cell in row]
+            for column in uncalculated[number]:
+                texts[column - 1] = NO_RESULT
+            for left, right, bottom in merged[number]:
+                text = texts[left - 1] if left <= len(texts) else ""
+                # A merged tick counts in every column, but a merged title is no row of headings.
+                spreading.append((left, right if isfinite(cell_mark(text)) else left, bottom, text))
+            spreading = [area for area in spreading if area[2] >= number and area[3]]
+            for left, right, _, text in spreading:
+                texts += [""] * (right - len(texts))
+                texts[left - 1 : right] = [text] * (right - left + 1)
+            while texts and not texts[-1]:  # cells that are only formatted
+                texts.pop()
+            yield texts
+
+
+def _hidden_in(sheet: Any) -> tuple[dict[int, list[tuple[int, int, int]]], dict[int, list[int]]]:
+    """By row: the merged areas that start in it, and the columns of uncalculated formulas."""
+    from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+
+    with sheet._get_source() as file:
+        xml = file.read()
+    merged, uncalculated = defaultdict(list), defaultdict(list)
+    for area in _MERGED.findall(xml):
+        left, top, right, bottom = range_boundaries(area.decode())
+        merged[top].append((left, min(right, MAX_COLUMNS), bottom))
+    for cell in _UNCALCULATED.findall(xml) if b"<f" in xml else ():
+        row, column = coordinate_to_tuple(cell.decode())
+        uncalculated[row].append(column)
+    return merged, uncalculated
+
+
+def _text(cell: Any) -> str:
+    text = as_text(cell.value)
+    if text.isdigit() and cell.has_style and set(cell.number_format) == {"0"}:
+        return text.zfill(len(cell.number_format))  # an ID stored as 7 and shown as 007
+    return text
