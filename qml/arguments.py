@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -26,10 +27,21 @@ def require_share(name: str, value: Any, highest: float | None = None) -> None:
         raise InputError(f"{name} must be a number {span}; got {value!r}.")
 
 
-def require_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
-    """Raise unless `value` is exactly one of the `choices`."""
+def require_choice(
+    name: str, value: Any, choices: Collection[str | None], otherwise: str = ""
+) -> None:
+    """Raise unless `value` is exactly one of the `choices`. The message adds `otherwise`."""
     if not isinstance(value, str | None) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+        listed = ", ".join(map(repr, choices))
+        raise InputError(f"{name} must be one of {listed}{otherwise}; got {value!r}.")
+
+
+def read_choice(name: str, value: Any, choices: Collection[str], otherwise: str = "") -> str:
+    """The choice, in any letter case and with or without hyphens: R's "GDINA" will do."""
+    if isinstance(value, str) and value not in choices:
+        value = {_spelling(choice): choice for choice in choices}.get(_spelling(value), value)
+    require_choice(name, value, choices, otherwise)
+    return str(value)
 
 
 def require_jobs(n_jobs: Any) -> None:
@@ -55,6 +67,10 @@ def make_generator(random_state: Any) -> np.random.Generator:
         raise InputError(
             f"random_state must be None or a whole number of at least 0; got {random_state!r}."
         ) from error
+
+
+def _spelling(name: str) -> str:
+    return "".join(filter(str.isalnum, normalize("NFKC", name).casefold()))
 
 
 def _is_a(value: Any, kind: type) -> bool:

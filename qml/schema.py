@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from qml.data.administration import AdministrationDesign
+
 Fields = dict[str, Any]
 
 
@@ -44,31 +46,56 @@ def _one_point_each(fields: Fields) -> Fields:
     return fields | {"points_": np.ones(len(fields["kept_items_"]))} if is_fitted else fields
 
 
+def _design_as_object(fields: Fields) -> Fields:
+    """Version 1 has a dictionary."""
+    if "delivery_" in fields:
+        delivery = fields.pop("delivery_")
+        fields["design_"] = delivery and AdministrationDesign(**delivery)
+    return fields
+
+
+def _guess_slip_as_probabilities(fields: Fields) -> Fields:
+    """Version 1 has guesses and slips, and no priors or skips."""
+    if "guess_slip_" not in fields:  # not fitted
+        return fields
+    guess, slip = fields.pop("guess_slip_").T
+    return fields | {
+        "item_probabilities_": list(np.column_stack([guess, 1 - slip])),
+        "missing_": "ignore",
+        "missing_reason_": "Gaps are ignored, as asked.",
+        **dict.fromkeys(["prior_", "skip_log_odds_", "design_"]),
+    }
+
+
 _ESTIMATOR = _same("q_", "n_features_in_", "feature_names_in_")
 _TRANSFORMER = _ESTIMATOR | _same("_sklearn_output_config")
 _MODEL = _ESTIMATOR | _same(
     *("profiles_", "class_proportions_", "structure_", "structure_parameters_"),
     *("log_likelihood_", "n_parameters_", "n_persons_", "converged_", "n_iter_"),
-    *("unanswered_items_", "cleaner_"),
+    *("item_probabilities_", "unanswered_items_", "prior_", "cleaner_"),
+    *("missing_", "missing_reason_", "skip_log_odds_", "design_"),
 )
-_SKIPS = _same("missing_", "missing_reason_", "skip_log_odds_", "delivery_")
 _CHAINS = _same("draws_", "chain_diagnostics_")
-_STRATEGIES = _same("guess_slip_", "strategies_", "strategy_q_")
+_STRATEGIES = _same("strategies_", "strategy_q_")
+_FROM_GUESS_SLIP = [_guess_slip_as_probabilities]
+
+PARTS = {"AdministrationDesign": AdministrationDesign}
+"""The classes that files hold although they are no public names."""
 
 SCHEMAS: dict[str, Schema] = {
     "QMatrix": Schema(_same("entries", "items", "attributes", "labelled", "named")),
     "Forest": Schema(_same("roots", "features", "thresholds", "links", "values", "n_features")),
-    "GDINA": Schema(
-        _MODEL | _SKIPS | _same("item_probabilities_", "item_models_", "item_choice_", "prior_")
-    ),
-    "NIDA": Schema(_MODEL | _CHAINS | _same("guess_slip_")),
-    "PolytomousDINA": Schema(_MODEL | _same("guess_slip_", "form_", "max_scores_", "step_q_")),
-    "MultiStrategyDINA": Schema(_MODEL | _STRATEGIES),
-    "MixDINA": Schema(_MODEL | _STRATEGIES | _CHAINS | _same("tied_items_")),
+    "AdministrationDesign": Schema(_same("order", "booklets", "declared", "pace")),
+    "GDINA": Schema(_MODEL | _same("item_models_", "item_choice_"), [_design_as_object]),
+    "NIDA": Schema(_MODEL | _CHAINS, _FROM_GUESS_SLIP),
+    "PolytomousDINA": Schema(_MODEL | _same("form_", "max_scores_", "step_q_"), _FROM_GUESS_SLIP),
+    "MultiStrategyDINA": Schema(_MODEL | _STRATEGIES, _FROM_GUESS_SLIP),
+    "MixDINA": Schema(_MODEL | _STRATEGIES | _CHAINS | _same("tied_items_"), _FROM_GUESS_SLIP),
     "RFTIImputer": Schema(
         _TRANSFORMER
-        | _same("threshold_", "search_", "unfilled_", "forests_", "means_", "delivery_")
-        | _same("items_", "order_", "output_order_", "unanswered_items_")
+        | _same("threshold_", "search_", "unfilled_", "forests_", "means_", "design_")
+        | _same("items_", "order_", "output_order_", "unanswered_items_"),
+        [_design_as_object],
     ),
     "Cleaner": Schema(
         _TRANSFORMER
@@ -81,4 +108,4 @@ SCHEMAS: dict[str, Schema] = {
     ),
     "EntryForest": Schema(_same("forest", "trust", "ranges", "feature_version")),
 }
-"""By public name. A class that is not here is stored as its constructor's arguments alone."""
+"""By class name. A class that is not here is stored as its constructor's arguments alone."""

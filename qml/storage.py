@@ -23,7 +23,7 @@ import qml
 from qml.data.limits import MAX_FILE_BYTES, check_limit
 from qml.errors import InputError, LimitError, ModelFileError
 from qml.files import FilePath, replacing
-from qml.schema import SCHEMAS, Fields, Schema
+from qml.schema import PARTS, SCHEMAS, Fields, Schema
 
 FORMAT_VERSION = 2
 """Of the encoding. Each class has a version of its own, in its schema."""
@@ -47,6 +47,7 @@ def save(model: Any, path: FilePath) -> None:
 
     Examples
     --------
+    >>> import qml
     >>> test = qml.simulate(n_attributes=3)
     >>> qml.save(qml.GDINA(test.q_matrix).fit(test.responses), "model.skops")
     """
@@ -68,6 +69,7 @@ def load(path: FilePath) -> Any:
 
     Examples
     --------
+    >>> import qml
     >>> qml.save(qml.GDINA([[1, 0], [0, 1]], "dina"), "model.skops")
     >>> qml.load("model.skops").item_model
     'dina'
@@ -126,7 +128,7 @@ def _encode(value: Any) -> Any:
         return ["Generator", _encode(bits.seed_seq), _encode(bits.state)]
     if type(value) is Pipeline:
         return ["Pipeline", _encode(value.steps)]
-    if type(value) is _public_class(type(value).__name__):
+    if type(value) is _stored_class(type(value).__name__):
         return _encode_object(value)
     raise InputError(f"qml.save stores qml's own models; it cannot store a {type(value).__name__}.")
 
@@ -195,7 +197,7 @@ def _decode(stored: Any) -> Any:
 
 def _rebuild(name: str, fields: Fields, version: int = 1) -> Any:
     """Go through the constructor, so that it checks its arguments and newer ones take defaults."""
-    kind, schema = _public_class(name), SCHEMAS.get(name, Schema())
+    kind, schema = _stored_class(name), SCHEMAS.get(name, Schema())
     if kind is None:
         raise ModelFileError(f"It holds a {name}, which this release does not know.")
     if version > schema.version:
@@ -213,8 +215,8 @@ def _rebuild(name: str, fields: Fields, version: int = 1) -> Any:
     return model
 
 
-def _public_class(name: str) -> type | None:
-    kind = getattr(qml, name) if name in qml.__all__ else None
+def _stored_class(name: str) -> type | None:
+    kind = getattr(qml, name) if name in qml.__all__ else PARTS.get(name)
     if isinstance(kind, type) and (
         issubclass(kind, BaseEstimator) or dataclasses.is_dataclass(kind)
     ):

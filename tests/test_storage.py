@@ -152,7 +152,7 @@ def test_a_migration_is_applied_once(file, monkeypatch):
 )
 def test_a_random_state_goes_on_where_it_was(test, file, seed):
     model = qml.NIDA(test.q_matrix, "uniform", "mcmc", chain_length=20, random_state=seed(1))
-    with pytest.warns(UserWarning, match="not mixed"):
+    with pytest.warns(UserWarning):  # of such short chains
         qml.save(model.fit(test.responses), file)
         draws = [one.fit(test.responses).draws_ for one in (qml.load(file), model)]
     np.testing.assert_array_equal(*draws)

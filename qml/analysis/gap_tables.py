@@ -7,10 +7,8 @@ import pandas as pd
 
 from qml.arrays import distinct_rows
 from qml.data.cleaning import Cleaned
-from qml.data.responses import align_responses
 from qml.errors import LimitError
 from qml.imputation.sensitivity import gap_sensitivity
-from qml.models.delivery import learn_delivery, offered_items
 from qml.models.gdina import GDINA
 
 _MOST_PATTERNS = 12
@@ -52,11 +50,10 @@ class Gaps:
 def describe_gaps(model: GDINA, cleaned: Cleaned) -> Gaps:
     """The gaps of labelled, cleaned responses, sorted into kinds as `model` sorts them."""
     X, given, in_fit = cleaned.responses, cleaned.administered, ~cleaned.set_aside
-    observed = X.notna().to_numpy()[in_fit]
-    mask = None if given is None else given.to_numpy()[in_fit]
-    responses = align_responses(X[in_fit], model.q_)
-    delivery = model.delivery_ or learn_delivery(responses, model.q_.items, mask)
-    offered = offered_items(delivery, observed, mask)
+    fitted = model.fitted_
+    data = fitted.match(X, cleaned.sample_weight, given)
+    observed = data.observed[in_fit]
+    offered = data.presented(fitted.skips.design if fitted.skips else None)[in_fit]
     kinds = {"answered": observed, "skipped": offered & ~observed, "not_given_or_reached": ~offered}
     by_item = pd.DataFrame({kind: cells.sum(axis=0) for kind, cells in kinds.items()}, X.columns)
 
@@ -68,9 +65,8 @@ def describe_gaps(model: GDINA, cleaned: Cleaned) -> Gaps:
 
     sensitivity = pd.DataFrame(columns=["skipped", "default", "ignore", "wrong", "rfti", "changes"])
     if by_item["skipped"].any():
-        options = {"administered": given, "sample_weight": cleaned.sample_weight}
         try:
-            sensitivity = gap_sensitivity(model, X, **options)
+            sensitivity = gap_sensitivity(model, data)
         except LimitError:  # too large a test for the forests is still diagnosed
-            sensitivity = gap_sensitivity(model, X, imputer=False, **options)
+            sensitivity = gap_sensitivity(model, data, imputer=False)
     return Gaps(by_item, patterns, sensitivity)

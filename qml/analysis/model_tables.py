@@ -1,6 +1,5 @@
 """The tables written for a fitted model, whichever command fitted it."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,16 +7,12 @@ import pandas as pd
 
 from qml.data.cleaning import Cleaned
 from qml.data.person_gates import GATE
-from qml.diagnostics.sample import as_sample
 from qml.diagnostics.tables import (
     FullestTables,
     describe_items,
     fullest_parameter_tables,
     person_table,
 )
-from qml.errors import LimitError
-from qml.models.gdina import GDINA
-from qml.models.mix_dina import MixDINA
 from qml.profiles import profile_labels
 
 
@@ -30,11 +25,13 @@ def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
         "note": np.where(mastery["note"] == "", doubts, mastery["note"]),
         "in_fit": ~cleaned.set_aside,
     }
-    if model.structure_.startswith("higher_order"):
+    if model.fitted_.ability_moments is not None:
         abilities = np.asarray(model.predict_ability(X, administered=given))
         extras |= {"ability": abilities[:, 0], "ability_se": abilities[:, 1]}
-    if isinstance(model, MixDINA):
-        for name, chances in pd.DataFrame(model.predict_strategy_proba(X)).items():
+    if len(model.fitted_.strategies):
+        for name, chances in pd.DataFrame(
+            model.predict_strategy_proba(X, administered=given)
+        ).items():
             extras[f"strategy_{name}_probability"] = chances.to_numpy()
     mastery = mastery.assign(**extras)
     mastery = mastery if any(mastery.index.names) else mastery.rename_axis("person")
@@ -63,26 +60,20 @@ def profile_table(model: Any) -> pd.DataFrame:
 
 def item_and_parameter_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
     """`item_table`, and every estimate with its interval, from one set of standard errors."""
-    X, weights = cleaned.responses, cleaned.sample_weight
-    found = fullest_parameter_tables(model, X, weights)
-    sample = as_sample(model, X, weights, cleaned.administered)
+    data = model.fitted_.match(cleaned.responses, cleaned.sample_weight, cleaned.administered)
+    found = fullest_parameter_tables(model, data)
     return {
-        "items": describe_items(model, sample, found).rename_axis("item"),
-        "parameters": _parameter_table(model, cleaned, found),
+        "items": describe_items(model, data, found).rename_axis("item"),
+        "parameters": _parameter_table(model, found),
     }
 
 
-def _parameter_table(model: Any, cleaned: Cleaned, found: FullestTables) -> pd.DataFrame:
+def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:
     if getattr(model, "draws_", None) is not None:
         return model.posterior_summary_
     if found:
         information, tables = found
-        parts = tables._asdict() | {"structure": tables.structure.swaplevel()}
-        table = pd.concat(parts).rename_axis(["table", "of", "parameter"])
-        return table.assign(information=information)
-    if not isinstance(model, GDINA):
-        with suppress(LimitError):
-            return model.standard_errors(cleaned.responses, sample_weight=cleaned.sample_weight)
+        return tables.stacked().assign(information=information)
     return model.item_parameters_.assign(note="too many parameters for standard errors")
 
 

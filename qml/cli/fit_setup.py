@@ -11,6 +11,7 @@ import pandas as pd
 
 import qml
 from qml.analysis.labels import labelled
+from qml.arguments import read_choice
 from qml.arrays import Booleans
 from qml.cli.options import Reading, Screening
 from qml.data.cleaning import Cleaned, clean
@@ -20,7 +21,7 @@ from qml.data.limits import MAX_SCORE
 from qml.engine.item_choice import CHOICE_RULES
 from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError
-from qml.models.options import read_choice, read_item_models
+from qml.models.options import read_item_models
 from qml.models.q_layouts import step_numbers, validate_steps, validate_strategies, within_items
 
 _OTHER_MODELS = {

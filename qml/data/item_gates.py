@@ -23,7 +23,8 @@ def constant_items(scores: Integers, items: pd.Index, log: Log) -> Booleans:
     constant = (highest == lowest) | (highest == MISSING)
     if constant.all():
         raise InputError(
-            f"Every item is constant among the {len(scores):,} persons left to fit. {_RECODE} "
+            f"Every item is constant among the persons left to fit (n_samples={len(scores):,}). "
+            f"{_RECODE} "
             "To score a few new persons, use a fitted model, which needs no cleaning."
         )
     reasons = [

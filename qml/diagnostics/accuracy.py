@@ -6,7 +6,7 @@ from scipy import special
 
 from qml.arrays import Floats, Integers, Table
 from qml.diagnostics.classification import DecisionRule, decide, entropy
-from qml.diagnostics.sample import as_sample
+from qml.diagnostics.sample import answered_sample
 from qml.models.base import DiagnosisModel
 from qml.profiles import profile_index
 
@@ -31,7 +31,7 @@ class AttributeTally:
         return right.sum(axis=0) / self.persons.sum()
 
     def consistency(self) -> Floats:
-        """The chance of the same decision on a parallel test (Johnson & Sinharay, 2018)."""
+        """The probability of the same decision on a parallel test (Johnson & Sinharay, 2018)."""
         occupied = self.persons > 0
         rates = self.passed[occupied] / self.persons[occupied, None]
         return np.average(rates**2 + (1 - rates) ** 2, axis=0, weights=self.persons[occupied])
@@ -47,6 +47,9 @@ def classification_accuracy(
 ) -> pd.DataFrame:
     """The accuracy and consistency of `classify`, if the model is true.
 
+    With A_lc the expected share of persons who have profile l and are given decision c, accuracy
+    is the sum of A_lc over right decisions, and consistency is ``sum_l sum_c A_lc² / π_l``.
+
     Parameters
     ----------
     model, X, method, administered
@@ -58,23 +61,39 @@ def classification_accuracy(
     DataFrame of shape (n_attributes + 1, 3)
         For each attribute and then the ``"whole profile"``: ``accuracy``, ``consistency``, and
         ``certainty``, which is 1 less the mean entropy as a share of the largest possible.
+
+    References
+    ----------
+    Wang, W., Song, L., Chen, P., Meng, Y., & Ding, S. (2015). Journal of Educational Measurement,
+    52, 457-476.
+
+    Johnson, M. S., & Sinharay, S. (2018). Journal of Educational Measurement, 55, 635-664.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> table = qml.classification_accuracy(model, X)
+    >>> bool((table["accuracy"] > table["consistency"]).all())
+    True
     """
-    sample = as_sample(model, X, sample_weight, administered)
-    sample.require_answers()
-    size, profiles = sample.size, model.profiles_
+    sample = answered_sample(model, X, sample_weight, administered)
+    size, profiles = sample.data.size, sample.model.profiles
     decisions = decide(sample, method)[0]
     # Taking persons in order of their verdict lets the table of verdict by true profile be summed
     # one row at a time. Whole, it has up to 4^K cells.
     verdicts = profile_index(decisions)
     order = np.argsort(verdicts, kind="stable")
-    sample, decisions, verdicts = sample.take(order), decisions[order], verdicts[order]
+    data, decisions, verdicts = sample.data.take(order), decisions[order], verdicts[order]
     tally, entropies = AttributeTally(profiles), np.zeros(profiles.shape[1] + 1)
     right, indices = 0.0, profile_index(profiles)
     squares, unfinished, last = np.zeros(len(profiles)), np.zeros(len(profiles)), -1
-    for rows, posterior, _ in sample.profile_blocks():
-        weights = sample.weights[rows]
+    for block in sample.model.posteriors(data):
+        rows, posterior, weights = block.rows, block.by_profile, data.frequencies[block.rows]
         tally.add(posterior, decisions[rows], weights)
-        entropies += weights @ _relative_entropies(posterior, model._mastery(posterior))
+        entropies += weights @ _relative_entropies(posterior, block.mastery)
         given, starts = np.unique(verdicts[rows], return_index=True)
         persons = np.add.reduceat(posterior * weights[:, None], starts)
         right += persons[given[:, None] == indices].sum()
@@ -89,7 +108,7 @@ def classification_accuracy(
         "consistency": [*tally.consistency(), repeated / size],
         "certainty": 1 - entropies / size,
     }
-    return pd.DataFrame(columns, index=pd.Index([*model.q_.attributes, WHOLE_PROFILE]))
+    return pd.DataFrame(columns, index=pd.Index([*sample.model.q.attributes, WHOLE_PROFILE]))
 
 
 def _relative_entropies(posterior: Floats, mastery: Floats) -> Floats:

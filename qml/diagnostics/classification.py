@@ -1,6 +1,5 @@
 """Turning a posterior into a decision about each attribute."""
 
-from collections.abc import Iterator
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -40,41 +39,46 @@ def classify(
     DataFrame of shape (n_persons, n_attributes + 1)
         0 or 1 for each attribute (NaN for a person with no answers), then ``tie``. Of tied
         profiles, the one with the fewest attributes is given.
+
+    See Also
+    --------
+    classification_accuracy : How often these decisions are right.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> qml.classify(model, X, method="map").columns.tolist()
+    ['A1', 'A2', 'A3', 'tie']
     """
     sample = as_sample(model, X, administered=administered)
     decisions, ties = decide(sample, method)
-    table = pd.DataFrame(decisions.astype(int), sample.persons, model.q_.attributes)
-    table = table.where(np.broadcast_to(sample.answered[:, None], table.shape))
-    table.insert(table.shape[1], "tie", ties & sample.answered, allow_duplicates=True)
+    table = pd.DataFrame(decisions.astype(int), sample.data.index, sample.model.q.attributes)
+    table = table.where(np.broadcast_to(sample.data.answered[:, None], table.shape))
+    table.insert(table.shape[1], "tie", ties & sample.data.answered, allow_duplicates=True)
     return table
 
 
 def decide(sample: Sample, method: DecisionRule) -> tuple[Integers, Booleans]:
     """The decisions (person, attribute) of one method, and which persons' were ties."""
     require_choice("method", method, get_args(DecisionRule))
-    profiles = sample.model.profiles_
+    if method == "marginal":
+        mastery = sample.model.mastery(sample.data)
+        return (mastery > 0.5).astype(np.int8), abs(mastery - 0.5).min(axis=1) < _ROUNDING
+    profiles = sample.model.profiles
     decisions = np.empty((len(sample.scores), profiles.shape[1]), np.int8)
     ties = np.empty(len(sample.scores), bool)
-    blocks = _likelihood_blocks(sample) if method == "mle" else sample.profile_blocks()
-    for rows, posterior, _ in blocks:
-        if method == "marginal":
-            mastery = sample.model._mastery(posterior)
-            decisions[rows] = mastery > 0.5
-            ties[rows] = (abs(mastery - 0.5) < _ROUNDING).any(axis=1)
-        else:
-            best, ties[rows] = most_probable(posterior)
-            decisions[rows] = profiles[best]
+    prior = None
+    if method == "mle":  # with all profiles equally common, the posterior follows the likelihood
+        prior = sample.model.joint_proportions.mean(axis=1).repeat(len(profiles))
+    for block in sample.model.posteriors(sample.data, prior):
+        best, ties[block.rows] = most_probable(block.by_profile)
+        decisions[block.rows] = profiles[best]
     return decisions, ties
 
 
 def entropy(posterior: Floats) -> Floats:
     """The entropy of each row in nats: 0 for certainty, ln(n_profiles) for no idea."""
     return -np.einsum("ij,ij->i", posterior, np.log(np.maximum(posterior, np.finfo(float).tiny)))
-
-
-def _likelihood_blocks(sample: Sample) -> Iterator[tuple[slice, Floats, Floats]]:
-    """The posterior if all profiles were equally common, which follows the likelihood."""
-    n_profiles = len(sample.model.profiles_)
-    prior = np.repeat(sample.classes.shares.mean(axis=1), n_profiles)
-    for rows, posterior, log_likelihoods in sample.blocks_under(prior):
-        yield rows, posterior.reshape(len(posterior), -1, n_profiles).sum(axis=1), log_likelihoods

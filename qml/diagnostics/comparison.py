@@ -13,6 +13,7 @@ from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.nesting import is_nested
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
+from qml.models.fitted import FittedModel, as_fitted
 
 # EM's stopping rule leaves a deviance about this far from its minimum.
 _SLACK = 0.1
@@ -28,6 +29,8 @@ def compare_models(
 ) -> pd.DataFrame:
     """The fit of each model, with a likelihood-ratio test of those that are nested in another.
 
+    The difference in deviance is referred to chi-square on the difference in parameters.
+
     Parameters
     ----------
     models : mapping from name to fitted model, or list of fitted models
@@ -41,6 +44,16 @@ def compare_models(
         The entries of `fit_statistics`. Then ``tested_against``, the largest model that has this
         one as a special case, with the difference in deviance ``lr``, ``lr_df`` and ``lr_p``; and
         ``lr_note``, which says why where there is no test.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> models = {"dina": qml.GDINA(q, "dina").fit(X), "gdina": model}
+    >>> qml.compare_models(models, X).loc["dina", "tested_against"]
+    'gdina'
     """
     if isinstance(models, list | tuple):
         models = dict(enumerate(models, 1))
@@ -53,16 +66,17 @@ def compare_models(
         name: fit_statistics(model, X, sample_weight, administered=administered).to_dict()
         for name, model in models.items()
     }
-    _require_same_items(models)
+    fitted = {name: as_fitted(model) for name, model in models.items()}
+    _require_same_items(fitted)
     table = pd.DataFrame(list(fits.values()))
     table = table.fillna(dict.fromkeys(table.filter(like="_reason"), ""))
-    tests = pd.DataFrame([_likelihood_ratio(name, models, fits) for name in models], dtype=object)
+    tests = pd.DataFrame([_likelihood_ratio(name, fitted, fits) for name in models], dtype=object)
     table = table.join(tests.astype({"lr": float, "lr_df": float, "lr_p": float}))
     return table.set_axis(pd.Index(list(models), name="model", tupleize_cols=False))
 
 
-def _require_same_items(models: Mapping[Any, DiagnosisModel]) -> None:
-    items = [set(name_keys(model.q_.items)) for model in models.values()]
+def _require_same_items(models: Mapping[Any, FittedModel]) -> None:
+    items = [set(name_keys(model.q.items)) for model in models.values()]
     if odd := set.union(*items) - set.intersection(*items):
         raise InputError(
             "Likelihoods can be compared only on the same items, but some of the models lack "
@@ -71,7 +85,7 @@ def _require_same_items(models: Mapping[Any, DiagnosisModel]) -> None:
 
 
 def _likelihood_ratio(
-    name: Hashable, models: Mapping[Any, DiagnosisModel], fits: Mapping[Any, dict[str, Any]]
+    name: Hashable, models: Mapping[Any, FittedModel], fits: Mapping[Any, dict[str, Any]]
 ) -> dict[str, Any]:
     small, size = models[name], fits[name]["n_parameters"]
     hosts = [
@@ -89,7 +103,7 @@ def _likelihood_ratio(
     ratio, df = fits[name]["deviance"] - fits[host]["deviance"], fits[host]["n_parameters"] - size
     if ratio < -_SLACK:
         return _NO_TEST | {"lr_note": f"{shown(host)} is at a local maximum: raise its n_init"}
-    on_edge = len(small.profiles_) < len(models[host].profiles_)
+    on_edge = len(small.profiles) < len(models[host].profiles)
     return {
         "tested_against": host,
         "lr": max(ratio, 0),
@@ -99,12 +113,12 @@ def _likelihood_ratio(
     }
 
 
-def _obstacle(model: Any, fit: dict[str, Any]) -> str:
+def _obstacle(model: FittedModel, fit: dict[str, Any]) -> str:
     """Why the model's likelihood on these responses is no maximum, or nothing if it is."""
-    if getattr(model, "method", "em") != "em" or getattr(model, "prior", None) is not None:
+    if model.has_prior:
         return "was estimated with priors"
-    if getattr(model, "missing_", "ignore") != "ignore":
+    if model.skips:
         return "was fitted to the gaps too: use missing='ignore'"
-    if not np.isclose(model.log_likelihood_, fit["log_likelihood"], rtol=1e-9, atol=_SLACK):
+    if not np.isclose(model.log_likelihood, fit["log_likelihood"], rtol=1e-9, atol=_SLACK):
         return "was fitted to other data or weights"
     return ""

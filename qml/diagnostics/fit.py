@@ -10,7 +10,7 @@ from scipy import special
 from qml.arrays import Floats, Table
 from qml.diagnostics.m2 import m2_statistic, rmsea_interval
 from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
-from qml.diagnostics.sample import Sample, Undefined, as_sample
+from qml.diagnostics.sample import Sample, Undefined, answered_sample
 from qml.models.base import DiagnosisModel
 
 _M2_NAMES = ("m2", "m2_df", "m2_p", "rmsea2", "rmsea2_lower", "rmsea2_upper")
@@ -34,11 +34,18 @@ def fit_statistics(
 ) -> pd.Series:
     """The relative and absolute fit of a fitted model to these responses.
 
+    With e the observed less the expected means of items and item pairs, Ξ their covariance and Δ
+    their derivative by the parameters::
+
+        M2 = N e' (Ξ⁻¹ - Ξ⁻¹ Δ (Δ' Ξ⁻¹ Δ)⁻¹ Δ' Ξ⁻¹) e
+        RMSEA2 = sqrt(max(M2 - df, 0) / (N df))
+        SRMSR = sqrt(mean((observed - expected correlation)²))
+
     Parameters
     ----------
     model : a fitted diagnosis model
     X : DataFrame or array of shape (n_persons, n_items)
-        The responses that the model was fitted to, or others. Gaps and booklets are allowed.
+        The responses that the model was fitted to, or others. Missing responses are allowed.
     sample_weight : array of shape (n_persons,), optional
         How many persons each row stands for.
     administered : bool table of shape (n_persons, n_items), optional
@@ -52,12 +59,32 @@ def fit_statistics(
         ``rmsea2_lower``, ``rmsea2_upper``; ``srmsr``, ``madcor``; ``madq3``. A group that cannot
         be computed is NaN, and a last entry ``m2_reason``, ``srmsr_reason`` or ``madq3_reason``
         says why. If some pairs of items never meet, ``pairs_left_out`` is their number.
+
+    See Also
+    --------
+    item_fit, pair_fit : Where the misfit lies.
+    compare_models : Several models side by side.
+
+    References
+    ----------
+    Maydeu-Olivares, A., & Joe, H. (2006). Psychometrika, 71, 713-732.
+
+    Liu, Y., Tian, W., & Xin, T. (2016). Journal of Educational and Behavioral Statistics, 41, 3-26.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> statistics = qml.fit_statistics(model, X)
+    >>> bool(statistics["srmsr"] < 0.05)
+    True
     """
-    sample = as_sample(model, X, sample_weight, administered)
-    sample.require_answers()
+    sample = answered_sample(model, X, sample_weight, administered)
     sums, (log_likelihood, residual_correlations) = answer_sums(sample), residuals(sample)
     statistics: dict[str, Any] = information_criteria(
-        log_likelihood, sample.n_parameters, sample.size
+        log_likelihood, sample.model.n_parameters, sample.data.size
     )
     groups: dict[tuple[str, ...], Callable[[], tuple[float, ...]]] = {
         _M2_NAMES: lambda: _limited_information(sample, sums),
@@ -100,9 +127,9 @@ def information_criteria(
 
 def _limited_information(sample: Sample, sums: PairSums) -> tuple[float, ...]:
     statistic, df = m2_statistic(sample, sums)
-    rmsea = float(np.sqrt(max(statistic - df, 0) / (sample.size * df)))
+    rmsea = float(np.sqrt(max(statistic - df, 0) / (sample.data.size * df)))
     p_value = float(special.chdtrc(df, statistic))
-    return statistic, df, p_value, rmsea, *rmsea_interval(statistic, df, sample.size)
+    return statistic, df, p_value, rmsea, *rmsea_interval(statistic, df, sample.data.size)
 
 
 def _typical(by_pair: Floats) -> tuple[float, float]:

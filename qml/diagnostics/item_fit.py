@@ -6,7 +6,7 @@ from scipy import special
 
 from qml.arrays import Floats, Integers, Table
 from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
-from qml.diagnostics.sample import Sample, as_sample
+from qml.diagnostics.sample import Sample, answered_sample
 from qml.models.base import DiagnosisModel
 
 
@@ -17,7 +17,14 @@ def item_fit(
     *,
     administered: Table | None = None,
 ) -> pd.DataFrame:
-    """The fit of each item. The arguments are those of `fit_statistics`.
+    """The fit of each item.
+
+    Over the classes c and scores x, ``rmsea = sqrt(sum_c π_c sum_x (observed_cx - P_cx)²)``.
+
+    Parameters
+    ----------
+    model, X, sample_weight, administered
+        As for `fit_statistics`.
 
     Returns
     -------
@@ -27,14 +34,18 @@ def item_fit(
         correlation with this one is furthest from the model's, and that pair's ``z``; ``p``,
         adjusted for the choice of partner (Bonferroni); ``p_adjusted``, also for the number of
         items (Holm); and a ``reason`` column if some item could not be tested.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> int((qml.item_fit(model, X)["p_adjusted"] < 0.05).sum())  # the model is true
+    0
     """
-    return items_of(as_sample(model, X, sample_weight, administered))
-
-
-def items_of(sample: Sample) -> pd.DataFrame:
-    """`item_fit` for a checked sample."""
-    sample.require_answers()
-    sums, items = answer_sums(sample), sample.model.q_.items
+    sample = answered_sample(model, X, sample_weight, administered)
+    sums, items = answer_sums(sample), sample.model.q.items
     expected = expected_sums(sample)
     distances = abs(_correlation_z(sums, expected.correlations()))
     n_partners = np.count_nonzero(~np.isnan(distances), axis=1)
@@ -67,7 +78,14 @@ def pair_fit(
     *,
     administered: Table | None = None,
 ) -> pd.DataFrame:
-    """The fit of each pair of items that meet. The arguments are those of `fit_statistics`.
+    """The fit of each pair of items that meet.
+
+    For n persons, ``z = (artanh(observed) - artanh(expected)) sqrt(n - 3)``.
+
+    Parameters
+    ----------
+    model, X, sample_weight, administered
+        As for `fit_statistics`.
 
     Returns
     -------
@@ -76,9 +94,21 @@ def pair_fit(
         its two-sided ``p``, and Holm's ``p_adjusted``; for binary items the same three for the
         log odds ratio; the residual correlation ``q3``; and a ``reason`` column if some pair's
         correlation could not be tested.
+
+    References
+    ----------
+    Chen, J., de la Torre, J., & Zhang, Z. (2013). Journal of Educational Measurement, 50, 123-140.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> len(qml.pair_fit(model, X))
+    66
     """
-    sample = as_sample(model, X, sample_weight, administered)
-    sample.require_answers()
+    sample = answered_sample(model, X, sample_weight, administered)
     sums, modelled = answer_sums(sample), expected_sums(sample)
     expected = modelled.correlations()
     pairs = np.nonzero(np.triu(sums.counts, 1))
@@ -88,7 +118,7 @@ def pair_fit(
         "expected": expected[pairs],
     }
     tests = {"": _correlation_z(sums, expected)[pairs]}
-    if sample.classes.chances.shape[1] == 2:
+    if sample.model.max_score == 1:
         tests["log_odds_"] = _log_odds_z(_cells(sums, pairs), _cells(modelled, pairs))
     for prefix, z_values in tests.items():
         p_values = _two_sided(z_values)
@@ -98,7 +128,7 @@ def pair_fit(
     if (untested := np.isnan(columns["z"])).any():
         reason = np.where(columns["n_persons"] > 3, "an item is constant", "under 4 persons")
         columns["reason"] = np.where(untested, reason, "")
-    names = [model.q_.items[side] for side in pairs]
+    names = [sample.model.q.items[side] for side in pairs]
     return pd.DataFrame(columns, pd.MultiIndex.from_arrays(names, names=["item", "partner"]))
 
 
@@ -140,13 +170,14 @@ def _log_odds_z(observed: Floats, expected: Floats) -> Floats:
 
 def _item_rmsea(sample: Sample) -> Floats:
     """The root mean square, over classes, of observed less expected shares of each score."""
-    chances = sample.classes.chances
-    n_items, n_scores, n_classes = chances.shape
+    expected = sample.model.category_probabilities
+    n_items, n_scores, n_classes = expected.shape
     counts = np.zeros((n_items * n_scores, n_classes))
-    for rows, posterior, _ in sample.class_blocks():
+    for block in sample.posteriors():
+        rows, posterior = block.rows, block.by_class
         given = sample.scores[rows, :, None] == np.arange(n_scores)
         counts += (given.reshape(len(posterior), -1).T * sample.weights[rows]) @ posterior
-    counts = counts.reshape(chances.shape)
+    counts = counts.reshape(expected.shape)
     totals = counts.sum(axis=1, keepdims=True)
-    shares = np.divide(counts, totals, out=chances.copy(), where=totals > 0)
-    return np.sqrt(((shares - chances) ** 2).sum(axis=1) @ sample.classes.proportions)
+    shares = np.divide(counts, totals, out=expected.copy(), where=totals > 0)
+    return np.sqrt(((shares - expected) ** 2).sum(axis=1) @ sample.model.proportions)

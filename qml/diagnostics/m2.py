@@ -7,11 +7,11 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from qml.arrays import Floats
-from qml.diagnostics.classes import LatentClasses
 from qml.diagnostics.moments import Moments, under_informative_gaps, under_random_gaps
 from qml.diagnostics.pairs import PairSums
 from qml.diagnostics.sample import Sample, Undefined
 from qml.errors import LimitError
+from qml.models.fitted import FittedModel
 
 # Dependent derivatives leave pivots of rounding size, near 1e-15 of the largest.
 _RANK_TOLERANCE = 1e-11
@@ -23,13 +23,13 @@ def m2_statistic(sample: Sample, sums: PairSums) -> tuple[float, int]:
     sampling = under_informative_gaps if sample.has_informative_gaps else under_random_gaps
     shares, covariance = sampling(moments, sample)
     expected = np.einsum("mc,mc->m", shares, moments.by_class)
-    derivatives = _derivatives(moments, sample.classes, shares, expected)
+    derivatives = _derivatives(moments, sample.model, shares, expected)
     statistic, df = _unexplained(moments.observed - expected, derivatives, covariance)
     if df <= 0:
         raise Undefined(
-            f"No degrees of freedom: the model's {sample.n_parameters:,} parameters can match all "
-            f"{len(moments):,} proportions of items and item pairs. A model with fewer, such as "
-            "DINA items under structure='higher_order', may be testable."
+            f"No degrees of freedom: the model's {sample.model.n_parameters:,} parameters can "
+            f"match all {len(moments):,} proportions of items and item pairs. A model with fewer, "
+            "such as DINA items under structure='higher_order', may be testable."
         )
     return statistic, df
 
@@ -50,25 +50,22 @@ def rmsea_interval(statistic: float, df: int, n_persons: float) -> tuple[float, 
     return bound(0.95), bound(0.05)
 
 
-def _derivatives(
-    moments: Moments, classes: LatentClasses, shares: Floats, expected: Floats
-) -> Floats:
+def _derivatives(moments: Moments, model: FittedModel, shares: Floats, expected: Floats) -> Floats:
     """The derivative of each moment by each parameter, scaled so that ranks can be compared."""
     try:
-        derivatives = classes.derivatives()
+        scores = model.score_function("itemwise")
     except LimitError:
         raise Undefined("An item has too many parameters. Use SRMSR and pair_fit.") from None
-    by_item = np.zeros((len(moments), derivatives.n_item_parameters))
-    for item in range(len(classes.means)):
+    by_item = np.zeros((len(moments), scores.size))
+    for item, columns, by_class in scores.expected_score_derivatives():
         places, partners = moments.of_item(item)
-        columns, values = derivatives.by_item(item, moments.means[partners] * shares[places])
-        by_item[places, columns] += values
+        by_item[places, columns] += (moments.means[partners] * shares[places]) @ by_class
     # A parameter of a nearly empty class moves the moments little, but it is still free.
     lengths = np.linalg.norm(by_item, axis=0)
     by_item = by_item[:, lengths > 0] / lengths[lengths > 0]
     by_class = moments.by_class - expected[:, None]
-    by_class *= shares / np.maximum(classes.proportions, np.finfo(float).tiny)
-    structural = derivatives.by_structure(by_class)
+    by_class *= shares / np.maximum(model.proportions, np.finfo(float).tiny)
+    structural = model.structure.differentiate(model.structural, by_class)
     return np.hstack([by_item, structural / (np.linalg.norm(structural) or 1)])
 
 

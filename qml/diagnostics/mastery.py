@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.names import numbered, shown
 from qml.data.q_matrix import as_q_matrix
-from qml.diagnostics.classes import latent_classes
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
+from qml.models.fitted import FittedModel, as_fitted
 from qml.models.options import read_structure
 
 BANDS = ("not mastered", "uncertain", "probably mastered", "mastered")
@@ -26,6 +25,20 @@ def mastery_bands(mastery: Table) -> pd.DataFrame:
 
     Below .4 is "not mastered", below .6 "uncertain", up to .85 "probably mastered", and above
     that "mastered". NaN stays NaN.
+
+    Parameters
+    ----------
+    mastery : DataFrame or array of shape (n_persons, n_attributes)
+
+    Returns
+    -------
+    DataFrame of the same shape
+
+    Examples
+    --------
+    >>> import qml
+    >>> qml.mastery_bands([[0.1, 0.5, 0.9]]).iloc[0].tolist()
+    ['not mastered', 'uncertain', 'mastered']
     """
     table = _as_probabilities(mastery)
     bands = [
@@ -58,6 +71,12 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     -------
     Series
         Empty text where nothing needs work, and NaN for a person with no diagnosis.
+
+    Examples
+    --------
+    >>> import qml
+    >>> qml.remediation_order([[0.1, 0.5, 0.9]]).tolist()
+    ['A2 > A1']
     """
     table = _as_probabilities(mastery)
     values, names = table.to_numpy(), [str(name) for name in table.columns]
@@ -77,23 +96,35 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     return plan.where(~np.isnan(values).any(axis=1))
 
 
-def prerequisites_of(model: DiagnosisModel) -> list[tuple[Any, Any]]:
+def prerequisites_of(model: FittedModel) -> list[tuple[Any, Any]]:
     """The pairs for which no profile of the model has the second attribute without the first."""
-    names, pairs = model.q_.attributes, np.argwhere(_leads_to(model.profiles_))
+    names, pairs = model.q.attributes, np.argwhere(_leads_to(model.profiles))
     return [(names[one], names[other]) for one, other in pairs if one != other]
 
 
 def check_mastery_rates(model: DiagnosisModel) -> pd.DataFrame:
     """The attributes that a fitted model finds in under 5% or over 95% of persons.
 
+    Parameters
+    ----------
+    model : a fitted diagnosis model
+
     Returns
     -------
     DataFrame with a row for each such attribute, and none if all is well
         ``mastery_rate``, ``reason`` and ``remedy``.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> qml.check_mastery_rates(model).empty
+    True
     """
-    check_is_fitted(model)
-    shares = latent_classes(model).shares.sum(axis=0)
-    rates = pd.Series(shares @ model.profiles_, model.q_.attributes)
+    fitted = as_fitted(model)
+    rates = pd.Series(fitted.mastery_rates, fitted.q.attributes)
     rates = rates[is_extreme(rates.to_numpy())]
     reasons = [
         f"An estimated {rate:.1%} of persons have mastered {shown(name)}, so the test says little "

@@ -48,11 +48,11 @@ class Moments:
         self.counts = counts[self.first, self.second]
         self.observed = products[self.first, self.second] / self.counts
         _require("items and item pairs", len(self), MAX_MOMENTS, _INSTEAD)
-        width = max(len(sample.classes.proportions), sample.n_parameters)
+        width = max(len(sample.model.proportions), sample.model.n_parameters)
         _require(
             "profiles or parameters for this many items", width, MAX_CELLS // len(self), _INSTEAD
         )
-        self.means = np.pad(sample.classes.means, ((0, 1), (0, 0)), constant_values=1)
+        self.means = np.pad(sample.model.means, ((0, 1), (0, 0)), constant_values=1)
         self.by_class = self.means[self.first] * self.means[self.second]
 
     def __len__(self) -> int:
@@ -82,13 +82,13 @@ def under_random_gaps(moments: Moments, sample: Sample) -> Sampling:
     """Those who show a moment are a random sample, so only their number matters."""
     if (selective := _selective_items(sample)).any():
         raise Undefined(
-            f"Those who answered item {listing(sample.model.q_.items[selective])} are clearly "
+            f"Those who answered item {listing(sample.model.q.items[selective])} are clearly "
             "stronger or weaker than the rest, as in an adaptive test or with booklets by grade. "
             "M2 would take that for misfit, and SRMSR and pair_fit overstate it. Use MADQ3, BIC, "
             "or only the items that were given regardless of ability."
         )
     overlap = _overlap(moments, sample)
-    proportions, variances = sample.classes.proportions, sample.classes.variances
+    proportions, variances = sample.model.proportions, sample.model.variances
     between = moments.by_class - moments.by_class @ proportions[:, None]
     between *= np.sqrt(proportions)
     covariance = between @ between.T
@@ -108,13 +108,13 @@ def under_informative_gaps(moments: Moments, sample: Sample) -> Sampling:
     That takes the variation between classes out of the residuals. The covariance is the one within
     classes, which errs on the large side as far as a person's class is in doubt.
     """
-    persons, n_items = _persons_by_class(moments, sample), len(sample.classes.means)
+    persons, n_items = _persons_by_class(moments, sample), len(sample.model.means)
     # The moment of any two items. One item twice is that item; the last is for pairs never seen.
     joint = np.full((n_items + 1, n_items + 1), len(moments))
     numbers = np.arange(len(moments))
     joint[moments.first, moments.second] = joint[moments.second, moments.first] = numbers
     np.fill_diagonal(joint, joint[-1].copy())
-    variances = np.pad(sample.classes.variances, ((0, 1), (0, 0)))
+    variances = np.pad(sample.model.variances, ((0, 1), (0, 0)))
     own = persons[numbers, moments.first]
     covariance = np.diag((own * variances[moments.first] * variances[moments.second]).sum(axis=1))
     for item in range(n_items):
@@ -141,7 +141,10 @@ def _selective_items(sample: Sample) -> Booleans:
     counts, standing = np.einsum("ji,i->j", seen, weights), np.zeros(len(weights))
     for scores, answered, count in zip(sample.scores.T, seen, counts, strict=True):
         standing += (scores - weights @ (scores * answered) / (count or 1)) * answered
-    spread, parts = np.sqrt(weights @ standing**2 / sample.size), seen.sum(axis=0) / counts.sum()
+    spread, parts = (
+        np.sqrt(weights @ standing**2 / sample.data.size),
+        seen.sum(axis=0) / counts.sum(),
+    )
     for item, (answered, count) in enumerate(zip(seen, counts, strict=True)):
         terms = (answered - count * parts) * standing
         least = max(_CLEAR_SHIFT * np.sqrt(weights @ terms**2), _LARGE_SHIFT * count * spread)
@@ -153,7 +156,7 @@ def _overlap(moments: Moments, sample: Sample) -> Floats | float:
     """What turns one person's covariance into that of the observed moments: n_ab / (n_a n_b)."""
     answered = sample.scores != MISSING
     if answered.all(axis=1)[sample.weights > 0].all():
-        return 1 / sample.size
+        return 1 / sample.data.size
     patterns = Patterns(answered, sample.weights)
     most = MAX_PRODUCTS // len(moments) ** 2
     _require("patterns of gaps for this many items", len(patterns.codes), most, "Pass a sample.")
@@ -170,7 +173,7 @@ def _overlap(moments: Moments, sample: Sample) -> Floats | float:
 
 def _persons_by_class(moments: Moments, sample: Sample) -> Floats:
     """Expected persons by moment shown, item answered and class, with a last moment of nobody."""
-    n_items, n_classes = sample.classes.means.shape
+    n_items, n_classes = sample.model.means.shape
     most = MAX_CELLS // (len(moments) * n_items)
     _require("profiles for this many items with informative gaps", n_classes, most, _INSTEAD)
     persons = np.zeros((len(moments) + 1, n_items * n_classes))
@@ -178,7 +181,8 @@ def _persons_by_class(moments: Moments, sample: Sample) -> Floats:
     _require(
         "persons for this test with informative gaps", len(sample.scores), most, "Pass a sample."
     )
-    for rows, posterior, _ in sample.class_blocks():
+    for block in sample.posteriors():
+        rows, posterior = block.rows, block.by_class
         answered, weighted = sample.scores[rows] != MISSING, posterior * sample.weights[rows, None]
         for first in range(0, len(answered), _BLOCK_ROWS):
             part = slice(first, first + _BLOCK_ROWS)

@@ -64,10 +64,10 @@ def answer_sums(sample: Sample) -> PairSums:
 def residuals(sample: Sample) -> Residuals:
     """The log-likelihood and the residual correlations, in one pass over the posteriors."""
     sums, log_likelihood = PairSums(sample.scores.shape[1]), 0.0
-    for rows, posterior, log_likelihoods in sample.class_blocks():
-        scores, weights = sample.scores[rows], sample.weights[rows]
-        sums.add(scores - posterior @ sample.classes.means.T, scores != MISSING, weights)
-        log_likelihood += float(weights @ log_likelihoods)
+    for block in sample.posteriors():
+        scores, weights = sample.scores[block.rows], sample.weights[block.rows]
+        sums.add(scores - block.by_class @ sample.model.means.T, scores != MISSING, weights)
+        log_likelihood += float(weights @ block.log_likelihoods)
     return Residuals(log_likelihood, sums.correlations())
 
 
@@ -77,17 +77,18 @@ def expected_sums(sample: Sample) -> PairSums:
     Under informative gaps those who answer a pair are no random sample. As in the R package CDM,
     their own posteriors then take the place of the class proportions.
     """
-    classes, sums = sample.classes, PairSums(sample.scores.shape[1])
+    model, sums = sample.model, PairSums(sample.scores.shape[1])
     if not sample.has_informative_gaps:
-        sums.add(classes.means.T, np.ones(classes.means.T.shape, bool), classes.proportions)
-        sums.squares += classes.variances @ classes.proportions[:, None]
+        sums.add(model.means.T, np.ones(model.means.T.shape, bool), model.proportions)
+        sums.squares += model.variances @ model.proportions[:, None]
         return sums
-    for rows, posterior, _ in sample.class_blocks():
+    for block in sample.posteriors():
+        rows, posterior = block.rows, block.by_class
         seen, weighted = sample.scores[rows] != MISSING, posterior * sample.weights[rows, None]
-        sums.squares += (weighted @ classes.variances.T * seen).T @ seen
+        sums.squares += (weighted @ model.variances.T * seen).T @ seen
         # Each person enters once for every class that they could be in.
         cases = np.argwhere(posterior > _NEGLIGIBLE / posterior.shape[1])
         for first in range(0, len(cases), _BLOCK_ROWS):
             persons, members = cases[first : first + _BLOCK_ROWS].T
-            sums.add(classes.means.T[members], seen[persons], weighted[persons, members])
+            sums.add(model.means.T[members], seen[persons], weighted[persons, members])
     return sums

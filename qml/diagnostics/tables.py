@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import MISSING, Floats, Table
+from qml.data.response_data import ResponseData
 from qml.diagnostics.accuracy import AttributeTally
-from qml.diagnostics.classes import LatentClasses
 from qml.diagnostics.classification import entropy
-from qml.diagnostics.item_fit import items_of
+from qml.diagnostics.item_fit import item_fit
 from qml.diagnostics.mastery import (
     BANDS,
     band_codes,
@@ -20,11 +20,10 @@ from qml.diagnostics.mastery import (
     prerequisites_of,
     remediation_order,
 )
-from qml.diagnostics.sample import Sample, as_sample
+from qml.diagnostics.sample import answered_sample, as_sample
 from qml.errors import InputError, LimitError
 from qml.models.base import DiagnosisModel
-from qml.models.gdina import GDINA
-from qml.models.gdina_tables import ParameterTables
+from qml.models.estimates import ParameterTables
 from qml.profiles import most_probable, profile_labels
 
 HIGH_ERROR_RATE = 0.3
@@ -52,27 +51,36 @@ def item_table(
     Returns
     -------
     DataFrame
-        ``attributes``; the model's own `item_parameters_`, which for `GDINA` are ``model``,
-        ``guess``, ``slip`` and ``discrimination``, with ``guess_se`` and ``slip_se``; the columns
+        ``attributes``; the model's `item_parameters_` if they are by item, such as ``guess``,
+        ``slip`` and ``discrimination``, with ``guess_se`` and ``slip_se``; the columns
         of `item_fit`; and ``flags``, in words.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> qml.item_table(model, X).columns[:4].tolist()
+    ['attributes', 'model', 'guess', 'guess_se']
     """
-    sample = as_sample(model, X, sample_weight, administered)
-    return describe_items(model, sample, fullest_parameter_tables(model, X, sample_weight))
+    data = answered_sample(model, X, sample_weight, administered).data
+    return describe_items(model, data, fullest_parameter_tables(model, data))
 
 
-def describe_items(model: DiagnosisModel, sample: Sample, found: FullestTables) -> pd.DataFrame:
+def describe_items(model: DiagnosisModel, data: ResponseData, found: FullestTables) -> pd.DataFrame:
     """`item_table`, given the `fullest_parameter_tables`, which are costly on a long test."""
-    fit, q = items_of(sample), model.q_
+    fit, fitted = item_fit(model, data), model.fitted_
+    q = fitted.q
     names = q.attributes.to_numpy(dtype=str)
     table = pd.DataFrame({"attributes": [", ".join(names[row == 1]) for row in q.entries]}, q.items)
-    parameters = model.item_parameters_  # type: ignore[attr-defined]
-    if parameters.index.equals(q.items):
+    if (parameters := model.item_parameters_).index.equals(q.items):
         table = table.join(parameters)
-    if found:
         for name in ("guess", "slip"):
-            errors = found[1].items["standard_error"].xs(name, level="parameter")
-            table.insert(table.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
-    none, every = _floor_and_ceiling(sample.classes)
+            if found:
+                errors = found[1].items["standard_error"].xs(name, level="parameter")
+                table.insert(table.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
+    none, every = fitted.expected_shares[:, [0, -1]].T
     guessed, slipped = none > HIGH_ERROR_RATE, 1 - every > HIGH_ERROR_RATE
     flags = {
         "high guess": guessed,
@@ -109,20 +117,29 @@ def attribute_table(
         .5; the persons in each band (``not_mastered``, ``uncertain``, ``probably_mastered``,
         ``mastered``); the ``accuracy`` and ``consistency`` of the 0/1 decisions;
         ``bootstrap_agreement`` if given; and ``warnings``, in words.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> qml.attribute_table(model, X)["mastery_rate"].round(1).tolist()
+    [0.5, 0.5, 0.5]
     """
-    sample = as_sample(model, X, sample_weight, administered)
-    sample.require_answers()
-    attributes, tally = model.q_.attributes, AttributeTally(model.profiles_)
+    sample = answered_sample(model, X, sample_weight, administered)
+    q, profiles = sample.model.q, sample.model.profiles
+    attributes, tally = q.attributes, AttributeTally(profiles)
     bands = np.zeros((len(BANDS), len(attributes)))
-    for rows, posterior, _ in sample.profile_blocks():
-        mastery, weights = model._mastery(posterior), sample.weights[rows]
-        tally.add(posterior, mastery > 0.5, weights)
+    for block in sample.posteriors():
+        mastery, weights = block.mastery, sample.weights[block.rows]
+        tally.add(block.by_profile, mastery > 0.5, weights)
         bands += weights @ (band_codes(mastery) == np.arange(len(BANDS))[:, None, None])
-    bands = bands.round().astype(int) if sample_weight is None else bands
+    bands = bands.round().astype(int) if sample.data.weights is None else bands
     columns = {
-        "n_items": model.q_.entries.sum(axis=0),
-        "mastery_rate": tally.persons @ model.profiles_ / sample.size,
-        "classified_rate": tally.passed.sum(axis=0) / sample.size,
+        "n_items": q.entries.sum(axis=0),
+        "mastery_rate": tally.persons @ profiles / sample.data.size,
+        "classified_rate": tally.passed.sum(axis=0) / sample.data.size,
         **{band.replace(" ", "_"): counts for band, counts in zip(BANDS, bands, strict=True)},
         "accuracy": tally.accuracy(),
         "consistency": tally.consistency(),
@@ -162,52 +179,52 @@ def person_table(
         each 0/1 ``<name>_mastered``; the most probable ``profile``, its ``profile_posterior``
         and whether it is a ``tie``; the posterior's ``entropy`` in nats; ``remediation``; and a
         ``note``. A person with no answers has only the first and the last.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> qml.person_table(model, X.head(2))["n_answers"].tolist()
+    [12, 12]
     """
     sample = as_sample(model, X, administered=administered)
-    attributes, n_persons = model.q_.attributes, len(sample.scores)
-    mastery, (chance, spread) = np.empty((n_persons, len(attributes))), np.empty((2, n_persons))
+    attributes, n_persons = sample.model.q.attributes, len(sample.scores)
+    mastery, (highest, spread) = np.empty((n_persons, len(attributes))), np.empty((2, n_persons))
     best, ties = np.empty(n_persons, int), np.empty(n_persons, bool)
-    for rows, posterior, _ in sample.profile_blocks():
-        mastery[rows], spread[rows] = model._mastery(posterior), entropy(posterior)
+    for block in sample.posteriors():
+        rows, posterior = block.rows, block.by_profile
+        mastery[rows], spread[rows] = block.mastery, entropy(posterior)
         best[rows], ties[rows] = most_probable(posterior)
-        chance[rows] = posterior[np.arange(len(posterior)), best[rows]]
-    mastery[~sample.answered] = np.nan
+        highest[rows] = posterior[np.arange(len(posterior)), best[rows]]
+    mastery[~sample.data.answered] = np.nan
     probabilities = pd.DataFrame(mastery, columns=attributes)
     verdicts = {
-        "profile": np.array(profile_labels(model.profiles_), dtype=object)[best],
-        "profile_posterior": chance,
+        "profile": np.array(profile_labels(sample.model.profiles), dtype=object)[best],
+        "profile_posterior": highest,
         "tie": pd.array(ties, dtype="boolean"),
         "entropy": spread,
     }
-    prerequisites = [*prerequisites_of(model), *prerequisites]
+    prerequisites = [*prerequisites_of(sample.model), *prerequisites]
     parts = [
         pd.Series(np.count_nonzero(sample.scores != MISSING, axis=1), name="n_answers"),
         probabilities.add_suffix("_probability"),
         mastery_bands(probabilities).add_suffix("_band"),
         (probabilities > 0.5).astype("Int8").mask(probabilities.isna()).add_suffix("_mastered"),
-        pd.DataFrame(verdicts).where(pd.Series(sample.answered), axis=0),
-        remediation_order(probabilities if model.q_.labelled else mastery, prerequisites),
-        pd.Series(np.where(sample.answered, "", "no answers, so no diagnosis"), name="note"),
+        pd.DataFrame(verdicts).where(pd.Series(sample.data.answered), axis=0),
+        remediation_order(probabilities if sample.model.q.labelled else mastery, prerequisites),
+        pd.Series(np.where(sample.data.answered, "", "no answers, so no diagnosis"), name="note"),
     ]
-    return pd.concat(parts, axis=1).set_axis(sample.persons)
+    return pd.concat(parts, axis=1).set_axis(sample.data.index)
 
 
-def fullest_parameter_tables(
-    model: DiagnosisModel, X: Table, sample_weight: Floats | None
-) -> FullestTables:
-    """For `GDINA`, the fullest information matrix within the limits, and the tables from it."""
-    if isinstance(model, GDINA):
-        for information in ("complete", "incomplete", "itemwise"):
-            with suppress(LimitError):
-                return information, model.parameter_tables(X, information, sample_weight)
+def fullest_parameter_tables(model: DiagnosisModel, data: ResponseData) -> FullestTables:
+    """The fullest information matrix within the limits, and the tables from it."""
+    for information in ("complete", "incomplete", "itemwise"):
+        with suppress(LimitError):
+            return information, model.parameter_tables(data, information)
     return None
-
-
-def _floor_and_ceiling(classes: LatentClasses) -> Floats:
-    """The share of each item's top score expected with no attribute, and with all of them."""
-    by_profile = classes.shares.sum(axis=1) @ classes.means.reshape(-1, *classes.shares.shape)
-    top = (np.arange(classes.chances.shape[1]) * (classes.chances.max(axis=2) > 0)).max(axis=1)
-    return by_profile[:, [0, -1]].T / np.maximum(top, 1)
 
 
 def _in_words(conditions: Mapping[str, Any]) -> list[str]:

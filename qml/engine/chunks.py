@@ -50,24 +50,24 @@ class Chunks:
         ways += self._offsets
         return ways.astype(np.int32)
 
-    def likelihoods(self, ways: Integers, factors: Floats, priors: Floats) -> Floats:
+    def likelihoods(self, ways: Integers, probabilities: Floats, priors: Floats) -> Floats:
         """Each row's likelihood."""
         likelihoods = np.zeros(len(ways))
-        kernels.weigh(ways, *self._model(factors, priors), likelihoods, _NO_JOINT)
+        kernels.weigh(ways, *self._model(probabilities, priors), likelihoods, _NO_JOINT)
         return likelihoods
 
-    def joint(self, ways: Integers, factors: Floats, priors: Floats) -> tuple[Floats, Floats]:
-        """The chance of each row together with each class, and each row's likelihood."""
-        model = self._model(factors, priors)
+    def joint(self, ways: Integers, probabilities: Floats, priors: Floats) -> tuple[Floats, Floats]:
+        """The probability of each row together with each class, and each row's likelihood."""
+        model = self._model(probabilities, priors)
         likelihoods, joint = np.zeros(len(ways)), np.empty((len(ways), model[1].shape[1]))
         kernels.weigh(ways, *model, likelihoods, joint)
         return joint[:, : priors.shape[1]], likelihoods
 
     def count(
-        self, ways: Integers, factors: Floats, priors: Floats, scales: Floats
+        self, ways: Integers, probabilities: Floats, priors: Floats, scales: Floats
     ) -> tuple[Floats, Floats]:
-        """Sums of the rows' `joint` times their `scales`, shaped as the factors and the priors."""
-        model, n_classes = self._model(factors, priors), priors.shape[1]
+        """Sums of the rows' `joint` times their `scales`, by item and by group."""
+        model, n_classes = self._model(probabilities, priors), priors.shape[1]
         counts, class_counts = np.zeros(model[0].shape), np.zeros(model[1].shape)
         kernels.count(ways, *model, scales, self._tallies, counts, class_counts)
         if n_classes % LANES:
@@ -75,9 +75,9 @@ class Chunks:
         return counts, class_counts
 
     def _model(
-        self, factors: Floats, priors: Floats
+        self, probabilities: Floats, priors: Floats
     ) -> tuple[Floats, Floats, int, Integers, Floats]:
-        return _in_blocks(factors), _in_blocks(priors), self._base, self._edges, self._table
+        return _in_blocks(probabilities), _in_blocks(priors), self._base, self._edges, self._table
 
 
 def pack(codes: Integers, base: int, edges: Integers) -> Integers:

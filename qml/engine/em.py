@@ -10,7 +10,7 @@ from qml.arrays import Floats
 # Starts are compared once their steps are this small. One that is then ahead of the standard
 # start by this much in log-likelihood is run to the end.
 _SCREENING_TOLERANCE, _LEAD = 2e-3, 0.25
-# Once the first so many random starts have climbed the standard start's hill, more rarely pay.
+# If this many random starts all lead to the standard start's mode, more seldom find another.
 _CONFIRMATIONS = 2
 
 
@@ -75,7 +75,7 @@ def run_starts(
     rivals = []
     for n_tried in range(1, n_init):
         rival = screen(generator)
-        if not _is_on_the_hill(problem, rival, standard):
+        if not _leads_to(problem, rival, standard):
             rivals.append(rival)
         if stop_early and n_tried == _CONFIRMATIONS and not rivals:
             break
@@ -93,9 +93,12 @@ def run_starts(
 def run_em(
     problem: Problem, start: Floats, tol: float, max_iter: int, *, settle: bool = False
 ) -> Solution:
-    """Climb from `start` until no parameter moves by `tol` in one plain step.
+    """Run EM from `start` until no parameter moves by `tol` in one plain step.
 
-    Along a ridge, plain steps are small well before the top. With `settle`, the loop goes on
+    With r the first move and v the change from it to the second, a cycle extrapolates to
+    ``θ + 2 a r + a² v``, where ``a = |r| / |v|`` within a reach that grows while it succeeds.
+
+    Along a ridge, plain steps are small well before the mode. With `settle`, the loop goes on
     while it still gains, for as long as `max_iter` allows.
     """
     current, fallback, reach, n_steps = start, start, 1.0, 0
@@ -104,7 +107,7 @@ def run_em(
     while True:
         once, objective = problem.step(current)
         n_steps += 1
-        # The safeguard: that leap went downhill, by more than rounding.
+        # The safeguard: the extrapolation lowered the objective, by more than rounding.
         if not objective >= floor - 1e-14 * abs(floor):
             current, floor, reach = fallback, -np.inf, max(1.0, reach / 4)
             if n_steps >= max_iter:
@@ -124,22 +127,24 @@ def run_em(
             current, floor = once, -np.inf
             continue
         fallback, floor = problem.step(once)
-        bend = fallback - once - first_move
-        length = min(reach, max(1.0, np.sqrt(first_move @ first_move / (bend @ bend + 1e-300))))
+        curvature = fallback - once - first_move
+        length = min(
+            reach, max(1.0, np.sqrt(first_move @ first_move / (curvature @ curvature + 1e-300)))
+        )
         if length == reach:
             reach *= 4
-        leap = current + 2 * length * first_move + length**2 * bend
-        current, _ = problem.step(problem.project(leap, fallback))
+        extrapolation = current + 2 * length * first_move + length**2 * curvature
+        current, _ = problem.step(problem.project(extrapolation, fallback))
         n_steps += 2
 
 
-def _is_on_the_hill(problem: Problem, rival: Solution, top: Solution) -> bool:
-    """Whether a rival is on its way to this top: it is no higher, and no valley lies between."""
-    unit = _coarseness(top.objective)
-    if rival.objective > top.objective + 0.005 * unit:
+def _leads_to(problem: Problem, rival: Solution, mode: Solution) -> bool:
+    """Whether a rival is converging to this mode: it is no higher, and no dip lies between."""
+    unit = _coarseness(mode.objective)
+    if rival.objective > mode.objective + 0.005 * unit:
         return False
-    _, halfway = problem.step((rival.parameters + top.parameters) / 2)
-    return halfway >= (rival.objective + top.objective) / 2 - 1e-6 * unit
+    _, halfway = problem.step((rival.parameters + mode.parameters) / 2)
+    return halfway >= (rival.objective + mode.objective) / 2 - 1e-6 * unit
 
 
 def _coarseness(objective: float) -> float:

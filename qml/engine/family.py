@@ -5,8 +5,8 @@ from scipy.optimize import linear_sum_assignment
 
 from qml.arrays import Floats
 from qml.engine.em import Solution, run_em
-from qml.engine.item_set import ItemSet
 from qml.engine.latent import LatentModel
+from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Patterns
 from qml.engine.structures import AttributeStructure, Saturated
 from qml.profiles import profile_index
@@ -20,14 +20,11 @@ _REGROWTH, _MOST_REFILLS = 1.05, 12
 
 
 class FamilyModel(LatentModel):
-    """An `ItemSet` under an attribute structure. The objective includes the items' prior.
+    """An `ItemSet` under an attribute structure, with shortcuts and a check of labels.
 
     Of many classes, a step weighs only one of each *kind* that the items can tell apart (DINA
     items confound most), and none that has run empty (free proportions soon empty most).
     """
-
-    measurement: ItemSet
-    structure: AttributeStructure
 
     def __init__(self, patterns: Patterns, items: ItemSet, structure: AttributeStructure) -> None:
         super().__init__(patterns, items, structure)
@@ -40,14 +37,15 @@ class FamilyModel(LatentModel):
             self._has_shortcut = self._least_share > 0 or len(self._firsts) < n_classes
 
     def step(self, parameters: Floats) -> tuple[Floats, float]:
-        step = self._step_by_kind if self._has_shortcut else super().step
-        updated, log_likelihood = step(parameters)
-        if self.measurement.imagined is None:
-            return updated, log_likelihood
-        return updated, log_likelihood + self.measurement.log_prior(self.split(parameters)[0])
+        return self._step_by_kind(parameters) if self._has_shortcut else super().step(parameters)
+
+    def log_likelihood(self, solution: Solution) -> float:
+        if self._least_share:  # the objective has passed over the empty classes
+            return self.expect(solution.parameters).log_likelihood
+        return super().log_likelihood(solution)
 
     def refill(self, solution: Solution, tol: float, max_iter: int) -> Solution:
-        """Climb on, for as long as classes that steps have passed over would grow again."""
+        """Run EM on, for as long as classes that steps have passed over would grow again."""
         for _ in range(_MOST_REFILLS if self._least_share else 0):
             parameters = solution.parameters.copy()
             shares, counts = self.split(parameters)[1], self.expect(parameters).class_counts[0]
@@ -62,8 +60,8 @@ class FamilyModel(LatentModel):
             solution = further._replace(n_steps=solution.n_steps + further.n_steps)
         return solution
 
-    def keeps_meaning(self, rival: Floats, standard: Floats) -> bool:
-        """Whether a solution's attributes are still the Q-matrix's, neither reversed nor traded.
+    def keeps_labels(self, rival: Floats, standard: Floats) -> bool:
+        """Whether a solution's attributes are still the Q-matrix's, with no label switching.
 
         A higher likelihood can be had by putting an attribute to another use. So mastering each
         must help on its items, and each must pair off, by who masters it, with its namesake in
@@ -84,7 +82,7 @@ class FamilyModel(LatentModel):
         held = np.flatnonzero(by_kind > self._least_share)
         items = self.measurement.on_classes(self._firsts[held])
         log_likelihood, counts, kind_counts = self.patterns.expect(
-            items.factors(probabilities), by_kind[None, held]
+            items.category_probabilities(probabilities), by_kind[None, held]
         )
         per_share = np.zeros(len(by_kind))
         per_share[held] = kind_counts[0] / by_kind[held]
@@ -92,7 +90,7 @@ class FamilyModel(LatentModel):
             self.measurement.fit(*items.tally(counts, probabilities), probabilities),
             self.structure.maximize(shares * per_share[self._kinds], structural),
         )
-        return np.concatenate(updated), log_likelihood
+        return np.concatenate(updated), log_likelihood + self.measurement.log_prior(probabilities)
 
     def _mastery_helps(self, parameters: Floats) -> bool:
         """Compare classes that differ in one attribute alone, as far as both hold persons."""
@@ -111,12 +109,9 @@ class FamilyModel(LatentModel):
         return True
 
     def _standard_scores(self, parameters: Floats) -> Floats:
-        """Each pattern's chances of mastery, scaled so that cross-products are correlations."""
-        items, classes = self.split(parameters)
-        model = self.measurement.factors(items), self.structure.proportions(classes)[None]
+        """Each pattern's marginal mastery, scaled so that cross-products are correlations."""
+        blocks = self.patterns.posterior_blocks(*self.tables(parameters))
         profiles, weights = self.structure.profiles.astype(float), self.patterns.weights
-        mastery = np.vstack(
-            [block @ profiles for _, block, _ in self.patterns.posterior_blocks(*model)]
-        )
+        mastery = np.vstack([block @ profiles for _, block, _ in blocks])
         mastery = (mastery - weights @ mastery / weights.sum()) * np.sqrt(weights)[:, None]
         return mastery / np.linalg.norm(mastery, axis=0).clip(1e-12)

@@ -1,14 +1,18 @@
-"""Information matrices from the cross-products of persons' scores, and standard errors."""
+"""The score function of any model, its information matrices, and standard errors.
 
+The information is the cross-product of the persons' scores, ``I = sum_i w_i s_i s_i'``, where
+``s_i`` is the gradient of person i's log-likelihood.
+"""
+
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from qml.arguments import require_choice
 from qml.arrays import Floats, Integers
-from qml.engine.item_set import ItemSet
+from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import RIGHT, WRONG, Patterns, posterior_blocks
 from qml.engine.structures import AttributeStructure
 from qml.errors import LimitError
@@ -22,9 +26,9 @@ _BLOCK_CELLS = 2**22
 
 
 def item_scores(codes: Integers, membership: Floats, probabilities: Floats) -> Floats:
-    """Each row's derivative of its log-likelihood by one item's reduced-class probabilities.
+    """Each row's gradient by one step's probabilities: ``P(l | x) (x - P_l) / (P_l (1 - P_l))``.
 
-    `membership` (row, reduced class) is the posterior, and `codes` the rows' answers to the item.
+    `membership` (row, reduced class) is the posterior, and `codes` the rows' outcomes on the step.
     """
     by_code = np.zeros((int(codes.max(initial=RIGHT)) + 1, len(probabilities)))
     by_code[RIGHT], by_code[WRONG] = 1 / probabilities, -1 / (1 - probabilities)
@@ -51,8 +55,8 @@ class Uncertainty(NamedTuple):
         return np.where(loose / _FLAT > variances + 1e-12, np.nan, np.sqrt(variances))
 
 
-class Scores:
-    """The scores of a fitted model: items' free parameters first, then the structure's.
+class ScoreFunction:
+    """The gradient of a fitted model: by its items' free parameters, and then the structure's.
 
     Parameters
     ----------
@@ -62,6 +66,11 @@ class Scores:
         The attribute structure and its parameters.
     information : {"itemwise", "incomplete", "complete"}
         Only the complete information has structural scores.
+
+    Attributes
+    ----------
+    columns : list of slices
+        The free parameters that bear on each item.
     """
 
     def __init__(
@@ -84,18 +93,22 @@ class Scores:
                 "leaves out those of the attribute structure, and the itemwise one takes an item "
                 "at a time."
             )
-        self.jacobians = items.jacobians(probabilities)
-        edges = np.cumsum([0] + [jacobian.shape[1] for jacobian in self.jacobians])
-        self.columns = [slice(*pair) for pair in pairwise(edges)]
+        self.steps = items.step_derivatives(probabilities)
+        spans, counts = [step.columns for _, step in self.steps], items.scoring.max_scores
+        ends = zip(counts.cumsum().tolist(), counts.tolist(), strict=True)
+        self.columns = [slice(spans[end - n].start, spans[end - 1].stop) for end, n in ends]
+        # The blocks of the information matrix. Items that share parameters share a block.
+        by_start = {columns.start: columns for columns in self.columns}
+        self._blocks = [*by_start.values()] if information == "itemwise" else [slice(0, self.size)]
 
     def of_rows(self, codes: Integers, posterior: Floats) -> Floats:
         """The scores of shape (row, parameter), given the rows' codes and posterior."""
-        scores = np.empty((len(codes), self.size), order="F")
-        for item, probabilities in enumerate(self.items.by_item(self.probabilities)):
-            groups = self.items.cells[item] - self.items.edges[item]
-            membership = sum_within(posterior, groups, len(probabilities))
-            by_probability = item_scores(codes[:, item], membership, probabilities)
-            scores[:, self.columns[item]] = by_probability @ self.jacobians[item]
+        scores = np.zeros((len(codes), self.size), order="F")
+        outcomes = self.items.scoring.step_codes(codes).T
+        for outcome, (groups, step) in zip(outcomes, self.steps, strict=True):
+            membership = sum_within(posterior, groups, len(step.probabilities))
+            by_probability = item_scores(outcome, membership, step.probabilities)
+            scores[:, step.columns] += by_probability @ step.jacobian
         if self.information == "complete":
             by_class = posterior / self.structure.proportions(self.structural)
             scores[:, self.items.n_parameters :] = self.structure.differentiate(
@@ -103,61 +116,59 @@ class Scores:
             )
         return scores
 
-    def information_matrix(self, patterns: Patterns) -> Floats:
-        """The weighted cross-product of the scores, summed in blocks of persons."""
-        return self._cross_products(patterns, [slice(0, self.size)])[0]
+    def expected_score_derivatives(self) -> Iterator[tuple[int, slice, Floats]]:
+        """Yield an item, some free parameters, and a term (class, parameter) of the derivative."""
+        scoring, cells = self.items.scoring, self.items.cells
+        slopes = scoring.score_slopes(self.items.cell_probabilities(self.probabilities)[cells])
+        for item, slope, (groups, step) in zip(scoring.step_items, slopes, self.steps, strict=True):
+            yield int(item), step.columns, slope[:, None] * step.jacobian[groups]
 
     def covariances(self, patterns: Patterns) -> list[Floats]:
-        """For each item, the covariance of its reduced-class probabilities."""
-        if self.information == "itemwise":
-            blocks = list(map(pseudo_inverse, self._cross_products(patterns, self.columns)))
-        else:
-            inverse = pseudo_inverse(self.information_matrix(patterns))
-            blocks = [inverse[columns, columns] for columns in self.columns]
+        """For each step, the covariance of its probabilities as R's Wald tests take it."""
+        inverses = list(map(pseudo_inverse, self._cross_products(patterns)))
+        covariances = []
+        for _, (_, columns, jacobian) in self.steps:
+            block, own = self._locate(columns)
+            covariances.append(jacobian @ inverses[block][own, own] @ jacobian.T)
+        return covariances
+
+    def uncertainties(self, patterns: Patterns, parts: list[slice]) -> list[Uncertainty]:
+        """That of each of these `parts` of the free parameters, none of which spans two blocks."""
+        matrices = self._cross_products(patterns)
+        for columns, hessian in self.items.prior_information(self.probabilities):
+            block, own = self._locate(columns)
+            matrices[block][own, own] += hessian
+        for held in self.items.held_fixed(self.probabilities).tolist():
+            block, own = self._locate(slice(held, held + 1))
+            matrix, alone = matrices[block], matrices[block][own, own].item()
+            matrix[own], matrix[:, own], matrix[own, own] = 0, 0, alone
+        wholes = [_invert(matrix, self.items.least_information) for matrix in matrices]
         return [
-            jacobian @ block @ jacobian.T
-            for jacobian, block in zip(self.jacobians, blocks, strict=True)
+            Uncertainty(wholes[block].covariance[own, own], wholes[block].undetermined[own])
+            for block, own in map(self._locate, parts)
         ]
 
-    def uncertainties(self, patterns: Patterns) -> list[Uncertainty]:
-        """That of each item's free parameters and, if complete, last that of the structure's."""
-        parts = self.columns if self.information == "itemwise" else [slice(0, self.size)]
-        matrices = self._cross_products(patterns, parts)
-        for item, curvature in enumerate(self._prior_curvatures()):
-            if self.information == "itemwise":
-                matrices[item] += curvature
-            else:
-                matrices[0][self.columns[item], self.columns[item]] += curvature
-        if self.information == "itemwise":
-            return [_invert(matrix) for matrix in matrices]
-        covariance, undetermined = _invert(matrices[0])
-        structural = [slice(self.items.n_parameters, None)] * (self.information == "complete")
-        return [
-            Uncertainty(covariance[part, part], undetermined[part])
-            for part in self.columns + structural
-        ]
+    def _locate(self, columns: slice) -> tuple[int, slice]:
+        """The block that holds these free parameters, and their places in it."""
+        block = bisect_right(self._blocks, columns.start, key=lambda span: span.start) - 1
+        first = self._blocks[block].start
+        return block, slice(columns.start - first, columns.stop - first)
 
-    def _cross_products(self, patterns: Patterns, parts: list[slice]) -> list[Floats]:
-        factors = self.items.factors(self.probabilities)
+    def _cross_products(self, patterns: Patterns) -> list[Floats]:
+        """The blocks of the information matrix, summed a block of persons at a time."""
+        probabilities = self.items.category_probabilities(self.probabilities)
         priors = self.structure.proportions(self.structural)[None]
-        matrices = [np.zeros((part.stop - part.start,) * 2) for part in parts]
+        matrices = [np.zeros((block.stop - block.start,) * 2) for block in self._blocks]
         n_rows = max(1, _BLOCK_CELLS // self.size)
         for first in range(0, len(patterns.codes), n_rows):
-            block = slice(first, first + n_rows)
-            codes, roots = patterns.codes[block], np.sqrt(patterns.weights[block])
-            for rows, posterior, _ in posterior_blocks(codes, factors, priors):
+            some = slice(first, first + n_rows)
+            codes, roots = patterns.codes[some], np.sqrt(patterns.weights[some])
+            for rows, posterior, _ in posterior_blocks(codes, probabilities, priors):
                 scores = self.of_rows(codes[rows], posterior)
                 scores *= roots[rows, None]
-                for matrix, part in zip(matrices, parts, strict=True):
-                    matrix += scores[:, part].T @ scores[:, part]
+                for matrix, block in zip(matrices, self._blocks, strict=True):
+                    matrix += scores[:, block].T @ scores[:, block]
         return matrices
-
-    def _prior_curvatures(self) -> Iterator[Floats]:
-        if self.items.imagined is not None:
-            wrong, right = self.items.imagined
-            bends = wrong / (1 - self.probabilities) ** 2 + right / self.probabilities**2
-            for jacobian, bend in zip(self.jacobians, self.items.by_item(bends), strict=True):
-                yield jacobian.T * bend @ jacobian
 
 
 def pseudo_inverse(matrix: Floats) -> Floats:
@@ -167,9 +178,9 @@ def pseudo_inverse(matrix: Floats) -> Floats:
     return (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
 
 
-def _invert(information: Floats) -> Uncertainty:
+def _invert(information: Floats, least: float) -> Uncertainty:
     """Scale to a unit diagonal first, or one estimate at a bound would hide real directions."""
-    scales = np.sqrt(np.diag(information)).clip(1e-12)[:, None]
+    scales = np.sqrt(np.diag(information).clip(least))[:, None]
     values, vectors = np.linalg.eigh(information / scales / scales.T)
     directions, kept = vectors / scales, values > _FLAT
     covariance = (directions[:, kept] / values[kept]) @ directions[:, kept].T

@@ -7,19 +7,19 @@ from scipy.linalg import null_space
 from scipy.special import chdtrc
 
 from qml.arrays import Floats
-from qml.engine.family import FamilyModel
-from qml.engine.information import MAX_PARAMETERS, Information, Scores, pseudo_inverse
-from qml.engine.item_set import ItemSet
+from qml.engine.information import MAX_PARAMETERS, Information, ScoreFunction, pseudo_inverse
 from qml.engine.items import ITEM_MODELS, ItemModel
+from qml.engine.latent import LatentModel
+from qml.engine.measurement.item_set import ItemSet
 
 _LEVEL = 0.05
 
-Rule = Callable[[FamilyModel, Floats], tuple[Floats, Floats]]
+Rule = Callable[[LatentModel, Floats], tuple[Floats, Floats]]
 """From a solved problem, a criterion (item, item model) and the choice for each item."""
 
 
 def choose_item_models(
-    problem: FamilyModel, parameters: Floats, names: Sequence[str]
+    problem: LatentModel, parameters: Floats, names: Sequence[str]
 ) -> tuple[list[str], dict[str, Floats]]:
     """Replace each of `names` that is a rule with its choice, and give each model's criteria."""
     chosen, models = list(names), list(ITEM_MODELS)
@@ -31,7 +31,7 @@ def choose_item_models(
     return chosen, dict(zip(models, criteria.T, strict=True))
 
 
-def by_bic(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
+def by_bic(problem: LatentModel, parameters: Floats) -> tuple[Floats, Floats]:
     """The lowest BIC, with persons' classes held at their posterior (Sorrel et al., 2017).
 
     The criterion is each model's BIC less the saturated item's.
@@ -52,7 +52,7 @@ def by_bic(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
     return criterion, criterion.argmin(axis=1)
 
 
-def by_wald(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
+def by_wald(problem: LatentModel, parameters: Floats) -> tuple[Floats, Floats]:
     """The largest p-value above .05 (Ma, Iaconangelo & de la Torre, 2016), else the saturated item.
 
     The criterion is the p-value, and NaN for a model that is no simpler than the saturated one.
@@ -60,11 +60,11 @@ def by_wald(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
     items = problem.measurement
     probabilities, structural = problem.split(parameters)
     information: Information = "incomplete" if items.n_parameters <= MAX_PARAMETERS else "itemwise"
-    scores = Scores(items, probabilities, problem.structure, structural, information)
+    scores = ScoreFunction(items, probabilities, problem.structure, structural, information)
     by_item = zip(
-        items.by_item(probabilities),
+        items.split(probabilities),
         scores.covariances(problem.patterns),
-        items.by_item(items.possible),
+        items.split(items.possible),
         strict=True,
     )
     p_values = np.array(
@@ -76,11 +76,12 @@ def by_wald(problem: FamilyModel, parameters: Floats) -> tuple[Floats, Floats]:
 def _wald_test(
     model: type[ItemModel], probabilities: Floats, covariance: Floats, possible: Floats
 ) -> float:
+    """The p-value of ``W = (C f)' (C V C')^+ (C f)``: f is linked, and C its departures."""
     size = len(probabilities).bit_length() - 1
     if model.count_parameters(size) >= possible.sum():
         return np.nan
-    contrasts, chances = null_space(model.design(size)[possible].T).T, probabilities[possible]
-    distances, slopes = contrasts @ model.link(chances), contrasts / model.link_slope(chances)
+    contrasts, permitted = null_space(model.design(size)[possible].T).T, probabilities[possible]
+    distances, slopes = contrasts @ model.link(permitted), contrasts / model.link_slope(permitted)
     precision = pseudo_inverse(slopes @ covariance[np.ix_(possible, possible)] @ slopes.T)
     return float(chdtrc(len(contrasts), distances @ precision @ distances))
 

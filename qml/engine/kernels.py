@@ -1,12 +1,12 @@
 """The compiled loops of the E-step.
 
-A person's likelihood in each class is a product with one factor an item. Items are taken a few
+A person's likelihood in each class is a product with one probability an item. Items are taken a few
 at a time, as a *chunk*, and the product is tabulated for every *way* of answering the chunk. A
 person then costs one table row a chunk, and no exponential. Expected counts are tallied by table
 row and unfolded to items afterwards. The first chunk also holds the prior of the person's group.
 
 Classes go in *blocks* of eight lanes, so the table stays in the cache however many there are.
-Factors, priors and counts come with their last axis padded to whole blocks.
+Probabilities, priors and counts come with their last axis padded to whole blocks.
 """
 
 import numpy as np
@@ -32,7 +32,7 @@ def pack(codes: Integers, base: int, edges: Integers, packed: Integers) -> None:
 
 @helper
 def _tabulate(
-    factors: Floats, priors: Floats, block: int, base: int, edges: Integers, table: Floats
+    probabilities: Floats, priors: Floats, block: int, base: int, edges: Integers, table: Floats
 ) -> None:
     n_groups, n_blocks = priors.shape[0], priors.shape[1] // LANES
     for group in range(n_groups):
@@ -44,9 +44,11 @@ def _tabulate(
             store(table, start, spread(1.0))
         for item in range(edges[chunk], edges[chunk + 1]):
             for code in range(base - 1, -1, -1):
-                factor = load(factors, (item * factors.shape[1] + code) * n_blocks + block)
+                probability = load(
+                    probabilities, (item * probabilities.shape[1] + code) * n_blocks + block
+                )
                 for way in range(start, start + filled):
-                    store(table, way + code * filled, times(load(table, way), factor))
+                    store(table, way + code * filled, times(load(table, way), probability))
             filled *= base
 
 
@@ -81,7 +83,7 @@ def _unfold(
 @compiled
 def weigh(
     ways: Integers,
-    factors: Floats,
+    probabilities: Floats,
     priors: Floats,
     base: int,
     edges: Integers,
@@ -92,7 +94,7 @@ def weigh(
     """Add to each row's likelihood, and keep its terms (row, class) if `joint` has room."""
     n_blocks = priors.shape[1] // LANES
     for block in range(n_blocks):
-        _tabulate(factors, priors, block, base, edges, table)
+        _tabulate(probabilities, priors, block, base, edges, table)
         for row in range(ways.shape[0]):
             product = times(
                 times(load(table, ways[row, 0]), load(table, ways[row, 1])),
@@ -108,7 +110,7 @@ def weigh(
 @compiled
 def count(
     ways: Integers,
-    factors: Floats,
+    probabilities: Floats,
     priors: Floats,
     base: int,
     edges: Integers,
@@ -120,7 +122,7 @@ def count(
 ) -> None:
     """Fill the expected counts. A row's scale is its weight over its likelihood."""
     for block in range(priors.shape[1] // LANES):
-        _tabulate(factors, priors, block, base, edges, table)
+        _tabulate(probabilities, priors, block, base, edges, table)
         for row in range(ways.shape[0]):
             first, second, third, fourth = ways[row, 0], ways[row, 1], ways[row, 2], ways[row, 3]
             product = times(

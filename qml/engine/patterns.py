@@ -1,7 +1,8 @@
 """Response patterns, and the one E-step over them.
 
-Answers are *codes* from 0 up. A model is a table of *factors* (item, code, class), whose product
-over a person's codes is their likelihood in each class. No factor is above 1; a gap's is 1.
+Answers are *codes* from 0 up. A model is a table of category probabilities (item, code, class),
+whose product over a person's codes is their likelihood in each class. None is above 1, and that of
+a missing response is 1. The posterior is ``P(c | x) = π_c prod_j P_j(x_j | c) / P(x)``.
 """
 
 from collections.abc import Iterator
@@ -35,11 +36,11 @@ def binary_codes(scores: Integers) -> Integers:
     return scores + np.int8(GAP - MISSING) * (scores == MISSING)
 
 
-def binary_factors(probabilities: Floats) -> Floats:
-    """The factors of `binary_codes`, from the chance of a right answer by item and class."""
-    factors = np.empty((len(probabilities), 3, probabilities.shape[1]))
-    factors[:, WRONG], factors[:, RIGHT], factors[:, GAP] = 1 - probabilities, probabilities, 1.0
-    return factors
+def binary_probabilities(right: Floats) -> Floats:
+    """The category probabilities of `binary_codes`, from that of a right answer (item, class)."""
+    probabilities = np.empty((len(right), 3, right.shape[1]))
+    probabilities[:, WRONG], probabilities[:, RIGHT], probabilities[:, GAP] = 1 - right, right, 1.0
+    return probabilities
 
 
 class Patterns:
@@ -79,45 +80,48 @@ class Patterns:
         self._n_groups = int(groups.max()) + 1
         self._laid_out = 0
 
-    def expect(self, factors: Floats, priors: Floats) -> Expectation:
-        """The E-step, given factors (item, code, class) and priors (group, class)."""
-        self._lay_out(factors, priors)
-        likelihoods = self._chunks.likelihoods(self._ways, factors, priors)
+    def expect(self, probabilities: Floats, priors: Floats) -> Expectation:
+        """The E-step, given probabilities (item, code, class) and priors (group, class)."""
+        self._lay_out(probabilities, priors)
+        likelihoods = self._chunks.likelihoods(self._ways, probabilities, priors)
         if likelihoods.min() < _SMALLEST_LIKELIHOOD:
-            return self._expect_in_logs(factors, priors)
-        counts = self._chunks.count(self._ways, factors, priors, self.weights / likelihoods)
+            return self._expect_in_logs(probabilities, priors)
+        counts = self._chunks.count(self._ways, probabilities, priors, self.weights / likelihoods)
         return Expectation(float(np.einsum("i,i", self.weights, np.log(likelihoods))), *counts)
 
     def posterior_blocks(
-        self, factors: Floats, priors: Floats
+        self, probabilities: Floats, priors: Floats
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield blocks of the distinct rows: their slice, posterior and log-likelihood."""
-        self._lay_out(factors, priors)
-        for rows in _blocks(len(self.codes), factors):
-            weighed = self._chunks.joint(self._ways[rows], factors, priors)
-            yield rows, *_normalize(*weighed, self.codes[rows], self.groups[rows], factors, priors)
+        self._lay_out(probabilities, priors)
+        for rows in _blocks(len(self.codes), probabilities):
+            weighed = self._chunks.joint(self._ways[rows], probabilities, priors)
+            yield (
+                rows,
+                *_normalize(*weighed, self.codes[rows], self.groups[rows], probabilities, priors),
+            )
 
-    def _lay_out(self, factors: Floats, priors: Floats) -> None:
+    def _lay_out(self, probabilities: Floats, priors: Floats) -> None:
         n_rows, n_items = self.codes.shape
-        _check_shapes(factors, priors, n_items, self.base, self._n_groups)
+        _check_shapes(probabilities, priors, n_items, self.base, self._n_groups)
         if self._laid_out != len(priors):
             self._chunks = Chunks(n_items, self.base, len(priors), n_rows)
             self._ways, self._laid_out = self._chunks.locate(self.codes, self.groups), len(priors)
 
-    def _expect_in_logs(self, factors: Floats, priors: Floats) -> Expectation:
+    def _expect_in_logs(self, probabilities: Floats, priors: Floats) -> Expectation:
         """Tests of many hundreds of items come this way."""
         total, sums = 0.0, 0.0
-        for rows in _blocks(len(self.codes), factors):
-            picks = _picks(self.codes[rows], self.groups[rows], factors, priors)
-            posterior, log_likelihoods = _posterior_in_logs(picks, factors, priors)
+        for rows in _blocks(len(self.codes), probabilities):
+            picks = _picks(self.codes[rows], self.groups[rows], probabilities, priors)
+            posterior, log_likelihoods = _posterior_in_logs(picks, probabilities, priors)
             total += self.weights[rows] @ log_likelihoods
             sums += picks.T @ (posterior * self.weights[rows, None])
         counts, class_counts = np.split(np.asarray(sums), [-len(priors)])
-        return Expectation(float(total), counts.reshape(factors.shape), class_counts)
+        return Expectation(float(total), counts.reshape(probabilities.shape), class_counts)
 
 
 def posterior_blocks(
-    codes: Integers, factors: Floats, priors: Floats, groups: Integers | None = None
+    codes: Integers, probabilities: Floats, priors: Floats, groups: Integers | None = None
 ) -> Iterator[tuple[slice, Floats, Floats]]:
     """Yield blocks of rows: their slice, posterior (row, class) and log-likelihood.
 
@@ -125,25 +129,29 @@ def posterior_blocks(
     """
     groups = np.zeros(len(codes), np.int64) if groups is None else groups.astype(np.int64)
     _check_shapes(
-        factors, priors, codes.shape[1], int(codes.max(initial=0)) + 1, groups.max(initial=0) + 1
+        probabilities,
+        priors,
+        codes.shape[1],
+        int(codes.max(initial=0)) + 1,
+        groups.max(initial=0) + 1,
     )
-    n_items, base, n_classes = factors.shape
+    n_items, base, n_classes = probabilities.shape
     chunks = Chunks(n_items, base, len(priors), min(1000, _BLOCK_CELLS // n_classes))
-    for rows in _blocks(len(codes), factors):
-        weighed = chunks.joint(chunks.locate(codes[rows], groups[rows]), factors, priors)
-        yield rows, *_normalize(*weighed, codes[rows], groups[rows], factors, priors)
+    for rows in _blocks(len(codes), probabilities):
+        weighed = chunks.joint(chunks.locate(codes[rows], groups[rows]), probabilities, priors)
+        yield rows, *_normalize(*weighed, codes[rows], groups[rows], probabilities, priors)
 
 
-def class_posterior(codes: Integers, factors: Floats, proportions: Floats) -> Floats:
+def class_posterior(codes: Integers, probabilities: Floats, proportions: Floats) -> Floats:
     """The whole posterior (row, class), for callers that need it all at once."""
     posterior = np.empty((len(codes), len(proportions)))
-    for rows, block, _ in posterior_blocks(codes, factors, proportions[None]):
+    for rows, block, _ in posterior_blocks(codes, probabilities, proportions[None]):
         posterior[rows] = block
     return posterior
 
 
-def _blocks(n_rows: int, factors: Floats) -> Iterator[slice]:
-    size = max(1, _BLOCK_CELLS // max(factors.shape))
+def _blocks(n_rows: int, probabilities: Floats) -> Iterator[slice]:
+    size = max(1, _BLOCK_CELLS // max(probabilities.shape))
     return (slice(first, first + size) for first in range(0, n_rows, size))
 
 
@@ -152,7 +160,7 @@ def _normalize(
     likelihoods: Floats,
     codes: Integers,
     groups: Integers,
-    factors: Floats,
+    probabilities: Floats,
     priors: Floats,
 ) -> tuple[Floats, Floats]:
     """The posterior and the log-likelihoods."""
@@ -161,14 +169,14 @@ def _normalize(
     posterior, log_likelihoods = np.ascontiguousarray(joint), np.log(likelihoods)
     posterior *= (1 / likelihoods)[:, None]  # in place: fresh pages would cost more than the sums
     if len(lost):
-        picks = _picks(codes[lost], groups[lost], factors, priors)
-        posterior[lost], log_likelihoods[lost] = _posterior_in_logs(picks, factors, priors)
+        picks = _picks(codes[lost], groups[lost], probabilities, priors)
+        posterior[lost], log_likelihoods[lost] = _posterior_in_logs(picks, probabilities, priors)
     return posterior, log_likelihoods
 
 
-def _picks(codes: Integers, groups: Integers, factors: Floats, priors: Floats) -> csr_array:
-    """A 1 for each factor that a row takes, with the priors following the factors."""
-    n_items, n_codes, _ = factors.shape
+def _picks(codes: Integers, groups: Integers, probabilities: Floats, priors: Floats) -> csr_array:
+    """A 1 for each probability that a row takes, with the priors following the items."""
+    n_items, n_codes, _ = probabilities.shape
     places = np.column_stack([codes, groups]) + np.arange(n_items + 1) * n_codes
     return csr_array(
         (np.ones(places.size), places.ravel(), np.arange(len(codes) + 1) * (n_items + 1)),
@@ -176,20 +184,24 @@ def _picks(codes: Integers, groups: Integers, factors: Floats, priors: Floats) -
     )
 
 
-def _posterior_in_logs(picks: csr_array, factors: Floats, priors: Floats) -> tuple[Floats, Floats]:
+def _posterior_in_logs(
+    picks: csr_array, probabilities: Floats, priors: Floats
+) -> tuple[Floats, Floats]:
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = picks @ np.log(np.vstack([factors.reshape(-1, priors.shape[1]), priors]))
+        logs = picks @ np.log(np.vstack([probabilities.reshape(-1, priors.shape[1]), priors]))
         highest = logs.max(axis=1, keepdims=True)
         joint = np.exp(logs - highest)
     totals = joint.sum(axis=1, keepdims=True)
     return joint / totals, (highest + np.log(totals))[:, 0]
 
 
-def _check_shapes(factors: Floats, priors: Floats, n_items: int, base: int, n_groups: int) -> None:
+def _check_shapes(
+    probabilities: Floats, priors: Floats, n_items: int, base: int, n_groups: int
+) -> None:
     """Compiled loops do not check their indices."""
-    items, codes, classes = factors.shape
+    items, codes, classes = probabilities.shape
     if items != n_items or codes < base or priors.shape[1] != classes or len(priors) < n_groups:
         raise ValueError(
-            f"Factors {factors.shape} and priors {priors.shape} do not fit "
+            f"Probabilities {probabilities.shape} and priors {priors.shape} do not fit "
             f"{n_items} items, {base} codes and {n_groups} groups."
         )

@@ -1,9 +1,13 @@
 """Skipped items as evidence: a conditional likelihood for which items a person left out.
 
 A class's log-odds of skipping an item are the item's own effect, plus shared slopes times the
-class's *deficits* on the item. Given how many items a person skipped, the chance of that very set
-is the product of its odds, over the sum of such products for all sets of its size. How readily
-the person skips cancels out, so it is never held against them.
+class's *deficits* on the item. Given how many items a person skipped, the probability of that very
+set is the product of its odds, over the sum of such products for all sets of its size. How
+readily the person skips cancels out, so it is never held against them::
+
+    P(S | c, |S| = n) = prod(o_jc, j in S) / e_n(o_c),    log o_jc = effect_j + slopes · deficits_jc
+
+where e_n is the elementary symmetric function of order n over the items presented.
 """
 
 from typing import NamedTuple
@@ -11,42 +15,42 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from qml.arrays import Booleans, Floats, Integers
-from qml.engine.family import FamilyModel
-from qml.engine.patterns import GAP, Patterns
+from qml.arrays import Booleans, Floats, distinct_rows
+from qml.data.limits import check_limit
+from qml.engine.latent import LatentModel
+from qml.engine.measurement.item_set import ItemSet
+from qml.engine.patterns import Patterns
 from qml.engine.skip_sets import SkipSets
 from qml.errors import LimitError
-
-# A skip takes the code of a gap, so that a test without booklets keeps to three codes.
-SKIPPED, NOT_OFFERED = GAP, GAP + 1
 
 MAX_PRIOR_CELLS = 2**25
 
 # A normal prior with a spread near 3 keeps log-odds finite where nobody, or everybody, skips.
 _RIDGE = 0.1
-# The E-step multiplies factors: these bounds on the log-odds ratio of one skip, and of all of a
+# The E-step multiplies odds: these bounds on the log-odds ratio of one skip, and of all of a
 # person's, keep the products within the range of a float.
 _WIDEST_RATIO, _WIDEST_SUM = 9.0, 500.0
 _NULL_STEPS, _NULL_TOLERANCE = 50, 0.005
 
 
-def deficits(q: Integers, profiles: Integers, chances: Floats) -> Floats:
+def deficits(items: ItemSet, parameters: Floats) -> Floats:
     """How far each class is from answering each item, of shape (4, n_items, n_classes).
 
     They are whether it lacks any of the item's attributes, the share that it lacks, whether it
-    lacks them all, and its chance of a wrong answer, given its `chances` of a right one. The slopes
-    find the mix that suits the item models.
+    lacks them all, and the share of the item's points that it is expected to lose. The slopes find
+    the mix that suits the item models.
     """
-    needed = q.sum(axis=1, keepdims=True)
-    lacking = needed - q.astype(float) @ profiles.T
-    return np.array([lacking > 0, lacking / needed, lacking == needed, 1 - chances])
+    tops = items.scoring.max_scores
+    lacking = np.add.reduceat(items.lacking, tops.cumsum() - tops) / tops[:, None]
+    lost = 1 - items.expected_scores(parameters) / tops[:, None]
+    return np.array([lacking > 0, lacking, lacking == 1, lost])
 
 
 def weigh_skips(
-    posterior: Floats, skipped: Booleans, offered: Booleans, log_odds: Floats
+    posterior: Floats, skipped: Booleans, presented: Booleans, log_odds: Floats
 ) -> Floats:
     """Update a `posterior` (person, class) from answers alone with the items that were skipped."""
-    sets = SkipSets(skipped, offered)
+    sets = SkipSets(skipped, presented)
     with np.errstate(divide="ignore"):
         logs = np.log(posterior)
     logs += skipped @ log_odds - sets.log_totals(np.exp(log_odds))[sets.groups]
@@ -70,38 +74,45 @@ class SkippingModel:
 
     Parameters
     ----------
-    answers : FamilyModel
-        The model that ignores gaps.
+    answers : LatentModel
+        The model that ignores missing responses.
     solved : array
         The estimates of that model, from which this one starts.
-    deficits : array of shape (n_slopes, n_items, n_classes)
-    offered : bool array of shape (n_persons, n_items)
-        A gap is a skip where this is true.
+    presented : bool array of shape (n_persons, n_items)
+        A missing response is a skip where this is true.
     weights : array of shape (n_persons,), optional
     """
 
     def __init__(
         self,
-        answers: FamilyModel,
+        answers: LatentModel,
         solved: Floats,
-        deficits: Floats,
-        offered: Booleans,
+        presented: Booleans,
         weights: Floats | None = None,
     ) -> None:
-        self.answers, self.solved, self.deficits = answers, solved, deficits
+        self.answers, self.solved = answers, solved
+        self.deficits = deficits(answers.measurement, answers.split(solved)[0])
+        # A skip keeps the code of a missing response, so a test without booklets needs no other.
+        self._skipped = answers.measurement.scoring.no_answer
         codes = answers.patterns.codes[answers.patterns.inverse]
         weights = np.ones(len(codes)) if weights is None else weights
-        self._sets = SkipSets(offered & (codes == GAP), offered)
-        n_groups, n_classes = len(self._sets.sizes), deficits.shape[2]
+        self._sets = SkipSets(presented & (codes == self._skipped), presented)
+        n_groups, n_classes = len(self._sets.sizes), self.deficits.shape[2]
         if n_groups * n_classes > MAX_PRIOR_CELLS:
             raise LimitError(
                 f"Skips can be modelled for at most {MAX_PRIOR_CELLS // n_classes:,} combinations "
-                f"of items offered and number skipped with {n_classes:,} profiles; "
+                f"of items presented and number skipped with {n_classes:,} profiles; "
                 f"received {n_groups:,}."
             )
-        codes[~offered] = NOT_OFFERED
-        self._patterns = Patterns(codes, weights, self._sets.groups)
-        self._skips = np.einsum("i,ij->j", self._patterns.weights, self._patterns.codes == SKIPPED)
+        codes[~presented] = self._skipped + 1
+        # The groups of the E-step cross those of the skips with those of the answers' model.
+        known, n_known = answers.patterns.groups[answers.patterns.inverse], len(answers.evidence)
+        pairs, groups = np.unique(self._sets.groups * n_known + known, return_inverse=True)
+        self._set_of_group, self._evidence = pairs // n_known, answers.evidence[pairs % n_known]
+        self._first_groups = np.searchsorted(self._set_of_group, np.arange(n_groups))
+        self._patterns = Patterns(codes, weights, groups)
+        skipped = self._patterns.codes == self._skipped
+        self._skips = np.einsum("i,ij->j", self._patterns.weights, skipped)
         self._persons = np.bincount(self._sets.groups, weights)[:, None]
         self._ridge = _RIDGE * min(1, weights[weights > 0].mean())
         self._design_effect = weights @ weights / weights.sum()
@@ -126,12 +137,12 @@ class SkippingModel:
         answering, effects, slopes = self.split(parameters)
         items, classes = self.answers.split(answering)
         log_likelihood, counts, class_counts, odds = self._expect(parameters)
-        newton = self._newton(counts[:, SKIPPED], class_counts, odds, effects, slopes)
+        newton = self._newton(counts[:, self._skipped], class_counts, odds, effects, slopes)
         # The quadratic is trusted for one unit of log-odds.
         move = newton.slope_move / max(1, np.abs(newton.slope_move).max())
         new_slopes = self._bounded(slopes + move)
         updated = (
-            self.answers.measurement.maximize(counts[:, :NOT_OFFERED], items),
+            self.answers.measurement.maximize(counts[:, :-1], items),
             self.answers.structure.maximize(class_counts.sum(axis=0), classes),
             effects + (newton.effect_move - (new_slopes - slopes) @ newton.overlap).clip(-1, 1),
             new_slopes,
@@ -149,12 +160,27 @@ class SkippingModel:
         """Test the slopes against zero, at the cost of one E-step."""
         start = self._without_slopes(self.solved)
         _, counts, class_counts, odds = self._expect(start)
-        newton = self._newton(counts[:, SKIPPED], class_counts, odds, *self.split(start)[1:])
+        newton = self._newton(counts[:, self._skipped], class_counts, odds, *self.split(start)[1:])
         shifts = self._shifts(newton.slope_move)
         return SkippingTest(
             float(newton.score @ newton.slope_move / self._design_effect),
             float((shifts[:, 0] - shifts[:, -1]).mean()),
         )
+
+    def given_skips(self, parameters: Floats) -> LatentModel:
+        """The answers' model with the skips as evidence, at these log-odds: for a sampler."""
+        codes, groups = self._patterns.codes, self._patterns.groups
+        kinds = (codes - self._skipped).clip(-1)
+        firsts, kinds = distinct_rows(np.column_stack([kinds, groups]))
+        log_odds, n_classes = self.log_odds(parameters), self.deficits.shape[2]
+        check_limit(
+            len(firsts) * n_classes, MAX_PRIOR_CELLS, "patterns of skips × profiles in MCMC"
+        )
+        logs = (codes[firsts] == self._skipped) @ log_odds
+        logs -= self._sets.log_totals(np.exp(log_odds))[self._set_of_group[groups[firsts]]]
+        evidence = np.exp(logs - logs.max(axis=1, keepdims=True)) * self._evidence[groups[firsts]]
+        patterns = Patterns(codes.clip(max=self._skipped), self._patterns.weights, kinds)
+        return LatentModel(patterns, self.answers.measurement, self.answers.structure, evidence)
 
     def _without_slopes(self, answering: Floats) -> Floats:
         return np.concatenate([answering, self._null_effects, np.zeros(len(self.deficits))])
@@ -170,22 +196,26 @@ class SkippingModel:
         items, classes = self.answers.split(self.split(parameters)[0])
         log_odds = self.log_odds(parameters)
         odds, highest = np.exp(log_odds), log_odds.max(axis=1)
-        factors = self.answers.measurement.factors(items)
-        factors = np.concatenate([factors, factors[:, GAP:]], axis=1)
-        factors[:, SKIPPED] = odds / np.exp(highest)[:, None]
+        probabilities = self.answers.measurement.category_probabilities(items)
+        probabilities = np.concatenate([probabilities, probabilities[:, -1:]], axis=1)
+        probabilities[:, self._skipped] = odds / np.exp(highest)[:, None]
         # The sum over sets is the same for a whole group, so it goes into the group's prior.
         totals = self._sets.log_totals(odds)
         lowest = totals.min(axis=1, keepdims=True)
         priors = self.answers.structure.proportions(classes) * np.exp(lowest - totals)
-        scaled, counts, class_counts = self._patterns.expect(factors, priors)
+        if len(self.answers.evidence) > 1:
+            priors = priors[self._set_of_group] * self._evidence
+        scaled, counts, class_counts = self._patterns.expect(probabilities, priors)
+        if len(self.answers.evidence) > 1:
+            class_counts = np.add.reduceat(class_counts, self._first_groups)
         log_likelihood = scaled + self._skips @ highest - (self._persons * lowest).sum()
         return float(log_likelihood), counts, class_counts, odds
 
     def _residuals(self, skips: Floats, persons: Floats, odds: Floats) -> tuple[Floats, Floats]:
         """Skips less those expected (item, class), and a binomial bound on their variance."""
         expected = self._sets.expected_skips(odds, persons)
-        offered = self._sets.persons_offered(persons) + 1e-12
-        return skips - expected, (expected * (1 - expected / offered)).clip(1e-12)
+        presented = self._sets.persons_presented(persons) + 1e-12
+        return skips - expected, (expected * (1 - expected / presented)).clip(1e-12)
 
     def _newton(
         self, skips: Floats, persons: Floats, odds: Floats, effects: Floats, slopes: Floats
@@ -207,8 +237,8 @@ class SkippingModel:
 
     def _fit_item_effects(self) -> Floats:
         """The items' effects if all classes skip alike."""
-        offered = self._sets.persons_offered(self._persons)[:, 0]
-        effects = logit((self._skips + self._ridge) / (offered + 2 * self._ridge))
+        presented = self._sets.persons_presented(self._persons)[:, 0]
+        effects = logit((self._skips + self._ridge) / (presented + 2 * self._ridge))
         for _ in range(_NULL_STEPS):
             effects -= effects.mean()
             odds = np.exp(effects)[:, None]

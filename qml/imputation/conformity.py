@@ -4,47 +4,59 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from qml.arrays import MISSING, Table
-from qml.data.responses import align_responses
-from qml.models.gdina import GDINA, require_fitted_gdina
-from qml.profiles import profile_index
+from qml.arrays import Table
+from qml.models.base import DiagnosisModel
+from qml.models.fitted import as_fitted
+from qml.profiles import most_probable
 
 
 def response_conformity(
-    model: GDINA, X: Table, *, per_answer: bool = False, administered: Table | None = None
+    model: DiagnosisModel, X: Table, *, per_answer: bool = False, administered: Table | None = None
 ) -> Table:
     """Each person's RCI: 0 if they answer as their profile should, and higher the less they do.
 
-    An answer that differs from the ideal one for the person's most probable profile costs the
-    absolute log-odds of a right answer. The ideal answer is 1 where the profile's chance is nearer
-    that of full mastery than that of none: under DINA, where it has all the item's attributes.
+    ``RCI = sum_j |logit P_j| [x_j != ideal_j]``, in the person's most probable class. The ideal
+    response is 1 where that class's P is nearer to that of full mastery than to that of none:
+    under DINA, where it has all the item's attributes.
 
     Parameters
     ----------
-    model : fitted GDINA
+    model : a fitted diagnosis model of binary items
     X : DataFrame or array of shape (n_persons, n_items)
     per_answer : bool
-        Divide by the person's number of answers, so that persons with gaps compare with the rest.
+        Divide by the person's number of answers, so that skipping does not lower it.
     administered : bool table of shape (n_persons, n_items), optional
 
     Returns
     -------
     Series, or array of shape (n_persons,) for an array
         NaN for a person with no answers.
-    """
-    require_fitted_gdina(model)
-    profiles = np.asarray(model.predict_profile(X, administered=administered))
-    responses = align_responses(X, model.q_)
-    places = np.zeros(2 ** profiles.shape[1], dtype=int)
-    places[profile_index(model.profiles_)] = np.arange(len(model.profiles_))
-    classes = places[profile_index(np.nan_to_num(profiles).astype(int))]
 
-    chances = model.class_item_probabilities_.T
-    ideal = np.abs(chances - chances[-1]) < np.abs(chances - chances[0])
-    answered = responses.scores != MISSING
-    departures = answered & (responses.scores != ideal[classes])
-    index = np.abs(logit(chances))[classes].sum(axis=1, where=departures)
-    index[~answered.any(axis=1)] = np.nan
+    References
+    ----------
+    Cui, Y., & Li, J. (2015). Evaluating person fit for cognitive diagnostic assessment. Applied
+    Psychological Measurement, 39, 223-238.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, q = test.responses, test.q_matrix
+    >>> model = qml.GDINA(q).fit(X)
+    >>> float(qml.response_conformity(model, X).min())  # somebody conforms fully
+    0.0
+    """
+    fitted = as_fitted(model)
+    fitted.require_binary("response_conformity")
+    data = fitted.match(X, administered=administered)
+    classes = np.concatenate(
+        [most_probable(block.by_class)[0] for block in fitted.posteriors(data)]
+    )
+    right = fitted.means.T.reshape(*fitted.joint_proportions.shape, -1)
+    ideal = np.concatenate(abs(right - right[:, -1:]) < abs(right - right[:, :1]))
+    departures = data.observed & (data.scores != ideal[classes])
+    index = np.abs(logit(fitted.means.T))[classes].sum(axis=1, where=departures)
+    index[~data.answered] = np.nan
     if per_answer:
-        index /= answered.sum(axis=1).clip(1)
-    return index if responses.persons is None else pd.Series(index, responses.persons, name="rci")
+        index /= data.observed.sum(axis=1).clip(1)
+    return index if data.persons is None else pd.Series(index, data.persons, name="rci")

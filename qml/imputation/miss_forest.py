@@ -1,6 +1,7 @@
 """missForest (Stekhoven & Bühlmann, 2012) on answers of 0 and 1, taken as numbers."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import isqrt
 from types import SimpleNamespace
 
@@ -13,7 +14,7 @@ from qml.forests.forest import Forest
 from qml.parallel import fan_out
 
 _MOST_SWEEPS = 10
-_ENOUGH_SWEEPS = 3  # later ones change the chances by no more than the forests' own noise
+_ENOUGH_SWEEPS = 3  # later ones change the probabilities by no more than the forests' own noise
 _SMALLEST_SPLIT = 6  # nodes of five persons are leaves, as in R's regression forests
 
 
@@ -28,7 +29,7 @@ class Grower:
         The most persons drawn for one tree.
     literal : bool
         Sweep with whole forests, up to ten times. Otherwise the throw-away forests, which only fill
-        the predictors' own gaps, have a tenth of the trees and sweep three times.
+        in the predictors, have a tenth of the trees and sweep three times.
     n_jobs : int or None
     """
 
@@ -38,28 +39,31 @@ class Grower:
     n_jobs: int | None = None
 
     def grow(self, scores: Integers, means: Floats, generator: np.random.Generator) -> list[Forest]:
-        """The items' forests, from `scores` with gaps that start at the items' `means`."""
+        """The items' forests, from `scores` whose missing cells start at the items' `means`."""
         values = np.where(scores == MISSING, means, scores).astype(np.float32)
-        gaps = scores == MISSING
-        gaps[:, gaps.all(axis=0)] = False  # an item that nobody answered stays at its mean
-        values = self._sweep(values, gaps, generator)
-
-        def grow_one(task: tuple[int, np.random.Generator]) -> Forest:
-            item, stream = task
-            return self._forest(values[~gaps[:, item]], item, self.n_trees, stream)
+        missing = scores == MISSING
+        missing[:, missing.all(axis=0)] = False  # an item that nobody answered stays at its mean
+        values = self._sweep(values, missing, generator)
 
         tasks = list(enumerate(generator.spawn(scores.shape[1])))
+        grow_one = partial(self._final_forest, values, missing)
         return list(fan_out(grow_one, tasks, self.n_jobs, prefer="threads"))
 
-    def _sweep(self, values: Floats, gaps: Booleans, generator: np.random.Generator) -> Floats:
-        """Refill the gaps item by item, until a sweep changes more than the one before it."""
+    def _final_forest(
+        self, values: Floats, missing: Booleans, task: tuple[int, np.random.Generator]
+    ) -> Forest:
+        item, generator = task
+        return self._forest(values[~missing[:, item]], item, self.n_trees, generator)
+
+    def _sweep(self, values: Floats, missing: Booleans, generator: np.random.Generator) -> Floats:
+        """Refill item by item, until a sweep changes more than the one before it."""
         last_change = np.inf
         n_trees = self.n_trees if self.literal else -(-self.n_trees // 10)
         for _ in range(_MOST_SWEEPS if self.literal else _ENOUGH_SWEEPS):
             before = values.copy()
-            for item in np.flatnonzero(gaps.any(axis=0)).tolist():
-                forest = self._forest(values[~gaps[:, item]], item, n_trees, generator)
-                _refill(values, gaps[:, item], item, forest)
+            for item in np.flatnonzero(missing.any(axis=0)).tolist():
+                forest = self._forest(values[~missing[:, item]], item, n_trees, generator)
+                _refill(values, missing[:, item], item, forest)
             change = np.square(values - before).sum(dtype=float)
             if change >= last_change:
                 return before
@@ -88,15 +92,15 @@ class Grower:
         return Forest.from_scikit_learn(ensemble)
 
 
-def gap_chances(scores: Integers, means: Floats, forests: list[Forest]) -> Floats:
-    """`scores` with the chance of a right answer in each gap. Rows do not affect one another."""
+def missing_probabilities(scores: Integers, means: Floats, forests: list[Forest]) -> Floats:
+    """`scores` with each missing cell's probability of a 1. Rows do not affect one another."""
     firsts, inverse = distinct_rows(scores)
-    gaps = scores[firsts] == MISSING
-    values = np.where(gaps, means, scores[firsts]).astype(np.float32)
+    missing = scores[firsts] == MISSING
+    values = np.where(missing, means, scores[firsts]).astype(np.float32)
     for _ in range(_ENOUGH_SWEEPS):
-        for item in np.flatnonzero(gaps.any(axis=0)).tolist():
-            _refill(values, gaps[:, item], item, forests[item])
-        gaps &= (gaps.sum(axis=1) > 1)[:, None]  # a lone gap has nothing more to learn
+        for item in np.flatnonzero(missing.any(axis=0)).tolist():
+            _refill(values, missing[:, item], item, forests[item])
+        missing &= (missing.sum(axis=1) > 1)[:, None]  # a lone one has nothing more to learn
     return values[inverse]
 
 

@@ -1,18 +1,20 @@
-"""The passes of threshold imputation: fill the gaps that the forests are sure of, and repeat."""
+"""The passes of threshold imputation: fill the cells that the forests are sure of, and repeat."""
 
 import numpy as np
 
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.forests.forest import Forest
-from qml.imputation.miss_forest import Grower, gap_chances
+from qml.imputation.miss_forest import Grower, missing_probabilities
 
 _BLOCK_CELLS = 2**22
 
 
-def decide(scores: Integers, chances: Floats, fillable: Booleans, threshold: Floats) -> Integers:
-    """Fill gaps with 0 at a chance of .5 or less, and otherwise with 1 from `threshold` up."""
-    sure = fillable & (scores == MISSING) & ((chances <= 0.5) | (chances >= threshold))
-    return np.where(sure, chances > 0.5, scores)
+def decide(
+    scores: Integers, probabilities: Floats, fillable: Booleans, threshold: Floats
+) -> Integers:
+    """Fill with 0 at a probability of .5 or less, and otherwise with 1 from `threshold` up."""
+    sure = fillable & (scores == MISSING) & ((probabilities <= 0.5) | (probabilities >= threshold))
+    return np.where(sure, probabilities > 0.5, scores)
 
 
 def fill(
@@ -36,8 +38,10 @@ def fill(
         going, number = np.arange(len(rows)), 0
         while len(going := going[(allowed[going] & (rows[going] == MISSING)).any(axis=1)]):
             before = rows[going]
-            chances = gap_chances(before, means, passes[min(number, len(passes) - 1)])
-            rows[going] = after = decide(before, chances, allowed[going], bars[going])
+            probabilities = missing_probabilities(
+                before, means, passes[min(number, len(passes) - 1)]
+            )
+            rows[going] = after = decide(before, probabilities, allowed[going], bars[going])
             number += 1
             if number >= len(passes):
                 going = going[(after != before).any(axis=1)]
@@ -57,8 +61,11 @@ def refit_passes(
     """The forests of each pass when, as published, each learns from the cells filled so far."""
     passes = [first]
     while True:
-        chances = gap_chances(scores, means, passes[-1])
-        before, scores = scores, decide(scores, chances, fillable, np.array(threshold, np.float32))
+        probabilities = missing_probabilities(scores, means, passes[-1])
+        before, scores = (
+            scores,
+            decide(scores, probabilities, fillable, np.array(threshold, np.float32)),
+        )
         if (scores == before).all() or not (fillable & (scores == MISSING)).any():
             return passes
         passes.append(grower.grow(scores, means, generator))

@@ -1,7 +1,7 @@
 """Random forest threshold imputation (You et al., 2023) as a scikit-learn transformer."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,14 +15,14 @@ from qml.arguments import make_generator, read_switch, require_jobs, require_num
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
-from qml.data.responses import Responses, align_mask, align_responses
-from qml.errors import DataWarning, InputError
+from qml.data.response_data import ResponseData, match_responses, name_items, record_features
+from qml.engine.order import order_items
+from qml.errors import InputError
 from qml.forests.forest import Forest
 from qml.imputation.conformity import response_conformity
-from qml.imputation.miss_forest import Grower, gap_chances
+from qml.imputation.miss_forest import Grower, missing_probabilities
 from qml.imputation.passes import fill, refit_passes
-from qml.models.delivery import learn_delivery, offered_items
-from qml.models.fitting import all_or_nothing, fitting_order
+from qml.models.fitting import all_or_nothing, check_unanswered_items, refitting
 from qml.models.gdina import GDINA
 from qml.models.options import read_item_models
 from qml.parallel import progress
@@ -38,7 +38,7 @@ MAX_DRAWS = 200_000_000  # the forests take about four bytes for each person dra
 class RFTIImputer(TransformerMixin, BaseEstimator):
     """Fill the skipped answers that a random forest is sure of, and leave the rest missing.
 
-    A gap becomes 0 where the forest's chance of a right answer is at most .5, and 1 where it is at
+    A skip becomes 0 where the forest's probability of a 1 is at most .5, and 1 where that is at
     least the threshold. Filled cells then count as answers, and the rest are predicted again until
     nothing changes. The threshold chosen is the one whose data conform best to a diagnosis model.
 
@@ -71,11 +71,31 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     forests_ : list of lists of Forest
         For each pass, the forest of each item in `order_`. The last serve all later passes.
     order_ : int array of shape (n_items,)
-        The order in which the Q-matrix's items are visited: from the fewest gaps to the most.
+        The order in which the Q-matrix's items are visited: from the most answered to the least.
     items_ : Index
         The columns of every output: the items as `fit` was given them.
     unanswered_items_ : bool array of shape (n_items,)
         Which of the Q-matrix's items nobody answered. They are never filled.
+
+    See Also
+    --------
+    held_out_score : The score by which to tune an imputer in a Pipeline.
+    gap_sensitivity : Whose diagnosis depends on the imputation.
+
+    References
+    ----------
+    You, Yang, Qin & Liu (2023), for the thresholds.
+
+    Stekhoven, D. J., & Bühlmann, P. (2012). MissForest: Non-parametric missing value imputation for
+    mixed-type data. Bioinformatics, 28, 112-118.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12, n_persons=200, missing_rate=0.1)
+    >>> imputer = qml.RFTIImputer(test.q_matrix, threshold=0.5, n_trees=5)
+    >>> bool(imputer.fit_transform(test.responses).isna().mean(axis=None) < 0.01)
+    True
     """
 
     def __init__(
@@ -108,17 +128,17 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         item. Booklets and unfinished tests are also recognised without it.
         """
         thresholds = _validate_thresholds(self.threshold)
-        self.q_ = validate_q_matrix(self.q).named_after(X)
+        self.q_ = name_items(validate_q_matrix(self.q), X)
         read_item_models(self.item_model, self.q_)  # refused now, before any forest is grown
-        responses = align_responses(X, self.q_)
-        grower = self._grower(len(responses.scores), len(self.q_.items), len(thresholds))
-        order = fitting_order(responses, self.q_, None, allow_unanswered=True)
-        n_gaps = (responses.scores == MISSING).sum(axis=0)
-        self.order_ = order[np.argsort(n_gaps[order], kind="stable")]
-        mask = align_mask(administered, X, responses)
-        self.delivery_ = learn_delivery(responses, self.q_.items, mask)
-        self.unanswered_items_ = n_gaps == len(responses.scores)
-        scores, fillable = self._prepare(responses, mask)
+        data = match_responses(X, self.q_, administered=administered)
+        if data.weights is not None:  # the forests take no weights, but 0 leaves a person out
+            data = replace(data.take(data.weighted_rows), weights=None)
+        grower = self._grower(len(data), len(data.items), len(thresholds))
+        check_unanswered_items(data, self.q_)
+        order = order_items(data.scores, None, data.items.to_numpy())
+        self.order_ = order[np.argsort(-data.observed.sum(axis=0)[order], kind="stable")]
+        self.design_, self.unanswered_items_ = data.design, data.unanswered_items
+        scores, fillable = self._prepare(data)
         self.means_ = (scores == 1).sum(axis=0) / (scores != MISSING).sum(axis=0).clip(1)
 
         indices: list[float] = []
@@ -126,7 +146,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         candidates = self._candidates(scores, fillable, thresholds, grower)
         for filled, passes in progress(candidates, "Searching thresholds", len(thresholds)):
             repeated = last is not None and np.array_equal(filled, last)
-            indices.append(indices[-1] if repeated else self._mean_conformity(filled))
+            indices.append(indices[-1] if repeated else self._mean_conformity(data, filled))
             unfilled.append((filled == MISSING).mean())
             if np.argmin(indices) == len(indices) - 1:
                 self.forests_ = passes
@@ -134,17 +154,23 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         self.search_ = pd.Series(indices, pd.Index(thresholds, name="threshold"), name="rci")
         self.unfilled_ = pd.Series(unfilled, self.search_.index, name="unfilled")
         self.threshold_ = float(self.search_.idxmin())
-        self.n_features_in_ = len(order)
-        self.output_order_ = np.argsort(responses.columns)
-        names = X.columns[responses.columns] if isinstance(X, pd.DataFrame) else self.q_.items
+        record_features(self, X)
+        self.output_order_ = np.argsort(data.columns)
+        names = X.columns[data.columns] if isinstance(X, pd.DataFrame) else self.q_.items
         self.items_ = names[self.output_order_]
         return self
 
     def transform(self, X: Table, *, administered: Table | None = None) -> Table:
-        """The items of X with gaps filled: 0, 1, or NaN where the forests are unsure."""
-        responses, scores, fillable = self._read(X, administered)
-        filled = fill(scores, fillable, np.array([self.threshold_]), self.means_, self.forests_)[0]
-        return self._label(responses, np.where(filled == MISSING, np.nan, filled))
+        """The items of X with skips filled: 0, 1, or NaN where the forests are unsure."""
+        filled = self.impute(self._read(X, administered))
+        return self._label(filled, np.where(filled.observed, filled.scores, np.nan))
+
+    def impute(self, data: ResponseData) -> ResponseData:
+        """`transform` for responses that have been matched already, which stay so."""
+        data, threshold = match_responses(data, self.q_), np.array([self.threshold_])
+        filled = fill(*self._prepare(data), threshold, self.means_, self.forests_)[0]
+        administered = None if self.fill_unseen else data.administered
+        return replace(data, scores=filled[:, np.argsort(self.order_)], administered=administered)
 
     def fit_transform(
         self, X: Table, y: None = None, *, administered: Table | None = None
@@ -153,10 +179,12 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         return self.fit(X, administered=administered).transform(X, administered=administered)
 
     def predict_proba(self, X: Table, *, administered: Table | None = None) -> Table:
-        """The items of X, with the first pass's chance of a right answer in place of each skip."""
-        responses, scores, fillable = self._read(X, administered)
-        chances = gap_chances(scores, self.means_, self.forests_[0]).astype(float)
-        return self._label(responses, np.where((scores == MISSING) & ~fillable, np.nan, chances))
+        """The items of X, with the first pass's probability of a 1 in place of each skip."""
+        data = self._read(X, administered)
+        scores, fillable = self._prepare(data)
+        values = missing_probabilities(scores, self.means_, self.forests_[0]).astype(float)
+        values[(scores == MISSING) & ~fillable] = np.nan
+        return self._label(data, values[:, np.argsort(self.order_)])
 
     def plot_search(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the mean RCI against the threshold, and mark the one chosen."""
@@ -187,7 +215,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         require_number("max_samples", n_drawn, Integral, 1)
         require_jobs(self.n_jobs)
         if n_items < 2:
-            raise InputError(f"Imputation needs at least 2 items; received {n_items}.")
+            raise InputError(f"Imputation needs at least 2 items; got n_features={n_items}.")
         check_limit(
             n_persons * n_items * n_thresholds,
             MAX_SEARCH_CELLS,
@@ -218,39 +246,34 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
             passes = refit_passes(*sample, threshold, self.means_, first, grower, generator)
             yield fill(scores, fillable, np.array([threshold]), self.means_, passes)[0], passes
 
-    def _mean_conformity(self, scores: Integers) -> float:
-        values = np.where(scores == MISSING, np.float32("nan"), scores)
-        table = pd.DataFrame(values[:, np.argsort(self.order_)], columns=self.q_.items, copy=False)
-        model = GDINA(self.q_.frame(), self.item_model, missing="ignore", n_init=1)
-        with warnings.catch_warnings(action="ignore", category=DataWarning):  # `fit` has warned
-            model.fit(table)
-        return float(response_conformity(model, table, per_answer=True).mean())
+    def _mean_conformity(self, data: ResponseData, scores: Integers) -> float:
+        filled = replace(data, scores=scores[:, np.argsort(self.order_)], administered=None)
+        with refitting():
+            model = GDINA(self.q_.frame(), self.item_model, missing="ignore", n_init=1).fit(filled)
+        return float(np.nanmean(response_conformity(model, filled, per_answer=True)))
 
-    def _read(self, X: Table, administered: Table | None) -> tuple[Responses, Integers, Booleans]:
+    def _read(self, X: Table, administered: Table | None) -> ResponseData:
         check_is_fitted(self, "threshold_")
-        responses = align_responses(X, self.q_)
-        if responses.persons is None and (np.diff(self.output_order_) < 0).any():
+        data = match_responses(X, self.q_, administered=administered)
+        if data.persons is None and (np.diff(self.output_order_) < 0).any():
             raise InputError(
                 "The imputer was fitted to columns in another order than the Q-matrix's rows, so "
                 "the order of an array's columns is unclear. Pass a DataFrame with item names."
             )
-        mask = align_mask(administered, X, responses)
-        return responses, *self._prepare(responses, mask)
+        return data
 
-    def _prepare(self, responses: Responses, mask: Booleans | None) -> tuple[Integers, Booleans]:
+    def _prepare(self, data: ResponseData) -> tuple[Integers, Booleans]:
         """The scores, and the cells that may be filled, with items in the order of their visits."""
-        observed = responses.scores != MISSING
-        fillable = offered_items(self.delivery_, observed, mask)
+        fillable = data.presented(self.design_)
         if read_switch("fill_unseen", self.fill_unseen):
-            fillable |= observed.any(axis=1, keepdims=True)
+            fillable |= data.answered[:, None]
         fillable &= ~self.unanswered_items_
-        return responses.scores[:, self.order_], fillable[:, self.order_]
+        return data.scores[:, self.order_], fillable[:, self.order_]
 
-    def _label(self, responses: Responses, values: Floats) -> Table:
-        values = values[:, np.argsort(self.order_)]
-        if responses.persons is None:
+    def _label(self, data: ResponseData, values: Floats) -> Table:
+        if data.persons is None:
             return values
-        return responses.label(values[:, self.output_order_], self.items_)
+        return data.label(values[:, self.output_order_], self.items_)
 
 
 def _validate_thresholds(threshold: Any) -> Floats:

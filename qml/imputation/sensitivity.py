@@ -1,6 +1,6 @@
-"""Whose diagnosis depends on what is done about the gaps."""
+"""Whose diagnosis depends on what is done about missing responses."""
 
-import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from qml.arguments import make_generator
-from qml.arrays import MISSING, Booleans, Floats, Table
-from qml.data.responses import align_mask, align_responses
-from qml.errors import DataWarning, InputError
+from qml.arrays import Integers, Table
+from qml.data.response_data import ResponseData
+from qml.errors import InputError
 from qml.imputation.rfti import RFTIImputer
-from qml.models.delivery import learn_delivery, offered_items
-from qml.models.fitting import validate_weights
-from qml.models.gdina import GDINA, require_fitted_gdina
+from qml.models.base import DiagnosisModel
+from qml.models.fitted import as_fitted
+from qml.models.fitting import refitting
 from qml.profiles import profile_labels
 
 # Past these sizes the table's own imputer economises, so that it costs about what a few fits do.
@@ -23,7 +23,7 @@ _FEW_TREES, _FEW_THRESHOLDS = 20, (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 def gap_sensitivity(
-    model: GDINA,
+    model: DiagnosisModel,
     X: Table,
     *,
     imputer: RFTIImputer | bool = True,
@@ -36,11 +36,11 @@ def gap_sensitivity(
 
     Parameters
     ----------
-    model : fitted GDINA
+    model : a fitted diagnosis model
     X : DataFrame or array of shape (n_persons, n_items)
     imputer : RFTIImputer or bool
         True fits one: on a large test to a sample, with fewer trees or thresholds. False leaves
-        RFTI out. An imputer that is already fitted is only applied.
+        RFTI out, as partial credit does. An imputer that is already fitted is only applied.
     administered : bool table of shape (n_persons, n_items), optional
     sample_weight : array of shape (n_persons,), optional
 
@@ -50,56 +50,60 @@ def gap_sensitivity(
         ``skipped``: the number of skips. ``default``, ``ignore``, ``wrong`` and ``rfti``: the
         result of `predict` as text such as ``"101"``, missing for a person with no answers.
         ``changes``: whether they differ.
+
+    Examples
+    --------
+    >>> import qml
+    >>> test = qml.simulate(n_attributes=3, n_items=12, missing_rate=0.1)
+    >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
+    >>> qml.gap_sensitivity(model, test.responses, imputer=False).columns.tolist()
+    ['skipped', 'default', 'ignore', 'wrong', 'changes']
     """
-    require_fitted_gdina(model)
+    fitted = as_fitted(model)
     if not isinstance(imputer, RFTIImputer | bool):
         raise InputError(f"imputer must be True, False or an RFTIImputer; got {imputer!r}.")
-    responses = align_responses(X, model.q_)
-    mask = align_mask(administered, X, responses)
-    weights = validate_weights(sample_weight, len(responses.scores))
-    observed = responses.scores != MISSING
-    delivery = model.delivery_ or learn_delivery(responses, model.q_.items, mask, weights)
-    offered = offered_items(delivery, observed, mask)
-    skipped = offered & ~observed
+    if imputer is True and fitted.max_score > 1:
+        imputer = False
+    data = fitted.match(X, sample_weight, administered)
+    presented = data.presented(fitted.skips.design if fitted.skips else None)
+    skipped = presented & ~data.observed
 
-    def refitted(table: Table) -> Table:
-        plain = clone(model).set_params(missing="ignore", item_model=model.item_models_)
-        return plain.fit(table, sample_weight=weights).predict(table)
+    def refitted(scores: Integers) -> Table:
+        treated = replace(data, scores=scores, administered=None)
+        return model.for_refit(missing="ignore").fit(treated).predict(treated)
 
-    default = model.predict(X, administered=administered)
+    default = model.predict(data)
     diagnoses = dict.fromkeys(["default", "ignore", "wrong"] + ["rfti"] * bool(imputer), default)
     if skipped.any():
-        answers = pd.DataFrame(responses.scores, columns=model.q_.items).where(observed)
-        with warnings.catch_warnings(action="ignore", category=DataWarning):  # `model` has warned
-            if model.missing_ != "ignore":
-                diagnoses["ignore"] = refitted(answers)
-            diagnoses["wrong"] = refitted(answers.mask(skipped, 0))
-            if isinstance(imputer, RFTIImputer):
-                is_fitted = hasattr(imputer, "threshold_")
-                fitted = imputer if is_fitted else clone(imputer).fit(X, administered=administered)
-                diagnoses["rfti"] = refitted(fitted.transform(X, administered=administered))
+        with refitting():
+            if fitted.skips:
+                diagnoses["ignore"] = refitted(data.scores)
+            diagnoses["wrong"] = refitted(np.where(skipped, np.int8(0), data.scores))
+            if imputer is True:
+                declared = replace(
+                    data, columns=np.arange(len(data.items)), administered=presented, booklets=None
+                )
+                diagnoses["rfti"] = refitted(_own_imputer(model, declared).impute(declared).scores)
             elif imputer:
-                diagnoses["rfti"] = refitted(_impute(model, answers, offered, weights))
+                trained = imputer if hasattr(imputer, "threshold_") else clone(imputer).fit(data)
+                diagnoses["rfti"] = refitted(fitted.match(trained.impute(data)).scores)
 
     labels = {name: _as_text(diagnosis) for name, diagnosis in diagnoses.items()}
     changes = np.any([column != labels["default"] for column in labels.values()], axis=0)
     columns = {"skipped": skipped.sum(axis=1), **labels, "changes": changes}
-    return pd.DataFrame(columns, index=responses.persons)
+    return pd.DataFrame(columns, index=data.persons)
 
 
-def _impute(
-    model: GDINA, answers: pd.DataFrame, offered: Booleans, weights: Floats | None
-) -> pd.DataFrame:
+def _own_imputer(model: DiagnosisModel, data: ResponseData) -> RFTIImputer:
     """RFTI at a bounded cost, learned from persons who have a say in the model."""
-    rows = np.flatnonzero(offered.any(axis=1) & (True if weights is None else weights > 0))
+    q, rows = model.fitted_.q, np.flatnonzero(data.frequencies)
     rows = np.sort(make_generator(model.random_state).permutation(rows)[:_MOST_PERSONS])
-    imputer = RFTIImputer(model.q_.frame(), random_state=model.random_state)
-    if answers.size > _MOST_CELLS:
+    imputer = RFTIImputer(q.frame(), random_state=model.random_state)
+    if data.scores.size > _MOST_CELLS:
         imputer.set_params(n_trees=_FEW_TREES)
-    if len(rows) * 2 ** len(model.q_.attributes) > _MOST_PERSON_PROFILES:
+    if len(rows) * 2 ** len(q.attributes) > _MOST_PERSON_PROFILES:
         imputer.set_params(threshold=_FEW_THRESHOLDS)
-    imputer.fit(answers.iloc[rows], administered=offered[rows])
-    return imputer.transform(answers, administered=offered)
+    return imputer.fit(data.take(rows))
 
 
 def _as_text(diagnosis: Table) -> Any:

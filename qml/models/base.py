@@ -1,28 +1,37 @@
-"""What all diagnosis models share: restarts, and turning posteriors into output."""
+"""The one fit of all diagnosis models. A subclass reads its Q-matrix and builds its measurement."""
 
-import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import make_generator, require_number
-from qml.arrays import MISSING, Floats, Integers, Table
-from qml.data.limits import MAX_CELLS, check_limit
-from qml.data.q_matrix import QMatrix
-from qml.data.responses import Responses, align_mask, align_responses
-from qml.engine.em import Check, Problem, Solution, run_starts
-from qml.engine.structures import AttributeStructure, HigherOrder
-from qml.errors import InputError
-from qml.models.fitting import validate_weights
-from qml.profiles import most_probable, profile_labels
+from qml.arguments import make_generator, require_choice, require_number, require_share
+from qml.arrays import Floats, Integers, Table
+from qml.data.limits import check_limit
+from qml.data.q_matrix import QMatrix, validate_q_matrix
+from qml.data.response_data import ResponseData, match_responses, name_items, record_features
+from qml.engine.em import Solution, run_em, run_starts
+from qml.engine.information import Information
+from qml.engine.latent import LatentModel
+from qml.engine.measurement.item_set import ItemSet
+from qml.engine.order import Order, order_items
+from qml.engine.patterns import Patterns
+from qml.engine.skipping import SkippingModel
+from qml.engine.structures import STRUCTURES, AttributeStructure
+from qml.engine.structures.mixture import StrategyMixture
+from qml.models.estimates import Estimates, ParameterTables
+from qml.models.fitted import FittedModel, Skips, Specification
+from qml.models.fitting import all_or_nothing, check_sample, warn
+from qml.models.intervals import Spread, from_information, wald_interval
+from qml.models.missing_answers import MISSING_OPTIONS, choose_skipping_model
+from qml.models.options import read_prior, read_structures
+from qml.models.predictions import Predictions
 
 MAX_ITEM_CLASSES = 2**24
 
@@ -30,167 +39,300 @@ MAX_ITEM_CLASSES = 2**24
 _AUTO_STARTS, _MOST_PROFILES_TO_RESTART = 6, 1024
 
 
-class DiagnosisModel(BaseEstimator, ABC):
-    """A model with a posterior over attribute profiles.
+class Known(NamedTuple):
+    """What is known of each person's strategy."""
 
-    A subclass's `fit` sets `q_` and `profiles_`, and its `_posterior_blocks` gives the posterior.
-    A person with no answers gets NaN in every output.
+    groups: Integers | None = None
+    strategies: Floats | None = None
+    """1 for those that each group may be using, and otherwise 0."""
+
+
+class Mode(NamedTuple):
+    """Where EM ended, with items and attributes in the `order` of the fit."""
+
+    problem: LatentModel
+    solution: Solution
+    order: Order
+    skipping: tuple[SkippingModel, Floats] | None = None
+    """If skips count, the joint model and all its parameters."""
+
+
+class DiagnosisModel(Predictions, BaseEstimator):
+    """A measurement model under an attribute structure, fitted by marginal maximum likelihood.
+
+    `GDINA` documents the options and the attributes that all subclasses have.
     """
 
+    q: Any
+    structure: Any
+    missing: str
+    prior: tuple[float, float] | None
     n_init: int | str
     tol: float
     max_iter: int
     random_state: Any
-    q_: QMatrix
-    profiles_: Integers
+    missing_: str
+    skip_log_odds_: Any
+    design_: Any
 
-    def predict_proba(self, X: Table, *, administered: Table | None = None) -> Table:
-        """The chance that each person has mastered each attribute (person × attribute)."""
-        return self._summarize(X, administered, self._mastery, self._attributes())
+    _interval = staticmethod(wald_interval)
+    _pseudo_item_levels: tuple[str, ...] = ("item",)
 
-    def predict(self, X: Table, *, administered: Table | None = None) -> Table:
-        """1 where mastery is more likely than not, else 0 (person × attribute)."""
-        return self._summarize(
-            X, administered, lambda posterior: self._mastery(posterior) > 0.5, self._attributes()
-        )
+    @all_or_nothing
+    def fit(
+        self,
+        X: Table,
+        y: None = None,
+        sample_weight: Floats | None = None,
+        *,
+        administered: Table | None = None,
+    ) -> Self:
+        """Estimate the model.
 
-    def predict_profile_proba(self, X: Table, *, administered: Table | None = None) -> Table:
-        """The chance of each whole profile (person × profile)."""
-        check_is_fitted(self)
-        return self._summarize(X, administered, np.asarray, profile_labels(self.profiles_))
-
-    def predict_profile(self, X: Table, *, administered: Table | None = None) -> Table:
-        """The most probable whole profile (person × attribute); of equals, the first in order."""
-
-        def best(posterior: Floats) -> Integers:
-            return self.profiles_[most_probable(posterior)[0]]
-
-        return self._summarize(X, administered, best, self._attributes())
-
-    def predict_ability(self, X: Table, *, administered: Table | None = None) -> Table:
-        """Under a higher-order structure, each person's mean ability and its standard error."""
-        check_is_fitted(self)
-        structure, parameters = self._profile_structure()
-        if not isinstance(structure, HigherOrder):
-            raise InputError("Only a model fitted with structure='higher_order' has abilities.")
-        moments = structure.abilities(parameters)
-
-        def ability(posterior: Floats) -> Floats:
-            mean, square = (posterior @ moments).T
-            return np.column_stack([mean, np.sqrt(square - mean**2)])
-
-        return self._summarize(X, administered, ability, ["ability", "standard_error"])
-
-    def score_samples(self, X: Table) -> Floats:
-        """Each person's log-likelihood for the answers that they gave."""
-        blocks = self._posterior_blocks(self._align(X), None)
-        return np.concatenate([log_likelihoods for _, _, log_likelihoods in blocks])
-
-    def score(self, X: Table, y: None = None, sample_weight: Floats | None = None) -> float:
-        """The mean log-likelihood of a person."""
-        log_likelihoods = self.score_samples(X)
-        weights = validate_weights(sample_weight, len(log_likelihoods))
-        return float(np.average(log_likelihoods, weights=weights))
-
-    def sample(self, n_persons: int = 1000, random_state: Any = 0) -> tuple[Table, Table]:
-        """Simulate new persons from the fitted model.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_persons, n_items)
+            Scores, and NaN for a missing response. Columns are matched to the items by name.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_persons,), optional
+            How many persons each row stands for.
+        administered : bool table of shape (n_persons, n_items), optional
+            False where an item was not presented, so that its missing response is no skip.
 
         Returns
         -------
-        responses : person × item, without gaps
-        profiles : person × attribute
-            Both are DataFrames if the items have names, and otherwise arrays.
+        self
         """
-        check_is_fitted(self)
-        require_number("n_persons", n_persons, Integral, 1)
-        check_limit(n_persons * len(self.q_.items), MAX_CELLS, "cells (persons × items)")
-        generator = make_generator(random_state)
-        chances, proportions = self._score_chances()
-        classes = generator.choice(len(proportions), n_persons, p=proportions / proportions.sum())
-        scores = np.empty((n_persons, len(chances)), np.int64, order="F")
-        for item, at_most in enumerate(chances[:, :-1].cumsum(axis=1)):
-            scores[:, item] = (generator.random(n_persons) >= at_most[:, classes]).sum(axis=0)
-        # A mixture lists the profiles once for each of its strategies.
-        profiles = self.profiles_[classes % len(self.profiles_)].astype(np.int64)
-        if not self.q_.named:
-            return scores, profiles
-        persons = pd.RangeIndex(1, n_persons + 1, name="person")
-        return (
-            pd.DataFrame(scores, persons, self.q_.items, copy=False),
-            pd.DataFrame(profiles, persons, self.q_.attributes, copy=False),
+        self._fit(self._read(X, sample_weight, administered), Known())
+        record_features(self, X)
+        return self
+
+    @property
+    def fitted_(self) -> FittedModel:
+        if not hasattr(self, "item_probabilities_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        skips = None
+        if self.missing_ == "informative":
+            skips = Skips(self.skip_log_odds_, self.design_)
+        probabilities = np.concatenate(self.item_probabilities_)
+        # Nobody is in a class that prerequisites rule out, so any probability will do for it.
+        probabilities[np.isnan(probabilities)] = 0.5
+        return FittedModel(
+            q=self.q_,
+            items=self._measurement(),
+            probabilities=probabilities,
+            structure=self._classes(self.structure_, self.profiles_),
+            structural=self.structure_parameters_,
+            n_parameters=self.n_parameters_,
+            log_likelihood=self.log_likelihood_,
+            specification=self._specification(),
+            has_prior=self._has_prior(),
+            skips=skips,
+            strategies=self._mixed_strategies(),
+            # The model of an analysis carries its cleaning, which may have set items aside.
+            kept=self.cleaner_.kept_items_ if hasattr(self, "cleaner_") else None,
         )
+
+    @property
+    def class_item_probabilities_(self) -> Floats:
+        """The probability of a right answer, or the expected share of points (item, profile)."""
+        return self.fitted_.expected_shares
+
+    @property
+    def item_parameters_(self) -> pd.DataFrame:
+        """Each guess and slip, and the discrimination ``1 - slip - guess``."""
+        fitted = self.fitted_
+        ends = np.transpose([values[[0, -1]] for values in self.item_probabilities_])
+        guess, top = np.where(fitted.items.uninformed(self.unanswered_items_), np.nan, ends)
+        columns = {"guess": guess, "slip": 1 - top, "discrimination": top - guess}
+        return pd.DataFrame(columns, self._pseudo_items())
+
+    def parameter_tables(
+        self,
+        X: Table,
+        information: Information = "complete",
+        sample_weight: Floats | None = None,
+        level: float = 0.95,
+    ) -> ParameterTables:
+        """Every estimate with its standard error and interval, in four tables.
+
+        The covariance is the inverse of the cross-product of the persons' scores. After MCMC, the
+        tables hold the posterior's mean, standard deviation and central interval instead.
+
+        Parameters
+        ----------
+        X, sample_weight
+            As given to `fit`.
+        information : {"complete", "incomplete", "itemwise"}
+            Which parameters are treated as estimated together: all, all the items', or one item's.
+        level : float
+            The coverage of the intervals.
+
+        Returns
+        -------
+        ParameterTables
+            With the tables ``items``, ``probabilities``, ``deltas`` and ``structure``.
+        """
+        return self._estimates(X, information, sample_weight, level).tables()
+
+    def for_refit(self, **changes: Any) -> Self:
+        """An unfitted copy that keeps what this fit chose for each item, with these `changes`."""
+        return clone(self).set_params(**changes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    @abstractmethod
-    def _posterior_blocks(
-        self, responses: Responses, administered: Table | None
-    ) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Yield blocks of persons: their slice, posterior over `profiles_`, and log-likelihood."""
+    # What a subclass supplies.
+
+    def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
+        """Check the Q-matrix and the subclass's own options, set `q_`, and match X to it."""
+        self.q_: QMatrix = name_items(validate_q_matrix(self.q), X)
+        return match_responses(X, self.q_, sample_weight, administered)
 
     @abstractmethod
-    def _score_chances(self) -> tuple[Floats, Floats]:
-        """The chance of each score (item, score, class), and the share of each class."""
+    def _measurement_in(self, order: Order, profiles: Integers) -> ItemSet:
+        """The measurement model in this `order`, which the `profiles` already have."""
 
     @abstractmethod
-    def _profile_structure(self) -> tuple[AttributeStructure, Floats]:
-        """The distribution of profiles, and its parameters."""
+    def _specification(self) -> Specification:
+        """What decides whether this model is nested in another."""
 
-    def _align(self, X: Table) -> Responses:
-        check_is_fitted(self)
-        return self._align_up_to(X, 1)
+    def _pseudo_items(self) -> pd.Index:
+        """What each row of `item_parameters_` belongs to."""
+        return self.q_.items
 
-    def _align_up_to(self, X: Table, max_score: int) -> Responses:
-        # The model of an analysis carries its cleaning, which may have set items aside.
-        kept = self.cleaner_.kept_items_ if hasattr(self, "cleaner_") else None
-        return align_responses(X, self.q_, max_score=max_score, kept=kept)
+    def _mixed_strategies(self) -> Sequence[Any]:
+        """The strategies that persons keep to, each with classes of its own."""
+        return ()
 
-    def _attributes(self) -> Sequence[Any]:
-        check_is_fitted(self)
-        return self.q_.attributes
+    def _has_prior(self) -> bool:
+        return self.prior_ is not None
 
-    def _mastery(self, posterior: Floats) -> Floats:
-        return np.minimum(posterior @ self.profiles_.astype(float), 1)
+    def _attribute_order(self, items: Integers) -> Integers:
+        return np.arange(len(self.q_.attributes))
 
-    def _summarize(
-        self,
-        X: Table,
-        administered: Table | None,
-        summary: Callable[[Floats], Floats],
-        columns: Sequence[Any],
-    ) -> Table:
-        """One row for each person from their posterior, without holding all the posteriors."""
-        responses = self._align(X)
-        administered = align_mask(administered, X, responses)
-        values = np.concatenate(
-            [summary(block) for _, block, _ in self._posterior_blocks(responses, administered)]
-        )
-        silent = (responses.scores == MISSING).all(axis=1)
-        if silent.any():
-            values = np.where(silent[:, None], np.nan, values)
-        return responses.label(values if values.dtype.kind == "f" else values.astype(int), columns)
+    def _pose(
+        self, patterns: Patterns, items: ItemSet, structure: AttributeStructure, known: Known
+    ) -> LatentModel:
+        if known.strategies is None:
+            return LatentModel(patterns, items, structure)
+        evidence = known.strategies.repeat(len(structure.profiles), axis=1)
+        return LatentModel(patterns, items, structure, evidence)
 
-    def _solve(self, problem: Problem, acceptable: Check | None = None) -> Solution:
-        """Run EM from every start, record how the best run ended, and warn if it was cut short."""
+    def _refine(self, mode: Mode) -> Mode:
+        """Whatever follows the starts, with missing responses still ignored."""
+        return mode
+
+    # The fit.
+
+    def _fit(self, data: ResponseData, known: Known) -> Mode:
+        structures = read_structures(self.structure, self.q_)
+        self.prior_ = read_prior(self.prior)
+        require_choice("missing", self.missing, MISSING_OPTIONS)
+        self.profiles_: Integers = next(iter(structures.values())).profiles
+        size = max(len(self.q_.items), len(self._pseudo_items())) * len(self.profiles_)
+        what = "items × profiles (steps and strategies count as items)"
+        check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
+        check_sample(data, self.q_)
+        self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
+        mode = self._model_skips(self._refine(self._maximize(data, known, [*structures])), data)
+        self.converged_, self.n_iter_ = mode.solution.converged, mode.solution.n_steps
+        self._store(mode, mode.solution.parameters, mode.problem.log_likelihood(mode.solution))
+        return mode
+
+    def _maximize(self, data: ResponseData, known: Known, structures: list[str]) -> Mode:
+        """The fit under that one of the `structures` with the lowest Hannan-Quinn criterion."""
+        items = order_items(data.scores, data.weights, self.q_.items.to_numpy())
+        order = Order.of(items, self._attribute_order(items), self.profiles_)
+        profiles = order.of_profiles(self.profiles_)
+        measurement = self._measurement_in(order, profiles)
+        codes = measurement.scoring.codes(data.scores[:, items])
+        patterns = Patterns(codes, data.weights, known.groups)
+        # BIC keeps too simple a structure in large samples, and AIC chases noise in small ones.
+        # Under 16 persons, the penalty would fall below AIC's.
+        fits, penalty = [], 2 * np.log(np.log(max(data.size, 16)))
+        for name in structures:
+            problem = self._pose(patterns, measurement, self._classes(name, profiles), known)
+            solution = self._solve(problem)
+            criterion = penalty * problem.structure.n_parameters - 2 * solution.objective
+            fits.append((criterion, name, Mode(problem, solution, order)))
+        _, self.structure_, best = min(fits, key=lambda fit: fit[0])
+        return best
+
+    def _solve(self, problem: LatentModel) -> Solution:
+        """Run EM from every start, and warn if the best run was cut short."""
         n_init: Any = self.n_init
         if is_auto := isinstance(n_init, str) and n_init == "auto":
             n_init = _AUTO_STARTS if len(self.profiles_) <= _MOST_PROFILES_TO_RESTART else 1
         require_number("n_init", n_init, Integral, 1)
         require_number("max_iter", self.max_iter, Integral, 1)
         require_number("tol", self.tol, Real, 0)
-        generator = make_generator(self.random_state)
-        solution = run_starts(
-            problem, n_init, self.tol, self.max_iter, generator, acceptable, stop_early=is_auto
-        )
-        self.converged_, self.n_iter_ = solution.converged, solution.n_steps
+        settings = n_init, self.tol, self.max_iter, make_generator(self.random_state)
+        solution = run_starts(problem, *settings, problem.keeps_labels, stop_early=is_auto)
         if not solution.converged:
-            warnings.warn(
-                f"EM stopped at max_iter={self.max_iter} before its steps fell below "
-                f"tol={self.tol}. Raise max_iter.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
+            message = f"EM stopped at max_iter={self.max_iter} before its steps fell below "
+            warn(f"{message}tol={self.tol}. Raise max_iter.", ConvergenceWarning)
         return solution
+
+    def _model_skips(self, mode: Mode, data: ResponseData) -> Mode:
+        """Fit answers and skips together, if `missing` calls for it."""
+        problem, solution, order, _ = mode
+        joint, reason = choose_skipping_model(
+            self.missing, problem, solution.parameters, data, order.items
+        )
+        self.missing_, self.missing_reason_ = "ignore", f"Gaps are ignored, {reason}."
+        self.skip_log_odds_ = self.design_ = None
+        if joint is None:
+            return mode
+        both = run_em(joint, joint.start(None), self.tol, self.max_iter)
+        if solution.converged and not both.converged:
+            message = f"The model of skipping stopped at max_iter={self.max_iter}. Raise max_iter."
+            warn(message, ConvergenceWarning)
+        self.missing_, self.design_ = "informative", data.design
+        self.missing_reason_ = f"Skipped items count as evidence, {reason}."
+        log_odds = joint.log_odds(both.parameters)[np.argsort(order.items)]
+        self.skip_log_odds_ = log_odds[:, np.argsort(order.of_classes(log_odds.shape[1]))]
+        parameters = joint.split(both.parameters)[0]
+        solution = both._replace(parameters=parameters, objective=problem.step(parameters)[1])
+        return Mode(problem, solution, order, (joint, both.parameters))
+
+    def _store(self, mode: Mode, parameters: Floats, log_likelihood: float) -> Integers:
+        """Keep the estimates in the Q-matrix's order, and say where each was in the fit's."""
+        items, (_, structural) = self._measurement(), mode.problem.split(np.arange(len(parameters)))
+        by_item = items.places_in(mode.problem.measurement, mode.order)
+        structural = mode.problem.structure.reorder(structural, np.argsort(mode.order.attributes))
+        uninformed = items.uninformed(self.unanswered_items_)
+        # With one probability for all classes, an item that nobody answered has no say.
+        probabilities = np.where(uninformed.repeat(np.diff(items.edges)), 0.5, parameters[by_item])
+        self.item_probabilities_ = items.split(np.where(items.possible, probabilities, np.nan))
+        self.structure_parameters_: Floats = parameters[structural]
+        structure = self._classes(self.structure_, self.profiles_)
+        proportions = structure.proportions(self.structure_parameters_)
+        self.class_proportions_ = proportions.reshape(-1, len(self.profiles_)).sum(axis=0)
+        self.n_parameters_ = int(items.count_parameters() @ ~uninformed) + structure.n_parameters
+        self.log_likelihood_ = log_likelihood
+        return np.concatenate([by_item, structural])
+
+    def _measurement(self) -> ItemSet:
+        sizes = *self.q_.entries.shape, len(self.profiles_)
+        return self._measurement_in(Order(*map(np.arange, sizes)), self.profiles_)
+
+    def _classes(self, structure: str, profiles: Integers) -> AttributeStructure:
+        """The distribution over the latent classes."""
+        shared, strategies = STRUCTURES[structure](profiles), self._mixed_strategies()
+        return StrategyMixture(shared, strategies) if len(strategies) else shared
+
+    def _estimates(
+        self, X: Table, information: Information, sample_weight: Any, level: float
+    ) -> Estimates:
+        require_share("level", level)
+        fitted = self.fitted_
+        spreads = from_information(fitted, fitted.match(X, sample_weight), information)
+        return self._tabulate(fitted, spreads, level)
+
+    def _tabulate(self, fitted: FittedModel, spreads: list[Spread], level: float) -> Estimates:
+        labels = self._pseudo_items(), self._pseudo_item_levels
+        return Estimates(fitted, *labels, spreads, level, self._interval)

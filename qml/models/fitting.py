@@ -1,19 +1,23 @@
-"""What every `fit` does around its estimation: checking the sample, and undoing a failure."""
+"""What every `fit` does around its estimation: checking the sample, warning, undoing a failure."""
 
+import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.data.names import listing
 from qml.data.q_matrix import QMatrix
-from qml.data.responses import Responses
+from qml.data.response_data import ResponseData
 from qml.errors import DataWarning, InputError
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+_is_refit = ContextVar("is_refit", default=False)
 
 
 def all_or_nothing(fit: Fit) -> Fit:
@@ -31,78 +35,55 @@ def all_or_nothing(fit: Fit) -> Fit:
     return cast(Fit, guarded)
 
 
-def validate_weights(sample_weight: Any, n_persons: int) -> Floats | None:
-    """Sample weights as floats: one for each person, none negative, not all zero."""
-    if sample_weight is None:
-        return None
+@contextmanager
+def refitting() -> Iterator[None]:
+    """Inside the block, this thread's fits do not repeat the first fit's `DataWarning`.
+
+    The filters of `warnings` would not do: all threads share them.
+    """
+    token = _is_refit.set(True)
     try:
-        weights = np.asarray(sample_weight, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must hold numbers: {error}.") from error
-    if weights.shape != (n_persons,):
-        raise InputError(f"sample_weight must have shape ({n_persons},); got {weights.shape}.")
-    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
-        raise InputError("Sample weights must be finite, not negative, and not all zero.")
-    return weights
+        yield
+    finally:
+        _is_refit.reset(token)
 
 
-def count_persons(responses: Responses, weights: Floats | None) -> float:
-    """The total weight of the persons who answered something."""
-    answered = responses.scores.max(axis=1) != MISSING
-    return float(answered.sum() if weights is None else weights @ answered)
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
+    """Warn from the line of the user's that called qml."""
+    if category is DataWarning and _is_refit.get():
+        return
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("qml."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
-def warn_of_small_weights(weights: Floats | None) -> None:
-    """Weights that were scaled to add up to 1 would pass for a sample of one person."""
+def check_sample(data: ResponseData, q: QMatrix) -> None:
+    """Point out constant items, weights that are no counts, and items that nobody answered."""
+    constant = (data.scores == 0).any(axis=0) != (data.scores == 1).any(axis=0)
+    if constant.any() and data.scores.max() <= 1:
+        warn(
+            f"All answers to item {listing(q.items[constant])} are the same, so such items say "
+            "nothing about mastery. Check their scoring; qml.clean sets them aside."
+        )
+    # Weights that were scaled to add up to 1 would pass for a sample of one person.
+    weights = data.weights
     if weights is not None and weights.sum() < (n_persons := np.count_nonzero(weights)) / 10:
-        warnings.warn(
+        warn(
             f"Weights count persons, and these {n_persons:,} add up to {weights.sum():.3g}. "
             "Standard errors, fit statistics, priors and choices between models take the sample "
-            "to be that small. Scale the weights to a mean of 1.",
-            DataWarning,
-            stacklevel=4,
+            "to be that small. Scale the weights to a mean of 1."
         )
+    check_unanswered_items(data, q)
 
 
-def warn_of_constant_items(responses: Responses, q: QMatrix) -> None:
-    """Name the binary items that are always right or always wrong."""
-    constant = (responses.scores == 0).any(axis=0) != (responses.scores == 1).any(axis=0)
-    if constant.any():
-        warnings.warn(
-            f"All answers to item {listing(q.items[constant])} are the same, so such items say "
-            "nothing about mastery. Check their scoring; qml.clean sets them aside.",
-            DataWarning,
-            stacklevel=4,
-        )
-
-
-def unanswered_items(responses: Responses, weights: Floats | None) -> Booleans:
-    """Which items were answered by nobody who has any weight."""
-    scores = responses.scores if weights is None else responses.scores[weights > 0]
-    return scores.max(axis=0) == MISSING
-
-
-def fitting_order(
-    responses: Responses, q: QMatrix, weights: Floats | None, *, allow_unanswered: bool = False
-) -> Integers:
-    """An order of the items that does not depend on how the files list them.
-
-    Random starts and rounding follow the order of items, so a fit takes them in this one. Items
-    that nobody answered are refused, or named in a warning if the model can do without them.
-    """
-    unanswered, scores = unanswered_items(responses, weights), responses.scores
-    if unanswered.any():
+def check_unanswered_items(data: ResponseData, q: QMatrix) -> None:
+    """Name the items that nobody answered, and refuse them if an attribute has no others."""
+    if (unanswered := data.unanswered_items).any():
         fact = f"Nobody answered item {listing(q.items[unanswered])}"
-        unmeasured = q.attributes[~q.entries[~unanswered].any(axis=0)]
-        if len(unmeasured):
-            fact += f", so nothing measures attribute {listing(unmeasured)}"
-        if len(unmeasured) or not allow_unanswered:
-            raise InputError(f"{fact}. Remove such items, as qml.clean does.")
-        warnings.warn(f"{fact}. Such items have no say in a diagnosis.", DataWarning, stacklevel=4)
-    weights = np.ones(len(scores)) if weights is None else weights
-    keys = [np.einsum("ij,i->j", scores, weights).round(6)]
-    if len(set(keys[0].tolist())) < len(q.items):
-        # Names come last, since items without any are named after their places.
-        by_ability = weights * np.sqrt(np.einsum("ij->i", scores, dtype=float) + len(q.items))
-        keys[:0] = q.items.to_numpy(dtype=str), np.einsum("ij,i->j", scores, by_ability).round(6)
-    return np.lexsort(keys)
+        if len(unmeasured := q.attributes[~q.entries[~unanswered].any(axis=0)]):
+            raise InputError(
+                f"{fact}, so nothing measures attribute {listing(unmeasured)}. "
+                "Remove such items, as qml.clean does."
+            )
+        warn(f"{fact}. Such items have no say in a diagnosis.")

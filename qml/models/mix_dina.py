@@ -1,6 +1,6 @@
 """Mix-DINA: each person keeps to one strategy, which is estimated along with their profile."""
 
-import warnings
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, Self
 
@@ -9,30 +9,34 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import read_switch
-from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.names import listing, shown
-from qml.data.responses import Responses, align_responses
-from qml.engine.gates.binary import Gates, equipped_classes
-from qml.engine.gates.strategies import Anchored, own_strategy
-from qml.engine.structures.base import AttributeStructure
-from qml.engine.structures.mixture import StrategyMixture
-from qml.errors import DataWarning, InputError
+from qml.data.response_data import ResponseData, match_responses, name_items, record_features
+from qml.engine.measurement.dina import DINAItems
+from qml.engine.measurement.item_set import shares_lacking
+from qml.engine.order import Order
+from qml.errors import InputError
+from qml.models.base import Known
+from qml.models.fitted import Specification
+from qml.models.fitting import all_or_nothing, warn
 from qml.models.q_layouts import Strategies, validate_strategies, within_items
-from qml.models.sampled import SampledGateModel
+from qml.models.sampled import SampledModel
 
 
-class MixDINA(SampledGateModel):
+class MixDINA(SampledModel):
     """The mixture DINA model (Liu, Zhao & Dai, 2016).
 
     Each strategy has its own Q-matrix, guesses and slips, and all share one distribution of
-    profiles. A strategy is named after its Q-matrix, so its label never depends on the fit.
+    profiles. A strategy is named after its Q-matrix, so its label never depends on the fit::
+
+        P(x) = sum_m ρ_m sum_α π_α prod_j DINA(x_j | α, q_jm, g_jm, s_jm)
 
     Parameters
     ----------
     q : list of DataFrames or arrays of shape (n_items, n_attributes)
         One Q-matrix for each of the strategies 1, 2, ..., or a mapping from their names to them.
     structure : str, or list of pairs (prerequisite, attribute)
-        As in `NIDA`.
+        As in `GDINA`.
     method : {"em", "mcmc"}
     tie_common_items : bool
         Give one guess and one slip to an item that has the same row in every Q-matrix.
@@ -40,6 +44,9 @@ class MixDINA(SampledGateModel):
         As in `GDINA`.
     n_chains, chain_length, burn_in, prior_ceiling, n_jobs
         As in `NIDA`.
+    missing : {"ignore", "auto", "informative"}
+    prior : pair of floats, optional
+        Both as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -53,7 +60,22 @@ class MixDINA(SampledGateModel):
         As in `NIDA`. The structure's parameters begin with the mixing proportions.
     log_likelihood_, n_parameters_, n_persons_, converged_, n_iter_, profiles_, class_proportions_
         As in `GDINA`.
+
+    References
+    ----------
+    Liu, Zhao & Dai (2016), who estimate the model by Metropolis sampling.
+
+    Examples
+    --------
+    >>> import qml
+    >>> q = qml.simulate(n_attributes=3, n_items=12).q_matrix
+    >>> strategies = {"written": q, "mental": q[::-1].set_axis(q.index)}
+    >>> X = qml.simulate_mix_dina(strategies, shares=[0.7, 0.3]).responses
+    >>> qml.MixDINA(strategies).fit(X).mixing_proportions_.idxmax()
+    'written'
     """
+
+    _pseudo_item_levels = ("item", "strategy")
 
     def __init__(
         self,
@@ -70,6 +92,8 @@ class MixDINA(SampledGateModel):
         burn_in: int | None = None,
         prior_ceiling: float = 0.6,
         n_jobs: int | None = None,
+        missing: str = "ignore",
+        prior: tuple[float, float] | None = None,
     ) -> None:
         self.q = q
         self.structure = structure
@@ -84,7 +108,10 @@ class MixDINA(SampledGateModel):
         self.burn_in = burn_in
         self.prior_ceiling = prior_ceiling
         self.n_jobs = n_jobs
+        self.missing = missing
+        self.prior = prior
 
+    @all_or_nothing
     def fit(
         self,
         X: Table,
@@ -98,14 +125,25 @@ class MixDINA(SampledGateModel):
 
         Parameters
         ----------
-        administered : optional
-            Changes nothing, since gaps of every kind are ignored.
+        X, y, sample_weight, administered
+            As for `GDINA.fit`.
         known_strategies : mapping or Series, optional
             The strategy of some persons, by their label in the index of X, or by their row if X is
             an array. These anchor the labels of strategies that the Q-matrices do not tell apart
             (Chung et al., 2004), and count as data in `log_likelihood_`.
+
+        Returns
+        -------
+        self
         """
-        return self._fit(X, sample_weight, known_strategies=known_strategies)
+        data, size = self._read(X, sample_weight, administered), len(self.strategies_)
+        anchors, known = _anchors(known_strategies, data, self.strategies_), Known()
+        _check_labels(self.strategy_q_, self.strategies_, anchors)
+        if (anchors < size).any():
+            known = Known(anchors, np.vstack([np.eye(size), np.ones(size)]))
+        self._fit(data, known)
+        record_features(self, X)
+        return self
 
     @property
     def mixing_proportions_(self) -> pd.Series:
@@ -114,65 +152,56 @@ class MixDINA(SampledGateModel):
         shares = self.structure_parameters_[: len(self.strategies_)]
         return pd.Series(shares, self.strategies_, name="proportion")
 
-    def predict_strategy_proba(self, X: Table) -> Table:
-        """The chance that each person uses each strategy (person × strategy)."""
-        responses = self._align(X)
-        blocks = self._class_blocks(responses)
-        chances = np.concatenate([posterior.sum(axis=2) for _, posterior, _ in blocks])
-        chances[(responses.scores == MISSING).all(axis=1)] = np.nan
-        return responses.label(np.minimum(chances, 1), self.strategies_)
+    def predict_strategy_proba(self, X: Table, *, administered: Table | None = None) -> Table:
+        """The posterior probability that each person uses each strategy (person × strategy)."""
+        fitted = self.fitted_
+        data = fitted.match(X, administered=administered)
+        values = fitted.summarize(data, lambda block: block.by_strategy_and_profile.sum(axis=2))
+        return data.label(np.minimum(values, 1), self.strategies_)
 
-    def predict_strategy(self, X: Table) -> Table:
+    def predict_strategy(self, X: Table, *, administered: Table | None = None) -> Table:
         """The name of each person's most probable strategy; NaN for a person with no answers."""
-        table = self.predict_strategy_proba(X)
-        chances = np.asarray(table)
-        names = pd.Series(self.strategies_[chances.argmax(axis=1)]).mask(np.isnan(chances[:, 0]))
+        table = self.predict_strategy_proba(X, administered=administered)
+        values = np.asarray(table)
+        names = pd.Series(self.strategies_[values.argmax(axis=1)]).mask(np.isnan(values[:, 0]))
         return names.set_axis(table.index) if isinstance(table, pd.DataFrame) else names.to_numpy()
 
-    def _read(self, X: Table) -> Responses:
+    def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         q, self.strategy_q_, self.strategies_ = validate_strategies(self.q)
-        self.q_ = q.named_after(X)
+        self.q_ = name_items(q, X)
         common = (self.strategy_q_ == self.strategy_q_[:, :1]).all(axis=(1, 2))
         self.tied_items_ = common & read_switch("tie_common_items", self.tie_common_items)
-        return align_responses(X, self.q_)
+        return match_responses(X, self.q_, sample_weight, administered)
 
-    def _own_pairs(self) -> Booleans:
+    def _untied(self) -> Booleans:
+        """False (item, strategy) where a strategy takes the guess and slip of the one before it."""
         return ~self.tied_items_[:, None] | (np.arange(len(self.strategies_)) == 0)
 
-    def _gates(self, order: Integers | slice = slice(None)) -> Gates:
-        equipped = equipped_classes(self.strategy_q_[order], self.profiles_)
-        return own_strategy(equipped, self._own_pairs()[order])
+    def _measurement_in(self, order: Order, profiles: Integers) -> DINAItems:
+        untied = self._untied()[order.items]
+        pseudo_items = (untied.cumsum().reshape(untied.shape) - 1).repeat(len(profiles), axis=1)
+        lacking = shares_lacking(order.of_q(self.strategy_q_), profiles).reshape(len(untied), -1)
+        return DINAItems(lacking, self.prior_, pseudo_items=pseudo_items)
 
-    def _pairs(self) -> pd.Index:
-        own = self._own_pairs()
+    def _specification(self) -> Specification:
+        constraints = "own strategy", self.strategy_q_.tolist(), self.tied_items_.tolist()
+        return Specification(self.structure_, constraints=constraints)
+
+    def _pseudo_items(self) -> pd.Index:
+        untied = self._untied()
         names = [
             "all" if self.tied_items_[item] else self.strategies_[strategy]
-            for item, strategy in np.argwhere(own)
+            for item, strategy in np.argwhere(untied)
         ]
-        return within_items(self.q_.items, own.sum(axis=1), pd.Index(names), "strategy")
+        return within_items(self.q_.items, untied.sum(axis=1), pd.Index(names), "strategy")
 
-    def _classes(self, structure: AttributeStructure) -> StrategyMixture:
-        return StrategyMixture(structure, len(self.strategies_))
-
-    def _profile_structure(self) -> tuple[AttributeStructure, Floats]:
-        return self._structure(), self.structure_parameters_[len(self.strategies_) :]
-
-    def _structural_names(self) -> list[tuple[str, Any]]:
-        shares = [("mixing_proportion", strategy) for strategy in self.strategies_]
-        return [*shares, *super()._structural_names()]
-
-    def _evidence(self, responses: Responses, order: Integers, **known: Any) -> tuple[Any, Gates]:
-        codes, gates = super()._evidence(responses, order)
-        anchors = _anchors(known["known_strategies"], responses, self.strategies_)
-        _check_labels(self.strategy_q_, self.strategies_, anchors)
-        if (anchors == len(self.strategies_)).all():
-            return codes, gates
-        return np.column_stack([codes, anchors]), Anchored(gates, len(self.strategies_))
+    def _mixed_strategies(self) -> Sequence[Any]:
+        return self.strategies_
 
 
-def _anchors(known: Any, responses: Responses, strategies: pd.Index) -> Integers:
+def _anchors(known: Any, data: ResponseData, strategies: pd.Index) -> Integers:
     """The position of each person's strategy, or the number of strategies where it is unknown."""
-    anchors = np.full(len(responses.scores), len(strategies), dtype=np.int8)
+    anchors = np.full(len(data), len(strategies), dtype=np.int8)
     if known is None:
         return anchors
     if not hasattr(known, "items") or isinstance(known, pd.DataFrame):
@@ -180,7 +209,7 @@ def _anchors(known: Any, responses: Responses, strategies: pd.Index) -> Integers
             f"known_strategies must map persons to strategies; received a {type(known).__name__}."
         )
     known = pd.Series(known).dropna()
-    persons = pd.RangeIndex(len(anchors)) if responses.persons is None else responses.persons
+    persons = data.index
     if len(strangers := known.index[~known.index.isin(persons)]):
         raise InputError(f"known_strategies names persons who are not in X: {listing(strangers)}.")
     if len(twice := known.index[known.index.duplicated()]):
@@ -203,9 +232,7 @@ def _check_labels(entries: Integers, strategies: pd.Index, anchors: Integers) ->
         if one == other:
             raise InputError(f"{pair} have the same Q-matrix, so nothing labels them. {remedy}")
         if sorted(one) == sorted(other):
-            warnings.warn(
+            warn(
                 f"{pair} have the same Q-matrix but for the names of its columns, so the answers "
-                f"hardly say which is which. {remedy}",
-                DataWarning,
-                stacklevel=6,
+                f"hardly say which is which. {remedy}"
             )

@@ -1,20 +1,22 @@
-"""MS-DINA: an item is open to anyone who is equipped for one of its strategies."""
+"""MS-DINA: an item is open to anyone who has the attributes of one of its strategies."""
 
 from typing import Any
 
 from qml.arrays import Integers, Table
-from qml.data.responses import Responses, align_responses
-from qml.engine.gates.binary import Gates, equipped_classes
-from qml.engine.gates.strategies import any_strategy
-from qml.models.gate_model import GateModel
+from qml.data.response_data import ResponseData, match_responses, name_items
+from qml.engine.measurement.dina import DINAItems
+from qml.engine.measurement.item_set import shares_lacking
+from qml.engine.order import Order
+from qml.models.fitted import Specification
+from qml.models.guess_slip import GuessSlipModel
 from qml.models.q_layouts import Strategies, validate_strategies
 
 
-class MultiStrategyDINA(GateModel):
+class MultiStrategyDINA(GuessSlipModel):
     """The multiple-strategy DINA model (de la Torre & Douglas, 2008), fitted by EM.
 
-    Each item has one guess and one slip. The model does not say who uses which strategy; `MixDINA`
-    does.
+    It is DINA with the ideal response ``η_j = max_m η_jm`` over the strategies m, so each item has
+    one guess and one slip. The model does not say who uses which strategy; `MixDINA` does.
 
     Parameters
     ----------
@@ -22,9 +24,12 @@ class MultiStrategyDINA(GateModel):
         One Q-matrix for each strategy, or a mapping from the strategies' names to them. A row of
         zeros says that a strategy does not apply to an item.
     structure : str, or list of pairs (prerequisite, attribute)
-        As in `NIDA`.
+        As in `GDINA`.
     n_init, tol, max_iter, random_state
         As in `GDINA`.
+    missing : {"ignore", "auto", "informative"}
+    prior : pair of floats, optional
+        Both as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -36,6 +41,20 @@ class MultiStrategyDINA(GateModel):
     structure_parameters_ : array
     log_likelihood_, n_parameters_, n_persons_, converged_, n_iter_, profiles_, class_proportions_
         As in `GDINA`.
+
+    References
+    ----------
+    de la Torre, J., & Douglas, J. A. (2008). Model evaluation and multiple strategies in cognitive
+    diagnosis: An analysis of fraction subtraction data. Psychometrika, 73, 595-624.
+
+    Examples
+    --------
+    >>> import qml
+    >>> q = qml.simulate(n_attributes=3, n_items=12).q_matrix
+    >>> strategies = [q, q[::-1].set_axis(q.index)]
+    >>> X = qml.simulate_multi_strategy(strategies).responses
+    >>> qml.MultiStrategyDINA(strategies).fit(X).guess_slip_.shape
+    (12, 2)
     """
 
     def __init__(
@@ -46,6 +65,8 @@ class MultiStrategyDINA(GateModel):
         tol: float = 1e-4,
         max_iter: int = 2000,
         random_state: int | None = 0,
+        missing: str = "ignore",
+        prior: tuple[float, float] | None = None,
     ) -> None:
         self.q = q
         self.structure = structure
@@ -53,11 +74,18 @@ class MultiStrategyDINA(GateModel):
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.missing = missing
+        self.prior = prior
 
-    def _read(self, X: Table) -> Responses:
+    def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         q, self.strategy_q_, self.strategies_ = validate_strategies(self.q, allow_empty_rows=True)
-        self.q_ = q.named_after(X)
-        return align_responses(X, self.q_)
+        self.q_ = name_items(q, X)
+        return match_responses(X, self.q_, sample_weight, administered)
 
-    def _gates(self, order: Integers | slice = slice(None)) -> Gates:
-        return any_strategy(equipped_classes(self.strategy_q_[order], self.profiles_))
+    def _measurement_in(self, order: Order, profiles: Integers) -> DINAItems:
+        lacking = shares_lacking(order.of_q(self.strategy_q_), profiles)
+        return DINAItems(lacking.min(axis=1), self.prior_)
+
+    def _specification(self) -> Specification:
+        constraints = "any strategy", self.strategy_q_.tolist()
+        return Specification(self.structure_, ["gdina"] * len(self.q_.items), constraints)

@@ -2,28 +2,28 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from qml.arrays import Booleans, Integers, Table
-from qml.data.q_matrix import validate_q_matrix
-from qml.data.responses import Responses, align_responses
-from qml.engine.gates.noisy_inputs import NoisyInputs
-from qml.models.sampled import SampledGateModel
+from qml.arrays import Integers, Table
+from qml.engine.measurement.nida import NoisyInputs
+from qml.engine.order import Order
+from qml.models.fitted import Specification
+from qml.models.sampled import SampledModel
 
 
-class NIDA(SampledGateModel):
+class NIDA(SampledModel):
     """The noisy inputs, deterministic "and" gate model (Junker & Sijtsma, 2001).
 
     A right answer takes a success on each of the item's attributes. A master succeeds unless they
-    slip, and anyone else must guess.
+    slip, and anyone else must guess::
+
+        P_j(α) = prod_k [g_k^(1 - α_k) (1 - s_k)^α_k]^q_jk
 
     Parameters
     ----------
     q : DataFrame or array of shape (n_items, n_attributes)
     structure : str, or list of pairs (prerequisite, attribute)
-        As in `GDINA`; or "auto", for the lowest Hannan-Quinn criterion of "uniform", "independent",
-        "higher_order" and "saturated".
+        As in `GDINA`.
     method : {"em", "mcmc"}
     n_init, tol, max_iter, random_state
         As in `GDINA`.
@@ -32,9 +32,13 @@ class NIDA(SampledGateModel):
     burn_in : int, optional
         The iterations to drop from the start of each chain. A fifth by default.
     prior_ceiling : float
-        For MCMC: the prior density of a guess or slip falls evenly from 0 to this value.
+        For MCMC: the prior density of a guess or slip falls evenly from 0 to this value. Any
+        `prior` multiplies it.
     n_jobs : int, optional
         How many chains run at once. The result does not depend on it.
+    missing : {"ignore", "auto", "informative"}
+    prior : pair of floats, optional
+        Both as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -48,7 +52,23 @@ class NIDA(SampledGateModel):
     posterior_summary_ : DataFrame
         After MCMC only.
     draws_ : array of shape (n_chains, n_draws, n_rows_of_the_summary), or None after EM
+
+    References
+    ----------
+    Junker, B. W., & Sijtsma, K. (2001). Cognitive assessment models with few assumptions, and
+    connections with nonparametric item response theory. Applied Psychological Measurement, 25,
+    258-272.
+
+    Examples
+    --------
+    >>> import qml
+    >>> q = qml.simulate(n_attributes=3, n_items=12).q_matrix
+    >>> model = qml.NIDA(q).fit(qml.simulate_nida(q).responses)
+    >>> model.item_parameters_.index.tolist()
+    ['A1', 'A2', 'A3']
     """
+
+    _pseudo_item_levels = ("attribute",)
 
     def __init__(
         self,
@@ -64,6 +84,8 @@ class NIDA(SampledGateModel):
         burn_in: int | None = None,
         prior_ceiling: float = 0.6,
         n_jobs: int | None = None,
+        missing: str = "ignore",
+        prior: tuple[float, float] | None = None,
     ) -> None:
         self.q = q
         self.structure = structure
@@ -77,16 +99,14 @@ class NIDA(SampledGateModel):
         self.burn_in = burn_in
         self.prior_ceiling = prior_ceiling
         self.n_jobs = n_jobs
+        self.missing = missing
+        self.prior = prior
 
-    def _read(self, X: Table) -> Responses:
-        self.q_ = validate_q_matrix(self.q).named_after(X)
-        return align_responses(X, self.q_)
+    def _measurement_in(self, order: Order, profiles: Integers) -> NoisyInputs:
+        return NoisyInputs(order.of_q(self.q_.entries), profiles, self.prior_)
 
-    def _gates(self, order: Integers | slice = slice(None)) -> NoisyInputs:
-        return NoisyInputs(self.q_.entries[order], self.profiles_)
+    def _specification(self) -> Specification:
+        return Specification(self.structure_, ["rrum"] * len(self.q_.items), ("noisy inputs",))
 
-    def _pairs(self) -> pd.Index:
+    def _pseudo_items(self) -> pd.Index:
         return self.q_.attributes
-
-    def _idle_pairs(self) -> Booleans:
-        return np.zeros(len(self.q_.attributes), dtype=bool)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qml.arguments import read_choice
 from qml.arrays import Integers
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import QMatrix
@@ -17,6 +18,7 @@ from qml.engine.structures.prerequisites import permitted_profiles
 from qml.errors import InputError
 from qml.profiles import all_profiles
 
+AUTOMATIC_STRUCTURES = ("uniform", "independent", "higher_order", "saturated")
 _PAIRS = "a list of pairs (prerequisite, attribute)"
 
 
@@ -35,6 +37,15 @@ def read_item_models(option: Any, q: QMatrix, default: str = "gdina") -> list[st
             f"got {len(option)}."
         )
     return [read_choice("item_model", name, choices) for name in option]
+
+
+def read_structures(option: Any, q: QMatrix) -> dict[str, AttributeStructure]:
+    """The structures to choose among: for "auto" several, and otherwise `read_structure`'s."""
+    if str(option) != "auto":
+        return dict([read_structure(option, q)])
+    size = len(q.attributes)
+    built = {name: STRUCTURES[name](all_profiles(size)) for name in AUTOMATIC_STRUCTURES}
+    return {name: one for name, one in built.items() if size >= one.fewest_attributes}
 
 
 def read_structure(option: Any, q: QMatrix) -> tuple[str, AttributeStructure]:
@@ -63,17 +74,6 @@ def read_prior(option: Any) -> tuple[float, float] | None:
             f"such as (2, 2); got {option!r}."
         )
     return float(shapes[0]), float(shapes[1])
-
-
-def read_choice(name: str, option: Any, choices: Collection[str], otherwise: str = "") -> str:
-    """The choice, in any letter case and with or without hyphens: R's "GDINA" will do."""
-    if isinstance(option, str):
-        if option in choices:
-            return str(option)
-        for choice in choices:
-            if _spelling(choice) == _spelling(option):
-                return choice
-    raise InputError(f"{name} must be one of {listing(choices, 20)}{otherwise}; got {option!r}.")
 
 
 def find_places(
@@ -118,7 +118,3 @@ def _respecting(pairs: list[Any], q: QMatrix) -> Integers:
         members = q.attributes[np.unique(places[circular])]
         raise InputError(f"The prerequisites go round in a circle through {listing(members)}.")
     return profiles
-
-
-def _spelling(name: str) -> str:
-    return "".join(filter(str.isalnum, name_key(name)))

@@ -6,26 +6,32 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_choice, require_number
 from qml.arrays import MISSING, Floats, Integers, Table
 from qml.data.limits import MAX_SCORE
 from qml.data.names import listing, shown
 from qml.data.q_matrix import validate_q_matrix
-from qml.data.responses import Responses, align_responses
-from qml.engine.gates.binary import Gates, equipped_classes
-from qml.engine.gates.polytomous import CumulativeSteps, SequentialSteps
+from qml.data.response_data import ResponseData, match_responses, name_items
+from qml.engine.measurement.dina import CumulativeDINA, DINAItems
+from qml.engine.measurement.item_set import shares_lacking
+from qml.engine.measurement.scoring import SequentialScoring
+from qml.engine.order import Order
 from qml.errors import InputError
-from qml.models.gate_model import GateModel
+from qml.models.fitted import Specification, check_scale
+from qml.models.guess_slip import GuessSlipModel
 from qml.models.options import find_places
 from qml.models.q_layouts import has_steps, step_numbers, validate_steps, within_items
 
-FORMS = {"sequential": SequentialSteps, "cumulative": CumulativeSteps}
+FORMS = {"sequential": DINAItems, "cumulative": CumulativeDINA}
 
 
-class PolytomousDINA(GateModel):
+class PolytomousDINA(GuessSlipModel):
     """DINA with a guess and a slip for each step from one score to the next, fitted by EM.
+
+    With S_h the probability of passing step h once it is reached, which is DINA's::
+
+        P(X = c) = (1 - S_(c+1)) prod(S_h, h <= c)
 
     Parameters
     ----------
@@ -33,17 +39,20 @@ class PolytomousDINA(GateModel):
         In the sequential form it may instead have a row for each step, in a DataFrame whose index
         has the two levels item and step (1, 2, ...).
     form : {"sequential", "cumulative"}
-        Whether a step's chance is that of passing it once reached (Ma & de la Torre, 2016), or that
-        of scoring at least so high (Tu et al., 2010). With a row of `q` for each item, the two
+        Whether a step's probability is that of passing it once reached (Ma & de la Torre, 2016), or
+        that of scoring at least so high (Tu et al., 2010). With a row of `q` for each item, the two
         are one model in different parameters.
     max_score : int or mapping from item to int, optional
         A number is the highest valid score in the test, and a mapping gives items' own highest
         scores. Where it is not given, an item's is the highest in the data; if the data then skip
         a score, they are refused, because a code such as 9 would pass for one.
     structure : str, or list of pairs (prerequisite, attribute)
-        As in `NIDA`.
+        As in `GDINA`.
     n_init, tol, max_iter, random_state
         As in `GDINA`.
+    missing : {"ignore", "auto", "informative"}
+    prior : pair of floats, optional
+        Both as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -56,7 +65,22 @@ class PolytomousDINA(GateModel):
     structure_parameters_ : array
     log_likelihood_, n_parameters_, n_persons_, converged_, n_iter_, profiles_, class_proportions_
         As in `GDINA`.
+
+    References
+    ----------
+    Ma, W., & de la Torre, J. (2016). A sequential cognitive diagnosis model for polytomous
+    responses. British Journal of Mathematical and Statistical Psychology, 69, 253-275.
+
+    Examples
+    --------
+    >>> import qml
+    >>> q = qml.simulate(n_attributes=3, n_items=12).q_matrix
+    >>> model = qml.PolytomousDINA(q).fit(qml.simulate_polytomous(q, max_score=2).responses)
+    >>> model.score_probabilities_.shape  # items, scores, profiles
+    (12, 3, 8)
     """
+
+    _pseudo_item_levels = ("item", "step")
 
     def __init__(
         self,
@@ -68,6 +92,8 @@ class PolytomousDINA(GateModel):
         tol: float = 1e-4,
         max_iter: int = 2000,
         random_state: int | None = 0,
+        missing: str = "ignore",
+        prior: tuple[float, float] | None = None,
     ) -> None:
         self.q = q
         self.form = form
@@ -77,56 +103,45 @@ class PolytomousDINA(GateModel):
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.missing = missing
+        self.prior = prior
 
     @property
     def score_probabilities_(self) -> Floats:
-        """The chance of each score, of shape (n_items, highest score + 1, n_profiles)."""
-        check_is_fitted(self)
-        return self._score_chances()[0]
+        """The probability of each score, of shape (n_items, highest score + 1, n_profiles)."""
+        return self.fitted_.category_probabilities
 
-    def _read(self, X: Table) -> Responses:
+    def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         require_choice("form", self.form, FORMS)
         self.form_ = self.form
         if has_steps(self.q):
             if self.form != "sequential":
                 raise InputError("A Q-matrix with a row for each step needs form='sequential'.")
             self.q_, self.step_q_, self.max_scores_ = validate_steps(self.q)
-            return self._align(X)
-        self.q_ = validate_q_matrix(self.q).named_after(X)
-        ceiling, declared = _declared_scores(self.max_score, self.q_.items)
-        responses = align_responses(X, self.q_, max_score=ceiling or MAX_SCORE)
-        highest = responses.scores.max(axis=0).astype(int)
-        if not ceiling:
-            _refuse_skipped_scores(responses.scores, self.q_.items, np.flatnonzero(declared == 0))
-        self.max_scores_ = np.where(declared, declared, highest.clip(1))
-        self.step_q_ = self.q_.entries.repeat(self.max_scores_, axis=0)
-        return self._within_scale(responses)
+            top = self.max_scores_.max()
+            data = match_responses(X, self.q_, sample_weight, administered, max_score=top)
+        else:
+            self.q_ = name_items(validate_q_matrix(self.q), X)
+            ceiling, declared = _declared_scores(self.max_score, self.q_.items)
+            top = ceiling or MAX_SCORE
+            data = match_responses(X, self.q_, sample_weight, administered, max_score=top)
+            if not ceiling:
+                _refuse_skipped_scores(data.scores, self.q_.items, np.flatnonzero(declared == 0))
+            self.max_scores_ = np.where(declared, declared, data.scores.max(axis=0).clip(1))
+            self.step_q_ = self.q_.entries.repeat(self.max_scores_, axis=0)
+        check_scale(data, self.max_scores_)
+        return data
 
-    def _align(self, X: Table) -> Responses:
-        check_is_fitted(self)
-        return self._within_scale(self._align_up_to(X, self.max_scores_.max()))
+    def _measurement_in(self, order: Order, profiles: Integers) -> DINAItems:
+        steps = np.argsort(np.argsort(order.items).repeat(self.max_scores_), kind="stable")
+        lacking = shares_lacking(self.step_q_[steps][:, order.attributes], profiles)
+        scoring = SequentialScoring(self.max_scores_[order.items])
+        return FORMS[self.form_](lacking, self.prior_, scoring)
 
-    def _within_scale(self, responses: Responses) -> Responses:
-        highest = responses.scores.max(axis=0)
-        if (too_high := highest > self.max_scores_).any():
-            item = too_high.argmax()
-            raise InputError(
-                f"Item {shown(self.q_.items[item])} is scored 0 to {self.max_scores_[item]}, but "
-                f"the responses hold {highest[item]}. If that is a score, fit again with it in "
-                "the item's max_score or steps; if a code, declare it in missing_codes."
-            )
-        return responses
+    def _specification(self) -> Specification:
+        return Specification(self.structure_, constraints=("steps", self.step_q_.tolist()))
 
-    def _codes(self, scores: Integers) -> Integers:
-        return scores + np.int8(self.max_scores_.max() + 1 - MISSING) * (scores == MISSING)
-
-    def _gates(self, order: Integers | slice = slice(None)) -> Gates:
-        ranks = np.argsort(np.arange(len(self.max_scores_))[order])
-        steps = np.argsort(ranks.repeat(self.max_scores_), kind="stable")
-        equipped = equipped_classes(self.step_q_[steps], self.profiles_)
-        return FORMS[self.form_](equipped, self.max_scores_[order])
-
-    def _pairs(self) -> pd.Index:
+    def _pseudo_items(self) -> pd.Index:
         return within_items(self.q_.items, self.max_scores_, step_numbers(self.max_scores_), "step")
 
 

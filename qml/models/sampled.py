@@ -1,7 +1,7 @@
-"""Gate models that can also be estimated by Markov chain Monte Carlo."""
+"""Models of guesses and slips that can also be estimated by Markov chain Monte Carlo."""
 
-import warnings
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,18 @@ from qml.arguments import (
 from qml.arrays import Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.names import listing
+from qml.data.response_data import ResponseData
 from qml.engine.chains.convergence import mixing_measures
 from qml.engine.chains.sampler import Sampler
-from qml.engine.gates.binary import Gates
-from qml.engine.latent import LatentModel
-from qml.engine.patterns import Patterns
-from qml.errors import DataWarning, InputError
-from qml.models.gate_model import AUTOMATIC_STRUCTURES, GateModel
+from qml.engine.information import Information
+from qml.engine.measurement.dina import flip_slips
+from qml.errors import InputError
+from qml.models.base import Known, Mode
+from qml.models.estimates import Estimates
+from qml.models.fitting import warn
+from qml.models.guess_slip import GuessSlipModel
+from qml.models.intervals import from_draws
+from qml.models.options import AUTOMATIC_STRUCTURES, read_structures
 
 # The thresholds that Vehtari et al. (2021) recommend.
 HIGHEST_R_HAT = 1.01
@@ -36,10 +41,10 @@ MAX_DRAWS = 100_000_000
 _FEWEST_DRAWS = 8
 
 
-class SampledGateModel(GateModel):
-    """A `GateModel` with the option ``method="mcmc"``, whose estimates are posterior means.
+class SampledModel(GuessSlipModel):
+    """A model with the option ``method="mcmc"``, whose estimates are posterior means.
 
-    EM runs first either way: the chains start around its estimates.
+    EM runs first either way: the chains start around its estimates, and keep its log-odds of skips.
     """
 
     method: str
@@ -57,68 +62,56 @@ class SampledGateModel(GateModel):
         check_is_fitted(self)
         if self.chain_diagnostics_ is None:
             raise AttributeError("Only a model fitted with method='mcmc' has a posterior summary.")
-        table = self._credible_intervals(0.95)
+        table = self._one_table(self._estimates(None, "complete", None, 0.95))
         table[["r_hat", "ess_bulk", "ess_tail"]] = self.chain_diagnostics_
         return table
 
-    def standard_errors(
-        self, X: Table, *, sample_weight: Floats | None = None, level: float = 0.95
-    ) -> pd.DataFrame:
-        """Every parameter's estimate, standard error and interval of coverage `level`.
+    def _has_prior(self) -> bool:
+        return self.draws_ is not None or super()._has_prior()
 
-        After EM they come from the complete information of `X` and `sample_weight`, as given to
-        `fit`. After MCMC they are the posterior's mean, standard deviation and central interval.
-        """
+    def _estimates(
+        self, X: Table, information: Information, sample_weight: Any, level: float
+    ) -> Estimates:
         check_is_fitted(self)
         if self.draws_ is None:
-            return super().standard_errors(X, sample_weight=sample_weight, level=level)
+            return super()._estimates(X, information, sample_weight, level)
         require_share("level", level)
-        return self._credible_intervals(level)
+        fitted = self.fitted_
+        return self._tabulate(fitted, from_draws(fitted, self.draws_, level), level)
 
-    def _credible_intervals(self, level: float) -> pd.DataFrame:
-        draws = np.asarray(self.draws_)
-        bounds = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=(0, 1))
-        return self._estimate_table(draws.std(axis=(0, 1), dtype=float, ddof=1), bounds)
-
-    def _learn(self, patterns: Patterns, gates: Gates, places: Integers) -> Floats:
+    def _fit(self, data: ResponseData, known: Known) -> Mode:
         require_choice("method", self.method, ("em", "mcmc"))
         self.draws_ = self.chain_diagnostics_ = None
         if self.method == "em":
-            return super()._learn(patterns, gates, places)
-        burn_in = self._check_chains(patterns)
-        mode = super()._learn(patterns, gates, places)
-        n_draws = self.n_chains * (self.chain_length - burn_in) * len(mode)
+            return super()._fit(data, known)
+        burn_in = self._check_chains(data)
+        mode = super()._fit(data, known)
+        self._sample(mode, burn_in)
+        return mode
+
+    def _sample(self, mode: Mode, burn_in: int) -> None:
+        """Replace the estimates at the `mode` with posterior means."""
+        problem, start, at_mode = mode.problem, mode.solution.parameters, self.guess_slip_.ravel()
+        n_draws = self.n_chains * (self.chain_length - burn_in) * len(start)
         remedy = "Shorten the chains, or use a structure with fewer parameters."
         check_limit(n_draws, MAX_DRAWS, "draws (chains × kept iterations × parameters)", remedy)
-        classes = self._classes(self._structure())
-        draws = Sampler(
-            patterns.codes,
-            patterns.weights,
-            gates,
-            classes,
-            mode,
-            float(self.prior_ceiling),
-            self.chain_length,
-            burn_in,
-        ).run(self.n_chains, make_generator(self.random_state), self.n_jobs)
-
-        means = draws.mean(axis=(0, 1), dtype=float)
-        self.log_likelihood_ = LatentModel(patterns, gates, classes).step(means)[1]
-        draws[..., : len(places)] = draws[..., places]
-        self.draws_, self.n_iter_ = draws, self.chain_length
-        self._judge_chains(draws)
-        cut_off = (mode[places] > self.prior_ceiling) & (means[places] > 0.9 * self.prior_ceiling)
-        if cut_off.any():
-            warnings.warn(
+        target = mode.skipping[0].given_skips(mode.skipping[1]) if mode.skipping else problem
+        sampler = Sampler(target, start, float(self.prior_ceiling), self.chain_length, burn_in)
+        draws = sampler.run(self.n_chains, make_generator(self.random_state), self.n_jobs)
+        errors, structural = problem.split(draws.mean(axis=(0, 1), dtype=float))
+        means = np.concatenate([flip_slips(errors), structural])
+        places = self._store(mode, means, problem.expect(means).log_likelihood)
+        self.draws_, self.n_iter_ = draws.take(places, axis=2), self.chain_length
+        self._judge_chains(self.draws_)
+        ceiling = self.prior_ceiling
+        if (cut_off := (at_mode > ceiling) & (self.guess_slip_.ravel() > 0.9 * ceiling)).any():
+            warn(
                 f"The data put {self._listing(np.flatnonzero(cut_off))} above "
-                f"prior_ceiling={self.prior_ceiling}, which holds the estimates down. Set "
-                "prior_ceiling=1, or use method='em'.",
-                DataWarning,
-                stacklevel=5,
+                f"prior_ceiling={ceiling}, which holds the estimates down. Set prior_ceiling=1, "
+                "or use method='em'."
             )
-        return means
 
-    def _check_chains(self, patterns: Patterns) -> int:
+    def _check_chains(self, data: ResponseData) -> int:
         """Check the sampler's options, and return the number of iterations to drop."""
         require_number("n_chains", self.n_chains, Integral, 1)
         require_number("chain_length", self.chain_length, Integral, 2 * _FEWEST_DRAWS)
@@ -131,17 +124,17 @@ class SampledGateModel(GateModel):
                 f"{self.chain_length} iterations; got {burn_in}."
             )
         require_share("prior_ceiling", self.prior_ceiling, highest=1)
-        if not self._candidates().keys() <= set(AUTOMATIC_STRUCTURES):
+        if not read_structures(self.structure, self.q_).keys() <= set(AUTOMATIC_STRUCTURES):
             raise InputError(
                 f"With method='mcmc', structure must be one of {listing(AUTOMATIC_STRUCTURES)}, "
                 f"'auto' or prerequisites; got {self.structure!r}."
             )
-        if (patterns.weights % 1).any():
+        if (data.frequencies % 1).any():
             raise InputError(
                 "With method='mcmc', sample weights must be whole numbers of persons. Use "
                 "method='em' for fractional weights."
             )
-        n_cells = int(patterns.weights.sum()) * patterns.codes.shape[1]
+        n_cells = int(data.size) * len(data.items)
         check_limit(n_cells, MAX_CELLS, "cells (total weight × items) in MCMC", "Use method='em'.")
         return burn_in
 
@@ -153,18 +146,17 @@ class SampledGateModel(GateModel):
         poor = np.flatnonzero((r_hats > HIGHEST_R_HAT) | (sizes < LOWEST_EFFECTIVE_SIZE))
         self.chain_diagnostics_, self.converged_ = measures, not len(poor)
         if len(poor):
-            warnings.warn(
+            warn(
                 f"The chains have not mixed for {self._listing(poor[np.argsort(sizes[poor])])}: "
                 f"R-hat reaches {r_hats.max():.3f} (at most {HIGHEST_R_HAT} is good) and the "
                 f"effective sample size falls to {sizes.min():.0f} (at least "
                 f"{LOWEST_EFFECTIVE_SIZE} is). Raise chain_length; see posterior_summary_.",
                 ConvergenceWarning,
-                stacklevel=6,
             )
 
     def _listing(self, parameters: Integers) -> str:
         names = (
             f"{kind} of {' '.join(map(str, owner)).strip()}"
-            for kind, *owner in self._parameter_index()[parameters]
+            for kind, *owner in self._parameter_index(self.fitted_)[parameters]
         )
         return listing(names, 4, quote=False)

@@ -14,7 +14,7 @@ from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import as_q_matrix
 from qml.diagnostics.mastery import BANDS
 from qml.errors import InputError
-from qml.models.gdina import GDINA, require_fitted_gdina
+from qml.models.fitted import as_fitted
 from qml.profiles import all_profiles
 from qml.report.lettering import label, lettering, width
 from qml.revision.review import DOUBT
@@ -111,15 +111,15 @@ def plot_mesa(
     return ax
 
 
-def plot_item(model: GDINA, item: Any, ax: Axes | None = None) -> Axes:
+def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
     """The chance of a right answer for each combination of the attributes that an item needs.
 
     Dots below give the attributes mastered. Of over 32 combinations, the 16 at each end are drawn.
     """
-    require_fitted_gdina(model)
-    row = _position(model.q_.items, item)
-    attributes = model.q_.attributes[model.q_.entries[row] == 1]
-    chances, classes = model.item_probabilities_[row], all_profiles(len(attributes))
+    fitted = as_fitted(model)
+    row = _position(fitted.q.items, item)
+    attributes = fitted.q.attributes[fitted.q.entries[row] == 1]
+    chances, classes = fitted.by_reduced_class(row), all_profiles(len(attributes))
     drawn = np.flatnonzero(~np.isnan(chances))
     if len(drawn) > MOST_CLASSES:
         drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]

@@ -14,11 +14,12 @@ from qml.engine.patterns import (
     WRONG,
     Patterns,
     binary_codes,
-    binary_factors,
+    binary_probabilities,
     class_posterior,
     posterior_blocks,
 )
-from qml.models.gdina import GDINA, require_fitted_gdina
+from qml.models.fitted import as_fitted
+from qml.models.gdina import GDINA
 from qml.profiles import all_profiles, profile_labels, reduced_classes
 
 MAX_EXHAUSTIVE_ATTRIBUTES = 10
@@ -43,7 +44,7 @@ class Candidates:
     def __init__(self, model: GDINA, patterns: Patterns) -> None:
         self.model, self.patterns = model, patterns
         self.vectors = all_profiles(model.profiles_.shape[1])[1:]
-        self._factors = binary_factors(model.class_item_probabilities_)
+        self._factors = binary_probabilities(model.class_item_probabilities_)
         counts = patterns.expect(self._factors, model.class_proportions_[None]).counts
         self.right, self.total = counts[:, RIGHT], counts[:, RIGHT] + counts[:, WRONG]
         self._chances = (self.right + 1e-10) / (self.total + 2e-10)
@@ -153,7 +154,7 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
         Indexed by item and q-vector (such as ``"101"``), with the columns ``pvaf``,
         ``log_likelihood_proportion`` and ``r_proportion``. Each is 1 at the vector of all ones.
     """
-    require_fitted_gdina(model)
+    as_fitted(model).require_binary("candidate_features", one_strategy=True)
     candidates = Candidates(model, Patterns(binary_codes(align_responses(X, model.q_).scores)))
     names = ("pvaf", "log_likelihood_proportion", "r_proportion")
     # PVAF comes last, so that too many attributes are refused before any work is done.

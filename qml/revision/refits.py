@@ -6,8 +6,8 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.responses import align_responses
 from qml.engine.em import run_em
 from qml.engine.family import FamilyModel
-from qml.engine.item_set import ItemSet
-from qml.engine.patterns import Patterns, binary_codes, binary_factors
+from qml.engine.measurement.item_set import ItemSet
+from qml.engine.patterns import Patterns, binary_codes, binary_probabilities
 from qml.engine.structures import STRUCTURES
 from qml.models.gdina import GDINA
 
@@ -31,7 +31,7 @@ class Refits:
         kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:_MOST_CLASSES])
         self._structure = STRUCTURES["saturated"](model.profiles_[kept])
         self._proportions = _loosen(model.class_proportions_[kept], 1 / len(kept))
-        factors = binary_factors(_loosen(model.class_item_probabilities_[:, kept], 0.5))
+        factors = binary_probabilities(_loosen(model.class_item_probabilities_[:, kept], 0.5))
         self._counts = patterns.expect(factors, self._proportions[None]).counts
 
     def bic(self, q: Integers) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.gaps import booklet_gaps, find_booklets
 from qml.data.responses import align_responses
-from qml.models.gdina import GDINA, require_fitted_gdina
+from qml.models.fitted import as_fitted
+from qml.models.gdina import GDINA
 from qml.simulation.grid import Grid
 from qml.simulation.items import ITEM_SHAPES
 from qml.simulation.missing import COMPLETE_SHARE
@@ -26,11 +27,11 @@ def derive_grid(model: GDINA, X: Table, **changes: Any) -> Grid:
     **changes
         Keywords of `Grid`, which take the place of the derived ones.
     """
-    require_fitted_gdina(model)
+    as_fitted(model).require_binary("derive_grid", one_strategy=True)
     responses = align_responses(X, model.q_)
     observed = (responses.scores != MISSING)[:, responses.columns.argsort()]
     observed = observed[observed.any(axis=1)]
-    guess, top = np.mean([chances[[0, -1]] for chances in model.item_probabilities_], axis=0)
+    guess, top = model.class_item_probabilities_[:, [0, -1]].mean(axis=0)
     guess = min(guess, 0.9)
     item_models = {name if name in ITEM_SHAPES else "gdina" for name in model.item_models_}
     settings = {

@@ -4,13 +4,17 @@ import pytest
 from scipy import stats
 
 import qml
+from qml.diagnostics import nesting
 from qml.diagnostics.comparison import compare_models
-from qml.diagnostics.nesting import is_nested
 
 TEST = qml.simulate(n_attributes=3, n_items=12, n_persons=400, identities=2, item_model="dina")
 X, Q = TEST.responses, TEST.q_matrix
 WIDER = Q.assign(A1=1)
 CHAIN = [("A1", "A2"), ("A2", "A3")]
+
+
+def is_nested(small, large):
+    return nesting.is_nested(small.fitted_, large.fitted_)
 
 
 def fit(q=Q, responses=X, **options):

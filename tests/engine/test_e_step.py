@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from qml.engine.patterns import Patterns, binary_factors, class_posterior, posterior_blocks
+from qml.engine.patterns import Patterns, binary_probabilities, class_posterior, posterior_blocks
 
 
 def draw(seed, n_items, n_codes, n_classes, n_groups, n_rows=40):
@@ -53,7 +53,7 @@ def test_e_step_equals_the_plain_sums(seed, n_items, n_codes, n_classes, n_group
 
 
 def test_a_class_that_falls_far_behind_can_catch_up():
-    factors = binary_factors(np.tile([0.01, 0.99], (1301, 1)))
+    factors = binary_probabilities(np.tile([0.01, 0.99], (1301, 1)))
     codes = np.array([[0] * 650 + [1] * 651], np.int8)
     assert class_posterior(codes, factors, np.array([0.5, 0.5]))[0] == pytest.approx([0.01, 0.99])
 

@@ -6,7 +6,7 @@ import pytest
 import qml
 from qml.engine.em import run_em, run_starts
 from qml.engine.family import FamilyModel
-from qml.engine.item_set import ItemSet
+from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Patterns
 from qml.engine.structures import Saturated
 from qml.profiles import all_profiles, profile_index
@@ -92,4 +92,4 @@ def test_traded_or_reversed_attributes_are_not_accepted(solved, columns, flips, 
     classes = profile_index(all_profiles(2)[:, columns] ^ flips)
     rival = standard.parameters.reshape(-1, 4)[:, classes].ravel()
     assert problem.step(rival)[1] == pytest.approx(standard.objective)
-    assert problem.keeps_meaning(rival, standard.parameters) is kept
+    assert problem.keeps_labels(rival, standard.parameters) is kept

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from qml.engine.bounds import BOUND, within_bounds
 from qml.engine.items import ITEM_MODELS
-from qml.engine.latent import BOUND, within_bounds
 from qml.profiles import all_profiles
 
 

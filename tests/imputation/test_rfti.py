@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 import qml
 from qml.errors import DataWarning, LimitError
 from qml.imputation.conformity import response_conformity
-from qml.imputation.miss_forest import Grower, gap_chances
+from qml.imputation.miss_forest import Grower, missing_probabilities
 from qml.imputation.passes import decide, fill
 
 
@@ -40,7 +40,7 @@ def test_shared_passes_equal_a_plain_loop_at_each_threshold(test, imputer):
     for threshold, result in zip(thresholds.astype(np.float32), shared, strict=True):
         current = scores
         for _ in range(12):
-            chances = gap_chances(current, imputer.means_, imputer.forests_[0])
+            chances = missing_probabilities(current, imputer.means_, imputer.forests_[0])
             current = decide(current, chances, fillable, threshold)
         assert (result == current).all()
 

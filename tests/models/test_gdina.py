@@ -51,8 +51,9 @@ def test_the_order_of_rows_and_columns_does_not_matter(X, q, options):
     assert other.score_samples(X).sum() == pytest.approx(model.log_likelihood_, abs=1e-8)
     np.testing.assert_allclose(other.predict_proba(X)[q.columns], model.predict_proba(X), atol=1e-9)
     pd.testing.assert_frame_equal(other.item_parameters_.loc[q.index], model.item_parameters_)
-    structure, parameters = other._profile_structure()
-    np.testing.assert_allclose(structure.proportions(parameters), other.class_proportions_)
+    profiles = pd.DataFrame(other.profiles_, columns=other.q_.attributes)
+    rates = pd.Series(other.class_proportions_ @ profiles)
+    np.testing.assert_allclose(rates[q.columns], model.fitted_.mastery_rates, atol=1e-9)
 
 
 def test_the_order_of_unnamed_items_does_not_matter(test):

@@ -6,7 +6,7 @@ from scipy.special import logit
 
 import qml
 from qml.engine.items import ITEM_MODELS
-from qml.engine.patterns import binary_codes, binary_factors, posterior_blocks
+from qml.engine.patterns import binary_codes, binary_probabilities, posterior_blocks
 from qml.errors import InputError, LimitError
 
 Q = np.vstack([np.eye(3, dtype=int)] * 3 + [[[1, 1, 0], [0, 1, 1], [1, 1, 1]]])
@@ -29,14 +29,17 @@ def X():
 )
 def test_scores_are_the_derivatives_of_the_likelihood(X, item_model, structure):
     model = qml.GDINA(Q, item_model, structure, n_init=1).fit(X)
-    scores, codes = model.scores("complete"), binary_codes(np.nan_to_num(X, nan=-1).astype(np.int8))
+    scores, codes = (
+        model.fitted_.score_function("complete"),
+        binary_codes(np.nan_to_num(X, nan=-1).astype(np.int8)),
+    )
     direction = np.random.default_rng(0).normal(size=scores.size)
-    pairs = zip(scores.jacobians, scores.columns, strict=True)
-    by_item = np.concatenate([jacobian @ direction[columns] for jacobian, columns in pairs])
+    parts = scores.items.derivatives(scores.probabilities)
+    by_item = np.concatenate([part.jacobian @ direction[part.columns] for part in parts])
     structural = scores.structure.jacobian() @ direction[scores.items.n_parameters :]
 
     def weigh(step):
-        factors = binary_factors((scores.probabilities + step * by_item)[scores.items.cells])
+        factors = binary_probabilities((scores.probabilities + step * by_item)[scores.items.cells])
         shares = scores.structure.proportions(scores.structural + step * structural)
         return next(posterior_blocks(codes, factors, shares[None]))
 

@@ -12,31 +12,31 @@ from scipy.optimize import approx_fprime
 import qml
 from qml.engine.em import run_em
 from qml.engine.family import FamilyModel
-from qml.engine.item_set import ItemSet
-from qml.engine.patterns import RIGHT, Patterns, binary_codes
+from qml.engine.measurement.item_set import ItemSet
+from qml.engine.patterns import Patterns, binary_codes
 from qml.engine.skip_sets import SkipSets
-from qml.engine.skipping import SkippingModel, deficits, weigh_skips
+from qml.engine.skipping import SkippingModel, weigh_skips
 from qml.engine.structures.saturated import Saturated
 from qml.profiles import all_profiles
 
 
-def weights_of_sets(odds, offered, size):
-    sets = combinations(np.flatnonzero(offered), size)
+def weights_of_sets(odds, presented, size):
+    sets = combinations(np.flatnonzero(presented), size)
     return {chosen: odds[list(chosen)].prod(axis=0) for chosen in sets}
 
 
 @given(st.integers(0, 1000), st.integers(1, 7))
 def test_sums_and_expected_skips_equal_those_over_every_set(seed, n_items):
     generator = np.random.default_rng(seed)
-    offered = generator.random((12, n_items)) < 0.8
-    skipped = offered & (generator.random(offered.shape) < 0.5)
+    presented = generator.random((12, n_items)) < 0.8
+    skipped = presented & (generator.random(presented.shape) < 0.5)
     odds = np.exp(3 * generator.normal(size=(n_items, 3)))
     posterior = generator.random((12, 3))
-    sets = SkipSets(skipped, offered)
+    sets = SkipSets(skipped, presented)
     persons, expected = np.zeros((len(sets.sizes), 3)), np.zeros(odds.shape)
     np.add.at(persons, sets.groups, posterior)
     for person, group in enumerate(sets.groups):
-        weights = weights_of_sets(odds, offered[person], skipped[person].sum())
+        weights = weights_of_sets(odds, presented[person], skipped[person].sum())
         total = sum(weights.values())
         assert sets.log_totals(odds)[group] == pytest.approx(np.log(total), abs=1e-9)
         for chosen, weight in weights.items():
@@ -54,8 +54,8 @@ def test_a_skip_worked_by_hand():
     # The first class skips the first item at odds of 4 to 1, so with chance .8; the second, .5.
     log_odds = np.log([[4.0, 1.0], [1.0, 1.0]])
     skipped = np.array([[True, False], [False, False], [True, False]])
-    offered = np.array([[True, True], [True, True], [True, False]])
-    posterior = weigh_skips(np.full((3, 2), 0.5), skipped, offered, log_odds)
+    presented = np.array([[True, True], [True, True], [True, False]])
+    posterior = weigh_skips(np.full((3, 2), 0.5), skipped, presented, log_odds)
     assert posterior[:, 0] == pytest.approx([0.8 / 1.3, 0.5, 0.5])
 
 
@@ -64,24 +64,23 @@ def fitted():
     settings = {"n_attributes": 2, "n_items": 6, "n_persons": 150, "item_model": "dina"}
     test = qml.simulate(**settings, missing="mixed", missing_rate=0.4)
     scores, q = test.responses.fillna(-1).to_numpy(np.int8, copy=True), test.q_matrix.to_numpy()
-    offered = np.ones(scores.shape, dtype=bool)
-    offered[:40, 0], scores[:40, 0] = False, -1
+    presented = np.ones(scores.shape, dtype=bool)
+    presented[:40, 0], scores[:40, 0] = False, -1
     profiles = all_profiles(2)
     items = ItemSet(q, profiles, ["dina"] * 6)
     answers = FamilyModel(Patterns(binary_codes(scores)), items, Saturated(profiles))
     start = answers.start(None)
-    chances = items.factors(answers.split(start)[0])[:, RIGHT]
-    joint = SkippingModel(answers, start, deficits(q, profiles, chances), offered)
-    return joint, run_em(joint, joint.start(None), 1e-8, 5000), scores, offered
+    joint = SkippingModel(answers, start, presented)
+    return joint, run_em(joint, joint.start(None), 1e-8, 5000), scores, presented
 
 
 def test_the_objective_is_the_likelihood_written_out(fitted):
-    joint, solution, scores, offered = fitted
+    joint, solution, scores, presented = fitted
     answering, effects, slopes = joint.split(solution.parameters)
     items, proportions = joint.answers.split(answering)
-    factors = joint.answers.measurement.factors(items)
+    factors = joint.answers.measurement.category_probabilities(items)
     odds, total = np.exp(joint.log_odds(solution.parameters)), 0.0
-    for row, offer in zip(scores, offered, strict=True):
+    for row, offer in zip(scores, presented, strict=True):
         skips = tuple(np.flatnonzero(offer & (row < 0)))
         weights = weights_of_sets(odds, offer, len(skips))
         answers = factors[np.arange(6), binary_codes(row)].prod(axis=0)

@@ -4,30 +4,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qml
-from qml.engine.gates.noisy_inputs import NoisyInputs
+from qml.engine.measurement.nida import NoisyInputs
 from qml.profiles import all_profiles
 from qml.simulation.other_models import simulate_nida
 
 Q = np.tile(all_profiles(3)[1:], (3, 1))
 
 
-def test_chances_worked_by_hand():
-    gates = NoisyInputs(np.array([[1, 1], [0, 1]]), all_profiles(2))
-    guess_slip = np.array([0.2, 0.1, 0.3, 0.25])
+def test_probabilities_worked_by_hand():
+    items = NoisyInputs(np.array([[1, 1], [0, 1]]), all_profiles(2))
+    success = np.array([0.2, 0.9, 0.3, 0.75])
     by_class = [[0.2 * 0.3, 0.9 * 0.3, 0.2 * 0.75, 0.9 * 0.75], [0.3, 0.3, 0.75, 0.75]]
-    np.testing.assert_allclose(gates.factors(guess_slip)[:, 1], by_class)
+    np.testing.assert_allclose(items.category_probabilities(success)[:, 1], by_class)
 
 
 @given(st.integers(0, 10_000), st.sampled_from([0.0, 0.5, 0.95]))
 def test_the_m_step_never_goes_downhill(seed, emptiness):
-    generator, gates = np.random.default_rng(seed), NoisyInputs(Q[:7], all_profiles(3))
+    generator, items = np.random.default_rng(seed), NoisyInputs(Q[:7], all_profiles(3))
     counts = generator.gamma(0.5, 50, (7, 3, 8)) * (generator.random((7, 3, 8)) >= emptiness)
-    errors = generator.choice([1e-4, 0.2, 0.7, 1 - 1e-4], 6)
-    heights = []
+    success = generator.choice([1e-4, 0.2, 0.7, 1 - 1e-4], 6)
+    log_likelihoods = []
     for _ in range(10):
-        heights.append((counts * np.log(gates.factors(errors))).sum())
-        errors = gates.maximize(counts, errors)
-    assert np.diff(heights).min() > -1e-6
+        log_likelihoods.append((counts * np.log(items.category_probabilities(success))).sum())
+        success = items.maximize(counts, success)
+    assert np.diff(log_likelihoods).min() > -1e-6
 
 
 def test_is_rrum_with_tied_parameters():

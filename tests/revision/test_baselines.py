@@ -80,7 +80,7 @@ def test_the_wald_statistic_equals_that_from_the_whole_inverse(information):
     chances = (groups @ candidates.right[0]) / (groups @ candidates.total[0])
     answers = codes[:, :1]
     own = (answers < 2) * (posterior @ groups.T) * (answers - chances) / (chances - chances**2)
-    fitted = candidates.model.scores(information)
+    fitted = candidates.model.fitted_.score_function(information)
     scores = np.hstack([own, fitted.of_rows(codes, posterior)[:, fitted.columns[0].stop :]])
     covariance = np.linalg.inv(scores.T * candidates.patterns.weights @ scores)[:4, :4]
     expected = []
@@ -160,6 +160,6 @@ def test_a_bad_option_is_named_before_any_fit(kind, options):
 )
 def test_what_would_take_too_long_is_refused_before_any_fit(method, n_persons, monkeypatch):
     test = qml.simulate(n_attributes=15, n_items=20, n_persons=n_persons, most_attributes=2)
-    monkeypatch.delattr(qml.GDINA, "fit")
+    monkeypatch.setattr(qml.GDINA, "fit", None)
     with pytest.raises(LimitError, match="at most"):
         qml.QMatrixReviser(test.q_matrix, method).fit(test.responses)

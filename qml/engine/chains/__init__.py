@@ -1,1 +1,1 @@
-"""Markov chain Monte Carlo for gate models, on the tables of the E-step."""
+"""Markov chain Monte Carlo for the models of guesses and slips, on the tables of the E-step."""

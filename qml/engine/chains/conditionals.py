@@ -6,7 +6,7 @@ import numpy as np
 
 from qml.arrays import Floats
 from qml.engine.chains import kernels
-from qml.engine.gates.binary import Gates
+from qml.engine.measurement.dina import DINAItems, flip_slips
 from qml.engine.patterns import Patterns
 from qml.engine.structures import HigherOrder, Independent, Saturated
 from qml.engine.structures.higher_order import NODES
@@ -15,31 +15,32 @@ from qml.engine.structures.uniform import Uniform
 
 
 def draw_counts(
-    patterns: Patterns, factors: Floats, proportions: Floats, generator: np.random.Generator
+    patterns: Patterns, probabilities: Floats, priors: Floats, generator: np.random.Generator
 ) -> Floats:
     """Counts by item, code and class, as from an E-step but with each person in one class.
 
     The patterns' weights must be whole numbers.
     """
-    counts = np.zeros(factors.shape)
-    for rows, posterior, _ in patterns.posterior_blocks(factors, proportions[None]):
+    counts = np.zeros(probabilities.shape)
+    for rows, posterior, _ in patterns.posterior_blocks(probabilities, priors):
         repeats = patterns.weights[rows].astype(np.int64)
         uniforms = generator.random(repeats.sum())
         kernels.draw_classes(posterior, patterns.codes[rows], repeats, uniforms, counts)
     return counts
 
 
-def draw_gates(
-    gates: Gates, counts: Floats, parameters: Floats, ceiling: float, generator: np.random.Generator
+def draw_items(
+    items: DINAItems,
+    counts: Floats,
+    parameters: Floats,
+    ceiling: float,
+    generator: np.random.Generator,
 ) -> Floats:
-    """New guesses and slips, given counts by item, code and class."""
-    drawn = parameters.copy()
-    edges, cells = gates.governed_cells
-    right, wrong = gates.outcomes(counts)
-    kernels.draw_errors(
-        drawn, edges, cells, gates.chances(parameters), right, wrong, ceiling, generator
-    )
-    return drawn
+    """New parameters of the items, given counts by item, code and class."""
+    errors, (right, total) = flip_slips(parameters), items.tally(counts, parameters)
+    cells = kernels.Cells(items.cell_probabilities(parameters).copy(), right, total - right)
+    kernels.draw_errors(errors, *items.governed_cells, cells, ceiling, generator)
+    return flip_slips(errors)
 
 
 @singledispatch
@@ -61,6 +62,7 @@ def _nothing(
 def _flat_dirichlet(
     structure: Saturated, counts: Floats, parameters: Floats, generator: np.random.Generator
 ) -> Floats:
+    """``π | classes ~ Dirichlet(1 + n_c)``."""
     return generator.dirichlet(1 + counts)
 
 
@@ -68,6 +70,7 @@ def _flat_dirichlet(
 def _flat_rates(
     structure: Independent, counts: Floats, parameters: Floats, generator: np.random.Generator
 ) -> Floats:
+    """``p_k | classes ~ Beta(1 + masters_k, 1 + others_k)``."""
     masters = counts @ structure.profiles
     return generator.beta(1 + masters, 1 + counts.sum() - masters)
 
@@ -76,6 +79,7 @@ def _flat_rates(
 def _abilities_then_curves(
     structure: HigherOrder, counts: Floats, parameters: Floats, generator: np.random.Generator
 ) -> Floats:
+    """Each person's ability given their profile, on the nodes; then the slopes and intercepts."""
     occupied = np.flatnonzero(counts)
     joint = structure.joint(parameters)[occupied]
     persons = generator.multinomial(

@@ -4,6 +4,8 @@ Parameters without a conjugate prior are drawn one at a time by slice sampling (
 shrinking from their whole range: there is no step size to tune, and no move is refused.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from qml.arrays import Floats, Integers
@@ -16,6 +18,15 @@ _STEEPEST = 6 * SCALE
 _FARTHEST = 30.0
 # By then a range has shrunk to the rounding error of the current value, which is kept.
 _MOST_SHRINKS = 200
+_NOBODY = 1e-9
+
+
+class Cells(NamedTuple):
+    """Each cell's probability of success, and the successes and failures drawn into it."""
+
+    probabilities: Floats
+    right: Floats
+    wrong: Floats
 
 
 @compiled
@@ -44,37 +55,37 @@ def draw_classes(
 def draw_errors(
     errors: Floats,
     edges: Integers,
-    cells: Integers,
-    chances: Floats,
-    right: Floats,
-    wrong: Floats,
+    governed: Integers,
+    cells: Cells,
     ceiling: float,
     generator: np.random.Generator,
 ) -> None:
     """Redraw each guess and slip in place, under a prior that falls evenly to zero at `ceiling`.
 
-    The `chances` of the `cells` that a parameter governs are proportional to its own chance of
-    success, and are kept up to date.
+    The log-density of one of them, e, is ``log(ceiling - e) + sum(r log P + w log(1 - P))`` over
+    the cells that it governs: ``governed[edges[parameter] : edges[parameter + 1]]``. Their P is
+    proportional to its own probability of success, and is kept up to date.
     """
     for parameter in range(len(errors)):
         current = value = errors[parameter]
         own = 1 - current if parameter % 2 else current
         successes = 0.0
         for place in range(edges[parameter], edges[parameter + 1]):
-            successes += right[cells[place]]
+            successes += cells.right[governed[place]]
         lowest, highest, level = 0.0, ceiling, 0.0
         for attempt in range(_MOST_SHRINKS):
             ratio = (1 - value if parameter % 2 else value) / own
-            height = np.log(ceiling - value) + successes * np.log(ratio)
+            log_density = np.log(ceiling - value) + successes * np.log(ratio)
             for place in range(edges[parameter], edges[parameter + 1]):
-                if wrong[cells[place]]:
-                    height += wrong[cells[place]] * np.log(1 - ratio * chances[cells[place]])
+                cell = governed[place]
+                if cells.wrong[cell] > _NOBODY:
+                    log_density += cells.wrong[cell] * np.log(1 - ratio * cells.probabilities[cell])
             if attempt == 0:
-                level = height + np.log(generator.random())
-            elif height > level:
+                level = log_density + np.log(generator.random())
+            elif log_density > level:
                 errors[parameter] = value
                 for place in range(edges[parameter], edges[parameter + 1]):
-                    chances[cells[place]] *= ratio
+                    cells.probabilities[governed[place]] *= ratio
                 break
             elif value < current:
                 lowest = value
@@ -90,7 +101,9 @@ def draw_curves(
     """Redraw the slopes and intercepts `curves` (2, attribute) in place.
 
     Of the `persons` at each of the ability `nodes`, `masters` (attribute, node) have an attribute.
-    Difficulty is standard normal beforehand, and discrimination is its positive half.
+    Difficulty is standard normal beforehand, and discrimination is its positive half. With
+    ``z = slope * node + intercept``, the log-likelihood is
+    ``sum(masters z - persons log(1 + e^z))``.
     """
     for attribute in range(curves.shape[1]):
         for part in range(2):
@@ -100,15 +113,15 @@ def draw_curves(
             for attempt in range(_MOST_SHRINKS):
                 slope = curves[0, attribute] if part else value
                 intercept = value if part else curves[1, attribute]
-                height = -((slope / SCALE) ** 2 + (intercept / slope) ** 2) / 2 - np.log(slope)
+                log_density = -((slope / SCALE) ** 2 + (intercept / slope) ** 2) / 2 - np.log(slope)
                 for node in range(len(nodes)):
                     if persons[node]:
                         logit = slope * nodes[node] + intercept
-                        height += masters[attribute, node] * logit
-                        height -= persons[node] * np.log(1 + np.exp(logit))
+                        log_density += masters[attribute, node] * logit
+                        log_density -= persons[node] * np.log(1 + np.exp(logit))
                 if attempt == 0:
-                    level = height + np.log(generator.random())
-                elif height > level:
+                    level = log_density + np.log(generator.random())
+                elif log_density > level:
                     curves[part, attribute] = value
                     break
                 elif value < current:

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import logit
 
 from qml.arrays import Floats, Integers
+from qml.engine.bounds import BOUND
 from qml.engine.items.base import ItemModel, class_bits
 from qml.engine.items.newton import IDENTITY, LOG, LOGIT, fit_additive, work_space_shape
-from qml.engine.latent import BOUND
 from qml.profiles import all_profiles
 
 

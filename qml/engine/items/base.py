@@ -21,7 +21,7 @@ class ItemModel(ABC):
     sizes : int array of shape (n_items,)
         How many attributes each item needs.
     monotone : bool
-        Whether mastering one more attribute may never lower the chance of a right answer.
+        Whether mastering one more attribute may never lower the probability of a right answer.
     """
 
     def __init__(self, sizes: Integers, monotone: bool = False) -> None:

@@ -13,7 +13,7 @@ from qml.compiled import compiled, helper
 
 IDENTITY, LOGIT, LOG = range(3)
 
-# The last rows of the work space. The curvature and its Cholesky factor stand before them.
+# The last rows of the work space. The information matrix and its Cholesky factor stand before them.
 _SHARES, _GRADIENT, _STEP, _FREE, _DIRECTION = range(-5, 0)
 _MOST_STEPS = 100
 
@@ -51,25 +51,30 @@ def fit_additive(
                 gradient[corner] = 0.0
                 for other in range(corner + 1):
                     work[corner, other] = 0.0
-            height = 0.0
+            log_likelihood = 0.0
             for cell in range(first, last):
                 is_high = 2 | bits[cell] << 2 | ~bits[cell] << size + 2
                 linked = lowest
                 for corner in range(n_corners):
                     linked += span * shares[corner] * (is_high >> corner & 1)
                     direction[corner] = span * ((is_high >> corner & 1) - (is_high >> pivot & 1))
-                chance, slope, bend = _derivatives(link, linked, right[cell], total[cell])
-                values[cell] = chance
-                height += right[cell] * math.log(chance)
-                height += (total[cell] - right[cell]) * math.log(1 - chance)
+                probability, score, information = _derivatives(
+                    link, linked, right[cell], total[cell]
+                )
+                values[cell] = probability
+                log_likelihood += right[cell] * math.log(probability)
+                log_likelihood += (total[cell] - right[cell]) * math.log(1 - probability)
                 for corner in range(n_corners):
-                    gradient[corner] += slope * direction[corner]
+                    gradient[corner] += score * direction[corner]
                     for other in range(corner + 1):
-                        work[corner, other] += bend * direction[corner] * direction[other]
-            if height < best * (1 + 1e-12):  # the last step overshot: take half of it back
+                        work[corner, other] += information * direction[corner] * direction[other]
+            if log_likelihood < best * (1 + 1e-12):  # the last step overshot: take half of it back
                 length = -abs(length) / 2
             else:
-                best, length = height, _choose_step(work, n_corners, pivot, -1e-15 * height)
+                best, length = (
+                    log_likelihood,
+                    _choose_step(work, n_corners, pivot, -1e-15 * log_likelihood),
+                )
                 if length == 0:
                     break
             for corner in range(n_corners):
@@ -79,15 +84,15 @@ def fit_additive(
 
 @helper
 def _derivatives(link: int, linked: float, right: float, total: float) -> tuple[float, ...]:
-    """A class's probability, and its log-likelihood's slope and downward bend on the link."""
+    """A class's probability, and its log-likelihood's gradient and information on the link."""
     wrong = total - right
     if link == LOGIT:
-        chance = 1 / (1 + math.exp(-linked))
-        return chance, right - total * chance, total * chance * (1 - chance)
+        probability = 1 / (1 + math.exp(-linked))
+        return probability, right - total * probability, total * probability * (1 - probability)
     if link == LOG:
-        chance = math.exp(linked)
-        odds = chance / (1 - chance)
-        return chance, right - wrong * odds, wrong * odds / (1 - chance) + 1e-9 * total
+        probability = math.exp(linked)
+        odds = probability / (1 - probability)
+        return probability, right - wrong * odds, wrong * odds / (1 - probability) + 1e-9 * total
     up, down = 1 / linked, 1 / (1 - linked)
     return linked, right * up - wrong * down, right * up * up + wrong * down * down
 

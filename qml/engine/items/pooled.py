@@ -10,7 +10,7 @@ from qml.engine.items.base import ItemModel, by_cell
 
 
 class PooledItems(ItemModel):
-    """One probability for those equipped to answer, and one for the rest."""
+    """``P = g^(1 - η) (1 - s)^η``, where the ideal response η is a rule of the reduced class."""
 
     def __init__(self, sizes: Integers, monotone: bool = False) -> None:
         super().__init__(sizes, monotone)
@@ -18,12 +18,12 @@ class PooledItems(ItemModel):
 
     @staticmethod
     @abstractmethod
-    def equipped(n_classes: int) -> Booleans:
-        """Which of an item's reduced classes are equipped to answer it."""
+    def ideal_responses(n_classes: int) -> Booleans:
+        """Which of an item's reduced classes would answer it rightly, but for slips."""
 
     @classmethod
     def design(cls, size: int) -> Floats:
-        return np.column_stack([np.ones(2**size), cls.equipped(2**size)])
+        return np.column_stack([np.ones(2**size), cls.ideal_responses(2**size)])
 
     @staticmethod
     def count_parameters(size: int) -> int:
@@ -31,7 +31,7 @@ class PooledItems(ItemModel):
 
     @classmethod
     def jacobian(cls, probabilities: Floats) -> Floats:
-        return np.eye(2)[cls.equipped(len(probabilities)).astype(int)]
+        return np.eye(2)[cls.ideal_responses(len(probabilities)).astype(int)]
 
     @classmethod
     def delta_names(cls, attributes: Sequence[str]) -> list[str]:
@@ -39,7 +39,7 @@ class PooledItems(ItemModel):
 
     @classmethod
     def pools(cls, size: int) -> Integers:
-        return cls.equipped(2**size).astype(np.int64)
+        return cls.ideal_responses(2**size).astype(np.int64)
 
     def maximize(self, right: Floats, total: Floats, probabilities: Floats) -> Floats:
         right, total = np.bincount(self._pools, right), np.bincount(self._pools, total)
@@ -57,7 +57,7 @@ class DINA(PooledItems):
     """An item takes all of its attributes."""
 
     @staticmethod
-    def equipped(n_classes: int) -> Booleans:
+    def ideal_responses(n_classes: int) -> Booleans:
         return np.arange(n_classes) == n_classes - 1
 
 
@@ -65,5 +65,5 @@ class DINO(PooledItems):
     """Any one of an item's attributes will do."""
 
     @staticmethod
-    def equipped(n_classes: int) -> Booleans:
+    def ideal_responses(n_classes: int) -> Booleans:
         return np.arange(n_classes) > 0

@@ -25,6 +25,10 @@ class AttributeStructure(ABC):
     def __init__(self, profiles: Integers) -> None:
         self.profiles = profiles
 
+    def abilities(self, parameters: Floats) -> Floats | None:
+        """The mean ability in each profile and its mean square (profile, 2), if there is one."""
+        return None
+
     @abstractmethod
     def start(self, generator: np.random.Generator | None) -> Floats:
         """Starting values: random ones, or the standard ones without a generator."""

@@ -23,8 +23,8 @@ _PREDICTORS = np.stack([NODES, np.ones_like(NODES)])
 
 class _Evaluation(NamedTuple):
     key: bytes
-    chances: Floats
-    """Of mastery, by attribute and node."""
+    mastery: Floats
+    """Its probability, by attribute and node."""
     joint: Floats
     """By node and class."""
     proportions: Floats
@@ -66,14 +66,13 @@ class HigherOrder(AttributeStructure):
         return standard + self._jacobian @ generator.uniform(-0.6, 0.6, self.n_parameters)
 
     def joint(self, parameters: Floats) -> Floats:
-        """The chance of each class and ability together, of shape (n_classes, n_nodes)."""
+        """The probability of each class and ability together, of shape (n_classes, n_nodes)."""
         return self._evaluate(parameters).joint.T
 
     def proportions(self, parameters: Floats) -> Floats:
         return self._evaluate(parameters).proportions
 
     def abilities(self, parameters: Floats) -> Floats:
-        """The mean ability in each class, and its mean square, of shape (n_classes, 2)."""
         joint = self.joint(parameters)
         return joint @ np.column_stack([NODES, NODES**2]) / joint.sum(axis=1, keepdims=True)
 
@@ -90,11 +89,11 @@ class HigherOrder(AttributeStructure):
         information = free.T @ (derivatives @ derivatives.T) @ free
         edge = (parameters >= self._highest) * 1.0 - (parameters <= self._lowest)
         move = free @ _scoring_step(gradient, information, edge @ free)
-        height = shares @ np.log(proportions)
+        log_likelihood = shares @ np.log(proportions)
         move /= max(1.0, np.abs(move).max())
         for _ in range(20):
             moved = self.project(parameters + move, parameters)
-            if shares @ np.log(self.proportions(moved)) >= height:
+            if shares @ np.log(self.proportions(moved)) >= log_likelihood:
                 return moved
             move /= 2
         return parameters
@@ -128,9 +127,9 @@ class HigherOrder(AttributeStructure):
 
     def _derivatives(self, parameters: Floats) -> Floats:
         """Of the proportions, of shape (2 * n_attributes, n_classes)."""
-        _, chances, joint, _ = self._evaluate(parameters)
+        _, mastery, joint, _ = self._evaluate(parameters)
         observed = ((_PREDICTORS @ joint)[:, None] * self._mastered).reshape(len(parameters), -1)
-        observed -= (_PREDICTORS[:, None] * chances).reshape(len(parameters), -1) @ joint
+        observed -= (_PREDICTORS[:, None] * mastery).reshape(len(parameters), -1) @ joint
         return observed
 
 

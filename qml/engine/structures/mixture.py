@@ -1,21 +1,25 @@
 """A mixture of strategies that share one distribution of profiles."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from qml.arrays import Floats
+import numpy as np
+from scipy.linalg import block_diag
+
+from qml.arrays import Floats, Integers
 from qml.engine.structures.base import AttributeStructure
 from qml.engine.structures.saturated import Saturated
 
 
-class StrategyMixture:
-    """A `Structure` over the classes (strategy, profile), strategy by strategy.
+class StrategyMixture(AttributeStructure):
+    """A distribution over the classes (strategy, profile), strategy by strategy.
 
     The parameters are the strategies' shares, and then those of the `shared` structure.
     """
 
-    def __init__(self, shared: AttributeStructure, n_strategies: int) -> None:
-        self.shared, self.n_strategies = shared, n_strategies
-        self.strategies = Saturated(np.eye(n_strategies, dtype=np.int8))
+    def __init__(self, shared: AttributeStructure, labels: Sequence[object]) -> None:
+        super().__init__(shared.profiles)
+        self.shared, self.labels, self.n_strategies = shared, labels, len(labels)
+        self.strategies = Saturated(np.eye(len(labels), dtype=np.int8))
         self.n_parameters = self.strategies.n_parameters + shared.n_parameters
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats]:
@@ -45,16 +49,21 @@ class StrategyMixture:
         return np.concatenate([self.strategies.project(*strategies), self.shared.project(*shared)])
 
     def differentiate(self, parameters: Floats, by_class: Floats) -> Floats:
-        """Turn derivatives by each class's proportion (last axis) into ones by free parameter."""
         shares, rest = self.split(parameters)
         table = by_class.reshape(*by_class.shape[:-1], self.n_strategies, -1)
         by_share = self.strategies.differentiate(shares, table @ self.shared.proportions(rest))
         return np.concatenate([by_share, self.shared.differentiate(rest, shares @ table)], axis=-1)
 
     def jacobian(self) -> Floats:
-        """The derivative of the parameter vector by the free parameters."""
-        first, second = self.strategies.jacobian(), self.shared.jacobian()
-        matrix = np.zeros((len(first) + len(second), self.n_parameters))
-        matrix[: len(first), : first.shape[1]] = first
-        matrix[len(first) :, first.shape[1] :] = second
-        return matrix
+        return block_diag(self.strategies.jacobian(), self.shared.jacobian())
+
+    def abilities(self, parameters: Floats) -> Floats | None:
+        return self.shared.abilities(self.split(parameters)[1])
+
+    def names(self, attributes: Sequence[object]) -> list[tuple[str, object]]:
+        shares = [("mixing_proportion", label) for label in self.labels]
+        return [*shares, *self.shared.names(attributes)]
+
+    def reorder(self, parameters: Floats, columns: Integers) -> Floats:
+        shares, rest = self.split(parameters)
+        return np.concatenate([shares, self.shared.reorder(rest, columns)])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.engine.latent import short_of_the_edge
+from qml.engine.bounds import short_of_the_edge
 from qml.engine.structures.base import AttributeStructure
 from qml.profiles import profile_index, profile_labels
 

@@ -94,7 +94,7 @@ class _Tests:
 
     def __init__(self, candidates: Candidates, information: str) -> None:
         self.candidates = candidates
-        self._scores = candidates.model.scores(information)  # type: ignore[arg-type]
+        self._scores = candidates.model.fitted_.score_function(information)  # type: ignore[arg-type]
         self._roots = np.sqrt(candidates.patterns.weights)[:, None]
         self._factored_item = -1
 

@@ -1,0 +1,217 @@
+"""All that is known of a sample, read and matched once and then passed down whole."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.data.administration import AdministrationDesign, learn_design
+from qml.data.q_matrix import QMatrix
+from qml.data.responses import Responses, align_mask, align_responses
+from qml.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class ResponseData(Responses):
+    """Scores in the order of a Q-matrix's items, with what else is known of each person.
+
+    Every estimator and diagnostic takes one in the place of X, and then checks nothing again.
+
+    Attributes
+    ----------
+    scores, persons, columns
+        As in `Responses`.
+    items : Index
+    named : bool
+        Whether `items` are real names.
+    administered : bool array of shape (n_persons, n_items), or None
+        False where an item is declared not to have been presented.
+    weights : array of shape (n_persons,), or None
+        How many persons each row stands for.
+    groups : array of shape (n_persons,), or None
+    person_columns : DataFrame, or None
+        The input's columns that are not items.
+    booklets : bool array of shape (n_booklets, n_items), or None
+        The items that each booklet leaves out, if cleaning has found them already.
+    """
+
+    items: pd.Index
+    named: bool = True
+    administered: Booleans | None = None
+    weights: Floats | None = None
+    groups: Any = None
+    person_columns: pd.DataFrame | None = None
+    booklets: Booleans | None = None
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @property
+    def index(self) -> pd.Index:
+        """The persons' labels, or row numbers for an array."""
+        return pd.RangeIndex(len(self)) if self.persons is None else self.persons
+
+    @property
+    def observed(self) -> Booleans:
+        """Which cells (person × item) hold an answer."""
+        return self.scores != MISSING
+
+    @cached_property
+    def answered(self) -> Booleans:
+        """Who answered anything."""
+        return self.scores.max(axis=1) != MISSING
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """Each row's weight, or 1; but 0 for a row with no answers."""
+        return self.answered * (1.0 if self.weights is None else self.weights)
+
+    @property
+    def size(self) -> float:
+        """The total weight of the persons who answered anything."""
+        return float(self.frequencies.sum())
+
+    @property
+    def weighted_rows(self) -> Booleans | slice:
+        """The rows whose weight is not zero."""
+        return slice(None) if self.weights is None else self.weights > 0
+
+    @cached_property
+    def unanswered_items(self) -> Booleans:
+        """The items that nobody with any weight answered."""
+        return self.scores[self.weighted_rows].max(axis=0) == MISSING
+
+    @cached_property
+    def design(self) -> AdministrationDesign:
+        """The booklets and the unreached items, as the persons with any weight show them."""
+        rows = self.weighted_rows
+        administered = None if self.administered is None else self.administered[rows]
+        observed = self.observed[rows]
+        return learn_design(observed, administered, self.items, self.columns, self.booklets)
+
+    def presented(self, design: AdministrationDesign | None = None) -> Booleans:
+        """The cells (person × item) given and reached, under another sample's design or its own."""
+        return (design or self.design).presented(self.observed, self.administered)
+
+    def take(self, rows: Integers | Booleans | slice) -> Self:
+        """These persons alone."""
+        fields = ("scores", "persons", "administered", "weights", "groups")
+        known = {name: getattr(self, name) for name in fields}
+        taken = {name: value[rows] for name, value in known.items() if value is not None}
+        person_columns = None if self.person_columns is None else self.person_columns.iloc[rows]
+        return replace(self, person_columns=person_columns, **taken)
+
+    def frame(self) -> pd.DataFrame:
+        """The scores with their labels, and NaN for a missing response."""
+        return pd.DataFrame(np.where(self.observed, self.scores, np.nan), self.persons, self.items)
+
+
+def match_responses(
+    X: Table,
+    q: QMatrix,
+    sample_weight: Any = None,
+    administered: Table | None = None,
+    *,
+    groups: Any = None,
+    max_score: int = 1,
+    kept: Booleans | None = None,
+) -> ResponseData:
+    """Check the responses and all that goes with them, and match them to the items of `q`.
+
+    Parameters
+    ----------
+    X : DataFrame, array-like or ResponseData
+        A `ResponseData` of the same items comes back as it is, but for the arguments given here.
+    q, max_score, kept
+        As for `align_responses`.
+    sample_weight, groups : array-like of shape (n_persons,), optional
+    administered : bool table shaped like X, optional
+    """
+    if not isinstance(X, ResponseData):
+        data = _read(X, q, max_score, kept)
+    elif X.items.equals(q.items) and X.scores.max() <= max_score:
+        data = X
+    else:
+        data = _match_again(X, q, max_score, kept)
+    given: dict[str, Any] = {}
+    if sample_weight is not None:
+        given["weights"] = _read_weights(sample_weight, len(data))
+    if administered is not None:
+        table, layout = (
+            (data.frame(), _in_place(data)) if isinstance(X, ResponseData) else (X, data)
+        )
+        given["administered"] = align_mask(administered, table, layout)
+    if groups is not None:
+        given["groups"] = _by_person("groups", np.asarray(groups), len(data))
+    return replace(data, **given) if given else data
+
+
+def name_items(q: QMatrix, X: Table) -> QMatrix:
+    """`QMatrix.named_after`, for X of any kind."""
+    if isinstance(X, ResponseData):
+        return q.named_after(pd.DataFrame(columns=X.items)) if X.named and not q.named else q
+    return q.named_after(X)
+
+
+def record_features(estimator: Any, X: Table) -> None:
+    """Set scikit-learn's `n_features_in_` and, if X's columns have names, `feature_names_in_`."""
+    if isinstance(X, ResponseData):
+        width, names = len(X.items), X.items if X.named else []
+    else:
+        width, names = np.shape(X)[1], getattr(X, "columns", [])
+    estimator.n_features_in_ = width
+    vars(estimator).pop("feature_names_in_", None)
+    names = np.array(names, dtype=object)
+    if len(names) and all(isinstance(name, str) for name in names):
+        estimator.feature_names_in_ = names
+
+
+def _read(X: Table, q: QMatrix, max_score: int, kept: Booleans | None) -> ResponseData:
+    responses, person_columns = align_responses(X, q, max_score=max_score, kept=kept), None
+    if isinstance(X, pd.DataFrame) and X.shape[1] > len(q.items):
+        person_columns = X.iloc[:, np.delete(np.arange(X.shape[1]), responses.columns)]
+    return ResponseData(
+        **vars(responses), items=q.items, named=q.named, person_columns=person_columns
+    )
+
+
+def _match_again(
+    data: ResponseData, q: QMatrix, max_score: int, kept: Booleans | None
+) -> ResponseData:
+    """For a Q-matrix that lists other items, or the same ones in another order."""
+    table = data.frame() if data.named else data.frame().to_numpy()
+    responses = align_responses(table, q, max_score=max_score, kept=kept)
+    places = responses.columns
+    return replace(
+        data,
+        scores=responses.scores,
+        columns=data.columns[places],
+        items=q.items,
+        named=q.named,
+        administered=None if data.administered is None else data.administered[:, places],
+        booklets=None,
+    )
+
+
+def _in_place(data: ResponseData) -> Responses:
+    return Responses(data.scores, data.persons, np.arange(len(data.items)))
+
+
+def _read_weights(sample_weight: Any, n_persons: int) -> Floats:
+    try:
+        weights = np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}.") from error
+    _by_person("sample_weight", weights, n_persons)
+    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+        raise InputError("Sample weights must be finite, not negative, and not all zero.")
+    return weights
+
+
+def _by_person(name: str, values: Any, n_persons: int) -> Any:
+    if values.shape != (n_persons,):
+        raise InputError(f"{name} must have shape ({n_persons},); got {values.shape}.")
+    return values

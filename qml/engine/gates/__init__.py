@@ -1,1 +1,0 @@
-"""Measurement models whose parameters are pairs of a guess and a slip."""

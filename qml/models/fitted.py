@@ -1,0 +1,244 @@
+"""All that diagnostics, imputation, revision and the report may know of a fitted model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.data.administration import AdministrationDesign
+from qml.data.names import shown
+from qml.data.q_matrix import QMatrix
+from qml.data.response_data import ResponseData, match_responses
+from qml.engine.information import Information, ScoreFunction
+from qml.engine.measurement.item_set import ItemSet
+from qml.engine.patterns import posterior_blocks
+from qml.engine.skipping import weigh_skips
+from qml.engine.structures import AttributeStructure
+from qml.errors import InputError
+from qml.profiles import reduced_classes
+
+
+class Specification(NamedTuple):
+    """What a model assumes, as far as that decides whether another is a special case of it."""
+
+    structure: str
+    item_models: Sequence[str] = ()
+    """For each item, the model of the G-DINA family that it is a case of, if there is one."""
+    constraints: tuple[Any, ...] = ()
+    """What fixes the items besides, in plain values. Nothing for the G-DINA family itself."""
+    monotone: bool = False
+
+
+class Skips(NamedTuple):
+    """Skipped items as evidence."""
+
+    log_odds: Floats
+    """By item and class."""
+    design: AdministrationDesign
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """What is known of one block of persons."""
+
+    rows: slice
+    by_class: Floats
+    log_likelihoods: Floats
+    """Of the answers alone."""
+    profiles: Integers
+
+    @cached_property
+    def by_profile(self) -> Floats:
+        """Of shape (n_rows, n_profiles)."""
+        is_mixture = self.by_class.shape[1] > len(self.profiles)
+        return self.by_strategy_and_profile.sum(axis=1) if is_mixture else self.by_class
+
+    @property
+    def by_strategy_and_profile(self) -> Floats:
+        return self.by_class.reshape(len(self.by_class), -1, len(self.profiles))
+
+    @cached_property
+    def mastery(self) -> Floats:
+        """``P(α_k = 1 | x) = sum_c α_ck P(c | x)``, of shape (n_rows, n_attributes)."""
+        return np.minimum(self.by_profile @ self.profiles.astype(float), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """A view of a fitted estimator, which `as_fitted` gives.
+
+    Ask for `mastery` and `mastery_rates` where they will do: they need no list of the profiles.
+    The rest sees latent *classes*, within which items are independent. Those are the `profiles`,
+    repeated for each of the `strategies` of a mixture.
+
+    Attributes
+    ----------
+    q : QMatrix
+    items, probabilities
+        The measurement model and its parameters.
+    structure, structural
+        The distribution of classes and its parameters.
+    n_parameters, log_likelihood
+        As the estimator's `n_parameters_` and `log_likelihood_`.
+    specification : Specification
+    has_prior : bool
+        Whether the estimates are posterior modes or means.
+    skips : Skips, or None if missing responses are ignored
+    strategies : sequence
+        Their names in a mixture, and otherwise none.
+    kept : bool array, or None
+        Which items of a longer test `q` has.
+    """
+
+    q: QMatrix
+    items: ItemSet
+    probabilities: Floats
+    structure: AttributeStructure
+    structural: Floats
+    n_parameters: int
+    log_likelihood: float
+    specification: Specification
+    has_prior: bool
+    skips: Skips | None
+    strategies: Sequence[Any]
+    kept: Booleans | None
+
+    def match(
+        self, X: Table, sample_weight: Any = None, administered: Table | None = None
+    ) -> ResponseData:
+        """X, and what goes with it, checked and matched to the model's items."""
+        data = match_responses(
+            X, self.q, sample_weight, administered, max_score=self.max_score, kept=self.kept
+        )
+        if self.max_score > 1:
+            check_scale(data, self.items.scoring.max_scores)
+        return data
+
+    def mastery(self, data: ResponseData) -> Floats:
+        """Each person's marginal probability of each attribute; NaN without any answer."""
+        return self.summarize(data, lambda posterior: posterior.mastery)
+
+    @property
+    def mastery_rates(self) -> Floats:
+        """The share of the population that has each attribute."""
+        return self.joint_proportions.sum(axis=0) @ self.profiles
+
+    @property
+    def max_score(self) -> int:
+        """The highest score of any item."""
+        return self.items.scoring.no_answer - 1
+
+    @property
+    def profiles(self) -> Integers:
+        """Of shape (n_profiles, n_attributes)."""
+        return self.structure.profiles
+
+    @cached_property
+    def proportions(self) -> Floats:
+        """The share of persons in each class."""
+        return self.structure.proportions(self.structural)
+
+    @property
+    def joint_proportions(self) -> Floats:
+        """The same by strategy and profile, with one row unless the model is a mixture."""
+        return self.proportions.reshape(-1, len(self.profiles))
+
+    @cached_property
+    def ability_moments(self) -> Floats | None:
+        """The mean ability in each profile and its mean square, under a higher-order structure."""
+        return self.structure.abilities(self.structural)
+
+    @property
+    def category_probabilities(self) -> Floats:
+        """The probability of each score, of shape (n_items, max_score + 1, n_classes)."""
+        return self._by_code[:, :-1]
+
+    @cached_property
+    def means(self) -> Floats:
+        """The expected score, of shape (n_items, n_classes)."""
+        return np.arange(self.max_score + 1) @ self.category_probabilities
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The variance of the score, of shape (n_items, n_classes)."""
+        return np.arange(self.max_score + 1) ** 2 @ self.category_probabilities - self.means**2
+
+    @property
+    def expected_shares(self) -> Floats:
+        """The share of each item's highest score that each profile expects (item, profile)."""
+        by_profile, joint = self.means, self.joint_proportions
+        if len(joint) > 1:
+            by_profile = joint.sum(axis=1) @ by_profile.reshape(-1, *joint.shape)
+        return by_profile / self.items.scoring.max_scores[:, None]
+
+    def by_reduced_class(self, item: int) -> Floats:
+        """One item's `expected_shares` by its own attributes; NaN where no profile has those."""
+        row = self.q.entries[[item]]
+        shares = np.full(2 ** int(row.sum()), np.nan)
+        shares[reduced_classes(row, self.profiles)[0]] = self.expected_shares[item]
+        return shares
+
+    def posteriors(self, data: ResponseData, prior: Floats | None = None) -> Iterator[Posterior]:
+        """Yield a block of persons at a time. Under another `prior`, skips are no evidence."""
+        skips, priors = (self.skips, self.proportions) if prior is None else (None, prior)
+        codes = self.items.scoring.codes(data.scores)
+        for rows, posterior, log_likelihoods in posterior_blocks(
+            codes, self._by_code, priors[None]
+        ):
+            if skips:
+                observed = data.scores[rows] != MISSING
+                administered = None if data.administered is None else data.administered[rows]
+                presented = skips.design.presented(observed, administered)
+                posterior = weigh_skips(posterior, presented & ~observed, presented, skips.log_odds)
+            yield Posterior(rows, posterior, log_likelihoods, self.profiles)
+
+    def log_likelihoods(self, data: ResponseData) -> Floats:
+        """Each person's, for the answers that they gave."""
+        blocks = self.posteriors(data, self.proportions)
+        return np.concatenate([block.log_likelihoods for block in blocks])
+
+    def summarize(self, data: ResponseData, summary: Callable[[Posterior], Floats]) -> Floats:
+        """A row for each person from their `Posterior`, and NaN for one with no answers."""
+        values = np.concatenate([summary(posterior) for posterior in self.posteriors(data)])
+        return values if data.answered.all() else np.where(data.answered[:, None], values, np.nan)
+
+    def score_function(self, information: Information) -> ScoreFunction:
+        """The gradient of the log-likelihood, from which information matrices are made."""
+        parameters = self.items, self.probabilities, self.structure, self.structural
+        return ScoreFunction(*parameters, information)
+
+    def require_binary(self, what: str, *, one_strategy: bool = False) -> None:
+        """Raise unless every item is scored 0 or 1 and, if asked, classes are just profiles."""
+        if self.max_score > 1:
+            raise InputError(f"{what} needs items scored 0 or 1; this model has partial credit.")
+        if one_strategy and len(self.strategies):
+            raise InputError(f"{what} needs one Q-matrix; this model is a mixture of strategies.")
+
+    @cached_property
+    def _by_code(self) -> Floats:
+        return self.items.category_probabilities(self.probabilities)
+
+
+def as_fitted(model: Any) -> FittedModel:
+    """The view of whatever was passed as a fitted model, or a clear refusal."""
+    if not hasattr(type(model), "fitted_"):
+        raise InputError(
+            "model must be a fitted qml.GDINA or another fitted diagnosis model; "
+            f"received {type(model).__name__}."
+        )
+    return model.fitted_
+
+
+def check_scale(data: ResponseData, max_scores: Integers) -> None:
+    """Refuse a score above its item's highest."""
+    highest = data.scores.max(axis=0)
+    if (too_high := highest > max_scores).any():
+        item = too_high.argmax()
+        raise InputError(
+            f"Item {shown(data.items[item])} is scored 0 to {max_scores[item]}, but the responses "
+            f"hold {highest[item]}. If that is a score, fit again with it in the item's max_score "
+            "or steps; if a code, declare it in missing_codes."
+        )

@@ -1,0 +1,61 @@
+"""What the models made of guesses and slips alone show of them."""
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Floats, Table
+from qml.engine.measurement.dina import flip_slips
+from qml.models.base import DiagnosisModel
+from qml.models.estimates import COLUMNS, Estimates
+from qml.models.fitted import FittedModel
+from qml.models.intervals import wilson_interval
+
+
+class GuessSlipModel(DiagnosisModel):
+    """A diagnosis model whose measurement is `DINAItems`."""
+
+    _interval = staticmethod(wilson_interval)
+
+    @property
+    def guess_slip_(self) -> Floats:
+        """The guess and the slip of each row of `item_parameters_`."""
+        return flip_slips(self.fitted_.probabilities).reshape(-1, 2)
+
+    @property
+    def item_models_(self) -> list[str]:
+        """The model's name, once for each item."""
+        return [type(self).__name__] * len(self.fitted_.q.items)
+
+    def standard_errors(
+        self, X: Table, *, sample_weight: Floats | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """The guesses, the slips and the structure from `parameter_tables`, as one table.
+
+        Parameters
+        ----------
+        X, sample_weight
+            As given to `fit`.
+        level : float
+            The coverage of the interval from ``lower`` to ``upper``.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``standard_error``, ``lower`` and ``upper``, by the kind of parameter and
+            its owner. NaN where the data do not determine it.
+        """
+        return self._one_table(self._estimates(X, "complete", sample_weight, level))
+
+    def _one_table(self, estimates: Estimates) -> pd.DataFrame:
+        fitted, values = estimates.fitted, estimates.guesses_slips_and_structure()
+        values[np.flatnonzero(fitted.items.uninformed(self.unanswered_items_).repeat(2))] = np.nan
+        return pd.DataFrame(values, self._parameter_index(fitted), COLUMNS)
+
+    def _parameter_index(self, fitted: FittedModel) -> pd.MultiIndex:
+        """The kind and the owner of each guess and slip, and then of each structural parameter."""
+        pairs = self._pseudo_items()
+        owners = pairs if pairs.nlevels > 1 else [(owner,) for owner in pairs]
+        rows = [(kind, *owner) for owner in owners for kind in ("guess", "slip")]
+        structural = fitted.structure.names(self.q_.attributes)
+        rows += [(*name, *[""] * (pairs.nlevels - 1)) for name in structural]
+        return pd.MultiIndex.from_tuples(rows, names=["parameter", "of", *pairs.names[1:]])
