@@ -71,7 +71,7 @@ def as_text(value: object) -> str:
 
 def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run."""
-    return _UNESCAPED.sub(r"\1'", text)
+    return text if text.isalnum() else _UNESCAPED.sub(r"\1'", text)
 
 
 def unescape_formula(text: str) -> str:

@@ -31,10 +31,10 @@ _HEADINGS = {
     "key": "(answer|scoring)?key|(correct|right)(answer|response|option)s?|(正确|标准|参考)?答案",
     "notes": "readme|notes?|about|info|instructions?|codebook|comments?|remarks?|description|"
     "(item|question)?(text|stem)|说明|备注|题干",
-    "points": f"(max(imum)?|full|total|possible)?{_POINTS}(possible|available)?|max(imum)?|outof|"
-    "weight|difficulty|满分值?|分值|分数|权重|难度",
+    "points": f"(max(imum)?|full|total|possible)?{_POINTS}(possible|available|value)?|"
+    "max(imum)?|outof|weight|difficulty|满分值?|分值|分数|权重|难度",
     "summary": "(grand|sub|overall|class|group|item)?(totals?|sum|mean|average|avg)(score)?|"
-    "median|s(t?d|tdev)|count|(percent)?correct|[合总小]计|总分|(班级)?平均[分值]?|均值|[正得][确分]率",
+    "median|s(t?d|tdev)|n|count|(percent)?correct|[合总小]计|总分|(班级)?平均[分值]?|均值|[正得][确分]率",
 }
 
 

@@ -16,7 +16,7 @@ from qml.data.formats import Source, open_sheets
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
 from qml.data.names import has_names, is_numbering, listing, name_key, numbered, repeated_names
-from qml.data.raw_table import find_table, warn_left_out
+from qml.data.raw_table import RawTable, find_table, warn_left_out
 from qml.data.sheets import item_sheet, key_sheet
 from qml.data.skill_lists import read_lists
 from qml.errors import DataWarning, InputError
@@ -43,11 +43,7 @@ def read_item_table(
         return table
     raw = find_table(replace(found, rows=iter(rows)), source).filled()
     check_limit(max(raw.codes.shape) - 1, MAX_ITEMS, "items", f"Is {path} the right file?")
-    for row in sorted({0, len(raw.codes) - 1}, reverse=True) if len(raw.codes) > 2 else ():
-        name, *entries = raw.spellings[raw.codes[row]]
-        if is_heading(name, "summary", "points") and _holds_figures(np.array(entries), name):
-            warn_left_out(raw.lines[row], name, "a summary", path)
-            raw = raw.rows(np.arange(len(raw.codes)) != row)
+    raw = _items_only(raw, path)
     cells = raw.spellings[raw.codes]
     header = raw.header or [""] * cells.shape[1]
     labels = [at for at, heading in enumerate(header) if _holds_labels(cells[:, at], heading, at)]
@@ -80,6 +76,22 @@ def read_item_table(
     return table.set_axis(pd.Index(cells[:, names], name=header[names] or None), axis=0)
 
 
+def _items_only(raw: RawTable, path: FilePath) -> RawTable:
+    """Without a first or last row of totals, points or the attributes' descriptions."""
+    keep = np.ones(len(raw.codes), dtype=bool)
+    numbers = to_numbers(raw.spellings[raw.codes], cell_mark)
+    is_entries = 2 * np.isin(numbers, (0, 1)).sum(axis=0) > len(keep)
+    for row in (0, -1) if len(keep) > 3 and raw.header and is_entries.sum() > 1 else ():
+        name, *cells = raw.spellings[raw.codes[row]]
+        own, others = numbers[row, is_entries], np.delete(numbers[:, is_entries], row, axis=0)
+        is_total = (own == (others == 1).sum(axis=0)).all() and (own > 2).any()
+        is_named = is_heading(name, "summary", "points") and _holds_figures(np.array(cells), name)
+        if is_total or is_named or (not name and (own == UNREADABLE).all()):
+            warn_left_out(raw.lines[row], name or cells[-1], "a summary or a heading", path)
+            keep[row] = False
+    return raw.rows(keep)
+
+
 def _warn_of_columns(headings: list[str], path: FilePath) -> None:
     message = f"Column {listing(headings)} of {path} holds no entries, and was left out."
     warnings.warn(message, DataWarning, stacklevel=4)
@@ -93,6 +105,8 @@ def _holds_figures(cells: Table, heading: str) -> bool:
         return False
     if is_heading(heading, "points", "summary", "key"):
         return bool(np.all(numbers > 0) or 2 * beyond.sum() >= len(cells))
+    if np.isfinite(numbers).all() and 2 * np.count_nonzero(numbers % 1) > len(cells):
+        return True
     return bool(np.all(numbers != 0) and np.isfinite(numbers).all() and beyond.sum() > 2)
 
 
@@ -169,8 +183,13 @@ def read_key(
 ) -> dict[str, str]:
     """Read an answer key: item names in one column or row, and right answers in the next."""
     source = item_source(path, sheet, encoding)
-    raw = find_table(key_sheet(open_sheets(source), source), source).filled()
+    raw = find_table(key_sheet(open_sheets(source), source), source, allow_no_rows=True).filled()
     rows = ([raw.header] if raw.header else []) + raw.spellings[raw.codes].tolist()
+    items, answers = raw.headed("item", "counter"), raw.headed("key") or raw.headed("score")
+    if items and answers:  # beside others, such as points
+        rows = [[row[items[0]], row[answers[0]]] for row in rows]
+    if len(rows) == 1 and len(rows[0]) == 1:  # a string, such as BDACCA
+        rows = [[str(number), answer] for number, answer in enumerate(rows[0][0], start=1)]
     if len(rows) == 2 and len(rows[0]) > 2:
         rows = [list(pair) for pair in zip(*rows, strict=True)]
     if len(rows[0]) != 2:
@@ -180,6 +199,8 @@ def read_key(
         )
     if is_heading(rows[0][0], "item", "person", "counter") or is_heading(rows[0][1], "key"):
         rows = rows[1:]
+    if not rows:
+        raise InputError(f"{path} has no rows below its header. Is it an answer key?")
     if repeated := repeated_names(pd.Index([item for item, _ in rows])):
         raise InputError(f"{path} has more than one answer for {listing(repeated)}.")
     return dict(rows)

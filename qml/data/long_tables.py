@@ -95,6 +95,8 @@ def widen(
 
 def _holds_triplets(raw: RawTable) -> bool:
     """Whether the first two columns both repeat, and are a person and an item, in that order."""
+    if raw.header and number_order(pd.Index(raw.header)) is not None:  # E1, E2, E3
+        return False
     persons, items, scores = map(raw.count, range(3))
     pairs = len(pd.unique(raw.codes[:, 0].astype(np.int64) << 32 | raw.codes[:, 1]))
     is_crossed = 2 * persons <= len(raw.codes) < 2 * pairs

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
-from qml.data.names import has_names, is_numbering, listing, name_keys, shown
+from qml.data.names import has_names, is_numbering, listing, name_keys
 from qml.data.numbering import (
     counted_columns,
     find_items,
@@ -137,14 +137,14 @@ def _refuse_layout(table: Table, q: QMatrix) -> None:
             f"The responses have a row for each of the {len(items)} items, so they seem to be "
             "transposed. If the persons are in the columns, pass --transposed, or X.T in Python."
         )
-    for heading, cells in frame.reset_index(allow_duplicates=True).items():
+    for _, cells in frame.reset_index(allow_duplicates=True).items():
         values = pd.Index(cells.dropna().unique())
         if max(len(items) / 2, 4) < len(values) < len(frame) / 2 and (
             2 * len(items.intersection(name_keys(values))) > len(items)
             or (frame.shape[1] < len(items) == len(values))
         ):
             raise InputError(
-                f"The responses seem to have a row for each answer, with the items in column "
-                f"{shown(heading)}. Say which columns hold what, by heading or by number from 1: "
+                "The responses seem to have a row for each answer. Say which columns hold what, "
+                "by heading or by number from 1: "
                 '--long PERSON,ITEM,SCORE or long=("PERSON", "ITEM", "SCORE").'
             )

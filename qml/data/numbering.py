@@ -17,6 +17,7 @@ UNORDERED = "qml.unordered"
 _NUMBERED = re.compile(r"(\D*?)[\s._#-]*(\d{1,18})[题題]?(.*?)(\s*/\s*[\d.,]+)?")
 # Words that say no more than "item", and so go with any other.
 _PLAIN_STEMS = {"", "q", "i", "v", "x", "item", "question", "task", "problem", "第", "题", "题目"}
+_SCORE_STEM = re.compile(r"(auto|earned)? ?(score|points?|得分)")
 
 
 class Numbered(NamedTuple):
@@ -63,10 +64,11 @@ def find_items(items: pd.Index, columns: pd.Index) -> Integers | None:
     own_stem, matches = own[0][0].stem, defaultdict(list)
     for stem, series in find_series(columns).items():
         stems = {stem, own_stem}
-        related = len(stems) == 1 or stems <= _PLAIN_STEMS
+        is_scores = _SCORE_STEM.fullmatch(stem) is not None  # as beside Question 1 and Answer 1
+        related = len(stems) == 1 or stems <= _PLAIN_STEMS or is_scores
         related |= len(series) == len(items) and not _PLAIN_STEMS.isdisjoint(stems)
         if related and (places := _pair(list(own[0].values()), series)) is not None:
-            matches[stem == own_stem, stem in _PLAIN_STEMS].append(places)
+            matches[stem == own_stem, is_scores, stem in _PLAIN_STEMS].append(places)
     closest = matches[max(matches)] if matches else []
     return closest[0] if len(closest) == 1 else None
 
@@ -109,10 +111,12 @@ def _pair(items: list[Numbered], series: dict[int, Numbered]) -> Integers | None
     places = []
     for item in items:
         # Q1_before is not Q1_after, though each is Q1.
-        titles = {at: {item.title, series[at].title} - {""} for at in by_number[item.number]}
-        fitting = [at for at in titles if len(titles[at]) < 2]
-        bare = [at for at in fitting if series[at].title == item.title]
-        if len(bare or fitting) != 1:
+        titles = {at: series[at].title for at in by_number[item.number]}
+        same = [at for at in titles if titles[at] == item.title]
+        fitting = same or [at for at in titles if not (item.title and titles[at])]
+        # Of "1. Add" and "1. Add [Score]", the item is the one that the other goes on from.
+        own = [at for at in fitting if all(titles[o].startswith(titles[at]) for o in fitting)]
+        if len(own) != 1:
             return None
-        places += bare or fitting
+        places += own
     return np.array(places) if len(set(places)) == len(places) else None

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans
-from qml.data.cells import NOT_A_QUANTITY, cell_number, code_key, to_numbers
+from qml.data.cells import NOT_A_QUANTITY, UNREADABLE, cell_number, code_key, to_numbers
 from qml.data.codes import Coding
 from qml.data.headings import is_heading
 from qml.data.names import name_key
 from qml.data.numbering import split_name
 from qml.data.raw_table import RawTable, warn_left_out
+from qml.data.undeclared import is_missing_code
 from qml.errors import DataWarning
 from qml.files import FilePath
 
@@ -81,11 +82,13 @@ def keep_silent_persons(raw: RawTable, path: FilePath) -> RawTable:
     return raw.rows(keep)
 
 
-def persons_only(raw: RawTable, ids: int, path: FilePath) -> tuple[RawTable, list[str] | None]:
+def persons_only(
+    raw: RawTable, ids: int, coding: Coding, path: FilePath
+) -> tuple[RawTable, list[str] | None]:
     """The table without full marks, averages, item texts and the key; and the key's row, if any."""
     described = raw.headed("person", "e-mail", "name", "group")
     labels = sorted({max(ids, 0), *described, *range(min(ids, 1))})
-    keep, key = ~_holds_no_answers(raw), None
+    keep, key = ~_holds_no_answers(raw, coding), None
     n_rows = len(keep)
     for row in sorted({*range(n_rows)[:_TOP_ROWS], *range(n_rows)[-_BOTTOM_ROWS:]}):
         kind = _kind_of_row(raw, row, labels)
@@ -100,30 +103,29 @@ def persons_only(raw: RawTable, ids: int, path: FilePath) -> tuple[RawTable, lis
 
 
 def _kind_of_row(raw: RawTable, row: int, labels: list[int]) -> str:
-    """ "key", "summary", or "" for a person."""
+    """A row's kind by its `labels`, the columns that say who it is: key, summary, or none."""
     cells = raw.spellings[raw.codes[row]]
     words = [word for word in dict.fromkeys(cells[labels]) if word.strip("0")]
     values = {cell_number(cell) for cell in np.delete(cells, labels) if cell}
-    named = [word for word in words if is_heading(word, "key", "points", "summary")]
-    if not named:
-        # Above the persons, a row that says of nobody who they are, with one mark throughout.
-        is_blank = len(words) < min(2, int(np.count_nonzero(raw.codes[-1, labels])))
-        is_marks = (
-            len(values) == 1
-            and all(0 < value < np.inf for value in values)
-            and len(cells) > _BOTTOM_ROWS
-        )
-        has_labels = raw.header is not None and bool(raw.headed("person", "name"))
-        return "summary" if row == 0 and is_blank and is_marks and has_labels else ""
-    is_key = is_heading(named[0], "key")
-    if name_key(named[0]) in _ALSO_NAMES and not (is_key and row == 0 and named[0].isupper()):
-        is_answers = 0 in values and values <= {0, 1} if is_key else {0, np.inf} & values
-        if len(words) > 1 or (is_answers and (is_key or values <= {0, 1, np.inf})):
-            return ""
-    return "key" if is_key else "summary"
+    values = {value for value in values if not isnan(value)}
+    for word in words:
+        is_key = is_heading(word, "key") or name_key(word) in ("answer", "answers")
+        if not (is_key or is_heading(word, "points", "summary")):
+            continue
+        # Max is a pupil if he has an ID or a class too, or has got something wrong.
+        has_answers = values == {0, 1} or (values & {0, UNREADABLE} and not is_key)
+        may_be_name = name_key(word) in _ALSO_NAMES and (word, row) != ("KEY", 0)
+        if not (may_be_name and (len(words) > 1 or has_answers)):
+            return "key" if is_key else "summary"
+    # Under any other name: a first row that lacks what tells persons apart, and has no 0.
+    is_nobody = len(words) < min(2, int(np.count_nonzero(raw.codes[-1, labels])))
+    is_uniform = len(set(np.delete(cells, labels)) - {""}) == 1 and 0 not in values
+    if row == 0 and is_nobody and is_uniform and raw.headed("person", "name"):
+        return "summary" if len(cells) > _BOTTOM_ROWS else ""
+    return ""
 
 
-def _holds_no_answers(raw: RawTable) -> Booleans:
+def _holds_no_answers(raw: RawTable, coding: Coding) -> Booleans:
     """Rows that are unlike all the others in most items: averages, totals or the items' texts."""
     n_rows = len(raw.codes)
     sample = raw.codes[:: max(n_rows // _SAMPLE_ROWS, 1)]
@@ -139,11 +141,16 @@ def _holds_no_answers(raw: RawTable) -> Booleans:
         rows = np.flatnonzero(~np.isin(raw.codes[:, column], usual))
         texts = pd.Series(raw.spellings[raw.codes[rows, column]], dtype=object)
         values = to_numbers(texts.to_numpy())
-        is_figure = (np.floor(values) < values) | ((values > 9) & np.isfinite(values))
+        # Lower whole numbers could be a top pupil's partial credit, but for full marks on top.
+        least = np.where((rows == 0) & (np.nanmax(numbers, initial=0) <= 1), 1, 9)
+        is_figure = (np.floor(values) < values) | ((values > least) & np.isfinite(values))
         is_text = (texts.str.len() > 2).to_numpy() & np.isinf(values)
         strange[rows[(is_figure & is_scored) | is_text]] += 1
         items.append(column)
     found = 2 * strange > max(len(items), 4)
-    # A person who was absent has one word or code throughout.
-    found[found] = [len(set(cells)) > 2 for cells in raw.codes[found][:, items].tolist()]
+    for row in np.flatnonzero(found):
+        # A person who was absent has one word throughout, or codes for missing answers.
+        cells = set(raw.spellings[raw.codes[row, items]])
+        unknown = [cell_number(cell) for cell in cells if not coding.knows(code_key(cell))]
+        found[row] = sum(n > 0 and n != 1 and not is_missing_code(n) for n in unknown) > 1
     return found

@@ -184,6 +184,9 @@ def _find_start(head: list[list[str]]) -> tuple[int, bool]:
     """
     fullness = [1 + sum(map(bool, row[1:])) for row in head]
     start = next(place for place, count in enumerate(fullness) if 2 * count > max(fullness))
+    is_above = is_heading(head[start][0], "points", "key") and is_data(head[start])
+    if is_above and start + 1 < len(head) and not is_data(head[start + 1]):
+        return start + 1, True  # full marks above the header
     if is_data(head[start]):
         return next(place for place, row in enumerate(head) if is_data(row)), False
     for place in range(start + 1, min(start + 6, len(head))):

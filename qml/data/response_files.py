@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import nan
 
@@ -55,8 +56,9 @@ def read_recorded(path: FilePath, coding: Coding, layout: Layout) -> pd.DataFram
     table = _stacked(tables, source) if len(tables) > 1 else tables[chosen[0].title]
     key = table.attrs.pop(OWN_KEY, None)
     for sheet in sheets:
-        if not key and is_heading(sheet.title, "key") and sheet.title not in tables:
-            key = read_key(path, sheet=sheet.title)
+        if not key and is_heading(sheet.title, "key", "score") and sheet.title not in tables:
+            with suppress(InputError):  # then it is no key, and raw choices will ask for one
+                key = read_key(path, sheet=sheet.title)
     if key and not _is_scored(table, key):
         table.attrs[OWN_KEY] = key
     return table
@@ -78,7 +80,7 @@ def _read_sheet(sheet: Sheet, source: Source, coding: Coding, layout: Layout) ->
         wanted = layout.id_column
         ids = find_ids(raw.filled(), coding) if wanted is None else raw.position(wanted, path)
         raw = keep_silent_persons(raw, path) if ids < 0 else raw.filled()
-        raw, key_row = persons_only(raw, ids, path)
+        raw, key_row = persons_only(raw, ids, coding, path)
     positions = [at for at in range(raw.codes.shape[1]) if at != ids]
     if raw.header and not raw.header[0] and 0 in positions and holds_ids(raw, 0, coding):
         positions.remove(0)  # R's row numbers, beside real IDs

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import pandas as pd
 
@@ -13,7 +13,8 @@ from qml.data.names import name_key
 from qml.data.numbering import number_order, split_name
 
 _COLON = re.compile(r"([^:：,;\t]+)[:：](.*)")
-_BETWEEN = re.compile(r"~~|[,;|、，；\n]|\s[+&]\s")
+_BETWEEN = re.compile(r"~~|[,;|、，；\n]")
+_Q_VECTOR = re.compile(r"[01]{2,}")
 _CODES = re.compile(r"[A-Za-z]{0,3}\d+([\s+/]+[A-Za-z]{0,3}\d+)+")
 _NOT_SKILLS = ("points", "summary", "key", "notes", "item", "step")
 
@@ -46,6 +47,12 @@ def read_lists(sheet: Sheet, items: Iterable[Hashable]) -> pd.DataFrame | None:
     )
     others = [at for at in range(width) if at != names and not is_heading(header[at], *_NOT_SKILLS)]
     headed = [at for at in others if is_heading(header[at].rstrip("0123456789"), "skills")]
+    is_paired = len({row[names] for row in rows}) < len(rows)
+    if is_paired and len(others) == 2 and headed == others[:1]:
+        # A row for every item and skill, and a 0 or 1 that says whether it is needed.
+        is_marks = all(cell_mark(row[others[1]]) in (0, 1) for row in body)
+        body = [row for row in body if not is_marks or cell_mark(row[others[1]])]
+        rows, others = [header, *body], headed
     if not body or not others or _has_entries([[row[at] for at in others] for row in body]):
         return None
     # Item texts all differ, while skills recur. Of a skill's code and its name, take the name.
@@ -54,7 +61,6 @@ def read_lists(sheet: Sheet, items: Iterable[Hashable]) -> pd.DataFrame | None:
     columns = headed or [at for at in others if not is_text[at]]
     if headed and not all(map(split_name, (header[at] for at in headed))):
         columns = [max(headed, key=lambda at: sum(len(row[at]) for row in body))]
-    is_paired = len({row[names] for row in rows}) < len(rows)
     lists = [
         (row[names], [skill for at in columns or others for skill in _skills(row[at], is_paired)])
         for row in rows
@@ -68,7 +74,8 @@ def read_lists(sheet: Sheet, items: Iterable[Hashable]) -> pd.DataFrame | None:
 def _has_entries(rows: Grid) -> bool:
     """Whether some column holds ticks or 0 and 1, give or take a slip."""
     for column in zip_longest(*rows, fillvalue=""):
-        marks = [cell_mark(cell) for cell in column if cell]
+        cells = [cell for cell in column if cell]
+        marks = [UNREADABLE if _Q_VECTOR.fullmatch(cell) else cell_mark(cell) for cell in cells]
         is_codes = len(rows[0]) == 1 and len(set(marks) - {UNREADABLE}) > 2
         if marks and not is_codes and 3 * sum(mark in (0, 1) for mark in marks) > 2 * len(marks):
             return True
@@ -83,7 +90,21 @@ def _skills(cell: str, is_paired: bool = False) -> list[str]:
     return [skill for skill in skills if cell_number(skill) == cell_number(skill)]
 
 
+def _parts(skill: str, named: set[str]) -> list[str]:
+    """Two skills in "add/borrow" if one also stands elsewhere; "ratio/proportion" is one."""
+    for joint in ("/", "+", "&", " "):
+        parts = [part.strip() for part in skill.split(joint)]
+        if (all if joint == " " else any)(part in named for part in parts) and parts[1:]:
+            return parts
+    return [skill]
+
+
 def _as_table(lists: list[tuple[str, list[str]]]) -> pd.DataFrame | None:
+    named = {skill for _, skills in lists for skill in skills}
+    if len(set(map(len, named))) == 1 and all(map(_Q_VECTOR.fullmatch, named)):
+        vectors = [list(skills[0]) if skills else [] for _, skills in lists]
+        return pd.DataFrame(vectors, [item for item, _ in lists]) if all(vectors) else None
+    lists = [(item, [*chain(*(_parts(s, named) for s in skills))]) for item, skills in lists]
     # The same word twice in a row is an entry that qml does not know, such as T or F.
     if any(len(set(skills)) < len(skills) for _, skills in lists):
         return None

@@ -46,7 +46,8 @@ def advise(cells: Table, codes: list[object], max_score: int) -> str:
                 "person. For partial credit in whole points, use qml fit --model polytomous "
                 "(max_score= in Python); otherwise recode full marks to 1 and the rest to 0."
             )
-        if is_common and max_score == 1 and not {0, 1} <= set(levels):
+        is_options = levels.tolist() == list(range(1, len(levels) + 1))
+        if is_common and max_score == 1 and (1 not in levels or is_options):
             return (
                 f"{_KEY} For scores in other words, declare the codes for a right answer first, "
                 "with --right CODES or right_codes=."

@@ -10,7 +10,7 @@ from qml.arrays import Booleans, Floats, Integers
 _UNLIKELY, _RARE = 1e-3, 1e-4  # chances that skipping leaves a person's last run of gaps
 _FEW, _MANY = 0.002, 0.01  # shares of persons with an unlikely run
 _RUNS_PER_BROKEN_RUN = 1.5
-_SHORTEST_RUN, _LONGEST_RUN, _MANY_ZERO_RUNS = 4, 50, 0.1
+_SHORTEST_RUN, _LONGEST_RUN, _MANY_ZERO_RUNS = 4, 50, 0.05
 _SAMPLE_ROWS = 5000
 _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 
@@ -56,7 +56,7 @@ def find_zero_runs(scores: Integers, q: Integers) -> tuple[int, float]:
         earlier = n_right[:, -length - 1]
         is_able, zeros = earlier >= max(np.median(earlier), 1), n_zeros[:, length - 1]
         whole, broken = ((is_able & (zeros == count)).sum() for count in (length, length - 1))
-        excess = whole - _RUNS_PER_BROKEN_RUN * broken
+        excess = whole - broken
         if excess > max(best, 5 + _MANY_ZERO_RUNS * is_able.sum()):
             best, found = excess, (length, float((zeros == length).mean()))
     return found

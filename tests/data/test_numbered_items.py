@@ -29,6 +29,14 @@ def test_numbers_that_are_not_one_to_one_are_refused(X, q, spellings):
         qml.clean(table, q.rename(index="{}_pre".format) if "_post" in spellings[0] else q)
 
 
+@pytest.mark.parametrize(
+    "headings", [("{}. Add", "{}. Add [Score]", "{}. Add [Feedback]"), ("Question {}", "Points{}")]
+)
+def test_among_an_items_numbered_columns_its_scores_are_taken(X, q, headings):
+    parts = [respelled(X if at == 1 else 1 - X, name) for at, name in enumerate(headings)]
+    np.testing.assert_array_equal(qml.clean(pd.concat(parts, axis=1), q).responses, X)
+
+
 def test_columns_sorted_as_text_meet_an_unnamed_q_matrix_by_number(X, q):
     table = X.sort_index(axis=1)
     np.testing.assert_array_equal(qml.clean(table, q.to_numpy()).responses, X)

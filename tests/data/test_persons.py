@@ -32,6 +32,22 @@ def test_rows_are_known_by_what_they_hold(X, save, cells, label, at, has_ids):
         np.testing.assert_array_equal(qml.read_responses(save(text)), X)
 
 
+@pytest.mark.parametrize(("label", "cells"), [("Wert", [2, 3] * 6), ("", ["Response"] * 12)])
+def test_first_row_of_points_or_units_is_no_person(X, save, label, cells):
+    with pytest.warns(DataWarning, match="left out"):
+        assert qml.read_responses(save(with_row(X, label, cells, 0).to_csv())).shape == X.shape
+
+
+def test_full_marks_above_the_header(X, save):
+    np.testing.assert_array_equal(
+        qml.read_responses(save("Max" + ",1" * 12 + "\n" + X.to_csv())), X
+    )
+
+
+def test_top_pupil_with_rare_partial_credit_is_a_person(X, save):
+    assert len(qml.read_responses(save(with_row(X, "p99", [2, 3] * 6, 40).to_csv()))) == 41
+
+
 def test_full_marks_under_any_name_lack_what_persons_have(X, save):
     table = with_row(X.assign(name="Li")[["name", *X]], "Punktzahl", [1] * 12, 0)
     with pytest.warns(DataWarning, match="Punktzahl"):

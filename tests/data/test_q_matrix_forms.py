@@ -20,6 +20,8 @@ def listed(q, line, between, header=""):
         ("{}：{}", "、", "Form B\n"),
         ("{},{}", ",", ""),
         ("{},{}", ";", "item,skills\n"),
+        ("{},{}", "/", "item,skills\n"),
+        ("{},{}", " ", "item,skills\n"),
         ("{},{}", "|", "Aufgabe,Fertigkeit\n"),
         ('{},"{}"', ", ", ""),
         ("{}\t{}", "~~", "Problem\tKC (Default)\n"),
@@ -52,7 +54,14 @@ def test_unknown_entries_are_no_list_of_skills(q, save):
 
 @pytest.mark.parametrize(
     "column",
-    [{"Points": 1}, {"分值": [1, 2] * 6}, {"Punkte": [2, 3] * 6}, {"Key": "A"}, {"volume": ""}],
+    [
+        {"Points": 1},
+        {"分值": [1, 2] * 6},
+        {"Punkte": [2, 3] * 6},
+        {"Key": "A"},
+        {"p": 0.4},
+        {"volume": ""},
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("zero", [0, ""])
@@ -67,9 +76,20 @@ def test_attribute_called_points_is_kept(q, save):
     pd.testing.assert_frame_equal(qml.read_q_matrix(save(q.to_csv())), q)
 
 
-def test_row_of_totals_is_no_item(q, save):
-    with pytest.warns(DataWarning, match="Total"):
-        pd.testing.assert_frame_equal(qml.read_q_matrix(save(q.to_csv() + "Total,6,6,6\n")), q)
+@pytest.mark.parametrize("row", ["Total,6,6,6", "Anzahl,6,6,6", ",Adds up,Borrows,Carries"])
+def test_row_that_is_no_item_is_left_out(q, save, row):
+    with pytest.warns(DataWarning, match="left out"):
+        pd.testing.assert_frame_equal(qml.read_q_matrix(save(f"{q.to_csv()}{row}\n")), q)
+
+
+def test_row_for_every_entry(q, save):
+    text = q.rename_axis(columns="skill").stack().rename("needed").to_csv()
+    pd.testing.assert_frame_equal(qml.read_q_matrix(save(text)), q)
+
+
+def test_column_of_q_vectors(q, save):
+    text = q.astype(str).sum(axis=1).rename("q").to_csv()
+    np.testing.assert_array_equal(qml.read_q_matrix(save(text)), q)
 
 
 def test_q_matrix_is_found_among_other_sheets(X, q, save):

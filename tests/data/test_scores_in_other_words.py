@@ -137,6 +137,11 @@ def test_key_on_another_sheet_is_used_unless_the_answers_are_scored(X, q, save, 
     assert qml.read_key(path) == key["answer"].to_dict()
 
 
+@pytest.mark.parametrize("text", ["BD\n", "item,points,key\n1,4,B\n2,1,D\n"])
+def test_key_as_a_string_or_beside_points(save, text):
+    assert qml.read_key(save(text)) == {"1": "B", "2": "D"}
+
+
 def test_formula_without_a_result_is_refused_unless_it_is_a_total(X, save):
     np.testing.assert_array_equal(
         qml.read_responses(save({"a": X.assign(Total="=B2")}))[list(X)], X
