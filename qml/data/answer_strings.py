@@ -26,8 +26,11 @@ def spread_strings(sheet: Sheet, path: object) -> Sheet:
         used = "".join(map(max, zip(*first, strict=True)))
         spans = [slice(*field.span()) for field in re.finditer(r"\S+", used)]
         if found := _find_strings([[line[span] for span in spans] for line in first]):
-            lines = (line.rstrip("\r\n").ljust(len(used)) for line in sheet.lines if line.strip())
-            rows = ([line[span] for span in spans] for line in lines)
+            # On a line of another length, as under a longer ID, the places have moved.
+            rows = (
+                [line[span] for span in spans] if len(line) == len(used) else line.split()
+                for line in (line.rstrip("\r\n") for line in sheet.lines if line.strip())
+            )
             return replace(sheet, rows=_spread(rows, *found, path))
     head, sheet = sheet.peek()
     found = _find_strings(head)

@@ -38,6 +38,12 @@ def test_strings_of_options_under_their_key(X, q, save):
     np.testing.assert_array_equal(qml.clean(table, q).responses, X)
 
 
+def test_ids_that_grow_longer_shift_no_answer(X, save):
+    X = pd.concat([X] * 3).set_axis(range(10, 130))
+    text = "".join(f"{person} {row}\n" for person, row in X.astype(str).sum(axis=1).items())
+    np.testing.assert_array_equal(qml.read_responses(save(text)), X)
+
+
 def test_string_that_lost_an_answer_is_refused(X, save):
     text = "\n".join("".join(map(str, row)) for row in X.to_numpy()) + "\n01011\n"
     with pytest.raises(InputError, match="'01011' has 5 characters"):
