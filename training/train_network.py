@@ -20,7 +20,7 @@ from qml.parallel import fan_out
 from qml.revision.posterior import network
 from qml.revision.posterior.portrait import portray
 from qml.simulation.grid import PlannedTest
-from qml.simulation.q_matrices import misspecify
+from qml.simulation.mistakes import misspecify
 
 SEED = 0
 _STREAM = 2  # studies take 0, and forests 1

@@ -10,7 +10,7 @@ from qml.errors import InputError
 from qml.simulation.items import ITEM_SHAPES, QUALITIES
 from qml.simulation.missing import MECHANISMS
 from qml.simulation.persons import DISTRIBUTIONS
-from qml.simulation.q_matrices import ERROR_RULES
+from qml.simulation.mistakes import ERROR_RULES
 
 
 def _between(default: float | None, lowest: float, highest: float) -> Any:
@@ -36,6 +36,7 @@ class Condition:
     repetition: float = _between(0.0, 0, 1)
     affinity: float = _between(0.0, 0, 3)
     facets: int = _between(0, 0, 3)
+    balance: float = _between(0.0, 0, 1)
 
     distribution: str = _one_of("uniform", DISTRIBUTIONS)
     correlation: float = _between(0.5, 0, 0.99)

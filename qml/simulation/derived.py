@@ -18,7 +18,7 @@ def derive_grid(model: GDINA, X: Table, **changes: Any) -> Grid:
     """Tests with the Q-matrix, size, item quality, attribute correlation and gaps of this one.
 
     A fit cannot say how much of its own Q-matrix is wrong, or how far the model misfits. So up to
-    a fifth of the entries are wrong, and in half the tests mastery comes in degrees.
+    a fifth of the entries or items are wrong, and in half the tests mastery comes in degrees.
 
     Parameters
     ----------
@@ -44,7 +44,7 @@ def derive_grid(model: GDINA, X: Table, **changes: Any) -> Grid:
         "distribution": "uneven",
         "correlation": round(_correlation(model.profiles_, model.class_proportions_), 3),
         "wrong": {"from": 0, "to": 0.2} if model.profiles_.shape[1] > 1 else 0,
-        "error_rule": "anywhere",
+        "error_rule": ["uniform", "mistag", "mixed"],
         "softness": [0, {"from": 0.3, "to": 1}],
     }
     return Grid(**settings | _missingness(observed)).replace(**changes)

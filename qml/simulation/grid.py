@@ -31,7 +31,7 @@ _COUNTS = ("tests", "replications")
 _LENGTHS = ("n_items", RATIO)
 _ROW_SETTINGS = (
     *("identities", "density", "most_attributes"),
-    *("popularity", "repetition", "affinity", "facets"),
+    *("popularity", "repetition", "affinity", "facets", "balance"),
 )
 _Q_SETTINGS = ("n_attributes", *_LENGTHS, *_ROW_SETTINGS)
 # The settings that can each be possible, and yet impossible together.

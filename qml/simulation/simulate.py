@@ -15,7 +15,8 @@ from qml.simulation.condition import Condition, check_setting
 from qml.simulation.items import Grading, item_chances, item_quality
 from qml.simulation.missing import draw_gaps
 from qml.simulation.persons import DISTRIBUTIONS
-from qml.simulation.q_matrices import misspecify, random_q_matrix
+from qml.simulation.mistakes import misspecify
+from qml.simulation.q_matrices import random_q_matrix
 
 _NUISANCE_TRAITS = 3
 _SHIFTS = ("general_ability", "dependence", "nuisance", "leakage", "burden")
@@ -73,6 +74,7 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
             repetition=condition.repetition,
             affinity=condition.affinity,
             facets=condition.facets,
+            balance=condition.balance,
         )
     truth = validate_q_matrix(q)
     n_items, n_attributes = truth.entries.shape
