@@ -50,6 +50,7 @@ from .revision.methods.mlr_b import MLRB as MLRB
 from .revision.methods.published import PublishedForest as PublishedForest
 from .revision.methods.wald import Wald as Wald
 from .revision.reviser import QMatrixReviser as QMatrixReviser
+from .revision.signal import q_matrix_signal as q_matrix_signal
 from .revision.training.train import train as train
 from .simulation.derived import derive_grid as derive_grid
 from .simulation.grid import Grid as Grid

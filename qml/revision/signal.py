@@ -1,0 +1,55 @@
+"""`qml.q_matrix_signal`: whether the answers have anything to say about a Q-matrix."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Table
+from qml.revision.permutation import measure_signal
+from qml.revision.prepared import PreparedTest
+from qml.revision.sample import sample_answers
+
+
+def q_matrix_signal(X: Table, q: Table, *, random_state: Any = 0) -> pd.DataFrame:
+    """Do the answers follow this Q-matrix better than they follow a shuffled one?
+
+    Items that share attributes should correlate more than general ability and their ease explain.
+    The p-value comes from shuffling the rows of the Q-matrix. Without a signal, either the matrix
+    is far off or these answers cannot judge it.
+
+    Parameters
+    ----------
+    X : DataFrame or array of shape (n_persons, n_items)
+        0, 1 and NaN. Each pair of items is judged on the persons who answered both.
+    q : DataFrame or array of shape (n_items, n_attributes)
+    random_state : int or None
+
+    Returns
+    -------
+    DataFrame
+        A row "overall", and one for each attribute. ``effect`` is the correlation between what is
+        left of the items' correlations and the overlap of their rows; ``p_value`` is one-sided.
+
+    See Also
+    --------
+    QMatrixReviser : Finds the wrong entries.
+
+    References
+    ----------
+    Mantel, N. (1967). The detection of disease clustering and a generalized regression approach.
+    *Cancer Research*, 27, 209–220.
+
+    Examples
+    --------
+    >>> test = qml.simulate()
+    >>> float(qml.q_matrix_signal(test.responses, test.q_matrix).loc["overall", "p_value"])
+    0.001
+    """
+    test = PreparedTest(X, q, random_state=random_state)
+    sampler, shuffler = np.random.default_rng(test.task.seed).spawn(2)
+    correlations = sample_answers(test.task.scores, sampler).correlations
+    signal = measure_signal(correlations, test.task.q, shuffler)
+    rows = np.append(0, 1 + np.argsort(test.attributes))
+    columns = {"effect": signal.effects[rows], "p_value": signal.p_values[rows]}
+    return pd.DataFrame(columns, pd.Index(["overall", *test.q.attributes], name="attribute"))
