@@ -31,7 +31,7 @@ from qml.models.gdina import GDINA
 from qml.models.options import read_item_models
 from qml.revision.locks import align_locks
 from qml.revision.methods import as_method
-from qml.revision.review import compare_fits
+from qml.revision.comparison import compare_fits
 from qml.revision.reviser import QMatrixReviser
 
 _CLEANING = set(Cleaner(None).get_params()) - {"q", "max_score"}

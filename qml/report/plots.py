@@ -17,7 +17,7 @@ from qml.errors import InputError
 from qml.models.fitted import as_fitted
 from qml.profiles import all_profiles
 from qml.report.lettering import label, lettering, width
-from qml.revision.review import DOUBT
+from qml.revision.entries import DOUBT
 
 INK, GREY, PALE, BLUE, ORANGE = "#1d2733", "#8794a3", "#dde3ea", "#28649c", "#e0701a"
 BAND_COLORS = dict(zip(BANDS, ("#eea48f", "#faebc3", "#a3c7e3", BLUE), strict=True))

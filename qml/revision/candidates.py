@@ -94,9 +94,9 @@ class Candidates:
         null = right * np.log(mean) + (total - right) * np.log1p(-mean)
         return 1 - self._log_chances[0] / null[:, None]
 
-    def pvaf_at(self, q: Integers) -> Floats:
+    def pvaf_at(self, q: Integers, items: Integers | slice = slice(None)) -> Floats:
         """Each item's PVAF at its own row of `q`, without the work of all the other candidates."""
-        proportions, deviations = self.model.class_proportions_, self._deviations
+        proportions, deviations = self.model.class_proportions_, self._deviations[items]
         variances = [
             np.bincount(groups, row) ** 2 @ (1 / (np.bincount(groups, proportions) + 1e-300))
             for groups, row in zip(

@@ -29,6 +29,12 @@ class PreparedTest:
     ----------
     X, q, locked, random_state, n_jobs
         As for `QMatrixReviser`.
+
+    Attributes
+    ----------
+    task : Task
+    items, attributes : int arrays
+        The user's places of the task's items and attributes.
     """
 
     def __init__(
@@ -46,10 +52,10 @@ class PreparedTest:
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
         # The answers to an item with one outcome say nothing of what it needs.
         self.locked = align_locks(locked, self.q) | ~(wrong & right)[:, None]
-        persons, items, self._attributes = canonical_order(scores, self.q, self.locked)
-        self._items = items[_items_to_fit(self.q, wrong | right, wrong & right)[items]]
+        persons, items, self.attributes = canonical_order(scores, self.q, self.locked)
+        self.items = items[_items_to_fit(self.q, wrong | right, wrong & right)[items]]
         self.task = Task(
-            scores.take(persons, axis=0).take(self._items, axis=1),
+            scores.take(persons, axis=0).take(self.items, axis=1),
             self.arrange(self.q.entries),
             self.arrange(self.locked),
             int(make_generator(random_state).integers(2**32)),
@@ -61,42 +67,58 @@ class PreparedTest:
 
         Any probabilities are above one half exactly where the revised entry is 1.
         """
-        method, task, expert = as_method(method), self.task, self.q.entries
+        task, expert = self.task, self.q.entries
+        if method is None:
+            return Revision(expert.copy())
+        method = as_method(method)
         if expert.shape[1] == 1 or self.locked.all():
-            return Revision(expert.copy(), expert.astype(float))
-        suggested, chances = _checked_revision(method, task)
-        if chances is not None:
-            chances = np.where(task.locked, task.q, chances)
+            return Revision(expert.copy(), expert.astype(float), np.zeros(expert.shape))
+        suggested, probabilities, factors = _checked_revision(method, task)
+        if probabilities is not None:
+            probabilities = np.where(task.locked, task.q, probabilities)
             empty = ~np.where(task.locked, task.q, suggested).any(axis=1)
-            suggested[empty, np.where(task.locked, -1, chances)[empty].argmax(axis=1)] = 1
+            suggested[empty, np.where(task.locked, -1, probabilities)[empty].argmax(axis=1)] = 1
         revised = enforce(suggested, task.q, task.locked)
-        if chances is not None:
+        if probabilities is not None:
             # Where the choice of a whole row overrules an entry's own odds, it is a toss-up.
-            ones, zeros = np.maximum(chances, 0.5 + _MARGIN), np.minimum(chances, 0.5 - _MARGIN)
-            chances = np.where(self.locked, expert, self.restore(np.where(revised, ones, zeros)))
-        return Revision(np.where(self.locked, expert, self.restore(revised)), chances)
+            ones, zeros = (
+                np.maximum(probabilities, 0.5 + _MARGIN),
+                np.minimum(probabilities, 0.5 - _MARGIN),
+            )
+            probabilities = np.where(
+                self.locked, expert, self.restore(np.where(revised, ones, zeros))
+            )
+        if factors is not None:
+            factors = np.where(self.locked, 0, self.restore(factors))
+        return Revision(
+            np.where(self.locked, expert, self.restore(revised)), probabilities, factors
+        )
 
     def arrange(self, by_entry: Table) -> Floats:
         """An item × attribute table in the task's order."""
-        return np.ascontiguousarray(np.asarray(by_entry)[np.ix_(self._items, self._attributes)])
+        return np.ascontiguousarray(np.asarray(by_entry)[np.ix_(self.items, self.attributes)])
 
     def restore(self, by_entry: Table) -> Floats:
         """An item × attribute table of the task in the user's order; 0 for items left out."""
-        return self._by_item(np.asarray(by_entry)[:, np.argsort(self._attributes)], 0)
+        return self._by_item(np.asarray(by_entry)[:, np.argsort(self.attributes)], 0)
 
-    def pvaf(self, q: Integers) -> Floats:
-        """Each item's PVAF at its row of `q`, judged from the fit under the expert's Q-matrix."""
-        return self._by_item(self.task.candidates().pvaf_at(self.arrange(q)), np.nan)
+    def pvaf(self, items: Integers, rows: Integers) -> Floats:
+        """These items' PVAF at these rows, judged from the fit under the expert's Q-matrix."""
+        if not len(items):
+            return np.empty(0)
+        places = self._by_item(np.arange(len(self.items)), -1)[items]
+        pvaf = self.task.candidates().pvaf_at(rows[:, self.attributes], places)
+        return np.where(places < 0, np.nan, pvaf)
 
     def every_pvaf(self) -> Floats:
         """PVAF by item and candidate q-vector, both in the user's order, judged likewise."""
         candidates = self.task.candidates()
-        places = profile_index(candidates.vectors[:, self._attributes]) - 1
+        places = profile_index(candidates.vectors[:, self.attributes]) - 1
         return self._by_item(candidates.pvaf[:, places], np.nan)
 
     def _by_item(self, values: Floats, absent: float) -> Floats:
         table = np.full((len(self.q.items), *values.shape[1:]), absent, values.dtype)
-        table[self._items] = values
+        table[self.items] = values
         return table
 
 
@@ -115,12 +137,15 @@ def _checked_revision(method: Any, task: Task) -> Revision:
     """What a method returns, which may be a bare table if the method is the user's own."""
     with one_blas_thread():
         answer = method.revise(task)
-    suggested, chances = answer if isinstance(answer, Revision) else (answer, None)
+    suggested, probabilities, factors = answer if isinstance(answer, Revision) else Revision(answer)
     if np.shape(suggested) != task.q.shape or not np.isin(suggested, (0, 1)).all():
         raise InputError(f"{method!r} did not return a {task.q.shape} table of 0 and 1.")
-    if chances is not None:
-        chances = np.asarray(chances, dtype=float)
-        if chances.shape != task.q.shape or not (np.abs(chances - 0.5) <= 0.5 + _MARGIN).all():
+    if probabilities is not None:
+        probabilities = np.asarray(probabilities, dtype=float)
+        if (
+            probabilities.shape != task.q.shape
+            or not (np.abs(probabilities - 0.5) <= 0.5 + _MARGIN).all()
+        ):
             raise InputError(f"{method!r} did not return {task.q.shape} probabilities.")
-        chances = chances.clip(0, 1)
-    return Revision(np.array(suggested, dtype=np.int8), chances)
+        probabilities = probabilities.clip(0, 1)
+    return Revision(np.array(suggested, dtype=np.int8), probabilities, factors)

@@ -1,124 +1,122 @@
-"""The evidence for a revision, laid out for the expert who must accept or refuse it."""
+"""The review sheet: every entry that anything speaks against, for an expert to decide on."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Booleans, Floats, Integers, Table
+from qml.arrays import Booleans, Floats, Integers
 from qml.data.codes import several
-from qml.diagnostics.fit import fit_statistics
 from qml.errors import LimitError
-from qml.models.gdina import GDINA
 from qml.parallel import progress
-from qml.profiles import all_profiles, profile_index, profile_labels
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
+from qml.revision.entries import (
+    DISPUTED,
+    DOUBT,
+    Entry,
+    entry_table,
+    error_probabilities,
+    row_with_flip,
+    suspect_entries,
+    verdicts,
+)
 from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
-from qml.revision.refits import Refits
-from qml.revision.search import best_by_size
+from qml.revision.refits import Refits, total_gain
 from qml.revision.task import Revision
 
 BASELINES = ("gdi", "wald-xpd", "hull", "mlr-b")
 QUICK_BASELINES = ("gdi", "wald-ic", "hull-once", "mlr-b")
 """For many attributes, where each fit takes seconds: these share one."""
 
-DOUBT = 0.2
+REASONS = ("probably wrong", "doubtful", "fits better otherwise", "asked for")
+"""Why an entry is listed. The first two speak of the expert's error, the third only of fit."""
 
-
-def entry_sheet(test: PreparedTest, revision: Revision) -> pd.DataFrame:
-    """The changed entries, surest first, and then the doubtful ones.
-
-    ``probability`` is the chance that the expert's entry is wrong. PVAF is that of the expert's
-    q-vector and of the revised one, both from the fit under the expert's Q-matrix.
-    """
-    expert = test.q.entries
-    items, attributes = _listed_entries(test, revision)
-    doubt = np.full(expert.shape, np.nan)
-    if revision.probabilities is not None:
-        doubt = np.abs(revision.probabilities - expert)
-    pvaf = [test.pvaf(q)[items] if len(items) else np.empty(0) for q in (expert, revision.q)]
-    return pd.DataFrame(
-        {
-            "item": test.q.items[items],
-            "attribute": test.q.attributes[attributes],
-            "expert": expert[items, attributes].astype(int),
-            "revised": revision.q[items, attributes].astype(int),
-            "probability": doubt[items, attributes],
-            "pvaf_before": pvaf[0],
-            "pvaf_after": pvaf[1],
-        }
-    )
+_MOST_HOPEFULS = 25
+_CLEAR_GAIN = 2  # standard errors
 
 
 def review_sheet(
-    test: PreparedTest, revision: Revision, refits: Refits, baselines: Sequence[Any] | None
+    test: PreparedTest,
+    revision: Revision,
+    refits: Refits,
+    baselines: Sequence[Any] | None,
+    asked: Booleans,
 ) -> pd.DataFrame:
-    """`entry_sheet`, with which baselines agree and the change in BIC."""
-    entries = list(zip(*_listed_entries(test, revision), strict=True))
-    flips = _flips_by_baseline(test, baselines)
-    sheet = entry_sheet(test, revision).assign(
-        baselines_agreeing=[
-            ", ".join(name for name in flips if flips[name][entry]) for entry in entries
-        ],
-        bic_change=_bic_changes(refits, test.q.entries, revision.q, entries),
+    """`entry_table` with the evidence that takes further fits, the most worthwhile first."""
+    expert, flips = test.q.entries, _flips_by_baseline(test, baselines)
+    votes = sum(flips.values(), np.zeros(expert.shape)) / max(1, len(flips))
+    changed, doubtful = revision.q != expert, error_probabilities(expert, revision) >= DOUBT
+    if revision.log_bayes_factors is not None:
+        doubtful |= verdicts(revision.log_bayes_factors) == DISPUTED
+    others = doubtful | (votes > 0.5) | asked | _hopefuls(test, revision, refits)
+    entries = list(
+        dict.fromkeys([*suspect_entries(expert, revision), *map(tuple, np.argwhere(others))])
     )
+    listed = tuple(np.array(entries, int).reshape(-1, 2).T)
+
+    bic, gain, error = _refit(refits, expert, revision, entries)
+    disputes = np.array([bic < 0, gain > _CLEAR_GAIN * error, votes[listed] > 0.5])
+    grounds = [changed[listed], doubtful[listed], disputes.any(axis=0), asked[listed]]
+    sheet = entry_table(test, revision, entries).assign(
+        reason=np.select(grounds, REASONS, ""),
+        baselines_agreeing=[", ".join(name for name in flips if flips[name][at]) for at in entries],
+        bic_change=bic,
+        held_out_gain=gain,
+        held_out_gain_error=error,
+    )
+    fit = (disputes[0] / 2 + disputes[1] / 2 + votes[listed]) / 2
+    worth = error_probabilities(expert, revision)[listed] + fit / 2 + 2 * changed[listed]
+    sheet = sheet.iloc[_in_order(worth, sheet["advice"], bic)].query("reason != ''")
     sheet.attrs["baselines"] = list(flips)
-    return sheet
+    return sheet.reset_index(drop=True)
 
 
-def compare_fits(
-    expert: GDINA, revised: GDINA, X: Table, administered: Table | None = None
-) -> pd.DataFrame:
-    """Fit statistics side by side, and how much differs from the expert's."""
-    models = {"expert": expert, "revised": revised}
-    table = pd.DataFrame(
-        {
-            name: fit_statistics(model, X, administered=administered)
-            for name, model in models.items()
-        }
-    )
-    before, after = (
-        np.asarray(model.predict(X, administered=administered)) for model in models.values()
-    )
-    table.loc["entries_changed"] = 0, (expert.q_.entries != revised.q_.entries).sum()
-    # A person without answers has NaN in both, which is no difference.
-    table.loc["persons_diagnosed_differently"] = 0, (np.abs(before - after) == 1).any(axis=1).sum()
-    return table
+def _in_order(worth: Floats, advice: pd.Series, bic: Floats) -> Integers:
+    """The entries of one piece of advice, such as the two of a swap, stay together."""
+    by_advice = pd.Series(worth).groupby(advice)
+    return np.lexsort((bic, by_advice.ngroup(), -by_advice.transform("max")))
 
 
-def mesa_table(test: PreparedTest, revised: Integers) -> pd.DataFrame:
-    """Each item's best q-vector of each size, with the expert's and the revised one, by PVAF."""
-    vectors, pvaf = all_profiles(revised.shape[1])[1:], test.every_pvaf()
-    best, _ = best_by_size(pvaf, vectors, np.ones(pvaf.shape, bool))
-    marks = {
-        "best": best,
-        "expert": profile_index(test.q.entries)[:, None] - 1,
-        "revised": profile_index(revised)[:, None] - 1,
-    }
-    listed = np.zeros(pvaf.shape, bool)
-    np.put_along_axis(listed, np.hstack(list(marks.values())), True, axis=1)
-    items, places = np.nonzero(listed & ~np.isnan(pvaf))
-    table = pd.DataFrame(
-        {
-            "item": test.q.items[items],
-            "q_vector": profile_labels(vectors[places]),
-            "n_attributes": vectors[places].sum(axis=1),
-            "pvaf": pvaf[items, places],
-            **{name: (marks[name][items] == places[:, None]).any(axis=1) for name in marks},
-        }
-    )
-    return table.iloc[np.lexsort((table["pvaf"], items))].reset_index(drop=True)
+def _hopefuls(test: PreparedTest, revision: Revision, refits: Refits) -> Booleans:
+    """The entries whose flip may improve the fit, and so is worth a refit."""
+    sole = revision.q == revision.q.sum(axis=1, keepdims=True)
+    settled = test.locked | sole | (revision.q != test.q.entries)
+    hopes = np.where(settled, 0, refits.hoped_bic_changes()).clip(max=0)
+    return (hopes < 0) & (hopes <= np.sort(hopes, axis=None)[:_MOST_HOPEFULS][-1])
 
 
-def _listed_entries(test: PreparedTest, revision: Revision) -> tuple[Integers, Integers]:
-    changed = revision.q != test.q.entries
-    chances = revision.q if revision.probabilities is None else revision.probabilities
-    doubt = np.abs(chances - test.q.entries)
-    items, attributes = np.nonzero(changed | (doubt >= DOUBT))
-    order = np.lexsort((-doubt[items, attributes], ~changed[items, attributes]))
-    return items[order], attributes[order]
+def _refit(refits: Refits, expert: Integers, revision: Revision, entries: list[Entry]) -> Floats:
+    """Each flip's change in BIC, held-out gain and its error, all else being as revised."""
+
+    @cache
+    def fit(item: int, row: tuple[int, ...]) -> tuple[float, Floats]:
+        q = revision.q.copy()
+        q[item] = row
+        if not q.any(axis=0).all():
+            return np.nan, np.full(1, np.nan)
+        return refits.bic(q), refits.held_out(q)
+
+    def fit_with(item: int, row: Integers) -> tuple[float, Floats]:
+        item, row = (0, revision.q[0]) if (row == revision.q[item]).all() else (item, row)
+        return fit(item, tuple(row))
+
+    found = []
+    for item, attribute in progress(entries, "Refitting", len(entries)):
+        kept = revision.q[item].copy()
+        kept[attribute] = expert[item, attribute]
+        if (kept != revision.q[item]).any() and _is_swap(expert[item], revision.q[item]):
+            kept = expert[item]
+        flipped = row_with_flip(expert, revision, (item, attribute))
+        (bic, held_out), (new_bic, new_held_out) = fit_with(item, kept), fit_with(item, flipped)
+        found.append((new_bic - bic, *total_gain(new_held_out - held_out)))
+    return np.reshape(found, (-1, 3)).T
+
+
+def _is_swap(before: Integers, after: Integers) -> bool:
+    return bool((after > before).any() and (after < before).any())
 
 
 def _flips_by_baseline(test: PreparedTest, baselines: Sequence[Any] | None) -> dict[str, Booleans]:
@@ -134,20 +132,3 @@ def _flips_by_baseline(test: PreparedTest, baselines: Sequence[Any] | None) -> d
             if baselines is not None:
                 raise
     return flips
-
-
-def _bic_changes(
-    refits: Refits, expert: Integers, revised: Integers, entries: list[tuple[int, int]]
-) -> Floats:
-    """BIC with each entry flipped less BIC with the expert's value, all else being as revised."""
-    revised_bic, changes = refits.bic(revised), []
-    for item, attribute in progress(entries, "Refitting", len(entries)):
-        changed = revised[item, attribute] != expert[item, attribute]
-        other = revised.copy()
-        other[item, attribute] ^= 1
-        if changed and not other[item].any():  # one attribute took another's place: undo both
-            other[item] = expert[item]
-        valid = other.any(axis=0).all() and other.any(axis=1).all()
-        difference = refits.bic(other) - revised_bic if valid else np.nan
-        changes.append(-difference if changed else difference)
-    return np.array(changes)

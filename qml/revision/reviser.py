@@ -6,20 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Table
 from qml.data.q_matrix import QMatrix
-from qml.errors import DataWarning
+from qml.errors import DataWarning, InputError
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
+from qml.revision.comparison import compare_fits, mesa_table
+from qml.revision.entries import entry_table, suspect_entries, verdicts
+from qml.revision.locks import align_locks
 from qml.revision.prepared import PreparedTest
 from qml.revision.refits import Refits
-from qml.revision.review import compare_fits, entry_sheet, mesa_table, review_sheet
-from qml.revision.support import simulate_support
+from qml.revision.review import review_sheet
+from qml.revision.support import estimate_support
 from qml.revision.task import Revision
 
 # With more item parameters than persons, EM over so many profiles would crawl on for minutes.
@@ -32,28 +35,51 @@ class QMatrixReviser(BaseEstimator):
     Parameters
     ----------
     q : DataFrame or array of shape (n_items, n_attributes)
-    method : str or reviser object
+    method : str, reviser object or None
         "forest", "rf-p", "rf-l", "rf-r", "gdi", "wald-ic", "wald-xpd", "hull" or "mlr-b". An
         object such as ``qml.GDI(cutoff=0.9)``, or what ``qml train`` wrote, carries options.
+        None keeps the expert's Q-matrix, so that a grid search can compare the two.
     locked : DataFrame, array or list, optional
         Entries known to be right: a table that is true there, or a list of item names and
         (item, attribute) pairs.
     random_state : int or None
     n_jobs : int or None
         Threads for the default method. The result does not depend on it.
+    model : GDINA, optional
+        What to fit under the revised Q-matrix, such as ``qml.GDINA(None, "dina")``. Its own
+        Q-matrix is replaced. It has no part in the revision.
 
     Attributes
     ----------
     q_matrix_ : DataFrame or array
         The revised Q-matrix, in the form that `q` had.
     probabilities_ : DataFrame, array or None
-        The chance that each entry is 1. Only the forest methods have it.
+        The probability that each entry is 1. Only the forest methods have it.
+    log_bayes_factors_, verdicts_ : DataFrame, array or None
+        How far the answers alone speak against each entry that the expert wrote, and the same in
+        words: "supported", "disputed" or "cannot tell". Only the default method has them.
     changes_ : DataFrame
         One row for each changed entry. `review` gives more evidence.
     doubtful_ : DataFrame
-        The same columns, for entries left alone with a chance of 0.2 or more of being wrong.
+        The same columns, for entries left alone with a probability of 0.2 or more of being wrong.
     model_ : GDINA
-        Fitted under the revised Q-matrix, with its defaults.
+        Fitted under the revised Q-matrix.
+
+    See Also
+    --------
+    q_matrix_signal : Whether the answers follow a Q-matrix at all.
+
+    References
+    ----------
+    Qin, H., & Guo, L. (2023). Using machine learning to improve Q-matrix validation.
+    *Behavior Research Methods*.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_items=24, quality="high", wrong=0.05, error_rule="mistag")
+    >>> reviser = qml.QMatrixReviser(test.q_matrix).fit(test.responses)
+    >>> reviser.q_matrix_.equals(test.true_q_matrix)
+    True
     """
 
     def __init__(
@@ -63,12 +89,14 @@ class QMatrixReviser(BaseEstimator):
         locked: Any = None,
         random_state: int | None = 0,
         n_jobs: int | None = -1,
+        model: GDINA | None = None,
     ) -> None:
         self.q = q
         self.method = method
         self.locked = locked
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.model = model
 
     @all_or_nothing
     def fit(self, X: Table, y: None = None, *, administered: Table | None = None) -> Self:
@@ -76,20 +104,29 @@ class QMatrixReviser(BaseEstimator):
 
         The revision uses the answers given. `administered`, as for `GDINA.fit`, serves `model_`.
         """
+        if not isinstance(self.model, GDINA | None):
+            raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
         test = PreparedTest(X, self.q, self.locked, self.random_state, self.n_jobs)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
-        revised, probabilities = revision = test.revise(self.method)
+        revised, probabilities, factors = revision = test.revise(self.method)
         self.model_ = self._fit_model(test.q.with_entries(revised), X, administered)
         self.q_, self.n_features_in_ = test.q, len(test.q.items)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
         self.probabilities_ = None if probabilities is None else test.q.like_input(probabilities)
-        sheet = entry_sheet(test, revision)
+        self.log_bayes_factors_ = None if factors is None else test.q.like_input(factors)
+        sheet = entry_table(test, revision, suspect_entries(test.q.entries, revision))
         changed = sheet["expert"] != sheet["revised"]
         self.changes_ = sheet[changed].reset_index(drop=True)
         self.doubtful_ = sheet[~changed].reset_index(drop=True)
         return self
+
+    @property
+    def verdicts_(self) -> Table | None:
+        check_is_fitted(self)
+        factors = self.log_bayes_factors_
+        return None if factors is None else self.q_.like_input(verdicts(np.asarray(factors)))
 
     def predict(self, X: Table, *, administered: Table | None = None) -> Table:
         """The diagnosis under the revised Q-matrix (person × attribute)."""
@@ -97,7 +134,7 @@ class QMatrixReviser(BaseEstimator):
         return self.model_.predict(X, administered=administered)
 
     def predict_proba(self, X: Table, *, administered: Table | None = None) -> Table:
-        """The chance of mastery under the revised Q-matrix (person × attribute)."""
+        """The probability of mastery under the revised Q-matrix (person × attribute)."""
         check_is_fitted(self)
         return self.model_.predict_proba(X, administered=administered)
 
@@ -106,17 +143,30 @@ class QMatrixReviser(BaseEstimator):
         check_is_fitted(self)
         return self.model_.score(X)
 
-    def review(self, X: Table, baselines: Sequence[Any] | None = None) -> pd.DataFrame:
-        """The changes and the doubtful entries, with the evidence that takes further fits.
+    def review(
+        self, X: Table, baselines: Sequence[Any] | None = None, entries: Any = None
+    ) -> pd.DataFrame:
+        """Every entry that anything speaks against, the most worth an expert's time first.
 
-        ``baselines_agreeing`` names the baselines that would also flip the entry. ``bic_change``
-        is BIC with the entry flipped less BIC with the expert's value, all else being as revised:
-        below zero, it favours the flip.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_persons, n_items)
+        baselines : list of methods, optional
+            By default "gdi", "wald-xpd", "hull" and "mlr-b", or quicker ones above ten attributes.
+            The table's ``attrs["baselines"]`` lists those that were run.
+        entries : optional
+            Further entries to give the evidence for, in any form that `locked` takes.
 
-        `baselines` are methods, by default "gdi", "wald-xpd", "hull" and "mlr-b", or quicker ones
-        above ten attributes. The table's ``attrs["baselines"]`` lists those that were run.
+        Returns
+        -------
+        DataFrame
+            The columns of `changes_`; the ``reason`` for listing the entry; the baselines that
+            would flip it; and the flip's ``bic_change`` (below zero favours it) and
+            ``held_out_gain`` in log-likelihood (above zero favours it), all else being as revised.
         """
-        return review_sheet(self._prepare(X), self._revision(), Refits(self.model_, X), baselines)
+        test = self._prepare(X)
+        asked = align_locks(entries, test.q)
+        return review_sheet(test, self._revision(), Refits(test, self.model_), baselines, asked)
 
     def compare(self, X: Table, *, administered: Table | None = None) -> pd.DataFrame:
         """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
@@ -133,12 +183,26 @@ class QMatrixReviser(BaseEstimator):
         return mesa_table(self._prepare(X), self.model_.q_.entries)
 
     def support(self, X: Table, wrong: float = 0.1, n_tests: int = 10) -> pd.Series:
-        """Can these data support a revision? Try the method on tests simulated from the fit.
+        """Can these data support a revision? Plant mistakes, and see how many the method finds.
 
-        The tests have the revised Q-matrix as their truth, and the size and gaps of X. Each is
-        revised twice: from the truth, and with the share `wrong` of its entries flipped.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_persons, n_items)
+        wrong : float
+            The share of the revised Q-matrix's entries to make wrong, by misjudged items and flips.
+        n_tests : int
+            The number of trials.
+
+        Returns
+        -------
+        Series
+            From X itself: ``errors_planted``, the ``share_of_errors_found``, the
+            ``false_changes_among_errors``, and the share of entries right before and after
+            (``qrr_before``, ``qrr_after``). From answers simulated under the revised Q-matrix:
+            the ``false_changes`` to a Q-matrix that is right.
         """
-        return simulate_support(self._prepare(X), self._revision().q, self.method, wrong, n_tests)
+        test, revised = self._prepare(X), self._revision().q
+        return estimate_support(test, revised, self.method, wrong, n_tests)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -146,6 +210,8 @@ class QMatrixReviser(BaseEstimator):
         return tags
 
     def _fit_model(self, q: QMatrix, X: Table, administered: Table | None) -> GDINA:
+        if self.model is not None:
+            return clone(self.model).set_params(q=q).fit(X, administered=administered)
         model = GDINA(q, random_state=self.random_state)
         n_item_parameters = (2 ** q.entries.sum(axis=1)).sum()
         if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES and n_item_parameters > len(X):
@@ -157,7 +223,6 @@ class QMatrixReviser(BaseEstimator):
         return PreparedTest(X, self.q_, self.locked, self.random_state, self.n_jobs)
 
     def _revision(self) -> Revision:
-        probabilities = self.probabilities_
-        return Revision(
-            self.model_.q_.entries, None if probabilities is None else np.asarray(probabilities)
-        )
+        evidence = self.probabilities_, self.log_bayes_factors_
+        arrays = (None if table is None else np.asarray(table) for table in evidence)
+        return Revision(self.model_.q_.entries, *arrays)

@@ -1,4 +1,4 @@
-"""Can these data support a revision? Simulations from the user's own fit answer that."""
+"""Can these data support a revision? Mistakes planted in the user's own test answer that."""
 
 import warnings
 from functools import partial
@@ -14,33 +14,24 @@ from qml.errors import DataWarning
 from qml.models.gdina import GDINA
 from qml.parallel import fan_out
 from qml.revision.locks import enforce
-from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
-from qml.revision.task import Method, Task
-from qml.simulation.q_matrices import misspecify
+from qml.revision.task import Task
+from qml.simulation.mistakes import spoil_entries
 
 
-def simulate_support(
+def estimate_support(
     test: PreparedTest, revised: Integers, method: Any, wrong: float, n_tests: int
 ) -> pd.Series:
-    """What a method does on tests like this one, as means over `n_tests` of them.
-
-    Returns
-    -------
-    Series
-        ``false_changes``: entries changed in a Q-matrix that was right. With errors planted,
-        ``errors_planted``, the ``share_of_errors_found``, ``false_changes_among_errors``, and the
-        share of entries right before and after (``qrr_before``, ``qrr_after``).
-    """
+    """What a method does on this test, as means over `n_tests` trials; see `QMatrixReviser`."""
     require_number("n_tests", n_tests, Integral, 1)
     require_share("wrong", wrong, highest=0.5)
     model = test.task.candidates(test.arrange(revised)).model
-    trial = partial(_trial, model, test.task, as_method(method), wrong)
+    trial = partial(_trial, model, test.task, method, wrong)
     seeds = np.random.SeedSequence(test.task.seed).spawn(n_tests)
     with warnings.catch_warnings():
         # Whatever is odd about the test was said when it was revised.
         warnings.simplefilter("ignore", DataWarning)
-        counts = list(fan_out(trial, seeds, test.task.n_jobs, prefer="threads", label="Simulating"))
+        counts = list(fan_out(trial, seeds, test.task.n_jobs, prefer="threads", label="Planting"))
     false_changes, planted, found, spoiled = np.mean(counts, axis=0)
     size = model.q_.entries.size
     return pd.Series(
@@ -56,17 +47,18 @@ def simulate_support(
 
 
 def _trial(
-    model: GDINA, task: Task, method: Method, wrong: float, seed: np.random.SeedSequence
+    model: GDINA, task: Task, method: Any, wrong: float, seed: np.random.SeedSequence
 ) -> Floats:
     generator, truth = np.random.default_rng(seed), model.q_.entries
-    responses = np.where(
+    # Only simulated answers have a Q-matrix that is known to be right.
+    simulated = np.where(
         task.scores == MISSING, np.nan, model.sample(len(task.scores), generator)[0]
     )
-    spoiled = truth if truth.shape[1] == 1 else misspecify(truth, wrong, generator, "anywhere")
+    spoiled = truth if truth.shape[1] == 1 else spoil_entries(truth, wrong, generator)
     spoiled = enforce(spoiled, truth, task.locked)
     from_truth, from_spoiled = (
         PreparedTest(responses, q, task.locked, generator).revise(method).q != truth
-        for q in (truth, spoiled)
+        for responses, q in ((simulated, truth), (task.responses, spoiled))
     )
     planted = spoiled != truth
     found, new = planted & ~from_spoiled, ~planted & from_spoiled

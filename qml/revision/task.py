@@ -70,10 +70,13 @@ class Task:
 
 
 class Revision(NamedTuple):
-    """A suggested Q-matrix and, if the method has them, the chances that its entries are 1."""
+    """A suggested Q-matrix and, if the method has it, the evidence on each entry."""
 
     q: Integers
     probabilities: Floats | None = None
+    """That each entry is 1."""
+    log_bayes_factors: Floats | None = None
+    """How far the answers alone speak against what the expert wrote."""
 
 
 class Method(BaseEstimator, ABC):

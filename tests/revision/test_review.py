@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import qml
 from qml.errors import LimitError
@@ -56,31 +57,86 @@ def test_changes_come_surest_first_with_their_pvaf(reviser):
 
 def test_the_review_agrees_with_separate_fits_and_revisions(reviser):
     sheet = reviser.review(X)
-    assert len(sheet) == 5 and sheet.attrs["baselines"] == list(BASELINES)
+    assert sheet["reason"].tolist()[:4] == ["probably wrong"] * 4
+    assert sheet.attrs["baselines"] == list(BASELINES)
     flips = {name: qml.QMatrixReviser(Q, name).fit(X).q_matrix_ != Q for name in BASELINES}
     for row in sheet.itertuples():
         entry = row.item, row.attribute
         assert row.baselines_agreeing == ", ".join(n for n in BASELINES if flips[n].loc[entry])
         flipped, kept = reviser.q_matrix_.copy(), reviser.q_matrix_.copy()
         flipped.loc[entry], kept.loc[entry] = 1 - row.expert, row.expert
-        if not kept.loc[row.item].any():
+        if "instead of" in row.advice:
             kept.loc[row.item] = Q.loc[row.item]
-        expected = bic(flipped) - bic(kept) if flipped.loc[row.item].any() else np.nan
-        assert row.bic_change == pytest.approx(expected, abs=0.5, nan_ok=True)
+        assert row.bic_change == pytest.approx(bic(flipped) - bic(kept), abs=0.5)
 
 
-def test_an_attribute_that_replaced_another_is_judged_as_one_change():
+def test_a_doubtful_entry_has_the_pvaf_of_the_row_with_it_flipped(reviser):
+    pvaf = qml.candidate_features(qml.GDINA(Q, missing="ignore", n_init=1).fit(X), X)["pvaf"]
+    row = reviser.q_matrix_.loc["Item15"].copy()
+    row["A3"] ^= 1
+    expected = pvaf["Item15", "".join(map(str, row))]
+    assert reviser.doubtful_["pvaf_after"].item() == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_swap_is_one_piece_of_advice_with_one_change_in_bic():
     expert = TEST.true_q_matrix.copy()
     expert.loc["Item1"] = 0, 1, 0
     method = Believes(PreparedTest(X, expert), TEST.true_q_matrix)
-    sheet = qml.QMatrixReviser(expert, method).fit(X).review(X, [])
-    change = sheet.set_index("attribute").loc["A1", "bic_change"]
-    assert change == pytest.approx(bic(TEST.true_q_matrix) - bic(expert), abs=0.5)
+    swap = qml.QMatrixReviser(expert, method).fit(X).review(X, []).head(2)
+    assert swap["advice"].tolist() == ["Item1 needs A1 instead of A2"] * 2
+    expected = bic(TEST.true_q_matrix) - bic(expert)
+    assert swap["bic_change"].tolist() == pytest.approx([expected] * 2, abs=0.5)
 
 
-def test_a_review_of_no_changes_is_empty_with_the_same_columns(reviser):
-    sheet = qml.QMatrixReviser(Q, KeepsEverything()).fit(X).review(X, "gdi")
-    assert sheet.empty and sheet.columns.equals(reviser.review(X, []).columns)
+def test_the_sheet_lists_what_the_fit_disputes_although_the_method_changed_nothing(reviser):
+    sheet = qml.QMatrixReviser(Q, KeepsEverything()).fit(X).review(X, [])
+    assert set(sheet["reason"]) == {"fits better otherwise"}
+    assert sheet.columns.equals(reviser.review(X, []).columns)
+    listed, least = set(zip(sheet["item"], sheet["attribute"], strict=True)), bic(Q) - 1
+    for entry in Q.stack().index:
+        flipped = Q.copy()
+        flipped.loc[entry] ^= 1
+        assert entry in listed or not flipped.loc[entry[0]].any() or bic(flipped) > least
+
+
+def test_the_held_out_gain_is_that_of_cross_validation():
+    test = qml.simulate(n_attributes=3, n_items=15, n_persons=3000, identities=2, wrong=0.03)
+    answers, expert, truth = test.responses, test.q_matrix, test.true_q_matrix
+    before, after = (cross_val_score(qml.GDINA(q), answers).mean() for q in (expert, truth))
+    reviser = qml.QMatrixReviser(expert, Believes(PreparedTest(answers, expert), truth)).fit(
+        answers
+    )
+    gain, error = reviser.review(answers, []).loc[0, ["held_out_gain", "held_out_gain_error"]]
+    assert gain == pytest.approx(3000 * (after - before), abs=error)
+    assert reviser.compare(answers).loc["held_out_gain", "revised"] == pytest.approx(gain, abs=1)
+
+
+def test_entries_that_are_asked_for_get_the_same_evidence():
+    truth = TEST.true_q_matrix
+    sheet = qml.QMatrixReviser(truth, None).fit(X).review(X, [], [("Item1", "A1"), ("Item2", "A3")])
+    asked = sheet.query("reason == 'asked for'").set_index("item")
+    assert asked.loc["Item1", "advice"] == "Item1 needs A2 instead of A1"
+    assert asked.loc["Item2", "advice"] == "Item2 also needs A3"
+    assert (asked["bic_change"] > 0).all() and asked["held_out_gain"].notna().all()
+
+
+@pytest.mark.parametrize(("name", "item"), [("probability", 10), ("fractions", 7)])
+def test_items_that_the_literature_disputes_are_on_the_sheet(dataset, name, item):
+    answers, q = dataset(name)
+    assert q.index[item] in qml.QMatrixReviser(q).fit(answers).review(answers)["item"].tolist()
+
+
+def test_the_sheet_of_ecpe_opens_with_what_every_method_disputes(dataset):
+    answers, q = dataset("ecpe")
+    first = qml.QMatrixReviser(q).fit(answers).review(answers)["advice"].head(5)
+    assert {"E9 also needs morphosyntactic", "E13 also needs lexical"} <= set(first)
+
+
+def test_a_grid_search_compares_the_experts_matrix_with_the_revised_one():
+    reviser = qml.QMatrixReviser(Q, model=qml.GDINA(None, n_init=1))
+    grid = {"method": [None, "wald-ic"], "model__item_model": ["dina", "gdina"]}
+    best = GridSearchCV(reviser, grid, cv=2).fit(X).best_estimator_
+    assert best.method == "wald-ic" and set(best.model_.item_models_) == {"gdina"}
 
 
 def test_many_attributes_are_reviewed_by_baselines_that_share_one_fit():
@@ -91,7 +147,7 @@ def test_many_attributes_are_reviewed_by_baselines_that_share_one_fit():
     reviser = qml.QMatrixReviser(test.q_matrix, method).fit(test.responses)
     sheet = reviser.review(test.responses)
     assert sheet.attrs["baselines"] == list(QUICK_BASELINES)
-    assert np.isfinite(sheet["bic_change"]).tolist() == [True]
+    assert sheet["reason"][0] == "probably wrong" and np.isfinite(sheet["bic_change"][0])
     with pytest.raises(LimitError):
         reviser.review(test.responses, ["hull"])
 

@@ -81,7 +81,7 @@ def _score(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict
 
 def _recovery(examples: Sequence[Example], revisions: list[Revision]) -> dict[str, Any]:
     rates = pd.DataFrame(
-        [q_recovery(at.truth, at.q, q) for at, (q, _) in zip(examples, revisions, strict=True)],
+        [q_recovery(at.truth, at.q, q) for at, (q, *_) in zip(examples, revisions, strict=True)],
         [example.test.block for example in examples],
     )
     by_block = rates["qrr"].groupby(level=0, sort=False).mean()

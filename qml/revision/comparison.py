@@ -1,0 +1,66 @@
+"""The expert's Q-matrix and the revised one, side by side."""
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Integers, Table
+from qml.diagnostics.fit import fit_statistics
+from qml.models.gdina import GDINA
+from qml.profiles import all_profiles, profile_index, profile_labels
+from qml.revision.prepared import PreparedTest
+from qml.revision.refits import Refits, total_gain
+from qml.revision.search import best_by_size
+
+
+def compare_fits(
+    expert: GDINA, revised: GDINA, X: Table, administered: Table | None = None
+) -> pd.DataFrame:
+    """Fit statistics side by side, and how much differs from the expert's."""
+    models = {"expert": expert, "revised": revised}
+    table = pd.DataFrame(
+        {
+            name: fit_statistics(model, X, administered=administered)
+            for name, model in models.items()
+        }
+    )
+    before, after = (
+        np.asarray(model.predict(X, administered=administered)) for model in models.values()
+    )
+    table.loc["entries_changed"] = 0, (expert.q_.entries != revised.q_.entries).sum()
+    # A person without answers has NaN in both, which is no difference.
+    table.loc["persons_diagnosed_differently"] = 0, (np.abs(before - after) == 1).any(axis=1).sum()
+    gain, error = _held_out_gain(expert, revised, X)
+    table.loc["held_out_gain"], table.loc["held_out_gain_error"] = (0, gain), (0, error)
+    return table
+
+
+def _held_out_gain(expert: GDINA, revised: GDINA, X: Table) -> tuple[float, float]:
+    if np.array_equal(expert.q_.entries, revised.q_.entries):
+        return 0, 0
+    test = PreparedTest(X, expert.q_)
+    before, after = (Refits(test, model).held_out(model.q_.entries) for model in (expert, revised))
+    return total_gain(after - before)
+
+
+def mesa_table(test: PreparedTest, revised: Integers) -> pd.DataFrame:
+    """Each item's best q-vector of each size, with the expert's and the revised one, by PVAF."""
+    vectors, pvaf = all_profiles(revised.shape[1])[1:], test.every_pvaf()
+    best, _ = best_by_size(pvaf, vectors, np.ones(pvaf.shape, bool))
+    marks = {
+        "best": best,
+        "expert": profile_index(test.q.entries)[:, None] - 1,
+        "revised": profile_index(revised)[:, None] - 1,
+    }
+    listed = np.zeros(pvaf.shape, bool)
+    np.put_along_axis(listed, np.hstack(list(marks.values())), True, axis=1)
+    items, places = np.nonzero(listed & ~np.isnan(pvaf))
+    table = pd.DataFrame(
+        {
+            "item": test.q.items[items],
+            "q_vector": profile_labels(vectors[places]),
+            "n_attributes": vectors[places].sum(axis=1),
+            "pvaf": pvaf[items, places],
+            **{name: (marks[name][items] == places[:, None]).any(axis=1) for name in marks},
+        }
+    )
+    return table.iloc[np.lexsort((table["pvaf"], items))].reset_index(drop=True)
