@@ -104,7 +104,12 @@ SCHEMAS: dict[str, Schema] = {
         migrations=[_one_point_each],
     ),
     "QMatrixReviser": Schema(
-        _ESTIMATOR | _same("q_matrix_", "probabilities_", "changes_", "doubtful_", "model_")
+        _ESTIMATOR
+        | _same("q_matrix_", "probabilities_", "changes_", "doubtful_", "model_")
+        | _same("log_bayes_factors_"),
+        migrations=[
+            lambda fields: fields | {"log_bayes_factors_": None} if "q_" in fields else fields
+        ],
     ),
     "EntryForest": Schema(_same("forest", "trust", "ranges", "feature_version")),
 }

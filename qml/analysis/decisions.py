@@ -15,12 +15,15 @@ from qml.data.q_matrix import validate_q_matrix
 from qml.data.raw_table import find_table
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.revision.entries import advice
+from qml.revision.review import REASONS
 
 Decisions = dict[tuple[Any, Any], bool]
 """For each (item, attribute), whether the expert's entry is to be flipped."""
 
 COLUMNS = ["item", "attribute", "change", "accept"]
 _CHANGES = ("add", "remove")  # of an entry that is 0, and of one that is 1
+_STATUSES = dict(zip(REASONS, ("proposed", "doubtful", "fits better", "yours"), strict=True))
 _ENTRY = "entry"
 # What a spreadsheet makes of a name such as 1-2, and the names that it does not save as typed.
 _DATE = re.compile(r"\d{1,4}([-/.:月年]\w{1,4}){1,2}日?( 0?0:00(:00)?)?|[a-z]{3}[- ]\d+|\d{5}")
@@ -40,22 +43,26 @@ def review_form(
 ) -> pd.DataFrame:
     """`QMatrixReviser.review` with a column ``accept``, and any further entries decided on."""
     if evidence is None:
-        evidence = pd.DataFrame(columns=["item", "attribute", "expert", "revised", "probability"])
+        evidence = pd.DataFrame(columns=["item", "attribute", "reason", "probability", "advice"])
     listed = list(zip(evidence["item"], evidence["attribute"], strict=True))
-    proposed = dict(zip(listed, evidence["expert"] != evidence["revised"], strict=True))
-    decisions = proposed if decisions is None else decisions
-    own = [entry for entry, flip in decisions.items() if flip and entry not in proposed]
+    status = dict(zip(listed, evidence["reason"].map(_STATUSES), strict=True))
+    if decisions is None:
+        decisions = {entry: status[entry] == "proposed" for entry in listed}
+    own = [entry for entry, flip in decisions.items() if flip and entry not in status]
     rows = [
         (
             *entry,
             _CHANGES[q.loc[entry]],
             "yes" if decisions.get(entry) else "no",
-            "yours" if entry in own else "proposed" if proposed[entry] else "doubtful",
+            status.get(entry, "yours"),
         )
         for entry in listed + own
     ]
     form = pd.DataFrame(rows, columns=[*COLUMNS, "status"])
-    form = form.join(evidence.drop(columns=["item", "attribute", "expert", "revised"]))
+    form = form.join(evidence.drop(columns=[*form, "expert", "revised", "reason"], errors="ignore"))
+    for place, (item, attribute) in enumerate(own, len(listed)):
+        row = q.loc[item].to_numpy()
+        form.loc[place, "advice"] = advice(item, q.columns, row, row ^ (q.columns == attribute))
     if any(_ALTERED.fullmatch(name) for axis in q.axes for name in name_keys(axis)):
         # A spreadsheet saves 1.10 as 1.1, but leaves this text as it is.
         form[_ENTRY] = [_entry_text(*entry) for entry in listed + own]

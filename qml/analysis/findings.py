@@ -1,11 +1,10 @@
 """The results of an analysis in plain sentences."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from qml.data.names import listing
+from qml.analysis.q_findings import revision_findings, signal_finding
+from qml.analysis.sentences import Finding, counted, names
 from qml.diagnostics.tables import LOW_AGREEMENT
 
 if TYPE_CHECKING:
@@ -13,20 +12,7 @@ if TYPE_CHECKING:
 
 GOOD_FIT, ACCEPTABLE_FIT = 0.05, 0.08  # for both SRMSR and RMSEA2
 LOW_ACCURACY = 0.8
-_MOST_NAMES = 6
 _MANY_SENSITIVE = 0.1
-
-
-class Finding(NamedTuple):
-    """One result. `level` is "good", "note" or "warning"; `topic` is a section of the report."""
-
-    level: str
-    topic: str
-    headline: str
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.headline} {self.detail}".strip()
 
 
 def find(analysis: "Analysis") -> Iterator[Finding]:
@@ -34,65 +20,16 @@ def find(analysis: "Analysis") -> Iterator[Finding]:
     if not analysis.model.converged_:
         detail = "The estimates may still move. Run again with a higher max_iter (--max-iter)."
         yield Finding("warning", "fit", "The fit did not converge.", detail)
-    for part in (_revision, _q_checks, _fit, _items, _mastery, _accuracy, _gaps, _cleaning):
+    if len(analysis.model.q_.attributes) > 1:
+        yield signal_finding(analysis.revised.signal)
+    yield from revision_findings(analysis)
+    for part in (_q_checks, _fit, _items, _mastery, _accuracy, _gaps, _cleaning):
         yield from part(analysis)
-
-
-def counted(number: float, noun: str) -> str:
-    """A number with its noun, such as "1 item" or "2,000 persons"."""
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
-
-
-def _names(names: Iterable[Any]) -> str:
-    return listing(names, _MOST_NAMES, quote=False)
-
-
-def _revision(analysis: "Analysis") -> Iterator[Finding]:
-    revised, settings = analysis.revised, analysis.record["settings"]
-    sheet, size = revised.review_sheet, revised.q_matrix.size
-    made, statuses = sheet[sheet["accept"] == "yes"], sheet["status"].value_counts()
-    changes = _names(
-        f"{row.item} {'also needs' if row.change == 'add' else 'does not need'} {row.attribute}"
-        for row in made.itertuples()
-    )
-    details = [f"{changes}."] if len(made) else []
-    if settings["reviewed"]:
-        headline = f"Your review changes {len(made):,} of the Q-matrix's {size:,} entries."
-        details.append(f"qml proposed {counted(statuses.get('proposed', 0), 'change')}.")
-    elif settings["method"] is None:
-        headline = "The Q-matrix was used as given, with no revision."
-    elif len(revised.q_matrix.columns) == 1:
-        headline = "With one attribute, there is nothing to revise."
-    elif len(made):
-        headline = f"The answers contradict {len(made):,} of the Q-matrix's {size:,} entries."
-        used = "the expert's Q-matrix, as asked" if settings["keep_q"] else "these changes"
-        details.append(f"The diagnosis uses {used}.")
-    else:
-        headline = "The answers give no clear reason to change the Q-matrix."
-    if doubtful := statuses.get("doubtful", 0):
-        details.append(f"The review sheet lists {doubtful:,} more as doubtful.")
-    yield Finding("note" if len(made) else "good", "q-matrix", headline, " ".join(details))
-    if len(made):
-        yield _effect_of_changes(revised.comparison)
-
-
-def _effect_of_changes(comparison: pd.DataFrame) -> Finding:
-    before, after = comparison.loc["bic"]
-    moved = comparison.loc["persons_diagnosed_differently", "revised"]
-    detail = (
-        f"BIC goes from {before:,.0f} to {after:,.0f} (lower is better). The changes alter the "
-        f"diagnosis of {counted(moved, 'person')} "
-        f"({moved / comparison.loc['n_persons', 'revised']:.0%})."
-    )
-    if after < before:
-        return Finding("good", "fit", "The revised Q-matrix fits better.", detail)
-    detail += " Accept only the changes that make sense for the item."
-    return Finding("warning", "fit", "By BIC, the revised Q-matrix fits no better.", detail)
 
 
 def _q_checks(analysis: "Analysis") -> Iterator[Finding]:
     checks = analysis.q_checks
-    used = "expert" if analysis.record["settings"]["keep_q"] else checks["q_matrix"].iloc[-1]
+    used = analysis.revised.used
     applies = (checks["q_matrix"] == used) | (checks["check"] == "rater agreement")
     faults = checks[applies & (checks["status"] == "warning")]
     # The diagnosis is by G-DINA, unless the user chose these models.
@@ -130,7 +67,7 @@ def _items(analysis: "Analysis") -> Iterator[Finding]:
         yield Finding("good", "items", "No item is flagged.")
         return
     detail = " ".join(
-        f"{flag.capitalize()}: {_names(items.index)}." for flag, items in by_flag.groupby(by_flag)
+        f"{flag.capitalize()}: {names(items.index)}." for flag, items in by_flag.groupby(by_flag)
     )
     headline = f"A second look is due for {(flags != '').sum():,} of {counted(len(flags), 'item')}."
     yield Finding("note", "items", headline, detail)
@@ -158,7 +95,7 @@ def _accuracy(analysis: "Analysis") -> Iterator[Finding]:
         f"Under {LOW_ACCURACY:.0%}, so read with care": attributes.index[accuracy < LOW_ACCURACY],
         "Unstable over resamples, so for reference only": attributes.index[unstable],
     }
-    details = [f"{words}: {_names(names)}." for words, names in doubts.items() if len(names)]
+    details = [f"{words}: {names(each)}." for words, each in doubts.items() if len(each)]
     if (analysis.cleaned.log["gate"] == "sample size").any():
         details.append("With so few persons, these figures are probably too high.")
     yield Finding("warning" if details else "good", "attributes", headline, " ".join(details))
@@ -190,7 +127,7 @@ def _cleaning(analysis: "Analysis") -> Iterator[Finding]:
     aside = log[log["action"] == "set aside"]
     for subject in ("item", "attribute"):
         if len(rows := aside[aside["subject"] == subject]):
-            headline = f"Cleaning set aside {counted(len(rows), subject)}: {_names(rows['name'])}."
+            headline = f"Cleaning set aside {counted(len(rows), subject)}: {names(rows['name'])}."
             detail = " ".join(rows["reason"].unique())
             yield Finding("warning", "cleaning", headline, detail)
     if n_aside:
@@ -199,9 +136,9 @@ def _cleaning(analysis: "Analysis") -> Iterator[Finding]:
         yield Finding("note", "cleaning", headline, detail)
     for gate, rows in log[log["action"] == "warning"].groupby("gate", sort=False):
         first = rows.iloc[0]
-        names = f": {_names(rows['name'].unique())}" if first["subject"] != "test" else ""
+        which = f": {names(rows['name'].unique())}" if first["subject"] != "test" else ""
         detail = f"{first['reason']} {first['remedy']}" if len(rows) == 1 else first["remedy"]
-        yield Finding("warning", "cleaning", f"Check the {gate}{names}.", detail)
+        yield Finding("warning", "cleaning", f"Check the {gate}{which}.", detail)
     for text in analysis.warnings:
         if "nothing to revise" not in text:  # said above
             yield Finding("warning", "cleaning", "Take note:", text)

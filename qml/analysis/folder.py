@@ -14,6 +14,8 @@ TABLES = (
     "review_sheet",
     "revised_q_matrix",
     "q_matrix_probabilities",
+    "q_matrix_verdicts",
+    "q_matrix_signal",
     "fit_comparison",
     "mastery",
     "items",

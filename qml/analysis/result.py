@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from qml.analysis.findings import Finding, find
+from qml.analysis.findings import find
 from qml.analysis.folder import FILES, MODEL, REPORT, REVIEW_SHEET, TABLES, WORKBOOK, Folder
 from qml.analysis.gap_tables import Gaps
 from qml.analysis.model_tables import profile_table
 from qml.analysis.record import announce
+from qml.analysis.sentences import Finding
 from qml.data.cleaning import Cleaned
 from qml.data.writing import write_table, write_workbook
 from qml.files import FilePath
@@ -31,10 +32,15 @@ class Revised:
     expert_q_matrix, q_matrix : DataFrame (item × attribute)
         Before and after the accepted changes. Both have every item, set aside or not.
     review_sheet : DataFrame
-        Each proposed change and doubtful entry, its evidence, and whether to ``accept`` it.
+        Each entry that anything speaks against, its evidence, and whether to ``accept`` a change.
     comparison : DataFrame
-        Fit statistics under the ``expert``'s and the ``revised`` Q-matrix.
-    probabilities, mesa, support : DataFrame, DataFrame and Series, or None
+        Fit statistics under the ``expert``'s and the ``revised`` Q-matrix. Where the changes
+        were withheld, ``revised`` is the Q-matrix with them.
+    used : {"expert", "revised"}
+        Which of these two the diagnosis uses.
+    signal : DataFrame
+        `q_matrix_signal` of the expert's Q-matrix.
+    probabilities, verdicts, mesa, support : three DataFrames and a Series, or None
         As from `QMatrixReviser`.
     """
 
@@ -42,7 +48,10 @@ class Revised:
     q_matrix: pd.DataFrame
     review_sheet: pd.DataFrame
     comparison: pd.DataFrame
+    used: str
+    signal: pd.DataFrame
     probabilities: pd.DataFrame | None = None
+    verdicts: pd.DataFrame | None = None
     mesa: pd.DataFrame | None = None
     support: pd.Series | None = None
 
@@ -94,19 +103,18 @@ class Analysis:
     @property
     def fit(self) -> pd.Series:
         """The fit statistics of `model`."""
-        return self.revised.comparison["expert" if self.record["settings"]["keep_q"] else "revised"]
+        return self.revised.comparison[self.revised.used]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `write` writes, by name. One that does not apply has no rows."""
         revised, persons = self.revised, self.mastery.index.names
-        probabilities = revised.probabilities
-        probabilities = revised.q_matrix[:0] if probabilities is None else probabilities
+        by_entry = revised.q_matrix, revised.probabilities, revised.verdicts
         sensitivity = self.gaps.sensitivity
         tables = (
             revised.review_sheet,
-            revised.q_matrix.rename_axis("item"),
-            probabilities.rename_axis("item"),
+            *((by_entry[0][:0] if at is None else at).rename_axis("item") for at in by_entry),
+            revised.signal,
             revised.comparison.rename_axis("statistic"),
             self.mastery,
             self.items,

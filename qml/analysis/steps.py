@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from qml.analysis.decisions import accepted, apply_decisions, read_decisions, review_form
+from qml.analysis.decisions import Decisions, accepted, apply_decisions, read_decisions, review_form
 from qml.analysis.gap_tables import describe_gaps
 from qml.analysis.labels import labelled
 from qml.analysis.model_tables import item_and_parameter_tables, mastery_table
@@ -29,10 +29,11 @@ from qml.errors import InputError
 from qml.files import FilePath
 from qml.models.gdina import GDINA
 from qml.models.options import read_item_models
+from qml.revision.comparison import compare_fits
 from qml.revision.locks import align_locks
 from qml.revision.methods import as_method
-from qml.revision.comparison import compare_fits
 from qml.revision.reviser import QMatrixReviser
+from qml.revision.signal import q_matrix_signal
 
 _CLEANING = set(Cleaner(None).get_params()) - {"q", "max_score"}
 _FEW_PROFILES = 8
@@ -65,6 +66,7 @@ def analyze(
         As for `QMatrixReviser`. ``method=None`` skips the revision.
     keep_q : bool
         Diagnose under the expert's Q-matrix. Changes are still proposed and compared.
+        Without this or `review`, they are made if they predict held-out persons no worse.
     review : DataFrame or path, optional
         An edited review sheet. Just the changes with "yes" under ``accept`` are made.
     second_rater : optional
@@ -106,23 +108,28 @@ def analyze(
 
         announce("Fitting the expert's Q-matrix")
         expert = _fit(_estimator(cleaned, fitting, seed), cleaned)
-        evidence = _revise(reviser, cleaned, support)
+        evidence = _revise(reviser, cleaned, decisions, support)
         form = review_form(evidence.pop("sheet", None), whole_q, decisions)
         revised_q = apply_decisions(cleaned.q_matrix, accepted(form))
         refitted = expert
         if not revised_q.equals(cleaned.q_matrix):
             announce("Fitting the revised Q-matrix")
             refitted = _fit(clone(expert).set_params(q=revised_q), cleaned)
+        comparison = compare_fits(expert, refitted, *cleaned.in_fit())
+        if review is None and not keep_q and comparison.loc["held_out_gain", "revised"] < 0:
+            form["accept"], refitted = "no", expert
+        model = expert if keep_q else refitted
         revised = Revised(
             expert_q_matrix=whole_q,
             q_matrix=apply_decisions(whole_q, accepted(form)),
             review_sheet=form,
-            comparison=compare_fits(expert, refitted, *cleaned.in_fit()),
+            comparison=comparison,
+            used="expert" if model is expert else "revised",
+            signal=q_matrix_signal(cleaned.in_fit()[0], cleaned.q_matrix, random_state=seed),
             **evidence,
         )
 
         announce("Diagnosing")
-        model = expert if keep_q else refitted
         tables = _diagnose(model, cleaned, n_resamples, seed, n_jobs)
         model.cleaner_ = cleaned.cleaner.for_next_cohort()
 
@@ -170,18 +177,23 @@ def _fit(model: GDINA, cleaned: Cleaned) -> GDINA:
     return model.fit(X, administered=given)
 
 
-def _revise(reviser: QMatrixReviser | None, cleaned: Cleaned, support: bool) -> dict[str, Any]:
+def _revise(
+    reviser: QMatrixReviser | None, cleaned: Cleaned, decisions: Decisions | None, support: bool
+) -> dict[str, Any]:
     """Fit the reviser, and gather its evidence."""
     if reviser is None:
         return {}
     announce("Revising the Q-matrix")
     X, given = cleaned.in_fit()
+    asked = pd.Series(decisions).unstack() if decisions else pd.DataFrame()
+    asked = asked.reindex_like(cleaned.q_matrix).eq(True)
     # These make many trial fits, whose trouble to converge says nothing about the diagnosis.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         reviser.fit(X, administered=given)
         return {
-            "sheet": reviser.review(X),
+            "sheet": reviser.review(X, entries=asked),
             "probabilities": reviser.probabilities_,
+            "verdicts": reviser.verdicts_,
             "mesa": reviser.mesa(X),
             "support": reviser.support(X) if support else None,
         }

@@ -67,8 +67,10 @@ def shown(value: object) -> str:
     return repr(text) if isinstance(value, str) else text
 
 
-def listing(values: Iterable[object], most: int = 8, *, quote: bool = True) -> str:
+def listing(
+    values: Iterable[object], most: int = 8, *, quote: bool = True, separator: str = ", "
+) -> str:
     """The first few values, and how many more there are."""
     values = list(values)
-    head = ", ".join(shown(value) if quote else str(value) for value in values[:most])
+    head = separator.join(shown(value) if quote else str(value) for value in values[:most])
     return head if len(values) <= most else f"{head} and {len(values) - most:,} more"

@@ -80,10 +80,12 @@ def _heat_maps(analysis: "Analysis") -> dict[Any, Drawing]:
     drawings: dict[Any, Drawing] = {}
     for start in range(0, len(items), size):
         rows = items[start : start + size]
-        tables = revised.expert_q_matrix, revised.q_matrix, revised.probabilities
-        parts = [None if table is None else table.loc[rows, kept.columns] for table in tables]
+        tables = revised.expert_q_matrix, revised.q_matrix, revised.probabilities, revised.verdicts
+        before, after, probabilities, verdicts = [
+            None if table is None else table.loc[rows, kept.columns] for table in tables
+        ]
         drawings[start] = (
-            partial(plots.plot_q_matrix, *parts),
+            partial(plots.plot_q_matrix, before, after, probabilities, verdicts=verdicts),
             cell * kept.shape[1],
             0.32 * len(rows),
         )

@@ -17,7 +17,7 @@ from qml.errors import InputError
 from qml.models.fitted import as_fitted
 from qml.profiles import all_profiles
 from qml.report.lettering import label, lettering, width
-from qml.revision.entries import DOUBT
+from qml.revision.entries import DISPUTED, DOUBT, SUPPORTED
 
 INK, GREY, PALE, BLUE, ORANGE = "#1d2733", "#8794a3", "#dde3ea", "#28649c", "#e0701a"
 BAND_COLORS = dict(zip(BANDS, ("#eea48f", "#faebc3", "#a3c7e3", BLUE), strict=True))
@@ -25,6 +25,10 @@ MOST_CLASSES = 32
 DOT_ROW = 0.15  # the height of a row of dots, where the plot above it has 1
 
 _HEAT = LinearSegmentedColormap.from_list("needed", ["#f3f6f9", "#a3c7e3", BLUE])
+_VERDICT_MARKS: dict[str, dict[str, Any]] = {
+    SUPPORTED: {"marker": "o", "s": 20, "color": "#2e8b57"},
+    DISPUTED: {"marker": "X", "s": 45, "color": "#c0392b"},
+}
 _MOST_ITEM_LABELS = 40
 _LETTERS_AN_INCH = 14
 
@@ -35,7 +39,11 @@ def percent(chance: float) -> str:
 
 
 def plot_q_matrix(
-    q: Table, revised: Table = None, probabilities: Table = None, ax: Axes | None = None
+    q: Table,
+    revised: Table = None,
+    probabilities: Table = None,
+    ax: Axes | None = None,
+    verdicts: Table = None,
 ) -> Axes:
     """A heat map of a Q-matrix, with its changes outlined and named.
 
@@ -45,6 +53,8 @@ def plot_q_matrix(
         The expert's.
     revised, probabilities : tables like `q`, optional
         A reviser's `q_matrix_` and `probabilities_`. Doubtful entries get a dashed outline.
+    verdicts : table like `q`, optional
+        A reviser's `verdicts_`. A dot marks what the answers support, a cross what they dispute.
     """
     expert = as_q_matrix(q).frame()
     after = _like(expert, expert if revised is None else revised)
@@ -65,6 +75,9 @@ def plot_q_matrix(
             font = {"size": 7, "weight": "bold", "linespacing": 1} if changed else {"size": 8}
             color = "white" if chance > 0.72 else INK
             ax.text(column + 0.5, row + 0.52, text, font, ha="center", va="center", color=color)
+    for verdict, marks in _VERDICT_MARKS.items() if verdicts is not None else ():
+        rows, columns = np.nonzero(_like(expert, np.equal(verdicts, verdict).astype(int)))
+        ax.scatter(columns + 0.13, rows + 0.5, edgecolors="white", linewidths=0.5, **marks)
     room = ax.bbox.width / ax.figure.dpi / expert.shape[1] * _LETTERS_AN_INCH
     fits = max(width(label(name)) for name in expert.columns) <= room
     slant = {} if fits else {"rotation": 35, "ha": "left", "rotation_mode": "anchor"}

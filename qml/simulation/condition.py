@@ -9,8 +9,8 @@ from qml.data.limits import MAX_ATTRIBUTES, MAX_CELLS, MAX_ITEMS, check_limit
 from qml.errors import InputError
 from qml.simulation.items import ITEM_SHAPES, QUALITIES
 from qml.simulation.missing import MECHANISMS
-from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.mistakes import ERROR_RULES
+from qml.simulation.persons import DISTRIBUTIONS
 
 
 def _between(default: float | None, lowest: float, highest: float) -> Any:

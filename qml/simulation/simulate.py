@@ -14,8 +14,8 @@ from qml.errors import InputError
 from qml.simulation.condition import Condition, check_setting
 from qml.simulation.items import Grading, item_chances, item_quality
 from qml.simulation.missing import draw_gaps
-from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.mistakes import misspecify
+from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.q_matrices import random_q_matrix
 
 _NUISANCE_TRAITS = 3

@@ -9,7 +9,7 @@ from qml.errors import InputError
 
 def form_for(items, attributes, item, attribute):
     q = pd.DataFrame(1, items, attributes)
-    entry = {"item": [item], "attribute": [attribute], "expert": [1], "revised": [0]}
+    entry = {"item": [item], "attribute": [attribute], "reason": "probably wrong"}
     return review_form(pd.DataFrame(entry), q, None), q
 
 

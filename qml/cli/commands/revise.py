@@ -58,13 +58,17 @@ def run(
 
     from qml.analysis.decisions import review_form
     from qml.analysis.labels import labelled
+    from qml.analysis.q_findings import signal_finding
     from qml.folder import OwnFiles
     from qml.revision.locks import align_locks
     from qml.revision.reviser import QMatrixReviser
+    from qml.revision.signal import q_matrix_signal
 
     cleaned = labelled(cleaned)
     whole, (X, given) = cleaned.cleaner.q_, cleaned.in_fit()
     locks = whole.frame(align_locks(locks, whole)).reindex_like(cleaned.q_matrix)
+    if cleaned.q_matrix.shape[1] > 1:
+        _tell(str(signal_finding(q_matrix_signal(X, cleaned.q_matrix, random_state=seed))))
     _tell_cleaning(cleaned)
     reviser = QMatrixReviser(cleaned.q_matrix, method, locks, seed, jobs).fit(X, administered=given)
     if probabilities and reviser.probabilities_ is None:
@@ -119,8 +123,10 @@ def _tell_changes(reviser: "QMatrixReviser", n_entries: int) -> None:
 
 
 def _tell_entries(sheet: "DataFrame") -> None:
-    if len(sheet):
-        _tell(sheet.dropna(axis=1, how="all").to_string(index=False, float_format="{:.3f}".format))
+    """One line for each piece of advice, so a swap takes one."""
+    columns = ["advice", "probability", "verdict", "pvaf_before", "pvaf_after"]
+    if len(lines := sheet[columns].drop_duplicates("advice").dropna(axis=1, how="all")):
+        _tell(lines.to_string(index=False, float_format="{:.3f}".format))
 
 
 def _tell_comparison(table: "DataFrame") -> None:
@@ -128,7 +134,8 @@ def _tell_comparison(table: "DataFrame") -> None:
     for name, decimals in (("aic", 1), ("bic", 1), ("srmsr", 3)):
         before, after = (f"{value:,.{decimals}f}" for value in table.loc[name])
         _tell(f"{name.upper()}: {before} under the expert's Q-matrix, {after} under the revised.")
-    moved = table.loc["persons_diagnosed_differently", "revised"]
+    gain, moved = table.loc[["held_out_gain", "persons_diagnosed_differently"], "revised"]
+    _tell(f"Gain in the log-likelihood of held-out persons: {gain:+,.1f}.")
     _tell(f"Persons diagnosed differently: {moved:,.0f}.")
 
 
@@ -139,7 +146,7 @@ def _tell_support(support: "Series") -> None:
     )
     if support["errors_planted"]:
         _tell(
-            f"Of {support['errors_planted']:.1f} planted errors, "
+            f"Of {support['errors_planted']:.1f} errors planted in this test's Q-matrix, "
             f"{support['share_of_errors_found']:.0%} are found, with "
             f"{support['false_changes_among_errors']:.1f} false changes. Entries right: "
             f"{support['qrr_before']:.1%} before, {support['qrr_after']:.1%} after."
