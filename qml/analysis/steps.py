@@ -29,7 +29,7 @@ from qml.errors import InputError
 from qml.files import FilePath
 from qml.models.gdina import GDINA
 from qml.models.options import read_item_models
-from qml.revision.comparison import compare_fits
+from qml.revision.comparison import compare_fits, predicts_worse
 from qml.revision.locks import align_locks
 from qml.revision.methods import as_method
 from qml.revision.reviser import QMatrixReviser
@@ -116,7 +116,7 @@ def analyze(
             announce("Fitting the revised Q-matrix")
             refitted = _fit(clone(expert).set_params(q=revised_q), cleaned)
         comparison = compare_fits(expert, refitted, *cleaned.in_fit())
-        if review is None and not keep_q and comparison.loc["held_out_gain", "revised"] < 0:
+        if review is None and not keep_q and predicts_worse(comparison):
             form["accept"], refitted = "no", expert
         model = expert if keep_q else refitted
         revised = Revised(

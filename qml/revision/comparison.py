@@ -34,6 +34,17 @@ def compare_fits(
     return table
 
 
+def predicts_worse(comparison: pd.DataFrame) -> bool:
+    """Whether the revised Q-matrix of `compare_fits` predicts held-out persons worse.
+
+    Dropping an idle attribute gains less than the noise. So where BIC favours the revision, a loss
+    within one standard error counts as a tie.
+    """
+    gain, error = comparison.loc[["held_out_gain", "held_out_gain_error"], "revised"]
+    before, after = comparison.loc["bic"]
+    return bool(gain < (-error if after < before else 0))
+
+
 def _held_out_gain(expert: GDINA, revised: GDINA, X: Table) -> tuple[float, float]:
     if np.array_equal(expert.q_.entries, revised.q_.entries):
         return 0, 0
