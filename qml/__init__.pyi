@@ -29,6 +29,7 @@ from .diagnostics.tables import person_table as person_table
 from .errors import InputError as InputError
 from .forests.forest import Forest as Forest
 from .imputation.conformity import response_conformity as response_conformity
+from .imputation.held_out import held_out_score as held_out_score
 from .imputation.rfti import RFTIImputer as RFTIImputer
 from .imputation.sensitivity import gap_sensitivity as gap_sensitivity
 from .models.gdina import GDINA as GDINA

@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import cache, partial
+from operator import call
 from typing import Any, Literal, TypeVar
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_objects
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from qml.arguments import require_jobs
@@ -32,10 +34,13 @@ def fan_out(
     A task that draws random numbers carries its own seed, so results never depend on `n_jobs`.
     """
     require_jobs(n_jobs)
-    run = Parallel(
-        n_jobs=n_jobs, prefer=prefer, return_as="generator" if ordered else "generator_unordered"
-    )
-    results = run(delayed(function)(task) for task in tasks)
+    calls = (partial(function, task) for task in tasks)
+    return_as = "generator" if ordered else "generator_unordered"
+    if not get_active_backend(prefer=prefer)[0].supports_return_generator:
+        # "multiprocessing" gives all results at the end, and its own pickle knows no closures.
+        return_as, calls = "list", (wrap_non_picklable_objects(one, False) for one in calls)
+    run = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
+    results = iter(run(delayed(call)(one) for one in calls))
     return progress(results, label, len(tasks)) if label else results
 
 

@@ -49,9 +49,8 @@ class Gaps:
 
 def describe_gaps(model: GDINA, cleaned: Cleaned) -> Gaps:
     """The gaps of labelled, cleaned responses, sorted into kinds as `model` sorts them."""
-    X, given, in_fit = cleaned.responses, cleaned.administered, ~cleaned.set_aside
+    X, data, in_fit = cleaned.responses, cleaned.data, ~cleaned.set_aside
     fitted = model.fitted_
-    data = fitted.match(X, cleaned.sample_weight, given)
     observed = data.observed[in_fit]
     offered = data.presented(fitted.skips.design if fitted.skips else None)[in_fit]
     kinds = {"answered": observed, "skipped": offered & ~observed, "not_given_or_reached": ~offered}

@@ -60,10 +60,9 @@ def profile_table(model: Any) -> pd.DataFrame:
 
 def item_and_parameter_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
     """`item_table`, and every estimate with its interval, from one set of standard errors."""
-    data = model.fitted_.match(cleaned.responses, cleaned.sample_weight, cleaned.administered)
-    found = fullest_parameter_tables(model, data)
+    found = fullest_parameter_tables(model, cleaned.data)
     return {
-        "items": describe_items(model, data, found).rename_axis("item"),
+        "items": describe_items(model, cleaned.data, found).rename_axis("item"),
         "parameters": _parameter_table(model, found),
     }
 

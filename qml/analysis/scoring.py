@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from qml.analysis.labels import labelled
 from qml.analysis.model_tables import mastery_table
 from qml.arrays import Table
 from qml.data.cleaning import Cleaned, Cleaner
-from qml.data.limits import MAX_SCORE
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
-from qml.models.polytomous import PolytomousDINA
+from qml.models.pipelines import flat_steps
 
 
 def diagnose(model: Any, X: Table, *, times: Table = None, **codes: Any) -> pd.DataFrame:
@@ -44,7 +42,7 @@ class Scorer:
     """Whatever was saved, as a `cleaner`, any `imputers`, and the `model` that diagnoses."""
 
     def __init__(self, saved: Any, **codes: Any) -> None:
-        *steps, last = [step for _, step in saved.steps] if isinstance(saved, Pipeline) else [saved]
+        *steps, last = flat_steps(saved) or [saved]
         self.model = getattr(last, "model_", last)
         if not isinstance(self.model, DiagnosisModel) or not hasattr(self.model, "profiles_"):
             raise InputError(
@@ -54,7 +52,7 @@ class Scorer:
         has_cleaner = bool(steps) and isinstance(steps[0], Cleaner)
         cleaner = steps[0] if has_cleaner else getattr(self.model, "cleaner_", None)
         if cleaner is None:
-            top = MAX_SCORE if isinstance(self.model, PolytomousDINA) else 1
+            top = self.model.fitted_.max_score
             cleaner = Cleaner(self.model.q_, max_score=top).keep_everything()
         self.cleaner, self.imputers = cleaner.with_codes(**codes), steps[has_cleaner:]
 

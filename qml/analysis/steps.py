@@ -173,8 +173,7 @@ def _estimator(cleaned: Cleaned, fitting: dict[str, Any], seed: int) -> GDINA:
 
 
 def _fit(model: GDINA, cleaned: Cleaned) -> GDINA:
-    X, given = cleaned.in_fit()
-    return model.fit(X, administered=given)
+    return model.fit(cleaned.data)
 
 
 def _revise(

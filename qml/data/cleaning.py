@@ -4,6 +4,7 @@ import copy
 import os
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ from qml.data.log import Log
 from qml.data.q_checks import check_q_matrix
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.recorded import Recorded, score_recorded, with_items
+from qml.data.response_data import ResponseData, match_responses, name_items, record_features
 from qml.data.responses import as_responses
 from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
@@ -70,6 +72,19 @@ class Cleaned:
     def sample_weight(self) -> Floats:
         """For `fit`: 0 for a person who is set aside, else 1."""
         return (~self.set_aside).astype(np.float64)
+
+    @cached_property
+    def data(self) -> ResponseData:
+        """All of this as one object, which any estimator or diagnostic takes in the place of X."""
+        X, booklets = self.responses, self.cleaner.booklets_[:, self.cleaner.kept_items_]
+        q = name_items(validate_q_matrix(self.q_matrix), X)
+        data = match_responses(X, q, None, self.administered, max_score=self.cleaner.max_score)
+        return replace(
+            data,
+            weights=self.sample_weight if self.set_aside.any() else None,
+            person_columns=self.person_columns,
+            booklets=booklets[booklets.any(axis=1)],
+        )
 
     def in_fit(self) -> tuple[Table, Table]:
         """`responses` and `administered`, without the persons set aside."""
@@ -271,6 +286,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         item_gates.sample_size(len(scores), int(measured.sum()), log)
         self.q_matrix_ = _part(q, kept, measured)
         self.log_ = log.frame()
+        record_features(self, X)
         return recorded, set_aside, self.log_
 
     def _check_options(self, times: Table) -> None:

@@ -69,7 +69,7 @@ class ResponseData(Responses):
         """Each row's weight, or 1; but 0 for a row with no answers."""
         return self.answered * (1.0 if self.weights is None else self.weights)
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The total weight of the persons who answered anything."""
         return float(self.frequencies.sum())

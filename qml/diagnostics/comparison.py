@@ -118,7 +118,7 @@ def _obstacle(model: FittedModel, fit: dict[str, Any]) -> str:
     if model.has_prior:
         return "was estimated with priors"
     if model.skips:
-        return "was fitted to the gaps too: use missing='ignore'"
+        return "was fitted to the skips too: use missing='ignore'"
     if not np.isclose(model.log_likelihood, fit["log_likelihood"], rtol=1e-9, atol=_SLACK):
         return "was fitted to other data or weights"
     return ""

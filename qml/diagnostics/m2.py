@@ -4,10 +4,10 @@ With more than two scores an item, this is the ordinal form of Cai and Hansen (2
 """
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, special
 
 from qml.arrays import Floats
-from qml.diagnostics.moments import Moments, under_informative_gaps, under_random_gaps
+from qml.diagnostics.moments import Moments, under_informative_skips, under_random_missingness
 from qml.diagnostics.pairs import PairSums
 from qml.diagnostics.sample import Sample, Undefined
 from qml.errors import LimitError
@@ -20,7 +20,7 @@ _RANK_TOLERANCE = 1e-11
 def m2_statistic(sample: Sample, sums: PairSums) -> tuple[float, int]:
     """M2 and its degrees of freedom, or `Undefined`."""
     moments = Moments(sample, sums)
-    sampling = under_informative_gaps if sample.has_informative_gaps else under_random_gaps
+    sampling = under_informative_skips if sample.has_informative_skips else under_random_missingness
     shares, covariance = sampling(moments, sample)
     expected = np.einsum("mc,mc->m", shares, moments.by_class)
     derivatives = _derivatives(moments, sample.model, shares, expected)
@@ -40,11 +40,7 @@ def rmsea_interval(statistic: float, df: int, n_persons: float) -> tuple[float, 
     def bound(percentile: float) -> float:
         if special.chdtr(df, statistic) <= percentile:
             return 0.0
-        noncentrality = optimize.brentq(
-            lambda value: special.chndtr(statistic, df, value) - percentile,
-            0,
-            (np.sqrt(statistic) + 4) ** 2,
-        )
+        noncentrality = special.chndtrinc(statistic, df, percentile)
         return float(np.sqrt(noncentrality / (n_persons * df)))
 
     return bound(0.95), bound(0.05)

@@ -78,7 +78,7 @@ class Sampling(NamedTuple):
     """Of observed less expected moments, of shape (n_moments, n_moments)."""
 
 
-def under_random_gaps(moments: Moments, sample: Sample) -> Sampling:
+def under_random_missingness(moments: Moments, sample: Sample) -> Sampling:
     """Those who show a moment are a random sample, so only their number matters."""
     if (selective := _selective_items(sample)).any():
         raise Undefined(
@@ -102,7 +102,7 @@ def under_random_gaps(moments: Moments, sample: Sample) -> Sampling:
     return Sampling(np.broadcast_to(proportions, between.shape), covariance)
 
 
-def under_informative_gaps(moments: Moments, sample: Sample) -> Sampling:
+def under_informative_skips(moments: Moments, sample: Sample) -> Sampling:
     """Classes skip different items, so each moment is held against its own persons' posteriors.
 
     That takes the variation between classes out of the residuals. The covariance is the one within
@@ -159,7 +159,12 @@ def _overlap(moments: Moments, sample: Sample) -> Floats | float:
         return 1 / sample.data.size
     patterns = Patterns(answered, sample.weights)
     most = MAX_PRODUCTS // len(moments) ** 2
-    _require("patterns of gaps for this many items", len(patterns.codes), most, "Pass a sample.")
+    _require(
+        "patterns of missing responses for this many items",
+        len(patterns.codes),
+        most,
+        "Pass a sample.",
+    )
     shared = np.zeros((len(moments), len(moments)))
     block = max(_BLOCK_ROWS, len(moments))
     for first in range(0, len(patterns.codes), block):
@@ -175,11 +180,11 @@ def _persons_by_class(moments: Moments, sample: Sample) -> Floats:
     """Expected persons by moment shown, item answered and class, with a last moment of nobody."""
     n_items, n_classes = sample.model.means.shape
     most = MAX_CELLS // (len(moments) * n_items)
-    _require("profiles for this many items with informative gaps", n_classes, most, _INSTEAD)
+    _require("profiles for this many items with informative skips", n_classes, most, _INSTEAD)
     persons = np.zeros((len(moments) + 1, n_items * n_classes))
     most = MAX_PRODUCTS // persons.size
     _require(
-        "persons for this test with informative gaps", len(sample.scores), most, "Pass a sample."
+        "persons for this test with informative skips", len(sample.scores), most, "Pass a sample."
     )
     for block in sample.posteriors():
         rows, posterior = block.rows, block.by_class

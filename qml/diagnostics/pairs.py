@@ -74,11 +74,11 @@ def residuals(sample: Sample) -> Residuals:
 def expected_sums(sample: Sample) -> PairSums:
     """The pair sums that the model expects of distinct items, up to the number of persons.
 
-    Under informative gaps those who answer a pair are no random sample. As in the R package CDM,
+    Under informative skips those who answer a pair are no random sample. As in the R package CDM,
     their own posteriors then take the place of the class proportions.
     """
     model, sums = sample.model, PairSums(sample.scores.shape[1])
-    if not sample.has_informative_gaps:
+    if not sample.has_informative_skips:
         sums.add(model.means.T, np.ones(model.means.T.shape, bool), model.proportions)
         sums.squares += model.variances @ model.proportions[:, None]
         return sums

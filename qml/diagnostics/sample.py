@@ -31,7 +31,7 @@ class Sample:
         return self.data.frequencies
 
     @property
-    def has_informative_gaps(self) -> bool:
+    def has_informative_skips(self) -> bool:
         """Whether responses are missing, and the model holds that this depends on the class."""
         return bool(self.model.skips) and self.scores.min(axis=1)[self.weights > 0].min() == MISSING
 

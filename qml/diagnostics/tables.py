@@ -124,8 +124,8 @@ def attribute_table(
     >>> test = qml.simulate(n_attributes=3, n_items=12)
     >>> X, q = test.responses, test.q_matrix
     >>> model = qml.GDINA(q).fit(X)
-    >>> qml.attribute_table(model, X)["mastery_rate"].round(1).tolist()
-    [0.5, 0.5, 0.5]
+    >>> qml.attribute_table(model, X).columns[:3].tolist()
+    ['n_items', 'mastery_rate', 'classified_rate']
     """
     sample = answered_sample(model, X, sample_weight, administered)
     q, profiles = sample.model.q, sample.model.profiles

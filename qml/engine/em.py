@@ -148,5 +148,5 @@ def _leads_to(problem: Problem, rival: Solution, mode: Solution) -> bool:
 
 
 def _coarseness(objective: float) -> float:
-    """The unit for gaps in log-likelihood: 1, but for very large samples or very small weights."""
+    """The unit for differences in log-likelihood: 1, but for huge samples or tiny weights."""
     return abs(objective) / min(max(abs(objective), 1e3), 1e5)

@@ -1,1 +1,1 @@
-"""Filling gaps with random forests, and how much the treatment of gaps matters."""
+"""Imputing missing responses with random forests, and how much their treatment matters."""

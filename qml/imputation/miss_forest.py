@@ -1,7 +1,6 @@
 """missForest (Stekhoven & Bühlmann, 2012) on answers of 0 and 1, taken as numbers."""
 
 from dataclasses import dataclass
-from functools import partial
 from math import isqrt
 from types import SimpleNamespace
 
@@ -45,15 +44,12 @@ class Grower:
         missing[:, missing.all(axis=0)] = False  # an item that nobody answered stays at its mean
         values = self._sweep(values, missing, generator)
 
-        tasks = list(enumerate(generator.spawn(scores.shape[1])))
-        grow_one = partial(self._final_forest, values, missing)
-        return list(fan_out(grow_one, tasks, self.n_jobs, prefer="threads"))
+        def grow_one(task: tuple[int, np.random.Generator]) -> Forest:
+            item, stream = task
+            return self._forest(values[~missing[:, item]], item, self.n_trees, stream)
 
-    def _final_forest(
-        self, values: Floats, missing: Booleans, task: tuple[int, np.random.Generator]
-    ) -> Forest:
-        item, generator = task
-        return self._forest(values[~missing[:, item]], item, self.n_trees, generator)
+        tasks = list(enumerate(generator.spawn(scores.shape[1])))
+        return list(fan_out(grow_one, tasks, self.n_jobs, prefer="threads"))
 
     def _sweep(self, values: Floats, missing: Booleans, generator: np.random.Generator) -> Floats:
         """Refill item by item, until a sweep changes more than the one before it."""

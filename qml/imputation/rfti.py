@@ -163,7 +163,10 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     def transform(self, X: Table, *, administered: Table | None = None) -> Table:
         """The items of X with skips filled: 0, 1, or NaN where the forests are unsure."""
         filled = self.impute(self._read(X, administered))
-        return self._label(filled, np.where(filled.observed, filled.scores, np.nan))
+        table = self._label(filled, np.where(filled.observed, filled.scores, np.nan))
+        if isinstance(table, pd.DataFrame):
+            table.attrs["imputed"] = True  # so that a model's `score` can object
+        return table
 
     def impute(self, data: ResponseData) -> ResponseData:
         """`transform` for responses that have been matched already, which stay so."""

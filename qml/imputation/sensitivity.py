@@ -80,9 +80,7 @@ def gap_sensitivity(
                 diagnoses["ignore"] = refitted(data.scores)
             diagnoses["wrong"] = refitted(np.where(skipped, np.int8(0), data.scores))
             if imputer is True:
-                declared = replace(
-                    data, columns=np.arange(len(data.items)), administered=presented, booklets=None
-                )
+                declared = replace(data, administered=presented, booklets=presented[:0])
                 diagnoses["rfti"] = refitted(_own_imputer(model, declared).impute(declared).scores)
             elif imputer:
                 trained = imputer if hasattr(imputer, "threshold_") else clone(imputer).fit(data)

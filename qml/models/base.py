@@ -204,6 +204,10 @@ class DiagnosisModel(Predictions, BaseEstimator):
         """What each row of `item_parameters_` belongs to."""
         return self.q_.items
 
+    def _count_steps(self) -> int:
+        """The probabilities that a profile has, one for each step of each item and strategy."""
+        return len(self.q_.items) * max(1, len(self._mixed_strategies()))
+
     def _mixed_strategies(self) -> Sequence[Any]:
         """The strategies that persons keep to, each with classes of its own."""
         return ()
@@ -233,7 +237,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
         self.prior_ = read_prior(self.prior)
         require_choice("missing", self.missing, MISSING_OPTIONS)
         self.profiles_: Integers = next(iter(structures.values())).profiles
-        size = max(len(self.q_.items), len(self._pseudo_items())) * len(self.profiles_)
+        size = self._count_steps() * len(self.profiles_)
         what = "items × profiles (steps and strategies count as items)"
         check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
         check_sample(data, self.q_)
@@ -306,7 +310,8 @@ class DiagnosisModel(Predictions, BaseEstimator):
         structural = mode.problem.structure.reorder(structural, np.argsort(mode.order.attributes))
         uninformed = items.uninformed(self.unanswered_items_)
         # With one probability for all classes, an item that nobody answered has no say.
-        probabilities = np.where(uninformed.repeat(np.diff(items.edges)), 0.5, parameters[by_item])
+        idle = uninformed.repeat(2**items.sizes)
+        probabilities = np.where(idle, items.coin_flips(), parameters[by_item])
         self.item_probabilities_ = items.split(np.where(items.possible, probabilities, np.nan))
         self.structure_parameters_: Floats = parameters[structural]
         structure = self._classes(self.structure_, self.profiles_)

@@ -141,6 +141,9 @@ class PolytomousDINA(GuessSlipModel):
     def _specification(self) -> Specification:
         return Specification(self.structure_, constraints=("steps", self.step_q_.tolist()))
 
+    def _count_steps(self) -> int:
+        return len(self.step_q_)
+
     def _pseudo_items(self) -> pd.Index:
         return within_items(self.q_.items, self.max_scores_, step_numbers(self.max_scores_), "step")
 

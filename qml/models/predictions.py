@@ -12,6 +12,7 @@ from qml.arrays import Floats, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.errors import InputError
 from qml.models.fitted import FittedModel, Posterior
+from qml.models.fitting import warn
 from qml.profiles import most_probable, profile_labels
 
 
@@ -88,6 +89,11 @@ class Predictions(ABC):
 
     def score(self, X: Table, y: None = None, sample_weight: Floats | None = None) -> float:
         """The mean log-likelihood of a person. After an imputer, use `qml.held_out_score`."""
+        if getattr(X, "attrs", {}).get("imputed"):
+            warn(
+                "This score counts imputed cells as answers, and so rewards filling fewer. Tune an "
+                "imputer with scoring=qml.held_out_score."
+            )
         fitted = self.fitted_
         data = fitted.match(X, sample_weight)
         return float(np.average(fitted.log_likelihoods(data), weights=data.weights))

@@ -7,7 +7,6 @@ import pandas as pd
 
 from qml.arrays import Floats, Integers, Table
 from qml.data.limits import check_limit
-from qml.data.responses import align_responses
 from qml.engine.patterns import (
     GAP,
     RIGHT,
@@ -155,7 +154,7 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
         ``log_likelihood_proportion`` and ``r_proportion``. Each is 1 at the vector of all ones.
     """
     as_fitted(model).require_binary("candidate_features", one_strategy=True)
-    candidates = Candidates(model, Patterns(binary_codes(align_responses(X, model.q_).scores)))
+    candidates = Candidates(model, Patterns(binary_codes(model.fitted_.match(X).scores)))
     names = ("pvaf", "log_likelihood_proportion", "r_proportion")
     # PVAF comes last, so that too many attributes are refused before any work is done.
     columns = {name: getattr(candidates, name).ravel() for name in reversed(names)}

@@ -8,7 +8,7 @@ from qml.arguments import make_generator, require_jobs
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.names import listing
 from qml.data.q_matrix import QMatrix, validate_q_matrix
-from qml.data.responses import align_responses
+from qml.data.response_data import match_responses, name_items
 from qml.errors import InputError
 from qml.parallel import one_blas_thread
 from qml.profiles import profile_index
@@ -46,8 +46,9 @@ class PreparedTest:
         n_jobs: int | None = None,
     ) -> None:
         require_jobs(n_jobs)
-        self.q = validate_q_matrix(q).named_after(X)
-        scores = align_responses(X, self.q).scores
+        self.q = name_items(validate_q_matrix(q), X)
+        data = match_responses(X, self.q)
+        scores = data.scores[data.weighted_rows]  # cleaning sets a person aside by a weight of 0
         scores = scores[scores.max(axis=1) != MISSING]
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
         # The answers to an item with one outcome say nothing of what it needs.

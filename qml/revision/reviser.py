@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Table
 from qml.data.q_matrix import QMatrix
+from qml.data.response_data import record_features
 from qml.errors import DataWarning, InputError
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
@@ -76,7 +77,7 @@ class QMatrixReviser(BaseEstimator):
 
     Examples
     --------
-    >>> test = qml.simulate(n_items=24, quality="high", wrong=0.05, error_rule="mistag")
+    >>> test = qml.simulate(n_items=24, quality="high", wrong=0.1)
     >>> reviser = qml.QMatrixReviser(test.q_matrix).fit(test.responses)
     >>> reviser.q_matrix_.equals(test.true_q_matrix)
     True
@@ -112,7 +113,8 @@ class QMatrixReviser(BaseEstimator):
             warnings.warn(message, DataWarning, stacklevel=3)
         revised, probabilities, factors = revision = test.revise(self.method)
         self.model_ = self._fit_model(test.q.with_entries(revised), X, administered)
-        self.q_, self.n_features_in_ = test.q, len(test.q.items)
+        self.q_ = test.q
+        record_features(self, X)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
         self.probabilities_ = None if probabilities is None else test.q.like_input(probabilities)
         self.log_bayes_factors_ = None if factors is None else test.q.like_input(factors)
@@ -138,10 +140,10 @@ class QMatrixReviser(BaseEstimator):
         check_is_fitted(self)
         return self.model_.predict_proba(X, administered=administered)
 
-    def score(self, X: Table, y: None = None) -> float:
+    def score(self, X: Table, y: None = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of a person under the revised Q-matrix."""
         check_is_fitted(self)
-        return self.model_.score(X)
+        return self.model_.score(X, sample_weight=sample_weight)
 
     def review(
         self, X: Table, baselines: Sequence[Any] | None = None, entries: Any = None

@@ -6,7 +6,6 @@ import numpy as np
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.gaps import booklet_gaps, find_booklets
-from qml.data.responses import align_responses
 from qml.models.fitted import as_fitted
 from qml.models.gdina import GDINA
 from qml.simulation.grid import Grid
@@ -28,7 +27,7 @@ def derive_grid(model: GDINA, X: Table, **changes: Any) -> Grid:
         Keywords of `Grid`, which take the place of the derived ones.
     """
     as_fitted(model).require_binary("derive_grid", one_strategy=True)
-    responses = align_responses(X, model.q_)
+    responses = model.fitted_.match(X)
     observed = (responses.scores != MISSING)[:, responses.columns.argsort()]
     observed = observed[observed.any(axis=1)]
     guess, top = model.class_item_probabilities_[:, [0, -1]].mean(axis=0)

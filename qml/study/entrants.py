@@ -3,12 +3,14 @@
 import copy
 import inspect
 import runpy
+import sys
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import joblib
 import numpy as np
 
@@ -22,6 +24,9 @@ from qml.revision.prepared import PreparedTest
 from qml.revision.shipped import model_path
 from qml.revision.task import Method, Revision, Task
 from qml.simulation.recovery import q_recovery
+
+_helpers: dict[str, Path] = {}
+"""The files that users' scripts have imported from their own folders, by module."""
 
 
 class Unchanged(Method):
@@ -85,7 +90,7 @@ def _is_own(method: Method) -> bool:
 
 
 def _sources(kind: type) -> list[str]:
-    """The text of each file that holds a part of a user's class; raises if there is none."""
+    """The text of each file of a user's class and of the `_helpers`; raises if there is none."""
     texts = set()
     for _, function in inspect.getmembers(kind, inspect.isfunction):
         if function.__module__.split(".")[0] not in ("qml", "sklearn"):
@@ -93,7 +98,9 @@ def _sources(kind: type) -> list[str]:
                 texts.add("".join(inspect.findsource(function)[0]))
     if not texts:
         raise OSError(f"{kind.__name__} has no source file")
-    return sorted(texts)
+    return sorted(
+        texts | {file.read_text("latin-1") for file in _helpers.values() if file.exists()}
+    )
 
 
 def _label(method: Any) -> str:
@@ -112,7 +119,22 @@ def _from_script(place: str) -> Any:
     """The reviser, or an instance of the class, that ``file.py:Name`` stands for."""
     script, _, name = place.rpartition(":")
     try:
-        found = runpy.run_path(script)[name]
+        found = _run_script(Path(script).resolve())[name]
         return found() if isinstance(found, type) else found
     except Exception as error:  # the user's own code
         raise InputError(f"{place} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def _run_script(script: Path) -> dict[str, Any]:
+    """The script's names. It may import the files beside it, though they shadow no library."""
+    if str(script.parent) not in sys.path:
+        sys.path.append(str(script.parent))
+    for name in _helpers:  # they may have been edited since
+        sys.modules.pop(name, None)
+    known, names = set(sys.modules), runpy.run_path(str(script))
+    for name in sys.modules.keys() - known:
+        file = Path(getattr(sys.modules[name], "__file__", None) or "built-in")
+        if file.with_suffix("").is_relative_to(script.parent / name.split(".")[0]):
+            _helpers[name] = file
+            cloudpickle.register_pickle_by_value(sys.modules[name])  # workers may lack the path
+    return names

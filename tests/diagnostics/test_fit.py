@@ -158,13 +158,13 @@ def test_m2_gives_a_reason_when_ability_decides_who_gets_which_items(route):
 def test_the_informative_form_is_the_usual_one_without_gaps(fitted, monkeypatch):
     model, X = fitted("simulated", "dina")
     usual = qml.fit_statistics(model, X), pair_fit(model, X)
-    monkeypatch.setattr(Sample, "has_informative_gaps", True)
+    monkeypatch.setattr(Sample, "has_informative_skips", True)
     pd.testing.assert_series_equal(qml.fit_statistics(model, X), usual[0], rtol=1e-3)
     pd.testing.assert_frame_equal(pair_fit(model, X), usual[1], atol=1e-3)
 
 
-def test_correlations_under_informative_gaps_agree_with_r_cdm(fitted, monkeypatch):
-    monkeypatch.setattr(Sample, "has_informative_gaps", True)
+def test_correlations_under_informative_skips_agree_with_r_cdm(fitted, monkeypatch):
+    monkeypatch.setattr(Sample, "has_informative_skips", True)
     fit = qml.fit_statistics(*fitted("simulated_gaps", "dina"))
     assert fit[["srmsr", "madcor"]].tolist() == pytest.approx([0.07002836, 0.04726117], abs=1e-6)
 

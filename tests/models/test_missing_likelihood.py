@@ -96,3 +96,11 @@ def test_em_ends_where_the_objective_is_flat_in_effects_and_slopes(fitted):
     )
     assert solution.converged
     assert np.abs(gradient).max() < 1e-3
+
+
+def test_a_sampler_is_given_the_joint_models_posterior(fitted):
+    joint, solution, *_ = fitted
+    answering = joint.split(solution.parameters)[0]
+    moved = joint.given_skips(solution.parameters).step(answering)[0]
+    np.testing.assert_allclose(moved, answering, atol=1e-6)
+    assert abs(joint.answers.step(answering)[0] - answering).max() > 0.01

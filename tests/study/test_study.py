@@ -122,6 +122,21 @@ def test_more_methods_and_tests_are_added_without_redoing_the_others(study, no_p
     assert_frame_equal(rows_of(grown, study.results["method"]), study.results)
 
 
+def test_a_script_imports_a_file_beside_it_in_every_worker(no_plot, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr("qml.study.entrants._helpers", {})
+    grid = GRID.replace(tests=2, n_attributes=3)
+    qml.run_study(grid, ["gdi"], n_jobs=2)  # these workers start before the folder is known
+    Path("own").mkdir()
+    Path("own/mine.py").write_text(
+        "from my_rule import rule\nclass Mine:\n  def revise(self, task): return rule(task.q)\n"
+    )
+    for answer in ("q", "q | 1"):
+        Path("own/my_rule.py").write_text(f"def rule(q): return {answer}\n")
+        row = qml.run_study(grid, ["own/mine.py:Mine"], "out", n_jobs=2).summary().loc["Mine"]
+        assert (row["failed"], row["changed"] == 0) == (0, answer == "q")
+
+
 def test_results_are_never_taken_from_another_version_of_a_method(no_plot, monkeypatch):
     def changed(method):
         study = qml.run_study(grid, {"mine": method}, "out", n_jobs=1)

@@ -76,8 +76,7 @@ def run(
     estimator, cleaned = request.prepare(
         responses, [q_matrix, *(strategy or ())], reading, screening
     )
-    weights, given = cleaned.sample_weight, cleaned.administered
-    estimator.fit(cleaned.responses, sample_weight=weights, administered=given)
+    estimator.fit(cleaned.data)
 
     tables = fit_results.summary_tables(estimator, cleaned)
     if folder:

@@ -5,12 +5,27 @@ total excess over that mean. A maximum flow finds that set, and each half is the
 Classes are numbered by their bits, so that flipping a bit reaches a neighbour.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled, helper
 
 _UNSEEN, _SOURCE = -1, -2
+
+
+class _Work(NamedTuple):
+    """By class, in the order of their bits."""
+
+    cells: Integers
+    blocks: Integers
+    reached: Integers
+    """The bit along which the search came to the class, or `_UNSEEN` or `_SOURCE`."""
+    queue: Integers
+    excess: Floats
+    flows: Floats
+    """By bit, and by the class that lacks it."""
 
 
 def fit_isotonic(sizes: Integers, bits: Integers, weights: Floats, rates: Floats) -> None:
@@ -24,7 +39,9 @@ def fit_isotonic(sizes: Integers, bits: Integers, weights: Floats, rates: Floats
 def _fit_items(
     sizes: Integers, bits: Integers, weights: Floats, rates: Floats, marks: Integers, flows: Floats
 ) -> None:
-    cells, blocks, reached, excess = marks[0], marks[1], marks[2], flows[-1]
+    # Named here, since a named tuple is slow to pass in from Python.
+    work = _Work(marks[0], marks[1], marks[2], marks[3], flows[0], flows[1:])
+    cells, blocks, reached, excess = work.cells, work.blocks, work.reached, work.excess
     first = 0
     for size in sizes:
         n_classes = 1 << size
@@ -44,9 +61,9 @@ def _fit_items(
                     total += weights[cells[member]]
                     count += 1
             for member in range(n_classes):
-                gap = (rates[cells[member]] - right / total) * (blocks[member] == block)
-                excess[member] = weights[cells[member]] * gap
-            n_upper = _reach_after_flow(size, marks, flows)
+                deviation = (rates[cells[member]] - right / total) * (blocks[member] == block)
+                excess[member] = weights[cells[member]] * deviation
+            n_upper = _reach_after_flow(size, work)
             for member in range(n_classes):
                 if blocks[member] == block:
                     if n_upper == 0 or n_upper == count:
@@ -65,9 +82,10 @@ def _fit_items(
 
 
 @helper
-def _reach_after_flow(size: int, marks: Integers, flows: Floats) -> int:
+def _reach_after_flow(size: int, work: _Work) -> int:
     """Send excess upwards to deficits while any can go; mark and count what the rest can reach."""
-    blocks, reached, queue, excess = marks[1], marks[2], marks[3], flows[-1]
+    blocks, reached, queue, excess = work.blocks, work.reached, work.queue, work.excess
+    flows = work.flows
     for bit in range(size):
         for member in range(1 << size):
             flows[bit, member] = 0.0

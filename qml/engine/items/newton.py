@@ -7,19 +7,32 @@ negative, and each step moves among the corners that have a share.
 """
 
 import math
+from typing import NamedTuple
 
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled, helper
 
 IDENTITY, LOGIT, LOG = range(3)
 
-# The last rows of the work space. The information matrix and its Cholesky factor stand before them.
-_SHARES, _GRADIENT, _STEP, _FREE, _DIRECTION = range(-5, 0)
 _MOST_STEPS = 100
 
 
+class _Work(NamedTuple):
+    """By corner, or by two corners."""
+
+    shares: Floats
+    gradient: Floats
+    step: Floats
+    free: Floats
+    """1 for the corners that the step may move."""
+    direction: Floats
+    information: Floats
+    cholesky: Floats
+    """Its diagonal holds reciprocals, and 0 for corners that are not free."""
+
+
 def work_space_shape(size: int) -> tuple[int, int]:
-    """The shape of the array `work` for items of up to `size` attributes."""
+    """The shape of the array `space` for items of up to `size` attributes."""
     return 4 * size + 9, 2 * size + 2
 
 
@@ -34,11 +47,14 @@ def fit_additive(
     lowest: float,
     highest: float,
     monotone: bool,
-    work: Floats,
+    space: Floats,
 ) -> None:
     """Replace `values`, the last probabilities on the scale of the link, with the best ones."""
-    shares, gradient, step = work[_SHARES], work[_GRADIENT], work[_STEP]
-    direction, span, last = work[_DIRECTION], highest - lowest, 0
+    # Named here, since a named tuple is slow to pass in from Python.
+    middle = 5 + space.shape[1]
+    work = _Work(space[0], space[1], space[2], space[3], space[4], space[5:middle], space[middle:])
+    shares, gradient, step = work.shares, work.gradient, work.step
+    direction, span, last = work.direction, highest - lowest, 0
     for size in sizes:
         first, last = last, last + (1 << size)
         n_corners = size + 2 if monotone else 2 * size + 2
@@ -50,7 +66,7 @@ def fit_additive(
                 pivot = corner if shares[corner] > shares[pivot] else pivot
                 gradient[corner] = 0.0
                 for other in range(corner + 1):
-                    work[corner, other] = 0.0
+                    work.information[corner, other] = 0.0
             log_likelihood = 0.0
             for cell in range(first, last):
                 is_high = 2 | bits[cell] << 2 | ~bits[cell] << size + 2
@@ -67,7 +83,9 @@ def fit_additive(
                 for corner in range(n_corners):
                     gradient[corner] += score * direction[corner]
                     for other in range(corner + 1):
-                        work[corner, other] += information * direction[corner] * direction[other]
+                        work.information[corner, other] += (
+                            information * direction[corner] * direction[other]
+                        )
             if log_likelihood < best * (1 + 1e-12):  # the last step overshot: take half of it back
                 length = -abs(length) / 2
             else:
@@ -122,17 +140,20 @@ def _share_out(
 
 
 @helper
-def _choose_step(work: Floats, n_corners: int, pivot: int, negligible: float) -> float:
+def _choose_step(work: _Work, n_corners: int, pivot: int, negligible: float) -> float:
     """Fill in the Newton step, and say how much of it fits the bounds: 0 at the maximum."""
-    shares, gradient, step, free = work[_SHARES], work[_GRADIENT], work[_STEP], work[_FREE]
+    shares, gradient, step, free = work.shares, work.gradient, work.step, work.free
     for corner in range(n_corners):
         free[corner] = shares[corner] > 0 and corner != pivot
     gain = _solve(work, n_corners)
     # A corner that promises more than all the free ones together is sure to move inwards.
     entering, promise = pivot, 2 * gain + negligible
     for corner in range(n_corners):
-        if gradient[corner] > 0 and gradient[corner] ** 2 > promise * work[corner, corner]:
-            entering, promise = corner, gradient[corner] ** 2 / work[corner, corner]
+        if (
+            gradient[corner] > 0
+            and gradient[corner] ** 2 > promise * work.information[corner, corner]
+        ):
+            entering, promise = corner, gradient[corner] ** 2 / work.information[corner, corner]
     if entering != pivot:
         free[entering] = 1.0
         gain = _solve(work, n_corners)
@@ -146,21 +167,21 @@ def _choose_step(work: Floats, n_corners: int, pivot: int, negligible: float) ->
 
 
 @helper
-def _solve(work: Floats, n_corners: int) -> float:
+def _solve(work: _Work, n_corners: int) -> float:
     """Solve for the step of the free corners by Cholesky's method; return the gain it promises."""
-    gradient, step, free = work[_GRADIENT], work[_STEP], work[_FREE]
-    factor, gain = work[n_corners:], 0.0  # its diagonal holds reciprocals, and 0 for fixed corners
+    gradient, step, free = work.gradient, work.step, work.free
+    factor, gain = work.cholesky, 0.0
     for row in range(n_corners):
         step[row] = gradient[row]
         for column in range(row + 1):
-            rest = work[row, column]
+            rest = work.information[row, column]
             for earlier in range(column):
                 rest -= factor[row, earlier] * factor[column, earlier]
             if column < row:
                 factor[row, column] = rest * factor[column, column]
                 step[row] -= factor[row, column] * step[column]
             else:
-                floor = 1e-13 * work[row, row] + 1e-300
+                floor = 1e-13 * work.information[row, row] + 1e-300
                 factor[row, row] = free[row] / math.sqrt(rest if rest > floor else floor)
         step[row] *= factor[row, row]
         gain += step[row] ** 2

@@ -86,7 +86,13 @@ class CumulativeDINA(DINAItems):
         return self._reaching(super().start(generator))
 
     def cell_probabilities(self, parameters: Floats) -> Floats:
-        return within_bounds(self.scoring.passing(parameters.reshape(-1, 2)).ravel())
+        return self.scoring.passing(parameters.reshape(-1, 2)).ravel()
+
+    def category_probabilities(self, parameters: Floats) -> Floats:
+        return self.scoring.from_reaching(parameters[self.cells])
+
+    def coin_flips(self) -> Floats:
+        return self._reaching(super().coin_flips())
 
     def fit(self, right: Floats, total: Floats, current: Floats) -> Floats:
         return self._reaching(super().fit(right, total, current))

@@ -126,6 +126,10 @@ class ItemSet:
         rising = guess + (1 - slip - guess) * self._share_mastered**power
         return self.fit(rising, np.ones_like(rising), rising)
 
+    def coin_flips(self) -> Floats:
+        """Parameters under which every class passes every step half of the time."""
+        return np.full(self.edges[-1], 0.5)
+
     def cell_probabilities(self, parameters: Floats) -> Floats:
         """The probability of passing in each cell."""
         return parameters

@@ -57,9 +57,10 @@ class NoisyInputs(DINAItems):
     def step_derivatives(self, parameters: Floats) -> list[tuple[Integers, Derivative]]:
         probabilities, derivatives = self.cell_probabilities(parameters), []
         jacobian = self.design * probabilities[:, None] / parameters
-        for own, groups in (np.unique(cells, return_inverse=True) for cells in self.cells):
+        for cells in self.cells:
+            own = np.bincount(cells).nonzero()[0]
             derivative = Derivative(probabilities[own], slice(0, len(parameters)), jacobian[own])
-            derivatives.append((groups, derivative))
+            derivatives.append((own.searchsorted(cells), derivative))
         return derivatives
 
     def uninformed(self, unanswered: Booleans) -> Booleans:

@@ -6,6 +6,7 @@ An item's codes are its scores. A missing response is the code after the test's 
 import numpy as np
 
 from qml.arrays import MISSING, Floats, Integers
+from qml.compiled import compiled
 from qml.engine.patterns import GAP, RIGHT, WRONG, binary_probabilities
 
 
@@ -56,6 +57,7 @@ class SequentialScoring(Scoring):
         super().__init__(max_scores)
         self._present = np.arange(self.no_answer) < max_scores[:, None]
         self._steps_before = np.nonzero(self._present)[1]
+        self._later = np.flatnonzero(self._steps_before)
 
     def reaching(self, passing: Floats) -> Floats:
         """The probability of passing each step and all before it, shaped as `passing`."""
@@ -63,9 +65,8 @@ class SequentialScoring(Scoring):
 
     def passing(self, reaching: Floats) -> Floats:
         """The reverse of `reaching`."""
-        later = np.flatnonzero(self._steps_before)
         passing = reaching.copy()
-        passing[later] /= reaching[later - 1]
+        passing[self._later] /= reaching[self._later - 1]
         return passing
 
     def from_reaching(self, reaching: Floats) -> Floats:
@@ -76,10 +77,8 @@ class SequentialScoring(Scoring):
         return _differences(self._padded(passing).cumprod(axis=1))
 
     def step_counts(self, counts: Floats) -> Floats:
-        stopped = counts[:, :-1]
-        by_step = np.empty((len(self.step_items), 2, counts.shape[2]))
-        by_step[:, WRONG] = stopped[self._present]
-        by_step[:, RIGHT] = _tail_sums(stopped[:, 1:])[self._present[:, :-1]]
+        by_step = np.zeros((len(self.step_items), 2, counts.shape[2]))
+        _count_steps(np.ascontiguousarray(counts), self.step_items, self._steps_before, by_step)
         return by_step
 
     def step_codes(self, codes: Integers) -> Integers:
@@ -87,7 +86,8 @@ class SequentialScoring(Scoring):
         return np.where((scores < before) | (scores == self.no_answer), GAP, scores > before)
 
     def score_slopes(self, passing: Floats) -> Floats:
-        return _tail_sums(self._padded(passing).cumprod(axis=1))[self._present] / passing
+        reaching = self._padded(passing).cumprod(axis=1)
+        return reaching[:, ::-1].cumsum(axis=1)[:, ::-1][self._present] / passing
 
     def _padded(self, by_step: Floats) -> Floats:
         """Values by step as an array (item, score that the step leaves, ...), else zero."""
@@ -104,6 +104,11 @@ def _differences(exceeding: Floats) -> Floats:
     return probabilities
 
 
-def _tail_sums(by_score: Floats) -> Floats:
-    """The sum over each score (axis 1) and all higher ones."""
-    return by_score[:, ::-1].cumsum(axis=1)[:, ::-1]
+@compiled
+def _count_steps(counts: Floats, items: Integers, scores: Integers, by_step: Floats) -> None:
+    """Those who stopped at the score that a step leaves failed it, and all above passed."""
+    for step in range(len(items)):
+        for score in range(scores[step], counts.shape[1] - 1):
+            outcome = WRONG if score == scores[step] else RIGHT
+            for member in range(counts.shape[2]):
+                by_step[step, outcome, member] += counts[items[step], score, member]
