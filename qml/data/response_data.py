@@ -140,9 +140,9 @@ def match_responses(
     if sample_weight is not None:
         given["weights"] = _read_weights(sample_weight, len(data))
     if administered is not None:
-        table, layout = (
-            (data.frame(), _in_place(data)) if isinstance(X, ResponseData) else (X, data)
-        )
+        table, layout = X, data
+        if isinstance(X, ResponseData):
+            table, layout = data.frame(), replace(data, columns=np.arange(len(data.items)))
         given["administered"] = align_mask(administered, table, layout)
     if groups is not None:
         given["groups"] = _by_person("groups", np.asarray(groups), len(data))
@@ -194,10 +194,6 @@ def _match_again(
         administered=None if data.administered is None else data.administered[:, places],
         booklets=None,
     )
-
-
-def _in_place(data: ResponseData) -> Responses:
-    return Responses(data.scores, data.persons, np.arange(len(data.items)))
 
 
 def _read_weights(sample_weight: Any, n_persons: int) -> Floats:

@@ -141,10 +141,8 @@ def _selective_items(sample: Sample) -> Booleans:
     counts, standing = np.einsum("ji,i->j", seen, weights), np.zeros(len(weights))
     for scores, answered, count in zip(sample.scores.T, seen, counts, strict=True):
         standing += (scores - weights @ (scores * answered) / (count or 1)) * answered
-    spread, parts = (
-        np.sqrt(weights @ standing**2 / sample.data.size),
-        seen.sum(axis=0) / counts.sum(),
-    )
+    spread = np.sqrt(weights @ standing**2 / sample.data.size)
+    parts = seen.sum(axis=0) / counts.sum()
     for item, (answered, count) in enumerate(zip(seen, counts, strict=True)):
         terms = (answered - count * parts) * standing
         least = max(_CLEAR_SHIFT * np.sqrt(weights @ terms**2), _LARGE_SHIFT * count * spread)
@@ -159,12 +157,8 @@ def _overlap(moments: Moments, sample: Sample) -> Floats | float:
         return 1 / sample.data.size
     patterns = Patterns(answered, sample.weights)
     most = MAX_PRODUCTS // len(moments) ** 2
-    _require(
-        "patterns of missing responses for this many items",
-        len(patterns.codes),
-        most,
-        "Pass a sample.",
-    )
+    what = "patterns of missing responses for this many items"
+    _require(what, len(patterns.codes), most, "Pass a sample.")
     shared = np.zeros((len(moments), len(moments)))
     block = max(_BLOCK_ROWS, len(moments))
     for first in range(0, len(patterns.codes), block):

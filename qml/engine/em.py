@@ -10,7 +10,7 @@ from qml.arrays import Floats
 # Starts are compared once their steps are this small. One that is then ahead of the standard
 # start by this much in log-likelihood is run to the end.
 _SCREENING_TOLERANCE, _LEAD = 2e-3, 0.25
-# If this many random starts all lead to the standard start's mode, more seldom find another.
+# If this many random starts all lead to the standard start's mode, the search can stop.
 _CONFIRMATIONS = 2
 
 
@@ -128,9 +128,8 @@ def run_em(
             continue
         fallback, floor = problem.step(once)
         curvature = fallback - once - first_move
-        length = min(
-            reach, max(1.0, np.sqrt(first_move @ first_move / (curvature @ curvature + 1e-300)))
-        )
+        ratio = np.sqrt(first_move @ first_move / (curvature @ curvature + 1e-300))
+        length = min(reach, max(1.0, ratio))
         if length == reach:
             reach *= 4
         extrapolation = current + 2 * length * first_move + length**2 * curvature

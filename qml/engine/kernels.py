@@ -44,9 +44,8 @@ def _tabulate(
             store(table, start, spread(1.0))
         for item in range(edges[chunk], edges[chunk + 1]):
             for code in range(base - 1, -1, -1):
-                probability = load(
-                    probabilities, (item * probabilities.shape[1] + code) * n_blocks + block
-                )
+                row = (item * probabilities.shape[1] + code) * n_blocks + block
+                probability = load(probabilities, row)
                 for way in range(start, start + filled):
                     store(table, way + code * filled, times(load(table, way), probability))
             filled *= base

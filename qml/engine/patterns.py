@@ -95,11 +95,8 @@ class Patterns:
         """Yield blocks of the distinct rows: their slice, posterior and log-likelihood."""
         self._lay_out(probabilities, priors)
         for rows in _blocks(len(self.codes), probabilities):
-            weighed = self._chunks.joint(self._ways[rows], probabilities, priors)
-            yield (
-                rows,
-                *_normalize(*weighed, self.codes[rows], self.groups[rows], probabilities, priors),
-            )
+            block = self._ways[rows], self.codes[rows], self.groups[rows]
+            yield rows, *_posterior(self._chunks, *block, probabilities, priors)
 
     def _lay_out(self, probabilities: Floats, priors: Floats) -> None:
         n_rows, n_items = self.codes.shape
@@ -128,18 +125,13 @@ def posterior_blocks(
     The chunks depend on the model alone, so a row's result never depends on the other rows.
     """
     groups = np.zeros(len(codes), np.int64) if groups is None else groups.astype(np.int64)
-    _check_shapes(
-        probabilities,
-        priors,
-        codes.shape[1],
-        int(codes.max(initial=0)) + 1,
-        groups.max(initial=0) + 1,
-    )
+    n_codes, n_groups = int(codes.max(initial=0)) + 1, groups.max(initial=0) + 1
+    _check_shapes(probabilities, priors, codes.shape[1], n_codes, n_groups)
     n_items, base, n_classes = probabilities.shape
     chunks = Chunks(n_items, base, len(priors), min(1000, _BLOCK_CELLS // n_classes))
     for rows in _blocks(len(codes), probabilities):
-        weighed = chunks.joint(chunks.locate(codes[rows], groups[rows]), probabilities, priors)
-        yield rows, *_normalize(*weighed, codes[rows], groups[rows], probabilities, priors)
+        block = chunks.locate(codes[rows], groups[rows]), codes[rows], groups[rows]
+        yield rows, *_posterior(chunks, *block, probabilities, priors)
 
 
 def class_posterior(codes: Integers, probabilities: Floats, proportions: Floats) -> Floats:
@@ -155,15 +147,16 @@ def _blocks(n_rows: int, probabilities: Floats) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, n_rows, size))
 
 
-def _normalize(
-    joint: Floats,
-    likelihoods: Floats,
+def _posterior(
+    chunks: Chunks,
+    ways: Integers,
     codes: Integers,
     groups: Integers,
     probabilities: Floats,
     priors: Floats,
 ) -> tuple[Floats, Floats]:
     """The posterior and the log-likelihoods."""
+    joint, likelihoods = chunks.joint(ways, probabilities, priors)
     lost = np.flatnonzero(likelihoods < _SMALLEST_LIKELIHOOD)
     likelihoods[lost] = 1.0
     posterior, log_likelihoods = np.ascontiguousarray(joint), np.log(likelihoods)

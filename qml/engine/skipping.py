@@ -53,7 +53,7 @@ def weigh_skips(
     sets = SkipSets(skipped, presented)
     with np.errstate(divide="ignore"):
         logs = np.log(posterior)
-    logs += skipped @ log_odds - sets.log_totals(np.exp(log_odds))[sets.groups]
+    logs = logs + (skipped @ log_odds - sets.log_totals(np.exp(log_odds))[sets.groups])
     joint = np.exp(logs - logs.max(axis=1, keepdims=True))
     return joint / joint.sum(axis=1, keepdims=True)
 
@@ -170,15 +170,12 @@ class SkippingModel:
     def given_skips(self, parameters: Floats) -> LatentModel:
         """The answers' model with the skips as evidence, at these log-odds: for a sampler."""
         codes, groups = self._patterns.codes, self._patterns.groups
-        kinds = (codes - self._skipped).clip(-1)
-        firsts, kinds = distinct_rows(np.column_stack([kinds, groups]))
-        log_odds, n_classes = self.log_odds(parameters), self.deficits.shape[2]
-        check_limit(
-            len(firsts) * n_classes, MAX_PRIOR_CELLS, "patterns of skips × profiles in MCMC"
-        )
-        logs = (codes[firsts] == self._skipped) @ log_odds
-        logs -= self._sets.log_totals(np.exp(log_odds))[self._set_of_group[groups[firsts]]]
-        evidence = np.exp(logs - logs.max(axis=1, keepdims=True)) * self._evidence[groups[firsts]]
+        firsts, kinds = distinct_rows(np.column_stack([codes.clip(self._skipped - 1), groups]))
+        log_odds, distinct = self.log_odds(parameters), codes[firsts]
+        size = len(firsts) * log_odds.shape[1]
+        check_limit(size, MAX_PRIOR_CELLS, "patterns of skips × profiles in MCMC")
+        known, presented = self._evidence[groups[firsts]], distinct <= self._skipped
+        evidence = weigh_skips(known, distinct == self._skipped, presented, log_odds)
         patterns = Patterns(codes.clip(max=self._skipped), self._patterns.weights, kinds)
         return LatentModel(patterns, self.answers.measurement, self.answers.structure, evidence)
 

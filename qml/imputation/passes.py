@@ -37,10 +37,8 @@ def fill(
         bars = np.repeat(thresholds.astype(np.float32), len(scores[block]))[:, None]
         going, number = np.arange(len(rows)), 0
         while len(going := going[(allowed[going] & (rows[going] == MISSING)).any(axis=1)]):
-            before = rows[going]
-            probabilities = missing_probabilities(
-                before, means, passes[min(number, len(passes) - 1)]
-            )
+            before, forests = rows[going], passes[min(number, len(passes) - 1)]
+            probabilities = missing_probabilities(before, means, forests)
             rows[going] = after = decide(before, probabilities, allowed[going], bars[going])
             number += 1
             if number >= len(passes):
@@ -61,11 +59,8 @@ def refit_passes(
     """The forests of each pass when, as published, each learns from the cells filled so far."""
     passes = [first]
     while True:
-        probabilities = missing_probabilities(scores, means, passes[-1])
-        before, scores = (
-            scores,
-            decide(scores, probabilities, fillable, np.array(threshold, np.float32)),
-        )
+        before, probabilities = scores, missing_probabilities(scores, means, passes[-1])
+        scores = decide(before, probabilities, fillable, np.array(threshold, np.float32))
         if (scores == before).all() or not (fillable & (scores == MISSING)).any():
             return passes
         passes.append(grower.grow(scores, means, generator))

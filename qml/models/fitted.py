@@ -183,11 +183,9 @@ class FittedModel:
 
     def posteriors(self, data: ResponseData, prior: Floats | None = None) -> Iterator[Posterior]:
         """Yield a block of persons at a time. Under another `prior`, skips are no evidence."""
-        skips, priors = (self.skips, self.proportions) if prior is None else (None, prior)
-        codes = self.items.scoring.codes(data.scores)
-        for rows, posterior, log_likelihoods in posterior_blocks(
-            codes, self._by_code, priors[None]
-        ):
+        skips, prior = (self.skips, self.proportions) if prior is None else (None, prior)
+        blocks = posterior_blocks(self.items.scoring.codes(data.scores), self._by_code, prior[None])
+        for rows, posterior, log_likelihoods in blocks:
             if skips:
                 observed = data.scores[rows] != MISSING
                 administered = None if data.administered is None else data.administered[rows]

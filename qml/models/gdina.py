@@ -208,6 +208,5 @@ class GDINA(DiagnosisModel):
             items = self._measurement_in(order, problem.structure.profiles)
             problem = FamilyModel(problem.patterns, items, problem.structure)
             solution = self._solve(problem)
-        return Mode(
-            problem, cast(FamilyModel, problem).refill(solution, self.tol, self.max_iter), order
-        )
+        solution = cast(FamilyModel, problem).refill(solution, self.tol, self.max_iter)
+        return Mode(problem, solution, order)

@@ -54,7 +54,8 @@ def fit_additive(
     middle = 5 + space.shape[1]
     work = _Work(space[0], space[1], space[2], space[3], space[4], space[5:middle], space[middle:])
     shares, gradient, step = work.shares, work.gradient, work.step
-    direction, span, last = work.direction, highest - lowest, 0
+    direction, information = work.direction, work.information
+    span, last = highest - lowest, 0
     for size in sizes:
         first, last = last, last + (1 << size)
         n_corners = size + 2 if monotone else 2 * size + 2
@@ -66,7 +67,7 @@ def fit_additive(
                 pivot = corner if shares[corner] > shares[pivot] else pivot
                 gradient[corner] = 0.0
                 for other in range(corner + 1):
-                    work.information[corner, other] = 0.0
+                    information[corner, other] = 0.0
             log_likelihood = 0.0
             for cell in range(first, last):
                 is_high = 2 | bits[cell] << 2 | ~bits[cell] << size + 2
@@ -74,25 +75,19 @@ def fit_additive(
                 for corner in range(n_corners):
                     linked += span * shares[corner] * (is_high >> corner & 1)
                     direction[corner] = span * ((is_high >> corner & 1) - (is_high >> pivot & 1))
-                probability, score, information = _derivatives(
-                    link, linked, right[cell], total[cell]
-                )
+                probability, score, weight = _derivatives(link, linked, right[cell], total[cell])
                 values[cell] = probability
                 log_likelihood += right[cell] * math.log(probability)
                 log_likelihood += (total[cell] - right[cell]) * math.log(1 - probability)
                 for corner in range(n_corners):
                     gradient[corner] += score * direction[corner]
                     for other in range(corner + 1):
-                        work.information[corner, other] += (
-                            information * direction[corner] * direction[other]
-                        )
+                        information[corner, other] += weight * direction[corner] * direction[other]
             if log_likelihood < best * (1 + 1e-12):  # the last step overshot: take half of it back
                 length = -abs(length) / 2
             else:
-                best, length = (
-                    log_likelihood,
-                    _choose_step(work, n_corners, pivot, -1e-15 * log_likelihood),
-                )
+                best = log_likelihood
+                length = _choose_step(work, n_corners, pivot, -1e-15 * best)
                 if length == 0:
                     break
             for corner in range(n_corners):
