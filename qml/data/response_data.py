@@ -62,7 +62,7 @@ class ResponseData(Responses):
     @cached_property
     def answered(self) -> Booleans:
         """Who answered anything."""
-        return self.scores.max(axis=1) != MISSING
+        return np.asarray(self.observed.any(axis=1))
 
     @cached_property
     def frequencies(self) -> Floats:

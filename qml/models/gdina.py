@@ -181,7 +181,7 @@ class GDINA(DiagnosisModel):
     def _measurement_in(self, order: Order, profiles: Integers) -> ItemSet:
         # Until its rule has chosen, an item is saturated.
         names = ["gdina" if name in CHOICE_RULES else name for name in self.item_models_]
-        names, entries = [names[item] for item in order.items], order.of_q(self.q_.entries)
+        names, entries = [names[item] for item in order.items.tolist()], order.of_q(self.q_.entries)
         return ItemSet(entries, profiles, names, self.monotone, self.prior_)
 
     def _specification(self) -> Specification:
