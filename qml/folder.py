@@ -24,7 +24,8 @@ class OwnFiles:
     """Settles where each file is to go, and refuses a folder that they cannot safely go to.
 
     A file is replaced only if qml wrote it and nobody has changed it. Otherwise the new one gets
-    a number if it is `editable`, and is refused if not.
+    a number if it is `editable`, and is refused if not. A file that the user has `chosen` by its
+    name is also replaced if the record does not know it.
 
     Attributes
     ----------
@@ -39,13 +40,14 @@ class OwnFiles:
         inputs: Iterable[FilePath | None] = (),
         editable: Container[str] = (),
         record: str = HIDDEN_RECORD,
+        chosen: str | None = None,
     ) -> None:
         self.path, self._record, self._editable = Path(path), record, editable
         self._inputs = [Path(source) for source in inputs if source and Path(source).exists()]
         nearest = next(place for place in (self.path, *self.path.parents) if place.exists())
         if not nearest.is_dir():
             raise InputError(f"The results go in a folder, but {nearest} is a file.")
-        self._wanted = list(names)
+        self._wanted, self._chosen = list(names), chosen
         self._settle_all()
 
     def write(
@@ -127,7 +129,7 @@ class OwnFiles:
 
     def _is_free(self, name: str) -> bool:
         path = self.path / name
-        if not path.exists():
+        if not path.exists() or (name == self._chosen and name not in self._hashes):
             return True
         is_ours = path.is_file() and self._hashes.get(name) == _hash(path)
         return is_ours and not any(map(path.samefile, self._inputs))
@@ -137,6 +139,14 @@ class OwnFiles:
             f"{self.path / name} was edited, or is not from an earlier run of qml, so it will not "
             "be replaced. Rename or delete it, or choose another folder."
         )
+
+
+def write_file(path: Path, writer: Callable[[Path], Any], replace_unknown: bool = True) -> None:
+    """Write a file that the user has named. If they edited the last one, this one gets a number."""
+    # A record of its own, since commands that run side by side would spoil a shared one.
+    name, record = path.name, f".{path.name}.qml"
+    files = OwnFiles(path.parent, [name], (), [name], record, name if replace_unknown else None)
+    files.write({name: writer})
 
 
 def _restore(copy: Path, target: Path) -> None:

@@ -94,7 +94,7 @@ SCHEMAS: dict[str, Schema] = {
     "RFTIImputer": Schema(
         _TRANSFORMER
         | _same("threshold_", "search_", "unfilled_", "forests_", "means_", "design_")
-        | _same("items_", "order_", "output_order_", "unanswered_items_"),
+        | _same("items_", "order_", "output_order_", "unanswered_items_", "cleaner_"),
         [_design_as_object],
     ),
     "Cleaner": Schema(

@@ -1,9 +1,14 @@
 """The folder that `qml analyze`, `qml fit` and `qml check` write."""
 
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
+import pandas as pd
+
+import qml
+from qml.analysis.record import announce
+from qml.data.writing import write_table
 from qml.errors import InputError
 from qml.files import FilePath, clear_drafts
 from qml.folder import OwnFiles
@@ -28,6 +33,11 @@ TABLES = (
     "cleaning_log",
 )
 FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, REPORT)
+FIT_TABLES = (
+    *("mastery", "items", "attributes", "profiles", "parameters", "fit_statistics"),
+    *("monotonicity_violations", "item_choice", "cleaning_log"),
+)
+FIT_FILES = (*(f"{name}.csv" for name in FIT_TABLES), MODEL)
 
 
 class Folder(OwnFiles):
@@ -43,8 +53,17 @@ class Folder(OwnFiles):
                 "Choose another folder."
             )
 
-    def write(
-        self, writers: Mapping[str, Callable[[Path], Any]], record: dict[str, Any] | None = None
+    def write_results(
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        record: dict[str, Any],
+        model: Any = None,
+        **others: Any,
     ) -> None:
+        """Write each table as CSV, with the record, any model, and `others` by their writers."""
+        announce("Writing the results")
+        writers: dict[str, Any] = {f"{n}.csv": partial(write_table, tables[n]) for n in tables}
+        if model is not None:
+            writers[MODEL] = partial(qml.save, model)
         clear_drafts(self.path)  # also those of another command
-        super().write(writers, record)
+        self.write({**writers, **others}, record)

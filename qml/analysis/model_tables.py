@@ -1,5 +1,6 @@
 """The tables written for a fitted model, whichever command fitted it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,11 @@ import pandas as pd
 
 from qml.data.cleaning import Cleaned
 from qml.data.person_gates import GATE
+from qml.data.response_data import ResponseData
+from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.tables import (
     FullestTables,
+    attribute_table,
     describe_items,
     fullest_parameter_tables,
     person_table,
@@ -16,26 +20,53 @@ from qml.diagnostics.tables import (
 from qml.profiles import profile_labels
 
 
+def diagnosis_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
+    """The persons, the items and every estimate, from one set of standard errors."""
+    found = fullest_parameter_tables(model, cleaned.data)
+    return {
+        "mastery": mastery_table(model, cleaned),
+        "items": describe_items(model, cleaned.data, found).rename_axis("item"),
+        "parameters": _parameter_table(model, found),
+    }
+
+
+def fit_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
+    """What ``qml fit`` has besides. A table that does not apply is empty."""
+    statistics, choice = fit_statistics(model, cleaned.data), getattr(model, "item_choice_", None)
+    return {
+        "attributes": attributes_table(model, cleaned.data),
+        "profiles": profile_table(model),
+        "fit_statistics": statistics.rename_axis("statistic").to_frame("value"),
+        "monotonicity_violations": getattr(model, "monotonicity_violations_", pd.DataFrame()),
+        "item_choice": pd.DataFrame() if choice is None else _with_reasons(choice),
+        "cleaning_log": cleaned.log,
+    }
+
+
+def attributes_table(model: Any, data: ResponseData, agreement: Any = None) -> pd.DataFrame:
+    """`attribute_table` of the persons in the fit, counted in whole numbers."""
+    in_fit = replace(data.take(data.weighted_rows), weights=None)
+    return attribute_table(model, in_fit, agreement=agreement).rename_axis("attribute")
+
+
 def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
     """`person_table` for every input row, with what else the model and the cleaning know."""
-    X, given = cleaned.responses, cleaned.administered
-    mastery = person_table(model, X, administered=given)
-    doubts = _reasons_set_aside(mastery.index, cleaned)
+    data = cleaned.data
+    mastery = person_table(model, data)
+    reasons = _reasons_set_aside(mastery.index, cleaned)
     extras = {
-        "note": np.where(mastery["note"] == "", doubts, mastery["note"]),
+        "note": np.where(mastery["note"] == "", reasons, mastery["note"]),
         "in_fit": ~cleaned.set_aside,
     }
     if model.fitted_.ability_moments is not None:
-        abilities = np.asarray(model.predict_ability(X, administered=given))
+        abilities = np.asarray(model.predict_ability(data))
         extras |= {"ability": abilities[:, 0], "ability_se": abilities[:, 1]}
     if len(model.fitted_.strategies):
-        for name, chances in pd.DataFrame(
-            model.predict_strategy_proba(X, administered=given)
-        ).items():
-            extras[f"strategy_{name}_probability"] = chances.to_numpy()
+        for name, probabilities in model.predict_strategy_proba(data).items():
+            extras[f"strategy_{name}_probability"] = probabilities.to_numpy()
     mastery = mastery.assign(**extras)
     mastery = mastery if any(mastery.index.names) else mastery.rename_axis("person")
-    own = cleaned.person_columns
+    own = data.person_columns
     return mastery if own is None or not own.shape[1] else _with_own_columns(mastery, own)
 
 
@@ -58,15 +89,6 @@ def profile_table(model: Any) -> pd.DataFrame:
     return profiles
 
 
-def item_and_parameter_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
-    """`item_table`, and every estimate with its interval, from one set of standard errors."""
-    found = fullest_parameter_tables(model, cleaned.data)
-    return {
-        "items": describe_items(model, cleaned.data, found).rename_axis("item"),
-        "parameters": _parameter_table(model, found),
-    }
-
-
 def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:
     if getattr(model, "draws_", None) is not None:
         return model.posterior_summary_
@@ -74,6 +96,16 @@ def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:
         information, tables = found
         return tables.stacked().assign(information=information)
     return model.item_parameters_.assign(note="too many parameters for standard errors")
+
+
+def _with_reasons(choice: pd.DataFrame) -> pd.DataFrame:
+    """Say why a cell is blank: the Wald test has nothing to test there."""
+    why = "no simpler than gdina on the profiles that are possible, so not tested"
+    reasons = [
+        f"{', '.join(choice.columns[blank])}: {why}" if blank.any() else ""
+        for blank in choice.isna().to_numpy()
+    ]
+    return choice.assign(reason=reasons) if any(reasons) else choice
 
 
 def _reasons_set_aside(persons: pd.Index, cleaned: Cleaned) -> Any:

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -13,15 +14,27 @@ import numpy as np
 import pandas as pd
 
 import qml
+from qml.data.log import Log
 from qml.errors import DataWarning
+from qml.files import FilePath
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "skops", "matplotlib")
 
 
-def make_record(settings: dict[str, Any], seed: int | None = None) -> dict[str, Any]:
+@dataclass
+class Origin:
+    """The files behind a job, and what was found in reading them and along the way."""
+
+    paths: list[FilePath] = field(default_factory=list)
+    record: dict[str, Any] = field(default_factory=dict)
+    log: Log = field(default_factory=Log)
+    warnings: list[str] = field(default_factory=list)
+
+
+def make_record(settings: dict[str, Any], seed: int) -> dict[str, Any]:
     """The settings, seed and versions, as values that JSON can hold."""
     # The record is passed around with the results, so it says only whether there was a key.
-    settings = settings | ({"key": settings["key"] is not None} if "key" in settings else {})
+    settings = settings | {"key": settings["key"] is not None}
     versions = {"qml": qml.__version__, "python": platform.python_version()}
     return {
         "settings": json.loads(json.dumps(_with_text_keys(settings), default=_plain)),
@@ -36,12 +49,11 @@ def settings_of(estimator: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def noting_warnings() -> Iterator[list[str]]:
-    """Collect what the block's `DataWarning`s say. Each warning is then raised as usual, once."""
-    notes: list[str] = []
+def noting_warnings(notes: list[str]) -> Iterator[None]:
+    """Add what the block's `DataWarning`s say to `notes`. Each is then raised as usual, once."""
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
-            yield notes
+            yield
     finally:
         for text, warning in {str(warning.message): warning for warning in caught}.items():
             notes += [text] * issubclass(warning.category, DataWarning)

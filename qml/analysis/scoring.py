@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.analysis.labels import labelled
 from qml.analysis.model_tables import mastery_table
-from qml.arrays import Table
-from qml.data.cleaning import Cleaned, Cleaner
+from qml.arrays import MISSING, Table
+from qml.data.cleaning import Cleaned, Cleaner, cleaner_of
+from qml.data.response_data import ResponseData
 from qml.errors import InputError
-from qml.models.base import DiagnosisModel
 from qml.models.pipelines import flat_steps
 
 
@@ -33,42 +32,53 @@ def diagnose(model: Any, X: Table, *, times: Table = None, **codes: Any) -> pd.D
     -------
     DataFrame
         The columns of `person_table`. The note says if cleaning would have set the person aside.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
+    >>> newcomer = test.responses.head(1).assign(Item1=9)
+    >>> qml.diagnose(model, newcomer, missing_codes=[9])["n_answers"].tolist()
+    [11]
     """
-    scorer = Scorer(model, **codes)
-    return scorer.diagnose(scorer.cleaner.clean(X, times=times))
+    scorer = Scorer(model)
+    return scorer.diagnose(scorer.cleaner.with_codes(**codes).clean(X, times=times).with_labels())
 
 
 class Scorer:
     """Whatever was saved, as a `cleaner`, any `imputers`, and the `model` that diagnoses."""
 
-    def __init__(self, saved: Any, **codes: Any) -> None:
+    def __init__(self, saved: Any) -> None:
         *steps, last = flat_steps(saved) or [saved]
         self.model = getattr(last, "model_", last)
-        if not isinstance(self.model, DiagnosisModel) or not hasattr(self.model, "profiles_"):
+        if not hasattr(self.model, "fitted_"):
             raise InputError(
                 "Scoring needs a fitted diagnosis model, such as the model.skops of qml analyze; "
                 f"this {type(last).__name__} is not one."
             )
         has_cleaner = bool(steps) and isinstance(steps[0], Cleaner)
-        cleaner = steps[0] if has_cleaner else getattr(self.model, "cleaner_", None)
-        if cleaner is None:
-            top = self.model.fitted_.max_score
-            cleaner = Cleaner(self.model.q_, max_score=top).keep_everything()
-        self.cleaner, self.imputers = cleaner.with_codes(**codes), steps[has_cleaner:]
+        top, self.imputers = self.model.fitted_.max_score, steps[has_cleaner:]
+        self.cleaner = steps[0] if has_cleaner else cleaner_of(self.model, top)
 
     def diagnose(self, cleaned: Cleaned) -> pd.DataFrame:
-        """The diagnosis of persons whom `cleaner` has cleaned."""
-        cleaned, q = labelled(cleaned), self.model.q_
-
-        def fitted_items(table: pd.DataFrame, gap: Any) -> pd.DataFrame:
-            # A Pipeline's model has every item, also those that cleaning set aside.
-            if len(q.items) > table.shape[1]:
-                table = table.reindex(columns=self.cleaner.q_.items, fill_value=gap)
-            return table if q.named else table.set_axis(range(len(q.items)), axis=1)
-
-        X, given = fitted_items(cleaned.responses, np.nan), cleaned.administered
-        given = None if given is None else fitted_items(given, False)
+        """The diagnosis of persons whom `cleaner` has cleaned, with labels."""
+        data, q = cleaned.data, self.model.q_
+        if len(q.items) > len(data.items):  # a Pipeline's model also has the items set aside
+            data = _with_every_item(data, self.cleaner)
+        data = data if q.named else replace(data, items=q.items, named=False)
         for imputer in self.imputers:
-            X = imputer.transform(X, administered=given)
-        table = mastery_table(self.model, replace(cleaned, responses=X, administered=given))
-        return table.drop(columns="in_fit")
+            data = imputer.impute(data)
+        return mastery_table(self.model, replace(cleaned, data=data)).drop(columns="in_fit")
+
+
+def _with_every_item(data: ResponseData, cleaner: Cleaner) -> ResponseData:
+    kept = cleaner.kept_items_
+    places = kept.cumsum() - 1
+    return replace(
+        data,
+        scores=np.where(kept, data.scores[:, places], np.int8(MISSING)),
+        columns=np.arange(len(kept)),
+        items=cleaner.q_.items,
+        administered=None if data.administered is None else data.administered[:, places] & kept,
+        booklets=None,
+    )

@@ -38,6 +38,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with status 2 and no traceback."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the system's code page
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:

@@ -1,6 +1,6 @@
 """The arguments and options that commands share.
 
-`shared` spreads a parameter annotated with `Reading` or `Screening` into its options::
+`shared` spreads a parameter annotated with a dataclass, such as `Reading`, into its options::
 
     @options.shared
     def run(
@@ -9,7 +9,7 @@
         reading: options.Reading,
         seed: options.Seed = 0,
     ) -> None:
-        cleaned = reading.clean(responses, q_matrix)
+        job = reading.inputs(responses, q_matrix).job(q_matrix, random_state=seed)
 
 Nothing heavy is imported here, so that ``qml --help`` stays quick.
 """
@@ -18,16 +18,16 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from pandas import DataFrame, Index
+from qml.errors import InputError
 
-    from qml.data.cleaning import Cleaned
-    from qml.data.codes import Coding
+if TYPE_CHECKING:
+    from qml.analysis.files import Inputs
 
 ResponsesFile = Annotated[
     Path,
@@ -50,18 +50,16 @@ def option(metavar: str, description: str, *names: str) -> Any:
 
 Codes = list[str] | None
 Times = Annotated[Path | None, option("FILE", "Response times by person, in total or by item.")]
-Locked = Annotated[Path | None, option("FILE", "Items by attributes: 1 or x is never revised.")]
-Support = Annotated[
-    bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
-]
-Monotone = Annotated[
-    bool | None, typer.Option("--monotone", help="More mastery may never lower a chance.")
-]
-Gaps = Annotated[
-    str | None, option("RULE", "Whether skips are evidence: auto, ignore or informative.")
-]
-MaxIter = Annotated[int | None, option("N", "The most EM steps from one start.")]
 SecondRater = Annotated[Path | None, option("FILE", "Another expert's Q-matrix, for kappa.")]
+MaxScore = Annotated[int | None, option("N", "For partial credit: the highest valid score.")]
+
+METHOD_HELP = (
+    "forest, rf-p, rf-l, rf-r, gdi, gdi-predicted, gdi-iterated, wald-ic, wald-xpd, hull, "
+    "hull-once, hull-mcfadden, mlr-b, a file written by qml train, or none in qml analyze."
+)
+_KEYWORDS = {"gaps": "missing", "estimation": "method"}  # those flags have other meanings
+_CHAIN_SETTINGS = ("n_chains", "chain_length", "burn_in", "prior_ceiling")
+_WITH_STRATEGIES = ("ms-dina", "mix-dina")
 
 
 @dataclass(frozen=True)
@@ -88,68 +86,25 @@ class Reading:
     q_sheet: Annotated[str | None, option("NAME", "The worksheet with the Q-matrix.")] = None
     encoding: Annotated[str | None, option("NAME", "Encoding of text files, such as big5.")] = None
 
-    def codes(self, X: "DataFrame | None" = None) -> dict[str, Any]:
-        """The declared codes, and the key (by default, that in X's file), for `qml.clean`."""
-        from qml.data.item_files import read_key
-        from qml.data.response_files import OWN_KEY
+    def inputs(self, responses: Path, *others: Path | None) -> "Inputs":
+        """The responses, and the other files that the command will read."""
+        from qml.analysis.files import Inputs
 
-        own_key = None if X is None else X.attrs.get(OWN_KEY)
-        return {
-            "missing_codes": _split(self.missing),
-            "wrong_codes": _split(self.wrong),
-            "not_administered_codes": _split(self.not_administered),
-            "not_reached_codes": _split(self.not_reached),
-            "right_codes": _split(self.right),
-            "key": read_key(self.key, encoding=self.encoding) if self.key else own_key,
-        }
-
-    def q_matrix(self, path: Path, items: "Index") -> "DataFrame":
-        """The Q-matrix for these items."""
-        from qml.data.item_files import counted_from_one
-        from qml.data.reading import read_q_matrix
-
-        q = read_q_matrix(path, sheet=self.q_sheet, encoding=self.encoding, items=items)
-        return counted_from_one(q, items)
-
-    def recorded_responses(self, path: Path, coding: "Coding | None" = None) -> "DataFrame":
-        """The responses with their codes (or those of `coding`) and raw choices still in place."""
-        from qml.data.codes import Coding
-        from qml.data.response_files import Layout, read_recorded
-
-        return read_recorded(path, coding or Coding(**self.codes()), Layout(**self.layout()))
-
-    def recorded(self, responses: Path, q_matrix: Path) -> "tuple[DataFrame, DataFrame]":
-        """The responses as recorded, and the Q-matrix."""
-        X = self.recorded_responses(responses)
-        return X, self.q_matrix(q_matrix, X.columns)
-
-    def clean(self, responses: Path, q_matrix: Path, **options: Any) -> "Cleaned":
-        """Read both files and clean them; `options` are as for `qml.clean`."""
-        X, q = self.recorded(responses, q_matrix)  # first, so that a bad file is refused quickly
-
-        from qml.data.cleaning import clean
-
-        return clean(X, q, **self.codes(X), **options)
-
-    def layout(self) -> dict[str, Any]:
-        """Where the responses stand in their file, as keywords of `qml.read_responses`."""
-        return {
-            "sheet": self.sheet,
-            "encoding": self.encoding,
-            "id_column": self.id_column,
-            "long": _split([self.long]) if self.long else None,
-            "attempt": self.attempt,
-            "transposed": self.transposed,
-        }
+        kinds = "missing", "wrong", "not_administered", "not_reached", "right"
+        codes = {f"{kind}_codes": _split(getattr(self, kind)) for kind in kinds}
+        names = "sheet", "encoding", "id_column", "attempt", "transposed"
+        layout = {name: getattr(self, name) for name in names}
+        layout["long"] = _split([self.long]) if self.long else None
+        return Inputs([responses, *others], layout, codes, self.key, self.q_sheet)
 
 
 @dataclass(frozen=True)
 class Screening:
-    """Which persons and answers cleaning sets aside from the fit."""
+    """Which persons and answers cleaning sets aside from the fit. None is the default."""
 
     min_answered: Annotated[
-        float, typer.Option(metavar="SHARE", help="Least share of a person's items to be answered.")
-    ] = 0.5
+        float | None, option("SHARE", "Least share of a person's items answered; 0.5 by default.")
+    ] = None
     times: Times = None
     min_time: Annotated[
         float | None, option("TIME", "Least mean time for an answer, in the unit of --times.")
@@ -158,12 +113,111 @@ class Screening:
         int | None, option("N", "Take a last run of N or more zeros as not reached.")
     ] = None
 
-    def options(self) -> dict[str, Any]:
-        """Keywords of `qml.clean`."""
-        from qml.data.reading import read_responses
+    def keywords(self) -> dict[str, Any]:
+        return given(**vars(self))
 
-        times = read_responses(self.times) if self.times else None
-        return vars(self) | {"times": times}
+
+@dataclass(frozen=True)
+class Model:
+    """The model to fit. None leaves an option the estimator's default."""
+
+    model: Annotated[
+        list[str] | None,
+        option(
+            "[ITEM=]NAME",
+            "gdina (default), dina, dino, acdm, llm, rrum, or auto, bic or wald to choose by item; "
+            "repeat with ITEM= for single items. Or nida, polytomous, ms-dina, mix-dina.",
+            "--model",
+            "--item-model",
+        ),
+    ] = None
+    structure: Annotated[
+        str | None,
+        option("NAME", "saturated, independent, higher_order[_1pl|_rasch] or uniform; by size."),
+    ] = None
+    prerequisite: Annotated[
+        list[str] | None, option("FIRST,THEN", "Attributes in the order of mastery; repeatable.")
+    ] = None
+    monotone: Annotated[
+        bool | None, typer.Option("--monotone", help="More mastery may never lower a probability.")
+    ] = None
+    prior: Annotated[
+        tuple[float, float] | None, option("A B", "Beta prior on guesses and slips, such as 2 2.")
+    ] = None
+    gaps: Annotated[
+        str | None, option("RULE", "Whether skips are evidence: auto, ignore or informative.")
+    ] = None
+    form: Annotated[str | None, option("NAME", "polytomous: sequential or cumulative.")] = None
+    max_score: MaxScore = None
+    strategy: Annotated[
+        list[Path] | None, option("FILE", "ms-dina, mix-dina: a further strategy's Q-matrix.")
+    ] = None
+    tie_common_items: Annotated[
+        bool | None,
+        typer.Option("--tie-common-items", help="mix-dina: tie items that strategies share."),
+    ] = None
+    estimation: Annotated[str | None, option("NAME", "nida, mix-dina: em or mcmc.")] = None
+    n_chains: Annotated[int | None, option("N", "mcmc: the number of chains.")] = None
+    chain_length: Annotated[int | None, option("N", "mcmc: iterations of each chain.")] = None
+    burn_in: Annotated[int | None, option("N", "mcmc: iterations to drop from each.")] = None
+    prior_ceiling: Annotated[float | None, option("P", "mcmc: the highest guess or slip.")] = None
+    n_init: Annotated[int | None, option("N", "Run exactly so many starts.")] = None
+    tol: Annotated[float | None, option("CHANGE", "Stop when EM's steps are this small.")] = None
+    max_iter: Annotated[int | None, option("N", "The most EM steps from one start.")] = None
+
+    @property
+    def files(self) -> list[Path]:
+        return self.strategy or []
+
+    def keywords(self, estimation_flag: str = "--estimation") -> dict[str, Any]:
+        """For `Inputs.job`, once the options are seen to go together."""
+        if not (chosen := given(**vars(self))):
+            return {"model": "gdina"}
+        from qml.analysis.model_choice import OTHER_MODELS, as_estimator, model_name
+
+        parts = [value.rpartition("=") for value in chosen.pop("model", ())]
+        whole = [name for _, sign, name in parts if not sign] or ["gdina"]
+        if len(whole) > 1:
+            raise InputError(f"Give one --model for the whole test; got {', '.join(whole)}.")
+        keywords: dict[str, Any] = {"model": (name := model_name(whole[0], "--model"))}
+        if by_item := [(item, model) for item, sign, model in parts if sign]:
+            if name in OTHER_MODELS:
+                raise InputError(f"--model {name} cannot be mixed with other models by item.")
+            if len(dict(by_item)) < len(by_item):
+                raise InputError("--model names an item more than once.")
+            keywords["item_model"] = dict(by_item)
+        if chains := [_split([chain]) for chain in chosen.pop("prerequisite", ())]:
+            if chosen.get("structure", "saturated") != "saturated":
+                raise InputError("--prerequisite sets the structure; leave out --structure.")
+            if min(map(len, chains)) < 2:
+                raise InputError("--prerequisite takes two or more attributes, such as A1,A2.")
+            chosen["structure"] = [pair for chain in chains for pair in pairwise(chain)]
+        known = {*as_estimator(name).get_params(), *["strategy"] * (name in _WITH_STRATEGIES)}
+        for setting, value in chosen.items():
+            flag = estimation_flag if setting == "estimation" else f"--{setting.replace('_', '-')}"
+            if (keyword := _KEYWORDS.get(setting, setting)) not in known:
+                raise InputError(f"{flag} does not apply to --model {name}.")
+            if setting in _CHAIN_SETTINGS and self.estimation != "mcmc":
+                raise InputError(f"{flag} needs {estimation_flag} mcmc.")
+            keywords[keyword] = value
+        if name in _WITH_STRATEGIES and not self.strategy:
+            raise InputError(f"--model {name} needs a second Q-matrix: add --strategy FILE.")
+        return keywords
+
+
+@dataclass(frozen=True)
+class Revision:
+    """How the Q-matrix is to be revised."""
+
+    method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_HELP)] = "forest"
+    locked: Annotated[Path | None, option("FILE", "Items by attributes: 1 or x is kept.")] = None
+    support: Annotated[
+        bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
+    ] = False
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.locked, Path(self.method) if Path(self.method).is_file() else None]
 
 
 def shared(command: Callable[..., None]) -> Callable[..., None]:
@@ -188,6 +242,11 @@ def shared(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The options that were given, so that the others take the library's defaults."""
+    return {name: value for name, value in values.items() if value not in (None, [])}
 
 
 def _split(values: Codes) -> list[str]:

@@ -4,7 +4,6 @@ import copy
 import os
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -21,10 +20,11 @@ from qml.data.gaps import booklet_gaps, find_booklets
 from qml.data.item_files import read_key
 from qml.data.limits import MAX_SCORE
 from qml.data.log import Log
+from qml.data.names import has_names
 from qml.data.q_checks import check_q_matrix
-from qml.data.q_matrix import QMatrix, validate_q_matrix
+from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
 from qml.data.recorded import Recorded, score_recorded, with_items
-from qml.data.response_data import ResponseData, match_responses, name_items, record_features
+from qml.data.response_data import ResponseData, record_features
 from qml.data.responses import as_responses
 from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
@@ -58,6 +58,11 @@ class Cleaned:
         Replays this cleaning on the next cohort.
     person_columns : DataFrame, or None for an array
         The input's columns that are not items, such as names and classes.
+    data : ResponseData
+        All of the above as one object, which any estimator or diagnostic takes in the place of X.
+        What is fitted to it keeps the `cleaner`, answer key included, as ``cleaner_``.
+    recorded : Recorded
+        The table as it was given, and where each item stands in it.
     """
 
     responses: Table
@@ -66,30 +71,27 @@ class Cleaned:
     set_aside: Booleans
     administered: Table
     cleaner: "Cleaner"
-    person_columns: pd.DataFrame | None = None
+    person_columns: pd.DataFrame | None
+    data: ResponseData
+    recorded: Recorded
 
     @property
     def sample_weight(self) -> Floats:
         """For `fit`: 0 for a person who is set aside, else 1."""
         return (~self.set_aside).astype(np.float64)
 
-    @cached_property
-    def data(self) -> ResponseData:
-        """All of this as one object, which any estimator or diagnostic takes in the place of X."""
-        X, booklets = self.responses, self.cleaner.booklets_[:, self.cleaner.kept_items_]
-        q = name_items(validate_q_matrix(self.q_matrix), X)
-        data = match_responses(X, q, None, self.administered, max_score=self.cleaner.max_score)
-        return replace(
-            data,
-            weights=self.sample_weight if self.set_aside.any() else None,
-            person_columns=self.person_columns,
-            booklets=booklets[booklets.any(axis=1)],
+    def with_labels(self) -> Self:
+        """The same as DataFrames. Item3 stays the third item, whatever was set aside."""
+        q, kept = self.cleaner.q_, self.cleaner.kept_items_
+        q_matrix = q.frame().loc[kept, q.entries[kept].any(axis=0)]
+        persons, items = self.data.index, q_matrix.index
+        responses, administered = (
+            None if table is None else pd.DataFrame(np.asarray(table), persons, items, copy=False)
+            for table in (self.responses, self.administered)
         )
-
-    def in_fit(self) -> tuple[Table, Table]:
-        """`responses` and `administered`, without the persons set aside."""
-        rows, given = ~self.set_aside, self.administered
-        return self.responses[rows], None if given is None else given[rows]
+        data = replace(self.data, persons=persons, items=items, named=has_names(items))
+        tables = {"responses": responses, "q_matrix": q_matrix, "administered": administered}
+        return replace(self, data=data, **tables)
 
     def check_q_matrix(self, second_rater: Table = None) -> pd.DataFrame:
         """`qml.check_q_matrix` on what was kept. Raters are compared on every item, kept or not."""
@@ -354,15 +356,35 @@ class Cleaner(TransformerMixin, BaseEstimator):
         has_codes = not set(recorded.coding.meanings.values()).isdisjoint(_UNSEEN)
         if unseen is None and (has_codes or self.trailing_zeros):
             unseen = np.zeros(recorded.responses.scores.shape, dtype=bool)
+        q, booklets = as_q_matrix(self.q_matrix_), self.booklets_[:, kept]
+        data = ResponseData(
+            scores=recorded.responses.scores.compress(kept, axis=1),
+            persons=recorded.responses.persons,
+            columns=np.arange(len(items)),
+            items=q.items,
+            named=q.named,
+            administered=None if unseen is None else ~unseen[:, kept],
+            weights=(~set_aside).astype(float) if set_aside.any() else None,
+            person_columns=recorded.person_columns(),
+            booklets=booklets[booklets.any(axis=1)],
+            cleaner=self.for_next_cohort(),
+        )
         return Cleaned(
-            responses=recorded.label(recorded.responses.scores.compress(kept, axis=1), items),
+            responses=recorded.label(data.scores, items),
             q_matrix=self.q_matrix_.copy(),
             log=log,
             set_aside=set_aside,
-            administered=None if unseen is None else recorded.label(~unseen[:, kept], items),
+            administered=None if unseen is None else recorded.label(data.administered, items),
             cleaner=self,
-            person_columns=recorded.person_columns(),
+            person_columns=data.person_columns,
+            data=data,
+            recorded=recorded,
         )
+
+
+def cleaner_of(fitted: Any, max_score: int = 1) -> Cleaner:
+    """The cleaning that a model or an imputer was fitted after, or else one that keeps all."""
+    return fitted.cleaner_ or Cleaner(fitted.q_, max_score=max_score).keep_everything()
 
 
 def _as_key(key: Any) -> Any:

@@ -5,8 +5,6 @@ from typing import Any
 import pandas as pd
 
 COLUMNS = ["gate", "subject", "name", "action", "reason", "remedy"]
-REMARKS = "qml.remarks"
-"""In a table's `attrs`: what reading its file had to settle, for the log."""
 
 
 class Log:
@@ -32,3 +30,7 @@ class Log:
     def frame(self) -> pd.DataFrame:
         """The log as a table."""
         return pd.DataFrame(self._rows, columns=COLUMNS)
+
+    def after(self, earlier: pd.DataFrame) -> pd.DataFrame:
+        """Another log's table, with these rows below its own."""
+        return pd.concat([earlier, self.frame()], ignore_index=True) if self._rows else earlier

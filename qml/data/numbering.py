@@ -12,7 +12,10 @@ from qml.arrays import Integers
 from qml.data.names import has_names, name_key, name_keys
 
 UNORDERED = "qml.unordered"
-"""Set in the `attrs` of a table whose order of columns means nothing, as that from a log."""
+"""Set in the `attrs` of a table whose order of columns means nothing, as that from a log.
+
+It has to travel with the plain DataFrame that `read_responses` returns, to whichever fit gets that.
+"""
 
 _NUMBERED = re.compile(r"(\D*?)[\s._#-]*(\d{1,18})[题題]?(.*?)(\s*/\s*[\d.,]+)?")
 # Words that say no more than "item", and so go with any other.

@@ -10,10 +10,9 @@ import pandas as pd
 from qml.data.codes import Coding
 from qml.data.headings import describes_person
 from qml.data.item_files import read_item_table, read_key, upright
-from qml.data.log import REMARKS
 from qml.data.names import has_names, listing, name_key, name_keys, numbered
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
-from qml.data.response_files import OWN_KEY, Layout, read_recorded
+from qml.data.response_files import Layout, read_recorded
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
@@ -71,8 +70,7 @@ def read_responses(
         key = read_key(key, encoding=encoding)
     codes = missing_codes, wrong_codes, not_administered_codes, not_reached_codes
     layout = Layout(sheet, encoding, id_column, long, attempt, transposed)
-    table = read_recorded(path, Coding(*codes, key, right_codes), layout)
-    own_key = table.attrs.pop(OWN_KEY, None)
+    table, own_key, remarks = read_recorded(path, Coding(*codes, key, right_codes), layout)
     coding = Coding(*codes, own_key if key is None else key, right_codes)
     names = table.columns if has_names(table.columns) else numbered("", table.shape[1])
     if not set(coding.key) <= set(name_keys(table.columns)):
@@ -87,7 +85,7 @@ def read_responses(
             scores[item] = coding.decode(table.iloc[:, position].to_numpy(), item)[0]
             table.isetitem(position, scores[item])
     coding.check_fit_of_key(scores)
-    for remark in table.attrs.get(REMARKS, ()):
+    for remark in remarks:
         warnings.warn(remark, DataWarning, stacklevel=2)
     if not table.index.is_unique:
         repeats = listing(table.index[table.index.duplicated()].unique())

@@ -11,7 +11,7 @@ from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.cells import to_numbers
 from qml.data.codes import Coding, Meaning
 from qml.data.headings import describes_person
-from qml.data.log import REMARKS, Log
+from qml.data.log import Log
 from qml.data.matching import match_answers, points_beside
 from qml.data.names import has_names, listing, name_key, name_keys, repeated_names, shown
 from qml.data.numbering import find_series
@@ -180,8 +180,6 @@ def _log_alignment(
     if q.named and not by_position and name_keys(q.items) != name_keys(table.columns[columns]):
         example = f"{shown(q.items[0])} is {shown(table.columns[columns[0]])}"
         log.remark("alignment", "noted", f"Items were matched by their numbers: {example}.")
-    for remark in table.attrs.get(REMARKS, ()):
-        log.remark("alignment", "noted", remark)
     if len(others) and len(like := _like_items(table, columns, others)):
         reason = f"The Q-matrix lacks {len(like)} column(s) that look like items: {listing(like)}."
         log.remark("Q-matrix's items", "warning", reason, "Add them, or they count for nothing.")

@@ -36,6 +36,8 @@ class ResponseData(Responses):
         The input's columns that are not items.
     booklets : bool array of shape (n_booklets, n_items), or None
         The items that each booklet leaves out, if cleaning has found them already.
+    cleaner : Cleaner, or None
+        What made these scores of the recorded answers. A fit keeps it, for the next cohort.
     """
 
     items: pd.Index
@@ -45,6 +47,7 @@ class ResponseData(Responses):
     groups: Any = None
     person_columns: pd.DataFrame | None = None
     booklets: Booleans | None = None
+    cleaner: Any = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -193,6 +196,7 @@ def _match_again(
         named=q.named,
         administered=None if data.administered is None else data.administered[:, places],
         booklets=None,
+        cleaner=None,
     )
 
 

@@ -5,7 +5,9 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,6 @@ from qml.data.codes import Coding
 from qml.data.formats import Sheet, Source, open_sheets
 from qml.data.headings import describes_person, is_heading
 from qml.data.item_files import read_key
-from qml.data.log import REMARKS
 from qml.data.long_tables import long_columns, widen
 from qml.data.names import listing
 from qml.data.numbering import UNORDERED, find_items
@@ -27,9 +28,6 @@ from qml.data.sheets import ALL_SHEETS, response_sheets
 from qml.data.undeclared import is_missing_code
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
-
-OWN_KEY = "qml.key"
-"""In a table's `attrs`: the answer key that its file holds, in a row or on a sheet."""
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _MOST_OPTIONS = 8
@@ -47,31 +45,38 @@ class Layout:
     transposed: bool = False
 
 
-def read_recorded(path: FilePath, coding: Coding, layout: Layout) -> pd.DataFrame:
+class ResponseFile(NamedTuple):
+    """What a file of responses holds."""
+
+    table: pd.DataFrame
+    key: dict[str, str] | None
+    """An answer key in a row of the table, or on a sheet of its own."""
+    remarks: list[str]
+    """What reading had to settle."""
+
+
+def read_recorded(path: FilePath, coding: Coding, layout: Layout) -> ResponseFile:
     """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
     source = Source(path, layout.sheet, layout.encoding, declared=coding.meanings)
     sheets = open_sheets(source)
     chosen = response_sheets(sheets, source)
-    tables = {sheet.title: _read_sheet(sheet, source, coding, layout) for sheet in chosen}
-    table = _stacked(tables, source) if len(tables) > 1 else tables[chosen[0].title]
-    key = table.attrs.pop(OWN_KEY, None)
+    parts = {sheet.title: _read_sheet(sheet, source, coding, layout) for sheet in chosen}
+    table, key, remarks = _stacked(parts, source) if len(parts) > 1 else parts[chosen[0].title]
     for sheet in sheets:
-        if not key and is_heading(sheet.title, "key", "score") and sheet.title not in tables:
+        if not key and is_heading(sheet.title, "key", "score") and sheet.title not in parts:
             with suppress(InputError):  # then it is no key, and raw choices will ask for one
                 key = read_key(path, sheet=sheet.title)
-    if key and not _is_scored(table, key):
-        table.attrs[OWN_KEY] = key
-    return table
+    return ResponseFile(table, key if key and not _is_scored(table, key) else None, remarks)
 
 
-def _read_sheet(sheet: Sheet, source: Source, coding: Coding, layout: Layout) -> pd.DataFrame:
-    path, attrs = source.path, {}
+def _read_sheet(sheet: Sheet, source: Source, coding: Coding, layout: Layout) -> ResponseFile:
+    path, key, remark = source.path, None, ""
     raw = find_table(spread_strings(sheet, path), source)
     _check_short_rows(raw.filled(), path)
     raw = raw.filled().turned() if layout.transposed else raw
     if columns := long_columns(raw.filled(), layout.long, layout.id_column, path):
         raw, remark = widen(raw.filled(), columns, layout.attempt or "first", coding, path)
-        ids, key_row, attrs = 0, None, {UNORDERED: True, REMARKS: [remark] * bool(remark)}
+        ids, key_row = 0, None
     elif layout.attempt:
         raise InputError(
             f"--attempt settles repeats in a log, but {path} has a row for each person."
@@ -97,9 +102,10 @@ def _read_sheet(sheet: Sheet, source: Source, coding: Coding, layout: Layout) ->
         table.columns = names
     if key_row:
         answers = zip(table.columns, (key_row[at] for at in positions), strict=True)
-        attrs[OWN_KEY] = {item: answer for item, answer in answers if _may_be_keyed(item, answer)}
-    table.attrs = attrs
-    return table
+        key = {item: answer for item, answer in answers if _may_be_keyed(item, answer)}
+    if columns:
+        table.attrs[UNORDERED] = True
+    return ResponseFile(table, key, [remark] if remark else [])
 
 
 def _may_be_keyed(heading: str, answer: str) -> bool:
@@ -155,23 +161,22 @@ def _is_scored(table: pd.DataFrame, key: dict[str, str]) -> bool:
     return answers == {1} or (scores <= {0, 1} and answers != {0, 1})
 
 
-def _stacked(tables: dict[str, pd.DataFrame], source: Source) -> pd.DataFrame:
+def _stacked(sheets: dict[str, ResponseFile], source: Source) -> ResponseFile:
     """The persons of several like sheets, each with their sheet."""
-    first, *others = tables.values()
-    parts = [table.copy() for table in tables.values()]
-    for title, part in zip(tables, parts, strict=True):
-        part.insert(0, "sheet", title, allow_duplicates=True)
-    has_ids = not isinstance(first.index, pd.RangeIndex)
-    overlap = has_ids and any(table.index.isin(first.index).mean() > 0.5 for table in others)
-    keys = [table.attrs.get(OWN_KEY) for table in tables.values()]
+    tables, keys, remarks = zip(*sheets.values(), strict=True)
+    for title, table in zip(sheets, tables, strict=True):
+        table.insert(0, "sheet", title, allow_duplicates=True)
+    persons = tables[0].index
+    has_ids = not isinstance(persons, pd.RangeIndex)
+    overlap = has_ids and any(table.index.isin(persons).mean() > 0.5 for table in tables[1:])
     if (overlap and source.sheet != ALL_SHEETS) or any(key not in (None, keys[0]) for key in keys):
         raise InputError(
-            f"The sheets {listing(tables)} of {source} hold the same persons, or different keys. "
+            f"The sheets {listing(sheets)} of {source} hold the same persons, or different keys. "
             f"Choose one with --sheet NAME (sheet=); for classes, pass --sheet {ALL_SHEETS}."
         )
-    table = pd.concat(parts)
-    table.attrs = first.attrs
-    return table if has_ids else table.set_axis(pd.RangeIndex(1, len(table) + 1, name="person"))
+    table = pd.concat(tables)
+    table.index = table.index if has_ids else pd.RangeIndex(1, len(table) + 1, name="person")
+    return ResponseFile(table, keys[0], [*chain(*remarks)])
 
 
 def _check_short_rows(raw: RawTable, path: FilePath) -> None:

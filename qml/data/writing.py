@@ -42,15 +42,8 @@ def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool | None = Non
         )
 
 
-def use_utf8_output() -> None:
-    """Make standard output UTF-8, whatever the system's code page."""
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding="utf-8")
-
-
 def print_table(frame: pd.DataFrame, *, index: bool | None = None) -> None:
-    """Write a table to standard output as CSV in UTF-8."""
-    use_utf8_output()
+    """Write a table to standard output as CSV."""
     _as_text(frame, index).to_csv(sys.stdout, index=False, lineterminator="\n")
     sys.stdout.flush()
 

@@ -76,6 +76,8 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         The columns of every output: the items as `fit` was given them.
     unanswered_items_ : bool array of shape (n_items,)
         Which of the Q-matrix's items nobody answered. They are never filled.
+    cleaner_ : Cleaner, or None
+        After a fit to `Cleaned.data`, the cleaning that ``qml impute --imputer`` replays.
 
     See Also
     --------
@@ -97,6 +99,8 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     >>> bool(imputer.fit_transform(test.responses).isna().mean(axis=None) < 0.01)
     True
     """
+
+    cleaner_: Any = None
 
     def __init__(
         self,
@@ -138,6 +142,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         order = order_items(data.scores, None, data.items.to_numpy())
         self.order_ = order[np.argsort(-data.observed.sum(axis=0)[order], kind="stable")]
         self.design_, self.unanswered_items_ = data.design, data.unanswered_items
+        self.cleaner_ = data.cleaner
         scores, fillable = self._prepare(data)
         self.means_ = (scores == 1).sum(axis=0) / (scores != MISSING).sum(axis=0).clip(1)
 

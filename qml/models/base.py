@@ -74,6 +74,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
     missing_: str
     skip_log_odds_: Any
     design_: Any
+    cleaner_: Any = None
 
     _interval = staticmethod(wald_interval)
     _pseudo_item_levels: tuple[str, ...] = ("item",)
@@ -130,8 +131,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
             has_prior=self._has_prior(),
             skips=skips,
             strategies=self._mixed_strategies(),
-            # The model of an analysis carries its cleaning, which may have set items aside.
-            kept=self.cleaner_.kept_items_ if hasattr(self, "cleaner_") else None,
+            kept=None if self.cleaner_ is None else self.cleaner_.kept_items_,
         )
 
     @property
@@ -242,6 +242,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
         check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
         check_sample(data, self.q_)
         self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
+        self.cleaner_ = data.cleaner
         mode = self._model_skips(self._refine(self._maximize(data, known, [*structures])), data)
         self.converged_, self.n_iter_ = mode.solution.converged, mode.solution.n_steps
         self._store(mode, mode.solution.parameters, mode.problem.log_likelihood(mode.solution))

@@ -89,6 +89,8 @@ class GDINA(DiagnosisModel):
         The log-odds that a person with the profile skips the item, up to a constant.
     design_ : AdministrationDesign, or None if skips were ignored
         The booklets and the test's order, which tell a new person's skips from items not presented.
+    cleaner_ : Cleaner, or None
+        After a fit to `Cleaned.data`, the cleaning that `diagnose` replays on new persons.
     n_features_in_, feature_names_in_
         The number of columns given to `fit`, and their names if all are text.
 

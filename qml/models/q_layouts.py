@@ -1,19 +1,51 @@
 """Q-matrices with several rows for an item: one for each step, or for each strategy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Integers, Table
+from qml.arrays import Booleans, Integers, Table
 from qml.data.limits import MAX_ATTRIBUTES, check_limit
 from qml.data.names import has_names, listing, name_keys, shown
 from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
 from qml.errors import InputError
 
 Strategies: TypeAlias = Sequence[Table] | Mapping[Any, Table]
+
+
+class QLayout(NamedTuple):
+    """Any model's `q`, as cleaning sees it."""
+
+    by_item: Table
+    """The attributes that any step or strategy of each item needs."""
+    narrow: Callable[[pd.DataFrame, Booleans], Any] | None = None
+    """`q` for what is left of `by_item`, and the items kept. None if q has one row an item."""
+
+
+def as_layout(q: Any) -> QLayout:
+    """The layout of one Q-matrix, of one by item and step, or of one for each strategy."""
+    if has_steps(q):
+        union, entries, tops = validate_steps(q)
+
+        def steps(left: pd.DataFrame, kept: Booleans) -> pd.DataFrame:
+            index = within_items(left.index, tops[kept], step_numbers(tops[kept]), "step")
+            return pd.DataFrame(entries[kept.repeat(tops)], index, union.attributes)[left.columns]
+
+        return QLayout(union.frame(), steps)
+    parts = q.values() if isinstance(q, Mapping) else q if isinstance(q, Sequence) else ()
+    if getattr(q, "ndim", 0) != 3 and np.ndim(next(iter(parts), 0)) != 2:
+        return QLayout(q)
+    union, entries, names = _stack_strategies(q)
+
+    def strategies(left: pd.DataFrame, kept: Booleans) -> Strategies:
+        by_strategy = entries[kept].swapaxes(0, 1)
+        tables = [pd.DataFrame(e, left.index, union.attributes)[left.columns] for e in by_strategy]
+        return dict(zip(names, tables, strict=True)) if isinstance(q, Mapping) else tables
+
+    return QLayout(union.like_input(union.entries), strategies)
 
 
 def has_steps(q: Table) -> bool:
@@ -79,6 +111,20 @@ def validate_strategies(
     entries : int array of shape (n_items, n_strategies, n_attributes)
     names : Index
     """
+    union, entries, names = _stack_strategies(strategies)
+    applies = entries.any(axis=2)
+    items, empty = np.nonzero(~applies)
+    if len(items) and not allow_empty_rows:
+        raise InputError(
+            f"The Q-matrix of strategy {shown(names[empty[0]])} gives no attribute to item "
+            f"{listing(union.items[items[empty == empty[0]]])}. Each item needs at least one 1 "
+            "under every strategy: repeat the row where the strategies do not differ."
+        )
+    entries[items, empty] = entries[items, applies.argmax(axis=1)[items]]
+    return union, entries, names
+
+
+def _stack_strategies(strategies: Strategies) -> tuple[QMatrix, Integers, pd.Index]:
     named = _by_name(strategies)
     matrices = {
         name: as_q_matrix(q, f"The Q-matrix of strategy {shown(name)}") for name, q in named.items()
@@ -89,15 +135,6 @@ def validate_strategies(
     entries = np.stack([_laid_out_like(lead, matrix, name) for name, matrix in matrices.items()], 1)
     check_limit(len(attributes), MAX_ATTRIBUTES, "attributes")
     union = validate_q_matrix(lead.with_entries(entries.max(axis=1)))
-    applies = entries.any(axis=2)
-    items, empty = np.nonzero(~applies)
-    if len(items) and not allow_empty_rows:
-        raise InputError(
-            f"The Q-matrix of strategy {shown(list(named)[empty[0]])} gives no attribute to item "
-            f"{listing(lead.items[items[empty == empty[0]]])}. Each item needs at least one 1 "
-            "under every strategy: repeat the row where the strategies do not differ."
-        )
-    entries[items, empty] = entries[items, applies.argmax(axis=1)[items]]
     return union, entries, pd.Index(list(named), name="strategy")
 
 

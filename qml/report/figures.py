@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.style
 import pandas as pd
@@ -15,9 +15,7 @@ from matplotlib.figure import Figure
 from qml.parallel import progress
 from qml.report import plots
 from qml.report.lettering import NO_FONT
-
-if TYPE_CHECKING:
-    from qml.analysis.result import Analysis
+from qml.report.results import Results
 
 MOST_MAPPED_ITEMS, MOST_ITEM_PLOTS, MOST_MESA_PLOTS = 150, 48, 24
 _PANEL_ROWS = 15
@@ -29,13 +27,13 @@ Drawing = tuple[Callable[..., Any], float, float]
 """A plot that lacks only its axes, and their width and height in inches."""
 
 
-def draw_figures(analysis: "Analysis") -> dict[str, dict[Any, Markup]]:
+def draw_figures(results: Results) -> dict[str, dict[Any, Markup]]:
     """For each kind of plot, its SVGs by item or by number."""
     kinds = {
-        "heat_maps": _heat_maps(analysis),
-        "mesas": _mesas(analysis),
-        "items": _item_plots(analysis),
-        "overviews": _overviews(analysis),
+        "heat_maps": _heat_maps(results),
+        "mesas": _mesas(results),
+        "items": _item_plots(results),
+        "overviews": _overviews(results),
     }
     jobs = [(kind, key) for kind, drawings in kinds.items() for key in drawings]
     figures: dict[str, dict[Any, Markup]] = {kind: {} for kind in kinds}
@@ -70,8 +68,8 @@ def _first(items: pd.Index, urgent: Any, most: int) -> pd.Index:
     return items[sorted(chosen)]
 
 
-def _heat_maps(analysis: "Analysis") -> dict[Any, Drawing]:
-    revised, kept = analysis.revised, analysis.cleaned.q_matrix
+def _heat_maps(results: Results) -> dict[Any, Drawing]:
+    revised, kept = results.revised, results.cleaned.q_matrix
     items = _first(kept.index, revised.review_sheet["item"], MOST_MAPPED_ITEMS)
     n_panels = -(-len(items) // _PANEL_ROWS)
     n_panels += n_panels % 2 * (len(items) > 8 and kept.shape[1] <= 5)  # two fit side by side
@@ -96,11 +94,11 @@ def _above_dots(n_columns: int, n_attributes: int) -> tuple[float, float]:
     return min(max(1.1, 0.21 * n_columns), 4), 1.05 * (1.2 + plots.DOT_ROW * n_attributes)
 
 
-def _mesas(analysis: "Analysis") -> dict[Any, Drawing]:
-    mesa, attributes = analysis.revised.mesa, analysis.model.q_.attributes
+def _mesas(results: Results) -> dict[Any, Drawing]:
+    mesa, attributes = results.revised.mesa, results.model.q_.attributes
     if mesa is None:
         return {}
-    listed = analysis.revised.review_sheet["item"]
+    listed = results.revised.review_sheet["item"]
     size = _above_dots(max(len(attributes) + 2, 8), len(attributes))
     return {
         item: (partial(plots.plot_mesa, mesa, item, attributes), *size)
@@ -108,8 +106,8 @@ def _mesas(analysis: "Analysis") -> dict[Any, Drawing]:
     }
 
 
-def _item_plots(analysis: "Analysis") -> dict[Any, Drawing]:
-    model, flags = analysis.model, analysis.items["flags"]
+def _item_plots(results: Results) -> dict[Any, Drawing]:
+    model, flags = results.model, results.items["flags"]
     needs = model.q_.frame().sum(axis=1)
     return {
         item: (
@@ -120,8 +118,8 @@ def _item_plots(analysis: "Analysis") -> dict[Any, Drawing]:
     }
 
 
-def _overviews(analysis: "Analysis") -> dict[Any, Drawing]:
-    attributes, gaps = analysis.attributes, analysis.gaps
+def _overviews(results: Results) -> dict[Any, Drawing]:
+    attributes, gaps = results.attributes, results.gaps
     drawings: dict[Any, Drawing] = {
         "mastery": (partial(plots.plot_mastery, attributes), 3.6, max(0.36 * len(attributes), 0.6))
     }

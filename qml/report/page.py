@@ -1,7 +1,7 @@
 """Filling the report's templates."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -12,34 +12,44 @@ from qml.data.headings import describes_person
 from qml.diagnostics.mastery import BANDS
 from qml.report import figures
 from qml.report.plots import BAND_COLORS, percent
-
-if TYPE_CHECKING:
-    from qml.analysis.result import Analysis
+from qml.report.results import Results
+from qml.report.sentences import Finding
 
 _MOST_PERSON_CELLS = 2_000_000  # persons × (attributes + 4); about 15 MB of the page
 _MOST_PROFILES = 8
 _MOST_OWN_COLUMNS = 20
 
 
-def render_report(analysis: "Analysis", review_file: str) -> str:
+def render_report(results: Results, findings: list[Finding], review_file: str) -> str:
     """The whole report. `review_file` is the name under which the review sheet is written."""
-    model = analysis.model
+    model = results.model
     common = np.argsort(-model.class_proportions_, kind="stable")[:_MOST_PROFILES]
     template = _templates().get_template("report.html")
     return template.render(
-        analysis=analysis,
+        results=results,
+        findings=findings,
+        items=_with_guess_and_slip(results.items, model),
         review_file=review_file,
-        figures=figures.draw_figures(analysis),
+        figures=figures.draw_figures(results),
         most_mapped_items=figures.MOST_MAPPED_ITEMS,
         band_colors=BAND_COLORS,
         profiles=zip(model.profiles_[common], model.class_proportions_[common], strict=True),
-        persons=_persons(analysis.mastery, analysis.cleaned.person_columns, model.q_.attributes),
+        persons=_persons(results.mastery, results.cleaned.person_columns, model.q_.attributes),
     )
 
 
-def render_summary(analysis: "Analysis") -> str:
+def render_summary(findings: list[Finding], attributes: pd.DataFrame) -> str:
     """The findings and the attributes, for a notebook."""
-    return _templates().get_template("notebook.html").render(analysis=analysis)
+    return (
+        _templates().get_template("notebook.html").render(findings=findings, attributes=attributes)
+    )
+
+
+def _with_guess_and_slip(items: pd.DataFrame, model: Any) -> pd.DataFrame:
+    """Where a model's parameters are not by item, show what they imply for each item."""
+    none, every = model.fitted_.expected_shares[:, [0, -1]].T
+    implied = {"model": "", "guess": none, "slip": 1 - every, "discrimination": every - none}
+    return items.assign(**{name: implied[name] for name in implied if name not in items})
 
 
 def _persons(

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Integers, Table
+from qml.arrays import Integers
+from qml.data.response_data import ResponseData
 from qml.diagnostics.fit import fit_statistics
-from qml.models.gdina import GDINA
+from qml.models.base import DiagnosisModel
 from qml.profiles import all_profiles, profile_index, profile_labels
 from qml.revision.prepared import PreparedTest
 from qml.revision.refits import Refits, total_gain
@@ -13,23 +14,17 @@ from qml.revision.search import best_by_size
 
 
 def compare_fits(
-    expert: GDINA, revised: GDINA, X: Table, administered: Table | None = None
+    expert: DiagnosisModel, revised: DiagnosisModel, data: ResponseData
 ) -> pd.DataFrame:
     """Fit statistics side by side, and how much differs from the expert's."""
-    models = {"expert": expert, "revised": revised}
-    table = pd.DataFrame(
-        {
-            name: fit_statistics(model, X, administered=administered)
-            for name, model in models.items()
-        }
-    )
-    before, after = (
-        np.asarray(model.predict(X, administered=administered)) for model in models.values()
-    )
+    given = fit_statistics(expert, data)
+    other = given if revised is expert else fit_statistics(revised, data)
+    table = pd.DataFrame({"expert": given, "revised": other})
+    before, after = (np.asarray(model.predict(data)) for model in (expert, revised))
     table.loc["entries_changed"] = 0, (expert.q_.entries != revised.q_.entries).sum()
-    # A person without answers has NaN in both, which is no difference.
-    table.loc["persons_diagnosed_differently"] = 0, (np.abs(before - after) == 1).any(axis=1).sum()
-    gain, error = _held_out_gain(expert, revised, X)
+    differ = (before != after).any(axis=1) & (data.frequencies > 0)
+    table.loc["persons_diagnosed_differently"] = 0, differ.sum()
+    gain, error = _held_out_gain(expert, revised, data)
     table.loc["held_out_gain"], table.loc["held_out_gain_error"] = (0, gain), (0, error)
     return table
 
@@ -45,10 +40,12 @@ def predicts_worse(comparison: pd.DataFrame) -> bool:
     return bool(gain < (-error if after < before else 0))
 
 
-def _held_out_gain(expert: GDINA, revised: GDINA, X: Table) -> tuple[float, float]:
+def _held_out_gain(
+    expert: DiagnosisModel, revised: DiagnosisModel, data: ResponseData
+) -> tuple[float, float]:
     if np.array_equal(expert.q_.entries, revised.q_.entries):
         return 0, 0
-    test = PreparedTest(X, expert.q_)
+    test = PreparedTest(data, expert.q_)
     before, after = (Refits(test, model).held_out(model.q_.entries) for model in (expert, revised))
     return total_gain(after - before)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from qml.arguments import make_generator, require_jobs
-from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.names import listing
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import match_responses, name_items
@@ -23,15 +23,17 @@ _MARGIN = 1e-6
 class PreparedTest:
     """Checked input in canonical order, so that no method can depend on the order of the files.
 
-    Persons without answers, and items whose answers never vary, are left out of the `task`.
+    The `task` leaves out persons without answers or weight, and items whose answers never vary.
+    A reviser takes one in the place of X, and its methods then share the task's fits.
 
     Parameters
     ----------
-    X, q, locked, random_state, n_jobs
+    X, q, locked, random_state, n_jobs, administered
         As for `QMatrixReviser`.
 
     Attributes
     ----------
+    data : ResponseData
     task : Task
     items, attributes : int arrays
         The user's places of the task's items and attributes.
@@ -44,12 +46,13 @@ class PreparedTest:
         locked: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        administered: Table | None = None,
     ) -> None:
         require_jobs(n_jobs)
         self.q = name_items(validate_q_matrix(q), X)
-        data = match_responses(X, self.q)
-        scores = data.scores[data.weighted_rows]  # cleaning sets a person aside by a weight of 0
-        scores = scores[scores.max(axis=1) != MISSING]
+        self.data = match_responses(X, self.q, administered=administered)
+        # Cleaning sets a person aside by a weight of 0.
+        scores = self.data.scores[self.data.frequencies > 0]
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
         # The answers to an item with one outcome say nothing of what it needs.
         self.locked = align_locks(locked, self.q) | ~(wrong & right)[:, None]

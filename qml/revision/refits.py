@@ -18,7 +18,7 @@ from qml.engine.patterns import (
     posterior_blocks,
 )
 from qml.engine.structures import STRUCTURES
-from qml.models.gdina import GDINA
+from qml.models.base import DiagnosisModel
 from qml.profiles import reduced_classes
 from qml.revision.prepared import PreparedTest
 
@@ -41,7 +41,7 @@ class Refits:
     Q-matrices are given in the user's order.
     """
 
-    def __init__(self, test: PreparedTest, model: GDINA) -> None:
+    def __init__(self, test: PreparedTest, model: DiagnosisModel) -> None:
         kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:_MOST_CLASSES])
         self._test, self._model = test, model
         self._structure = STRUCTURES["saturated"](model.profiles_[np.ix_(kept, test.attributes)])

@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Table
 from qml.data.q_matrix import QMatrix
-from qml.data.response_data import record_features
+from qml.data.response_data import ResponseData, match_responses, record_features
 from qml.errors import DataWarning, InputError
+from qml.models.base import DiagnosisModel
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
@@ -46,7 +47,7 @@ class QMatrixReviser(BaseEstimator):
     random_state : int or None
     n_jobs : int or None
         Threads for the default method. The result does not depend on it.
-    model : GDINA, optional
+    model : a diagnosis model, optional
         What to fit under the revised Q-matrix, such as ``qml.GDINA(None, "dina")``. Its own
         Q-matrix is replaced. It has no part in the revision.
 
@@ -63,7 +64,7 @@ class QMatrixReviser(BaseEstimator):
         One row for each changed entry. `review` gives more evidence.
     doubtful_ : DataFrame
         The same columns, for entries left alone with a probability of 0.2 or more of being wrong.
-    model_ : GDINA
+    model_ : GDINA, or the kind of `model`
         Fitted under the revised Q-matrix.
 
     See Also
@@ -90,7 +91,7 @@ class QMatrixReviser(BaseEstimator):
         locked: Any = None,
         random_state: int | None = 0,
         n_jobs: int | None = -1,
-        model: GDINA | None = None,
+        model: DiagnosisModel | None = None,
     ) -> None:
         self.q = q
         self.method = method
@@ -105,16 +106,16 @@ class QMatrixReviser(BaseEstimator):
 
         The revision uses the answers given. `administered`, as for `GDINA.fit`, serves `model_`.
         """
-        if not isinstance(self.model, GDINA | None):
-            raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
-        test = PreparedTest(X, self.q, self.locked, self.random_state, self.n_jobs)
+        if not isinstance(self.model, DiagnosisModel | None):
+            raise InputError(f"model must be a diagnosis model; got {type(self.model).__name__}.")
+        test = self._prepare(X, self.q, administered)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
         revised, probabilities, factors = revision = test.revise(self.method)
-        self.model_ = self._fit_model(test.q.with_entries(revised), X, administered)
+        self.model_ = self._fit_model(test.q.with_entries(revised), test.data)
         self.q_ = test.q
-        record_features(self, X)
+        record_features(self, test.data if X is test else X)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
         self.probabilities_ = None if probabilities is None else test.q.like_input(probabilities)
         self.log_bayes_factors_ = None if factors is None else test.q.like_input(factors)
@@ -166,15 +167,16 @@ class QMatrixReviser(BaseEstimator):
             would flip it; and the flip's ``bic_change`` (below zero favours it) and
             ``held_out_gain`` in log-likelihood (above zero favours it), all else being as revised.
         """
-        test = self._prepare(X)
+        check_is_fitted(self)
+        test = self._prepare(X, self.q_)
         asked = align_locks(entries, test.q)
         return review_sheet(test, self._revision(), Refits(test, self.model_), baselines, asked)
 
     def compare(self, X: Table, *, administered: Table | None = None) -> pd.DataFrame:
         """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
         check_is_fitted(self)
-        expert = self._fit_model(self.q_, X, administered)
-        return compare_fits(expert, self.model_, X, administered)
+        data = match_responses(X, self.q_, administered=administered)
+        return compare_fits(self._fit_model(self.q_, data), self.model_, data)
 
     def mesa(self, X: Table) -> pd.DataFrame:
         """The points of each item's mesa plot, in rising order of PVAF.
@@ -182,7 +184,8 @@ class QMatrixReviser(BaseEstimator):
         The rows are the item's ``best`` q-vector of each size, the ``expert``'s and the
         ``revised`` one, as those three columns say. PVAF is from the fit under the expert's Q.
         """
-        return mesa_table(self._prepare(X), self.model_.q_.entries)
+        check_is_fitted(self)
+        return mesa_table(self._prepare(X, self.q_), self.model_.q_.entries)
 
     def support(self, X: Table, wrong: float = 0.1, n_tests: int = 10) -> pd.Series:
         """Can these data support a revision? Plant mistakes, and see how many the method finds.
@@ -203,7 +206,8 @@ class QMatrixReviser(BaseEstimator):
             (``qrr_before``, ``qrr_after``). From answers simulated under the revised Q-matrix:
             the ``false_changes`` to a Q-matrix that is right.
         """
-        test, revised = self._prepare(X), self._revision().q
+        check_is_fitted(self)
+        test, revised = self._prepare(X, self.q_), self._revision().q
         return estimate_support(test, revised, self.method, wrong, n_tests)
 
     def __sklearn_tags__(self) -> Tags:
@@ -211,18 +215,19 @@ class QMatrixReviser(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit_model(self, q: QMatrix, X: Table, administered: Table | None) -> GDINA:
+    def _fit_model(self, q: QMatrix, data: ResponseData) -> DiagnosisModel:
         if self.model is not None:
-            return clone(self.model).set_params(q=q).fit(X, administered=administered)
+            return clone(self.model).set_params(q=q.frame() if q.named else q).fit(data)
         model = GDINA(q, random_state=self.random_state)
         n_item_parameters = (2 ** q.entries.sum(axis=1)).sum()
-        if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES and n_item_parameters > len(X):
+        if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES and n_item_parameters > data.size:
             model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
-        return model.fit(X, administered=administered)
+        return model.fit(data)
 
-    def _prepare(self, X: Table) -> PreparedTest:
-        check_is_fitted(self)
-        return PreparedTest(X, self.q_, self.locked, self.random_state, self.n_jobs)
+    def _prepare(self, X: Any, q: Table, administered: Table = None) -> PreparedTest:
+        if isinstance(X, PreparedTest):
+            return X
+        return PreparedTest(X, q, self.locked, self.random_state, self.n_jobs, administered)
 
     def _revision(self) -> Revision:
         evidence = self.probabilities_, self.log_bayes_factors_

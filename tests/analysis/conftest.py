@@ -40,4 +40,4 @@ def undrawn(monkeypatch):
         "items": {},
         "overviews": dict.fromkeys(["mastery", "gaps", "patterns"], ""),
     }
-    monkeypatch.setattr("qml.report.figures.draw_figures", lambda analysis: nothing)
+    monkeypatch.setattr("qml.report.figures.draw_figures", lambda results: nothing)

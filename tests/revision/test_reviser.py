@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import qml
-from qml.cli.commands import revise
+from qml.cli.options import METHOD_HELP
 from qml.errors import DataWarning
 from qml.revision.methods import METHODS
 from qml.revision.prepared import PreparedTest
@@ -254,4 +254,4 @@ def test_a_saved_method_is_named_by_its_file(tmp_path):
 
 
 def test_the_command_lists_every_method():
-    assert revise.METHOD_HELP.split(", ")[:-1] == list(METHODS)
+    assert METHOD_HELP.split(", ")[:-2] == list(METHODS)

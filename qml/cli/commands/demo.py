@@ -13,13 +13,13 @@ def run(
     import qml
     from qml.analysis.demo import demo_test, outcome
     from qml.analysis.folder import FILES, Folder
-    from qml.cli.summary import print_findings
+    from qml.report.terminal import print_findings
 
     test = demo_test(seed)
     inputs = {name: getattr(test, name) for name in ("responses", "q_matrix", "true_q_matrix")}
     Folder(out, [*FILES, *(f"{name}.csv" for name in inputs)])  # refused now, not after the work
     analysis = qml.analyze(test.responses, test.q_matrix, random_state=seed)
     report = analysis.write(out, inputs)
-    print_findings(analysis)
+    print_findings(analysis.findings)
     print("", *outcome(test, analysis), sep="\n")
     print(f"\nOpen {report}. The simulated responses.csv and q_matrix.csv are beside it.")

@@ -33,7 +33,6 @@ def run(
 ) -> None:
     """Simulate a test: responses, an expert's Q-matrix, the true one, and true profiles."""
     import qml
-    from qml.data.writing import write_table
     from qml.simulation.condition import check_setting
 
     paths = {name: out / f"{name}.csv" for name in _TABLES}
@@ -48,5 +47,5 @@ def run(
     q = qml.read_q_matrix(q_matrix) if q_matrix else None
     test = qml.simulate(q=q, random_state=seed, **settings)
     for name, path in paths.items():
-        write_table(getattr(test, name), path)
+        qml.write_table(getattr(test, name), path)
     print(f"Wrote {', '.join(path.name for path in paths.values())} in {out}.", file=sys.stderr)

@@ -32,7 +32,6 @@ def run(
 ) -> None:
     """Compare revision methods on simulated tests. Run it again to resume or add methods."""
     import qml
-    from qml.data.writing import use_utf8_output
 
     tests = qml.Grid.read(grid).replace(**grid_options.read_assignments(changes))
     # After --methods, names may be parted by spaces as well as by commas.
@@ -40,6 +39,5 @@ def run(
     names = [name.strip() for text in given for name in text.split(",") if name.strip()]
     study = qml.run_study(tests, names, out, seed=seed, n_jobs=n_jobs, scheduler=scheduler)
 
-    use_utf8_output()
     print(study.summary()[_SHOWN].to_string(float_format="%.3f", na_rep="", index_names=False))
     print(f"The tables and the plot are in {out}.", file=sys.stderr)

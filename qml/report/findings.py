@@ -1,52 +1,48 @@
 """The results of an analysis in plain sentences."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from qml.analysis.q_findings import revision_findings, signal_finding
-from qml.analysis.sentences import Finding, counted, names
 from qml.diagnostics.tables import LOW_AGREEMENT
-
-if TYPE_CHECKING:
-    from qml.analysis.result import Analysis
+from qml.report.q_findings import revision_findings, signal_findings
+from qml.report.results import Results
+from qml.report.sentences import Finding, counted, names
 
 GOOD_FIT, ACCEPTABLE_FIT = 0.05, 0.08  # for both SRMSR and RMSEA2
 LOW_ACCURACY = 0.8
 _MANY_SENSITIVE = 0.1
 
 
-def find(analysis: "Analysis") -> Iterator[Finding]:
+def find(results: Results) -> Iterator[Finding]:
     """The findings: anything that undermines the rest, and then in the order of the report."""
-    if not analysis.model.converged_:
-        detail = "The estimates may still move. Run again with a higher max_iter (--max-iter)."
+    if not results.model.converged_:
+        detail = "The estimates may still move. Raise --max-iter, or for MCMC --chain-length."
         yield Finding("warning", "fit", "The fit did not converge.", detail)
-    if len(analysis.model.q_.attributes) > 1:
-        yield signal_finding(analysis.revised.signal)
-    yield from revision_findings(analysis)
+    yield from signal_findings(results.revised.signal)
+    yield from revision_findings(results)
     for part in (_q_checks, _fit, _items, _mastery, _accuracy, _gaps, _cleaning):
-        yield from part(analysis)
+        yield from part(results)
 
 
-def _q_checks(analysis: "Analysis") -> Iterator[Finding]:
-    checks = analysis.q_checks
-    used = analysis.revised.used
+def _q_checks(results: Results) -> Iterator[Finding]:
+    checks = results.q_checks
+    used = results.revised.used
     applies = (checks["q_matrix"] == used) | (checks["check"] == "rater agreement")
     faults = checks[applies & (checks["status"] == "warning")]
-    # The diagnosis is by G-DINA, unless the user chose these models.
-    if not {"dina", "dino"} & set(analysis.model.item_models_):
+    # These checks matter only where the user chose such item models.
+    if not {"dina", "dino"} & set(results.model.item_models_):
         faults = faults[~faults["check"].str.contains("DINA|profiles")]
     if len(faults):
         detail = " ".join(faults["message"])
         yield Finding("warning", "checks", "The design of the Q-matrix has weak points.", detail)
 
 
-def _fit(analysis: "Analysis") -> Iterator[Finding]:
-    values = analysis.fit[["srmsr", "rmsea2"]].dropna()
+def _fit(results: Results) -> Iterator[Finding]:
+    values = results.fit[["srmsr", "rmsea2"]].dropna()
     figures = " and ".join(f"{name.upper()} is {value:.3f}" for name, value in values.items())
     detail = f"{figures}; under {GOOD_FIT} is good, and up to {ACCEPTABLE_FIT} acceptable."
-    if analysis.model.structure_.startswith("higher_order"):
+    if results.model.structure_.startswith("higher_order"):
         detail += " The attributes are linked by one general ability (a higher-order structure)."
-    if n_apart := analysis.fit.get("pairs_left_out"):
+    if n_apart := results.fit.get("pairs_left_out"):
         detail += (
             f" They leave out {counted(n_apart, 'pair')} of items that nobody answered both of."
         )
@@ -60,8 +56,8 @@ def _fit(analysis: "Analysis") -> Iterator[Finding]:
         yield Finding("warning", "fit", "The model describes the answers poorly.", detail)
 
 
-def _items(analysis: "Analysis") -> Iterator[Finding]:
-    flags = analysis.items["flags"]
+def _items(results: Results) -> Iterator[Finding]:
+    flags = results.items["flags"]
     by_flag = flags[flags != ""].str.split("; ").explode()
     if by_flag.empty:
         yield Finding("good", "items", "No item is flagged.")
@@ -73,8 +69,8 @@ def _items(analysis: "Analysis") -> Iterator[Finding]:
     yield Finding("note", "items", headline, detail)
 
 
-def _mastery(analysis: "Analysis") -> Iterator[Finding]:
-    rates = analysis.attributes["mastery_rate"].sort_values()
+def _mastery(results: Results) -> Iterator[Finding]:
+    rates = results.attributes["mastery_rate"].sort_values()
     lowest, highest = (f"{rates.index[at]} ({rates.iloc[at]:.0%})" for at in (0, -1))
     if len(rates) == 1:
         headline = f"{rates.iloc[0]:.0%} of persons have mastered {rates.index[0]}."
@@ -84,8 +80,8 @@ def _mastery(analysis: "Analysis") -> Iterator[Finding]:
         yield Finding("note", "attributes", headline, f"The most have mastered {highest}.")
 
 
-def _accuracy(analysis: "Analysis") -> Iterator[Finding]:
-    attributes = analysis.attributes
+def _accuracy(results: Results) -> Iterator[Finding]:
+    attributes = results.attributes
     accuracy = attributes["accuracy"]
     ends = (f"{min(value, 0.99):.0%}" for value in (accuracy.min(), accuracy.max()))
     span = " to ".join(dict.fromkeys(ends))
@@ -96,13 +92,13 @@ def _accuracy(analysis: "Analysis") -> Iterator[Finding]:
         "Unstable over resamples, so for reference only": attributes.index[unstable],
     }
     details = [f"{words}: {names(each)}." for words, each in doubts.items() if len(each)]
-    if (analysis.cleaned.log["gate"] == "sample size").any():
+    if (results.cleaned.log["gate"] == "sample size").any():
         details.append("With so few persons, these figures are probably too high.")
     yield Finding("warning" if details else "good", "attributes", headline, " ".join(details))
 
 
-def _gaps(analysis: "Analysis") -> Iterator[Finding]:
-    gaps, level = analysis.gaps, "note"
+def _gaps(results: Results) -> Iterator[Finding]:
+    gaps, level = results.gaps, "note"
     if (missing := 1 - gaps.shares["answered"]) == 0:
         return
     share = f"{missing:.1%}" if missing >= 0.001 else "Under 0.1%"
@@ -111,7 +107,7 @@ def _gaps(analysis: "Analysis") -> Iterator[Finding]:
         level = "warning" if sensitive > _MANY_SENSITIVE else level
         detail = (
             "Persons tend to skip what they have not mastered, so skips count as evidence."
-            if analysis.model.missing_ == "informative"
+            if results.model.missing_ == "informative"
             else "They count neither for nor against anyone."
         ) + (
             f" Treating them another way could alter the diagnosis of {counted(persons, 'person')} "
@@ -122,8 +118,8 @@ def _gaps(analysis: "Analysis") -> Iterator[Finding]:
     yield Finding(level, "gaps", f"{share} of the answers are missing.", detail)
 
 
-def _cleaning(analysis: "Analysis") -> Iterator[Finding]:
-    log, n_aside = analysis.cleaned.log, analysis.cleaned.set_aside.sum()
+def _cleaning(results: Results) -> Iterator[Finding]:
+    log, n_aside = results.cleaned.log, results.cleaned.set_aside.sum()
     aside = log[log["action"] == "set aside"]
     for subject in ("item", "attribute"):
         if len(rows := aside[aside["subject"] == subject]):
@@ -139,7 +135,7 @@ def _cleaning(analysis: "Analysis") -> Iterator[Finding]:
         which = f": {names(rows['name'].unique())}" if first["subject"] != "test" else ""
         detail = f"{first['reason']} {first['remedy']}" if len(rows) == 1 else first["remedy"]
         yield Finding("warning", "cleaning", f"Check the {gate}{which}.", detail)
-    for text in analysis.warnings:
+    for text in results.warnings:
         if "nothing to revise" not in text:  # said above
             yield Finding("warning", "cleaning", "Take note:", text)
     if not n_aside and not log["action"].isin(["set aside", "warning"]).any():

@@ -1,19 +1,18 @@
 """What the answers say about the Q-matrix, in plain sentences."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from qml.analysis.sentences import Finding, counted, names
+from qml.report.results import Results
+from qml.report.sentences import Finding, counted, names
 from qml.revision.permutation import SIGNAL_LEVEL
 
-if TYPE_CHECKING:
-    from qml.analysis.result import Analysis
 
-
-def signal_finding(signal: pd.DataFrame) -> Finding:
-    """From `q_matrix_signal` of a Q-matrix with several attributes."""
+def signal_findings(signal: pd.DataFrame) -> list[Finding]:
+    """From `q_matrix_signal`. With one attribute there is nothing to shuffle, and no finding."""
+    if len(signal) <= 2:
+        return []
     (effect, p_value), attributes = signal.iloc[0], signal["p_value"].iloc[1:]
     figures = f"(effect {effect:.2f}, p = {p_value:.3f})"
     if p_value > SIGNAL_LEVEL:
@@ -21,17 +20,17 @@ def signal_finding(signal: pd.DataFrame) -> Finding:
             f"They match it no better than one with its rows shuffled {figures}. Either it is far "
             "off, or these answers cannot judge it."
         )
-        return Finding("warning", "q-matrix", "The answers do not follow this Q-matrix.", detail)
+        return [Finding("warning", "q-matrix", "The answers do not follow this Q-matrix.", detail)]
     detail = f"They match it better than one with its rows shuffled {figures}."
     if len(unseen := attributes.index[attributes > SIGNAL_LEVEL]):
         detail += f" They show no clear trace of {names(unseen)}."
     level = "note" if len(unseen) else "good"
-    return Finding(level, "q-matrix", "The answers follow this Q-matrix.", detail)
+    return [Finding(level, "q-matrix", "The answers follow this Q-matrix.", detail)]
 
 
-def revision_findings(analysis: "Analysis") -> Iterator[Finding]:
+def revision_findings(results: Results) -> Iterator[Finding]:
     """What was changed or proposed, and what that does to the fit."""
-    revised, settings = analysis.revised, analysis.record["settings"]
+    revised, settings = results.revised, results.record["settings"]
     sheet, size = revised.review_sheet, revised.q_matrix.size
     made, proposed = sheet[sheet["accept"] == "yes"], sheet[sheet["status"] == "proposed"]
     level, details = "note", [_advice(made)] if len(made) else []
@@ -40,6 +39,8 @@ def revision_findings(analysis: "Analysis") -> Iterator[Finding]:
         details.append(f"qml proposed {counted(len(proposed), 'change')}.")
     elif settings["method"] is None:
         headline = "The Q-matrix was used as given, with no revision."
+        if revised.signal.empty:
+            details.append("Revision needs one row for each item, and scores of 0 and 1.")
     elif len(revised.q_matrix.columns) == 1:
         headline = "With one attribute, there is nothing to revise."
     elif len(made):

@@ -1,0 +1,118 @@
+"""The files that a command reads, and the single tables that it writes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from qml.analysis.record import Origin, noting_warnings
+from qml.data.codes import Coding
+from qml.data.headings import is_heading
+from qml.data.item_files import counted_from_one, read_item_table, read_key, upright
+from qml.data.reading import read_locked, read_q_matrix, read_responses
+from qml.data.response_files import Layout, read_recorded
+from qml.data.writing import check_table_path, print_table, write_table
+from qml.files import FilePath, check_outputs
+from qml.folder import write_file
+
+if TYPE_CHECKING:  # scikit-learn is imported after reading, so that a bad file is refused quickly
+    from qml.analysis.pipeline import Job
+    from qml.data.cleaning import Cleaned, Cleaner
+
+
+class Inputs:
+    """A command's input files.
+
+    Parameters
+    ----------
+    paths : every file that will be read, the responses first
+    layout, codes : keywords of `qml.read_responses`
+    key, q_sheet : the answer key's file, and the Q-matrix's worksheet
+    """
+
+    def __init__(
+        self,
+        paths: Iterable[FilePath | None],
+        layout: dict[str, Any],
+        codes: dict[str, Any],
+        key: Path | None,
+        q_sheet: str | None,
+    ) -> None:
+        self.paths: list[FilePath] = [path for path in (*paths, key) if path]
+        self._layout, self._codes, self._key, self._q_sheet = Layout(**layout), codes, key, q_sheet
+        names = [Path(path).name for path in self.paths]
+        self._origin = Origin(self.paths, {"inputs": names, "layout": layout})
+
+    def check_outputs(self, tables: Sequence[Path | None], *others: Path | None) -> None:
+        """Refuse, before the work, names that cannot be written or that belong to an input."""
+        check_outputs([*tables, *others], self.paths)
+        for path in tables:
+            check_table_path(path)
+
+    def job(
+        self, q: Path, strategy: Sequence[Path] = (), times: Path | None = None, **options: Any
+    ) -> "Job":
+        """Read the responses and the Q-matrix, and clean them. The `options` go to the `Job`."""
+        with noting_warnings(self._origin.warnings):
+            X, codes = self._responses(lambda codes: Coding(**codes))
+            by_step = options.get("model") == "polytomous" or "max_score" in options
+            matrix = self._any_q(q, strategy, by_step, X.columns)
+            options |= codes | {"times": times and read_responses(times)}
+
+        from qml.analysis.pipeline import Job
+
+        return Job(X, matrix, origin=self._origin, **options)
+
+    def replay(self, cleaner: "Cleaner", times: Path | None) -> "Cleaned":
+        """Read the responses of another cohort, and clean them as the first were."""
+        X, codes = self._responses(lambda codes: cleaner.with_codes(**codes).coding())
+        cleaned = cleaner.with_codes(**codes).clean(X, times=times and read_responses(times))
+        return replace(cleaned, log=self._origin.log.after(cleaned.log)).with_labels()
+
+    def q_matrix(self, path: Path | None, items: pd.Index) -> pd.DataFrame | None:
+        """A Q-matrix for these items, such as a second rater's."""
+        if path is None:
+            return None
+        with noting_warnings(self._origin.warnings):
+            q = read_q_matrix(
+                path, sheet=self._q_sheet, encoding=self._layout.encoding, items=items
+            )
+        return counted_from_one(q, items)
+
+    def locks(self, path: Path | None) -> pd.DataFrame | None:
+        """The entries that revision must keep."""
+        with noting_warnings(self._origin.warnings):
+            return read_locked(path, encoding=self._layout.encoding) if path else None
+
+    def _responses(
+        self, coding: Callable[[dict[str, Any]], Coding]
+    ) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """The responses as recorded, and the codes with the key, by default the file's own."""
+        key = read_key(self._key, encoding=self._layout.encoding) if self._key else None
+        found = read_recorded(self.paths[0], coding(self._codes | {"key": key}), self._layout)
+        for remark in found.remarks:
+            self._origin.log.remark("alignment", "noted", remark)
+        return found.table, self._codes | {"key": key or found.key}
+
+    def _any_q(self, path: Path, strategy: Sequence[Path], by_step: bool, items: pd.Index) -> Any:
+        def read(path: Path) -> pd.DataFrame:
+            table = read_item_table(path, self._q_sheet, self._layout.encoding, items)
+            return counted_from_one(upright(table, path, None, items), items)
+
+        if strategy:
+            return list(map(read, [path, *strategy]))
+        for heading in (table := read(path)) if by_step else ():
+            if is_heading(heading, "step"):
+                return table.set_index(heading, append=True)
+        return self.q_matrix(path, items)
+
+
+def put_table(table: pd.DataFrame, path: Path | None, replace_unknown: bool = True) -> None:
+    """Write a table as `write_file` does or, without a path, to standard output."""
+    if path is None:
+        print_table(table)
+    else:
+        write_file(path, partial(write_table, table), replace_unknown)

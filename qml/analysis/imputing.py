@@ -1,0 +1,70 @@
+"""The pipeline's imputation: skipped answers filled in the table as it was recorded."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import qml
+from qml.analysis.files import put_table
+from qml.arrays import MISSING
+from qml.data.cleaning import Cleaned, Cleaner, cleaner_of
+from qml.data.codes import Meaning
+from qml.data.response_data import ResponseData
+from qml.errors import InputError
+from qml.folder import write_file
+from qml.imputation.rfti import RFTIImputer
+
+
+def load_imputer(path: Path) -> tuple[RFTIImputer, Cleaner]:
+    """The fitted imputer in a model file, and the cleaning that goes before it."""
+    imputer = qml.load(path)
+    if not isinstance(imputer, RFTIImputer) or not hasattr(imputer, "threshold_"):
+        raise InputError(f"{path} holds no fitted imputer. qml impute --save writes one.")
+    return imputer, cleaner_of(imputer)
+
+
+def fit_imputer(cleaned: Cleaned, **options: Any) -> RFTIImputer:
+    """An imputer that learns from the persons and items that cleaning has kept."""
+    # The order of the columns may be that of the test, which shows what was not reached.
+    columns = cleaned.recorded.responses.columns[cleaned.cleaner.kept_items_]
+    return RFTIImputer(cleaned.q_matrix, **options).fit(replace(cleaned.data, columns=columns))
+
+
+def in_place(cleaned: Cleaned, filled: ResponseData) -> pd.DataFrame:
+    """The input with its items scored and filled, and its other columns as they were.
+
+    An item not given or not reached keeps its code, lest the next step take it for a skip.
+    """
+    recorded = cleaned.recorded
+    table, scores = recorded.table.copy(), recorded.responses.scores.copy()
+    scores[:, cleaned.cleaner.kept_items_] = filled.scores
+    unseen = recorded.declared(Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
+    for item, column in enumerate(recorded.responses.columns):
+        is_missing = scores[:, item] == MISSING
+        cells = scores[:, item].astype(object)
+        cells[is_missing] = None
+        if unseen is not None:
+            codes = table.iloc[:, column].convert_dtypes().to_numpy(dtype=object, na_value=None)
+            cells = np.where(is_missing & unseen[:, item], codes, cells)
+        table.isetitem(column, cells)
+    return table
+
+
+def write_imputer(
+    imputer: RFTIImputer, search: Path | None, plot: Path | None, save: Path | None
+) -> None:
+    """The search for the threshold as a table and as a picture, and the imputer itself."""
+    if search:
+        put_table(imputer.search_.to_frame().join(imputer.unfilled_), search)
+    if plot:
+        from matplotlib.figure import Figure
+
+        figure = Figure(layout="constrained")
+        imputer.plot_search(figure.subplots())
+        write_file(plot, partial(figure.savefig, dpi=150))
+    if save:
+        write_file(save, partial(qml.save, imputer))

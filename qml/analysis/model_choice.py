@@ -1,0 +1,74 @@
+"""From a model's name or estimator, and the options, to the estimator for the cleaned test."""
+
+from collections.abc import Collection, Mapping
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+import qml
+from qml.arguments import read_choice
+from qml.data.cleaning import Cleaned
+from qml.data.limits import MAX_SCORE
+from qml.data.names import listing, name_key, name_keys
+from qml.engine.item_choice import CHOICE_RULES
+from qml.engine.items import ITEM_MODELS
+from qml.errors import InputError
+from qml.models.base import DiagnosisModel
+from qml.models.options import read_item_models
+from qml.models.q_layouts import QLayout
+
+OTHER_MODELS = {
+    "nida": "NIDA",
+    "polytomous": "PolytomousDINA",
+    "ms-dina": "MultiStrategyDINA",
+    "mix-dina": "MixDINA",
+}
+_FEW_PROFILES = 8
+
+
+def model_name(name: Any, argument: str = "model") -> str:
+    """An item model, a rule that chooses among them, or one of the `OTHER_MODELS`."""
+    return read_choice(argument, name, [*ITEM_MODELS, *CHOICE_RULES, *OTHER_MODELS])
+
+
+def as_estimator(model: Any) -> Any:
+    """A fresh estimator for a name, or an unfitted copy of an estimator."""
+    if isinstance(model, DiagnosisModel):
+        return clone(model)
+    name = model_name(model)
+    return getattr(qml, OTHER_MODELS[name])(None) if name in OTHER_MODELS else qml.GDINA(None, name)
+
+
+def check_options(model: Any, options: Mapping[str, Any], others: Collection[str]) -> int:
+    """Refuse `options` that the model lacks, and give the highest score that it may take."""
+    own = as_estimator(model).get_params()
+    if unknown := sorted(options.keys() - own.keys()):
+        known = listing(sorted({*own, *others} - {"q", "max_score"}), 30)
+        raise InputError(f"analyze has no option {listing(unknown)}. It passes on {known}.")
+    highest = (own | dict(options)).get("max_score", 1)
+    return int(highest) if isinstance(highest, Integral) else MAX_SCORE
+
+
+def configure(
+    model: Any, options: Mapping[str, Any], layout: QLayout, cleaned: Cleaned, seed: int
+) -> Any:
+    """The estimator for the items and attributes that cleaning has kept."""
+    estimator, q = as_estimator(model), cleaned.q_matrix
+    whole, kept = cleaned.cleaner.q_, cleaned.cleaner.kept_items_
+    own, changes = estimator.get_params(), dict(options)
+    # A free share for each of more profiles than persons makes verdicts look surer than they are.
+    is_sparse = 2 ** q.shape[1] > max((~cleaned.set_aside).sum(), _FEW_PROFILES)
+    if is_sparse and isinstance(model, str) and own["structure"] == "saturated":
+        changes.setdefault("structure", "higher_order")
+    # Options by item may name items that were set aside.
+    if "item_model" in own:
+        given = (own | changes)["item_model"]
+        names = read_item_models(given, whole, model if isinstance(model, str) else "gdina")
+        changes["item_model"] = given if isinstance(given, str) else pd.Series(names)[kept].tolist()
+    if isinstance(tops := (own | changes).get("max_score"), Mapping | pd.Series):
+        aside = name_keys(whole.items[~kept])
+        changes["max_score"] = {at: top for at, top in tops.items() if name_key(at) not in aside}
+    q = layout.narrow(q, kept) if layout.narrow else q
+    return estimator.set_params(q=q, random_state=seed, **changes)

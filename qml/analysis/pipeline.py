@@ -1,0 +1,100 @@
+"""The one pipeline: clean, then impute, revise or fit, then diagnose. Each command runs a part.
+
+A stage is imported when it is reached, so that ``qml check`` does not wait for the models.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from qml.analysis.record import Origin, announce, make_record, noting_warnings, settings_of
+from qml.arguments import make_generator
+from qml.arrays import Table
+from qml.data.cleaning import Cleaner, clean
+from qml.models.q_layouts import as_layout
+
+_CLEANING = set(Cleaner(None).get_params()) - {"q"}
+
+
+class Job:
+    """One test on its way through the pipeline. Making it cleans the responses.
+
+    The arguments are those of `qml.analyze`. Without a `model`, nothing can be fitted.
+
+    Attributes
+    ----------
+    cleaned : Cleaned
+        With labels, also for arrays. Its `data` is what every later stage is given.
+    layout : QLayout
+    seed : int
+    origin : Origin
+    """
+
+    def __init__(
+        self,
+        X: Table,
+        q: Any,
+        model: Any = None,
+        *,
+        times: Table = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        origin: Origin | None = None,
+        **options: Any,
+    ) -> None:
+        generator, is_seed = make_generator(random_state), isinstance(random_state, Integral)
+        self.seed = int(random_state if is_seed else generator.integers(2**32))
+        self.n_jobs, self.origin, self._model = n_jobs, origin or Origin(), model
+        self._fits: dict[bytes, Any] = {}
+        self._fitting = {name: options[name] for name in options.keys() - _CLEANING}
+        cleaning = {name: options[name] for name in options.keys() & _CLEANING}
+        if model is not None:
+            from qml.analysis.model_choice import check_options
+
+            self._fitting |= {name: options[name] for name in options.keys() & {"max_score"}}
+            cleaning["max_score"] = check_options(model, self._fitting, _CLEANING)
+        announce("Cleaning and checking")
+        with noting_warnings(self.origin.warnings):
+            self.layout = as_layout(q)
+            cleaned = clean(X, self.layout.by_item, times=times, **cleaning).with_labels()
+        self.cleaned = replace(cleaned, log=self.origin.log.after(cleaned.log))
+
+    @property
+    def items(self) -> pd.Index:
+        """Every item, set aside or not."""
+        return self.cleaned.cleaner.q_.items
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The model to fit, with the options and defaults that all commands share."""
+        from qml.analysis.model_choice import configure
+
+        return configure(self._model, self._fitting, self.layout, self.cleaned, self.seed)
+
+    def fit(self, q: pd.DataFrame | None = None) -> Any:
+        """The model under a revised Q-matrix, or else the expert's. Each is fitted only once."""
+        key = _key(self.cleaned.q_matrix if q is None else q)
+        if key not in self._fits:
+            is_revised = key != _key(self.cleaned.q_matrix)
+            announce(f"Fitting the {'revised' if is_revised else 'given'} Q-matrix")
+            model = clone(self.estimator).set_params(**{"q": q} if is_revised else {})
+            self._fits[key] = model.fit(self.cleaned.data)
+        return self._fits[key]
+
+    def adopt(self, model: Any) -> None:
+        """Keep a fit of `estimator` that another stage has made."""
+        self._fits[_key(model.q_.frame())] = model
+
+    def record(self, model: Any = None, **settings: Any) -> dict[str, Any]:
+        """The input files, the settings of the cleaning and the `model`, the seed and versions."""
+        fitting = {} if model is None else {"model": type(model).__name__} | settings_of(model)
+        settings = settings_of(self.cleaned.data.cleaner) | fitting | settings
+        return self.origin.record | make_record(settings, self.seed)
+
+
+def _key(q: pd.DataFrame) -> bytes:
+    return q.to_numpy(dtype=bool).tobytes()

@@ -1,0 +1,119 @@
+"""The pipeline's revision: what is proposed, what the expert accepts, and which matrix is used."""
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+from qml.analysis.decisions import Decisions, accepted, apply_decisions, review_form
+from qml.analysis.pipeline import Job
+from qml.analysis.record import announce
+from qml.errors import InputError
+from qml.report.results import Revised
+from qml.revision.comparison import compare_fits, predicts_worse
+from qml.revision.locks import align_locks
+from qml.revision.methods import as_method
+from qml.revision.prepared import PreparedTest
+from qml.revision.reviser import QMatrixReviser
+from qml.revision.signal import q_matrix_signal
+
+
+def is_revisable(job: Job) -> bool:
+    """Whether the Q-matrix has one row for each item, and every score is 0 or 1."""
+    return job.layout.narrow is None and job.cleaned.data.scores.max() <= 1
+
+
+class Proposal:
+    """What a method proposes for a job's Q-matrix. Each piece of evidence is found when asked for.
+
+    Attributes
+    ----------
+    expert, locks : DataFrame (item × attribute)
+        With every item, set aside or not.
+    """
+
+    def __init__(self, job: Job, method: Any, locked: Any) -> None:
+        if method is not None:
+            as_method(method)  # an unknown name is refused before any fit
+            _require_revisable(job)
+        self._job, self._method, whole = job, method, job.cleaned.cleaner.q_
+        self.expert, self.locks = whole.frame(), whole.frame(align_locks(locked, whole))
+
+    @cached_property
+    def signal(self) -> pd.DataFrame:
+        """`q_matrix_signal` of the expert's Q-matrix, where that applies."""
+        job = self._job
+        if not is_revisable(job):
+            return pd.DataFrame(columns=["effect", "p_value"]).rename_axis("attribute")
+        return q_matrix_signal(job.cleaned.data, job.cleaned.q_matrix, random_state=job.seed)
+
+    @cached_property
+    def reviser(self) -> QMatrixReviser:
+        """Fitted, with the job's own model under its result."""
+        job, q = self._job, self._job.cleaned.q_matrix
+        settings = self.locks.reindex_like(q), job.seed, job.n_jobs
+        reviser = QMatrixReviser(q, self._method, *settings, job.estimator)
+        announce("Revising the Q-matrix")
+        self._test = PreparedTest(job.cleaned.data, q, *settings)
+        with _trial_fits():
+            job.adopt(reviser.fit(self._test).model_)
+        if not reviser.model_.converged_:
+            message = "The fit under the proposed Q-matrix did not converge."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return reviser
+
+    def in_full(self, by_entry: pd.DataFrame) -> pd.DataFrame:
+        """A table of the reviser's, with the expert's entries for what cleaning set aside."""
+        return by_entry.reindex_like(self.expert).fillna(self.expert)
+
+    def form(self, decisions: Decisions | None = None) -> pd.DataFrame:
+        """The review sheet, which accepts the proposed changes unless there are `decisions`."""
+        if self._method is None:
+            return review_form(None, self.expert, decisions)
+        asked = pd.Series(decisions).unstack() if decisions else pd.DataFrame()
+        asked, reviser = asked.reindex_like(self._job.cleaned.q_matrix).eq(True), self.reviser
+        with _trial_fits():
+            return review_form(reviser.review(self._test, entries=asked), self.expert, decisions)
+
+    def compare(self, q: pd.DataFrame) -> pd.DataFrame:
+        """The job's model under the expert's Q-matrix and under `q`."""
+        return compare_fits(self._job.fit(), self._job.fit(q), self._job.cleaned.data)
+
+    def support(self) -> pd.Series:
+        """`QMatrixReviser.support`."""
+        with _trial_fits():
+            return self.reviser.support(self._test)
+
+    def decide(self, decisions: Decisions | None, keep_q: bool, support: bool) -> Revised:
+        """Make the changes that the expert accepts or, without decisions, that predict no worse."""
+        if decisions:
+            _require_revisable(self._job)
+        form = self.form(decisions)
+        comparison = self.compare(apply_decisions(self._job.cleaned.q_matrix, accepted(form)))
+        is_changed = comparison.loc["entries_changed", "revised"] > 0
+        if decisions is None and not keep_q and predicts_worse(comparison):
+            form["accept"], is_changed = "no", False
+        evidence = {}
+        if self._method is not None:
+            with _trial_fits():
+                evidence = {
+                    "probabilities": self.reviser.probabilities_,
+                    "verdicts": self.reviser.verdicts_,
+                    "mesa": self.reviser.mesa(self._test),
+                    "support": self.support() if support else None,
+                }
+        q = apply_decisions(self.expert, accepted(form))
+        used = "revised" if is_changed and not keep_q else "expert"
+        return Revised(self.expert, q, form, comparison, used, self.signal, **evidence)
+
+
+def _require_revisable(job: Job) -> None:
+    if not is_revisable(job):
+        raise InputError("Revision needs one row for each item, and scores of 0 and 1.")
+
+
+def _trial_fits() -> Any:
+    """Their trouble to converge says nothing about the diagnosis."""
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)

@@ -1,0 +1,96 @@
+"""The tables that a report is drawn from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from qml.data.cleaning import Cleaned
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Revised:
+    """What became of the expert's Q-matrix.
+
+    Attributes
+    ----------
+    expert_q_matrix, q_matrix : DataFrame (item × attribute)
+        Before and after the accepted changes. Both have every item, set aside or not.
+    review_sheet : DataFrame
+        Each entry that anything speaks against, its evidence, and whether to ``accept`` a change.
+    comparison : DataFrame
+        Fit statistics under the ``expert``'s and the ``revised`` Q-matrix. Where the changes
+        were withheld, ``revised`` is the Q-matrix with them.
+    used : {"expert", "revised"}
+        Which of these two the diagnosis uses.
+    signal : DataFrame
+        `q_matrix_signal` of the expert's Q-matrix; no rows where revision does not apply.
+    probabilities, verdicts, mesa, support : three DataFrames and a Series, or None
+        As from `QMatrixReviser`.
+    """
+
+    expert_q_matrix: pd.DataFrame
+    q_matrix: pd.DataFrame
+    review_sheet: pd.DataFrame
+    comparison: pd.DataFrame
+    used: str
+    signal: pd.DataFrame
+    probabilities: pd.DataFrame | None = None
+    verdicts: pd.DataFrame | None = None
+    mesa: pd.DataFrame | None = None
+    support: pd.Series | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Gaps:
+    """The missing answers of the persons in the fit.
+
+    Attributes
+    ----------
+    by_item : DataFrame
+        The persons who ``answered`` or ``skipped`` each item, or were ``not_given_or_reached``.
+    patterns : DataFrame (pattern × item)
+        The commonest patterns, 1 for a gap, indexed by the number of persons.
+    sensitivity : DataFrame
+        `gap_sensitivity` for every person; no rows if nobody skipped anything.
+    """
+
+    by_item: pd.DataFrame
+    patterns: pd.DataFrame
+    sensitivity: pd.DataFrame
+
+    @property
+    def shares(self) -> pd.Series:
+        """The share of all cells in each column of `by_item`."""
+        return self.by_item.sum() / self.by_item.to_numpy().sum()
+
+    @property
+    def treatments(self) -> pd.DataFrame:
+        """For each other treatment, the ``persons`` diagnosed differently, and their ``share``."""
+        diagnoses = self.sensitivity.dropna(subset="default")
+        others = diagnoses.filter(["ignore", "wrong", "rfti"]).reset_index(drop=True)
+        differ = others.ne(diagnoses["default"].to_numpy(), axis=0)
+        differ["any"] = differ.any(axis=1)
+        return pd.DataFrame({"persons": differ.sum(), "share": differ.mean()})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """A diagnosis with all that stands behind it. `qml.Analysis` describes the attributes."""
+
+    model: Any
+    cleaned: Cleaned
+    revised: Revised
+    q_checks: pd.DataFrame
+    mastery: pd.DataFrame
+    items: pd.DataFrame
+    attributes: pd.DataFrame
+    parameters: pd.DataFrame
+    gaps: Gaps
+    warnings: list[str]
+    record: dict[str, Any]
+
+    @property
+    def fit(self) -> pd.Series:
+        """The fit statistics of `model`."""
+        return self.revised.comparison[self.revised.used]
