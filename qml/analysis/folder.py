@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-import qml
 from qml.analysis.record import announce
 from qml.data.writing import write_table
 from qml.errors import InputError
@@ -64,6 +63,8 @@ class Folder(OwnFiles):
         announce("Writing the results")
         writers: dict[str, Any] = {f"{n}.csv": partial(write_table, tables[n]) for n in tables}
         if model is not None:
-            writers[MODEL] = partial(qml.save, model)
+            from qml.storage import save
+
+            writers[MODEL] = partial(save, model)
         clear_drafts(self.path)  # also those of another command
         self.write({**writers, **others}, record)

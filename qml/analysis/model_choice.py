@@ -16,7 +16,7 @@ from qml.engine.item_choice import CHOICE_RULES
 from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
-from qml.models.options import read_item_models
+from qml.models.options import read_item_models, read_structures
 from qml.models.q_layouts import QLayout
 
 OTHER_MODELS = {
@@ -70,5 +70,6 @@ def configure(
     if isinstance(tops := (own | changes).get("max_score"), Mapping | pd.Series):
         aside = name_keys(whole.items[~kept])
         changes["max_score"] = {at: top for at, top in tops.items() if name_key(at) not in aside}
+    read_structures((own | changes)["structure"], whole)  # refused now, not after the revision
     q = layout.narrow(q, kept) if layout.narrow else q
     return estimator.set_params(q=q, random_state=seed, **changes)

@@ -4,7 +4,6 @@ A stage is imported when it is reached, so that ``qml check`` does not wait for 
 """
 
 from dataclasses import replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -48,32 +47,27 @@ class Job:
     ) -> None:
         generator, is_seed = make_generator(random_state), isinstance(random_state, Integral)
         self.seed = int(random_state if is_seed else generator.integers(2**32))
-        self.n_jobs, self.origin, self._model = n_jobs, origin or Origin(), model
+        self.n_jobs, self.origin = n_jobs, origin or Origin()
         self._fits: dict[bytes, Any] = {}
-        self._fitting = {name: options[name] for name in options.keys() - _CLEANING}
+        fitting = {name: options[name] for name in options.keys() - _CLEANING}
         cleaning = {name: options[name] for name in options.keys() & _CLEANING}
         if model is not None:
-            from qml.analysis.model_choice import check_options
+            from qml.analysis.model_choice import check_options, configure
 
-            self._fitting |= {name: options[name] for name in options.keys() & {"max_score"}}
-            cleaning["max_score"] = check_options(model, self._fitting, _CLEANING)
+            fitting |= {name: options[name] for name in options.keys() & {"max_score"}}
+            cleaning["max_score"] = check_options(model, fitting, _CLEANING)
         announce("Cleaning and checking")
         with noting_warnings(self.origin.warnings):
             self.layout = as_layout(q)
             cleaned = clean(X, self.layout.by_item, times=times, **cleaning).with_labels()
         self.cleaned = replace(cleaned, log=self.origin.log.after(cleaned.log))
+        if model is not None:
+            self._estimator = configure(model, fitting, self.layout, cleaned, self.seed)
 
     @property
     def items(self) -> pd.Index:
         """Every item, set aside or not."""
         return self.cleaned.cleaner.q_.items
-
-    @cached_property
-    def estimator(self) -> Any:
-        """The model to fit, with the options and defaults that all commands share."""
-        from qml.analysis.model_choice import configure
-
-        return configure(self._model, self._fitting, self.layout, self.cleaned, self.seed)
 
     def fit(self, q: pd.DataFrame | None = None) -> Any:
         """The model under a revised Q-matrix, or else the expert's. Each is fitted only once."""
@@ -81,13 +75,14 @@ class Job:
         if key not in self._fits:
             is_revised = key != _key(self.cleaned.q_matrix)
             announce(f"Fitting the {'revised' if is_revised else 'given'} Q-matrix")
-            model = clone(self.estimator).set_params(**{"q": q} if is_revised else {})
+            model = clone(self._estimator).set_params(**{"q": q} if is_revised else {})
             self._fits[key] = model.fit(self.cleaned.data)
         return self._fits[key]
 
-    def adopt(self, model: Any) -> None:
-        """Keep a fit of `estimator` that another stage has made."""
-        self._fits[_key(model.q_.frame())] = model
+    def offer(self, model: Any) -> None:
+        """Keep another stage's fit, if it is the one that `fit` would make without a warning."""
+        if model.converged_ and repr(settings_of(model)) == repr(settings_of(self._estimator)):
+            self._fits[_key(model.q)] = model
 
     def record(self, model: Any = None, **settings: Any) -> dict[str, Any]:
         """The input files, the settings of the cleaning and the `model`, the seed and versions."""

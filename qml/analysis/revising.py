@@ -51,17 +51,14 @@ class Proposal:
 
     @cached_property
     def reviser(self) -> QMatrixReviser:
-        """Fitted, with the job's own model under its result."""
+        """Fitted. Its evidence always comes from the default G-DINA, whatever the job's model."""
         job, q = self._job, self._job.cleaned.q_matrix
         settings = self.locks.reindex_like(q), job.seed, job.n_jobs
-        reviser = QMatrixReviser(q, self._method, *settings, job.estimator)
         announce("Revising the Q-matrix")
         self._test = PreparedTest(job.cleaned.data, q, *settings)
         with _trial_fits():
-            job.adopt(reviser.fit(self._test).model_)
-        if not reviser.model_.converged_:
-            message = "The fit under the proposed Q-matrix did not converge."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            reviser = QMatrixReviser(q, self._method, *settings).fit(self._test)
+        job.offer(reviser.model_)
         return reviser
 
     def in_full(self, by_entry: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,6 @@ from qml.arrays import Table
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, match_responses, record_features
 from qml.errors import DataWarning, InputError
-from qml.models.base import DiagnosisModel
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
@@ -47,7 +46,7 @@ class QMatrixReviser(BaseEstimator):
     random_state : int or None
     n_jobs : int or None
         Threads for the default method. The result does not depend on it.
-    model : a diagnosis model, optional
+    model : GDINA, optional
         What to fit under the revised Q-matrix, such as ``qml.GDINA(None, "dina")``. Its own
         Q-matrix is replaced. It has no part in the revision.
 
@@ -64,7 +63,7 @@ class QMatrixReviser(BaseEstimator):
         One row for each changed entry. `review` gives more evidence.
     doubtful_ : DataFrame
         The same columns, for entries left alone with a probability of 0.2 or more of being wrong.
-    model_ : GDINA, or the kind of `model`
+    model_ : GDINA
         Fitted under the revised Q-matrix.
 
     See Also
@@ -91,7 +90,7 @@ class QMatrixReviser(BaseEstimator):
         locked: Any = None,
         random_state: int | None = 0,
         n_jobs: int | None = -1,
-        model: DiagnosisModel | None = None,
+        model: GDINA | None = None,
     ) -> None:
         self.q = q
         self.method = method
@@ -106,8 +105,8 @@ class QMatrixReviser(BaseEstimator):
 
         The revision uses the answers given. `administered`, as for `GDINA.fit`, serves `model_`.
         """
-        if not isinstance(self.model, DiagnosisModel | None):
-            raise InputError(f"model must be a diagnosis model; got {type(self.model).__name__}.")
+        if not isinstance(self.model, GDINA | None):
+            raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
         test = self._prepare(X, self.q, administered)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
@@ -215,10 +214,11 @@ class QMatrixReviser(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit_model(self, q: QMatrix, data: ResponseData) -> DiagnosisModel:
+    def _fit_model(self, q: QMatrix, data: ResponseData) -> GDINA:
+        table = q.frame() if q.labelled else q
         if self.model is not None:
-            return clone(self.model).set_params(q=q.frame() if q.named else q).fit(data)
-        model = GDINA(q, random_state=self.random_state)
+            return clone(self.model).set_params(q=table).fit(data)
+        model = GDINA(table, random_state=self.random_state)
         n_item_parameters = (2 ** q.entries.sum(axis=1)).sum()
         if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES and n_item_parameters > data.size:
             model.set_params(max_iter=_STEPS_IF_UNDETERMINED)

@@ -1,9 +1,13 @@
 import io
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import qml
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "version_1" / "kinds"
 
 
 @pytest.fixture
@@ -60,3 +64,29 @@ def test_refusals_lose_nothing(command, files, tmp_path):
         assert (result.status, cause in result.err) == (2, True)
     assert files[0].read_bytes() == before
     assert not other.exists()
+
+
+def test_a_saved_imputer_fills_the_next_cohort_with_the_first_ones_codes(command, files, tmp_path):
+    saved, following = tmp_path / "imputer.skops", tmp_path / "next.csv"
+    as_written(files[0]).assign(Item1="1").to_csv(files[0], index=False)
+    first = command("impute", *files, "--not-administered", 8, "--threshold", 0.5, "--save", saved)
+    expected = as_written(io.StringIO(first.out)).drop(columns="Item1")[:8].iloc[:, ::-1]
+    as_written(files[0])[expected.columns][:8].to_csv(following, index=False)
+    result = command("impute", following, "--imputer", saved)
+    assert as_written(io.StringIO(result.out))[expected.columns].equals(expected)
+    assert expected.notna().sum().sum() > as_written(following).notna().sum().sum()
+    for arguments, cause in [
+        ([], "Give the Q-matrix"),
+        (["--imputer", saved, "--threshold", 0.9], "keeps its own threshold"),
+        (["--imputer", saved, "--save", saved], "one of the input files"),
+        (["--imputer", FIXTURES / "gdina.skops"], "no fitted imputer"),
+    ]:
+        assert cause in command("impute", following, *arguments).err
+
+
+def test_an_imputer_of_version_1_is_applied(command):
+    result = command("impute", FIXTURES / "responses.csv", "--imputer", FIXTURES / "imputer.skops")
+    X = qml.read_responses(FIXTURES / "responses.csv")
+    expected = qml.load(FIXTURES / "imputer.skops").transform(X)
+    found = pd.read_csv(io.StringIO(result.out), index_col=0)[expected.columns]
+    np.testing.assert_array_equal(found, expected)
