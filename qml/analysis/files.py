@@ -19,7 +19,6 @@ from qml.files import FilePath, check_outputs
 from qml.folder import write_file
 
 if TYPE_CHECKING:  # scikit-learn is imported after reading, so that a bad file is refused quickly
-    from qml.analysis.pipeline import Job
     from qml.data.cleaning import Cleaned, Cleaner
 
 
@@ -42,7 +41,8 @@ class Inputs:
         q_sheet: str | None,
     ) -> None:
         self.paths: list[FilePath] = [path for path in (*paths, key) if path]
-        self._layout, self._codes, self._key, self._q_sheet = Layout(**layout), codes, key, q_sheet
+        self._layout, self._codes, self._key = Layout(**layout), codes, key
+        self._q_place = {"sheet": q_sheet, "encoding": layout["encoding"]}
         names = [Path(path).name for path in self.paths]
         self._origin = Origin(self.paths, {"inputs": names, "layout": layout})
 
@@ -52,19 +52,18 @@ class Inputs:
         for path in tables:
             check_table_path(path)
 
-    def job(
+    def read(
         self, q: Path, strategy: Sequence[Path] = (), times: Path | None = None, **options: Any
-    ) -> "Job":
-        """Read the responses and the Q-matrix, and clean them. The `options` go to the `Job`."""
+    ) -> dict[str, Any]:
+        """The responses and the Q-matrix, with the `options`, as keywords of a `Job`."""
         with noting_warnings(self._origin.warnings):
             X, codes = self._responses(lambda codes: Coding(**codes))
             by_step = options.get("model") == "polytomous" or "max_score" in options
-            matrix = self._any_q(q, strategy, by_step, X.columns)
-            options |= codes | {"times": times and read_responses(times)}
-
-        from qml.analysis.pipeline import Job
-
-        return Job(X, matrix, origin=self._origin, **options)
+            options |= {
+                "q": self._any_q(q, strategy, by_step),
+                "times": times and read_responses(times),
+            }
+        return {"X": X, "origin": self._origin, **codes, **options}
 
     def replay(self, cleaner: "Cleaner", times: Path | None) -> "Cleaned":
         """Read the responses of another cohort, and clean them as the first were."""
@@ -72,15 +71,13 @@ class Inputs:
         cleaned = cleaner.with_codes(**codes).clean(X, times=times and read_responses(times))
         return replace(cleaned, log=self._origin.log.after(cleaned.log)).with_labels()
 
-    def q_matrix(self, path: Path | None, items: pd.Index) -> pd.DataFrame | None:
-        """A Q-matrix for these items, such as a second rater's."""
+    def q_matrix(self, path: Path | None) -> pd.DataFrame | None:
+        """A Q-matrix for the responses that were read, such as a second rater's."""
         if path is None:
             return None
         with noting_warnings(self._origin.warnings):
-            q = read_q_matrix(
-                path, sheet=self._q_sheet, encoding=self._layout.encoding, items=items
-            )
-        return counted_from_one(q, items)
+            q = read_q_matrix(path, **self._q_place, items=self._items)
+        return counted_from_one(q, self._items)
 
     def locks(self, path: Path | None) -> pd.DataFrame | None:
         """The entries that revision must keep."""
@@ -93,21 +90,22 @@ class Inputs:
         """The responses as recorded, and the codes with the key, by default the file's own."""
         key = read_key(self._key, encoding=self._layout.encoding) if self._key else None
         found = read_recorded(self.paths[0], coding(self._codes | {"key": key}), self._layout)
+        self._items = found.table.columns
         for remark in found.remarks:
             self._origin.log.remark("alignment", "noted", remark)
         return found.table, self._codes | {"key": key or found.key}
 
-    def _any_q(self, path: Path, strategy: Sequence[Path], by_step: bool, items: pd.Index) -> Any:
+    def _any_q(self, path: Path, strategy: Sequence[Path], by_step: bool) -> Any:
         def read(path: Path) -> pd.DataFrame:
-            table = read_item_table(path, self._q_sheet, self._layout.encoding, items)
-            return counted_from_one(upright(table, path, None, items), items)
+            table = read_item_table(path, **self._q_place, items=self._items)
+            return counted_from_one(upright(table, path, None, self._items), self._items)
 
         if strategy:
             return list(map(read, [path, *strategy]))
         for heading in (table := read(path)) if by_step else ():
             if is_heading(heading, "step"):
                 return table.set_index(heading, append=True)
-        return self.q_matrix(path, items)
+        return self.q_matrix(path)
 
 
 def put_table(table: pd.DataFrame, path: Path | None, replace_unknown: bool = True) -> None:

@@ -30,7 +30,7 @@ def load_imputer(path: Path) -> tuple[RFTIImputer, Cleaner]:
 def fit_imputer(cleaned: Cleaned, **options: Any) -> RFTIImputer:
     """An imputer that learns from the persons and items that cleaning has kept."""
     # The order of the columns may be that of the test, which shows what was not reached.
-    columns = cleaned.recorded.responses.columns[cleaned.cleaner.kept_items_]
+    columns = cleaned.recorded.data.columns[cleaned.cleaner.kept_items_]
     return RFTIImputer(cleaned.q_matrix, **options).fit(replace(cleaned.data, columns=columns))
 
 
@@ -40,10 +40,10 @@ def in_place(cleaned: Cleaned, filled: ResponseData) -> pd.DataFrame:
     An item not given or not reached keeps its code, lest the next step take it for a skip.
     """
     recorded = cleaned.recorded
-    table, scores = recorded.table.copy(), recorded.responses.scores.copy()
+    table, scores = recorded.table.copy(), recorded.data.scores.copy()
     scores[:, cleaned.cleaner.kept_items_] = filled.scores
     unseen = recorded.declared(Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
-    for item, column in enumerate(recorded.responses.columns):
+    for item, column in enumerate(recorded.data.columns):
         is_missing = scores[:, item] == MISSING
         cells = scores[:, item].astype(object)
         cells[is_missing] = None

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qml.data.cleaning import Cleaned
-from qml.data.person_gates import GATE
+from qml.data.person_checks import CHECK
 from qml.data.response_data import ResponseData
 from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.tables import (
@@ -109,7 +109,7 @@ def _with_reasons(choice: pd.DataFrame) -> pd.DataFrame:
 
 
 def _reasons_set_aside(persons: pd.Index, cleaned: Cleaned) -> Any:
-    log = cleaned.log[(cleaned.log["gate"] == GATE) & (cleaned.log["subject"] == "person")]
+    log = cleaned.log[(cleaned.log["gate"] == CHECK) & (cleaned.log["subject"] == "person")]
     by_name = dict(zip(log["name"], log["reason"], strict=True))
     reasons = np.full(len(persons), "", dtype=object)
     repeated = persons.duplicated(keep=False)

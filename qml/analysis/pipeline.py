@@ -64,11 +64,6 @@ class Job:
         if model is not None:
             self._estimator = configure(model, fitting, self.layout, cleaned, self.seed)
 
-    @property
-    def items(self) -> pd.Index:
-        """Every item, set aside or not."""
-        return self.cleaned.cleaner.q_.items
-
     def fit(self, q: pd.DataFrame | None = None) -> Any:
         """The model under a revised Q-matrix, or else the expert's. Each is fitted only once."""
         key = _key(self.cleaned.q_matrix if q is None else q)

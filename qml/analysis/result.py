@@ -43,6 +43,13 @@ class Analysis(Results):
         The settings, seed and versions.
     inputs : list of paths
         Files that were read, which `write` never replaces.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200)
+    >>> analysis = qml.analyze(test.responses, test.q_matrix, method=None)
+    >>> analysis.write("results").name
+    'report.html'
     """
 
     inputs: Sequence[FilePath] = ()

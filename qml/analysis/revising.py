@@ -94,13 +94,12 @@ class Proposal:
             form["accept"], is_changed = "no", False
         evidence = {}
         if self._method is not None:
-            with _trial_fits():
-                evidence = {
-                    "probabilities": self.reviser.probabilities_,
-                    "verdicts": self.reviser.verdicts_,
-                    "mesa": self.reviser.mesa(self._test),
-                    "support": self.support() if support else None,
-                }
+            evidence = {
+                "probabilities": self.reviser.probabilities_,
+                "verdicts": self.reviser.verdicts_,
+                "mesa": self.reviser.mesa(self._test),
+                "support": self.support() if support else None,
+            }
         q = apply_decisions(self.expert, accepted(form))
         used = "revised" if is_changed and not keep_q else "expert"
         return Revised(self.expert, q, form, comparison, used, self.signal, **evidence)

@@ -90,25 +90,11 @@ def analyze(
     >>> analysis.mastery.columns[:3].tolist()
     ['n_answers', 'A1_probability', 'A2_probability']
     """
-    model = "gdina" if model is None else model
-    job = Job(X, q, model, times=times, random_state=random_state, n_jobs=n_jobs, **options)
-    return complete(job, method, locked, keep_q, review, second_rater, support, n_resamples)
-
-
-def complete(
-    job: Job,
-    method: Any,
-    locked: Any,
-    keep_q: bool,
-    review: pd.DataFrame | FilePath | None,
-    second_rater: Table,
-    support: bool,
-    n_resamples: int,
-) -> Analysis:
-    """Take a job through every stage after cleaning. The arguments are those of `analyze`."""
     if keep_q and review is not None:
         raise InputError("Either keep the expert's Q-matrix or pass a review sheet, not both.")
     require_number("n_resamples", n_resamples, Integral, 0)
+    model = "gdina" if model is None else model
+    job = Job(X, q, model, times=times, random_state=random_state, n_jobs=n_jobs, **options)
     method = None if method == "forest" and not is_revisable(job) else method
     cleaned, data = job.cleaned, job.cleaned.data
 
@@ -126,7 +112,7 @@ def complete(
         agreement = None
         if n_resamples:
             agreement = bootstrap_consistency(
-                model, data, n_resamples, n_jobs=job.n_jobs, random_state=job.seed
+                model, data, n_resamples, n_jobs=n_jobs, random_state=job.seed
             )
         tables = diagnosis_tables(model, cleaned)
         attributes, gaps = attributes_table(model, data, agreement), describe_missing(model, data)

@@ -9,7 +9,7 @@
         reading: options.Reading,
         seed: options.Seed = 0,
     ) -> None:
-        job = reading.inputs(responses, q_matrix).job(q_matrix, random_state=seed)
+        job = Job(**reading.inputs(responses, q_matrix).read(q_matrix), random_state=seed)
 
 Nothing heavy is imported here, so that ``qml --help`` stays quick.
 """
@@ -170,7 +170,7 @@ class Model:
         return self.strategy or []
 
     def keywords(self, estimation_flag: str = "--estimation") -> dict[str, Any]:
-        """For `Inputs.job`, once the options are seen to go together."""
+        """For `Inputs.read`, once the options are seen to go together."""
         if not (chosen := given(**vars(self))):
             return {"model": "gdina"}
         from qml.analysis.model_choice import OTHER_MODELS, as_estimator, model_name

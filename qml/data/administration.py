@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Integers, distinct_rows
-from qml.data.gaps import booklet_gaps, find_booklets
+from qml.data.booklets import find_booklets, left_out_by_booklet
 from qml.data.names import name_keys
 from qml.data.unreached import find_pace, not_reached
 from qml.errors import InputError
@@ -52,12 +52,12 @@ class AdministrationDesign:
         if administered is not None:
             left_out = ~administered[:, self.order]
         else:
-            left_out = booklet_gaps(observed, self.declared)
+            left_out = left_out_by_booklet(observed, self.declared)
             if self.declared.any(axis=1).all():
                 # No form was the whole test, so a person who fits none may lack any item by design.
                 unknown = ~left_out.any(axis=1)
                 left_out[unknown] = ~observed[unknown]
-        left_out |= booklet_gaps(observed, self.booklets)
+        left_out |= left_out_by_booklet(observed, self.booklets)
         unseen = left_out | not_reached(observed, left_out, self.pace)
         return (~unseen & observed.any(axis=1, keepdims=True))[:, np.argsort(self.order)]
 
@@ -92,7 +92,7 @@ def _learn_in_order(
     observed, declared = observed[:, order], declared[:, order]
     if booklets is None:
         booklets = find_booklets(observed | declared)
-    left_out = declared | booklet_gaps(observed, booklets)
+    left_out = declared | left_out_by_booklet(observed, booklets)
     pace = find_pace(observed, left_out)
     design = AdministrationDesign(order, booklets, _forms(declared), pace)
     return int(not_reached(observed, left_out, pace).sum()), design

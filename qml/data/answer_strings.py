@@ -10,7 +10,7 @@ from qml.data.formats import Rows, Sheet
 from qml.data.headings import describes_person
 from qml.errors import InputError
 
-_GAPS = " .*_?-"
+_MISSING_MARKS = " .*_?-"
 _SHORTEST = 5
 _MOST_OPTIONS = 7
 _FEWEST_ROWS = 10  # fewer strings of options could be names or IDs
@@ -48,7 +48,7 @@ def _find_strings(head: list[list[str]]) -> tuple[int, int, int, bool] | None:
             continue
         if 10 * sum(len(string) != end for string in strings) > len(strings):
             continue
-        symbols = [set(place) - set(_GAPS) for place in zip(*strings, strict=False)]
+        symbols = [set(place) - set(_MISSING_MARKS) for place in zip(*strings, strict=False)]
         # An ID that is written up against the answers ends with its last much varying digit.
         start = max((at + 1 for at, seen in enumerate(symbols) if len(seen) > 8), default=0)
         options = "".join(set().union(*symbols[start:]))

@@ -26,11 +26,11 @@ NOT_A_QUANTITY = re.compile(r"0\d+|\d{16,}")
 """Codes that would lose digits as numbers."""
 
 UNREADABLE = inf
-"""The number of a cell that is neither a number nor a gap."""
+"""The number of a cell that is neither a number nor a missing response."""
 
 
 def cell_number(cell: object) -> float:
-    """The number in a cell however it is spelled: NaN for a gap, else `UNREADABLE`.
+    """The number in a cell however it is spelled: NaN for a missing response, else `UNREADABLE`.
 
     Full marks such as "4.00 / 4" are 1, and none of them 0.
     """

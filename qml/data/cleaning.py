@@ -4,6 +4,7 @@ import copy
 import os
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -14,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
 from qml.arrays import MISSING, Booleans, Floats, Table
-from qml.data import item_gates, person_gates
-from qml.data.codes import Coding, Meaning, several
-from qml.data.gaps import booklet_gaps, find_booklets
+from qml.data import item_checks, person_checks
+from qml.data.booklets import find_booklets, left_out_by_booklet
+from qml.data.codes import CODE_OPTIONS, Coding, Meaning, several
 from qml.data.item_files import read_key
 from qml.data.limits import MAX_SCORE
 from qml.data.log import Log
@@ -29,13 +30,6 @@ from qml.data.responses import as_responses
 from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
 
-CODE_OPTIONS = (
-    "missing_codes",
-    "wrong_codes",
-    "not_administered_codes",
-    "not_reached_codes",
-    "right_codes",
-)
 _UNSEEN = (Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
 
 
@@ -63,17 +57,33 @@ class Cleaned:
         What is fitted to it keeps the `cleaner`, answer key included, as ``cleaner_``.
     recorded : Recorded
         The table as it was given, and where each item stands in it.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=3, n_items=12, n_persons=300)
+    >>> cleaned = qml.clean(test.responses.assign(Item1=1), test.q_matrix)
+    >>> len(qml.GDINA(cleaned.q_matrix).fit(cleaned.data).item_parameters_)
+    11
     """
 
-    responses: Table
+    data: ResponseData
     q_matrix: Table
     log: pd.DataFrame
     set_aside: Booleans
-    administered: Table
     cleaner: "Cleaner"
-    person_columns: pd.DataFrame | None
-    data: ResponseData
     recorded: Recorded
+
+    @cached_property
+    def responses(self) -> Table:
+        return _table(self.data, self.data.scores)
+
+    @cached_property
+    def administered(self) -> Table:
+        return None if (mask := self.data.administered) is None else _table(self.data, mask)
+
+    @property
+    def person_columns(self) -> pd.DataFrame | None:
+        return self.data.person_columns
 
     @property
     def sample_weight(self) -> Floats:
@@ -81,17 +91,12 @@ class Cleaned:
         return (~self.set_aside).astype(np.float64)
 
     def with_labels(self) -> Self:
-        """The same as DataFrames. Item3 stays the third item, whatever was set aside."""
+        """The same with DataFrames. Item3 stays the third item, whatever was set aside."""
         q, kept = self.cleaner.q_, self.cleaner.kept_items_
         q_matrix = q.frame().loc[kept, q.entries[kept].any(axis=0)]
-        persons, items = self.data.index, q_matrix.index
-        responses, administered = (
-            None if table is None else pd.DataFrame(np.asarray(table), persons, items, copy=False)
-            for table in (self.responses, self.administered)
-        )
-        data = replace(self.data, persons=persons, items=items, named=has_names(items))
-        tables = {"responses": responses, "q_matrix": q_matrix, "administered": administered}
-        return replace(self, data=data, **tables)
+        items = q_matrix.index
+        data = replace(self.data, persons=self.data.index, items=items, named=has_names(items))
+        return replace(self, data=data, q_matrix=q_matrix)
 
     def check_q_matrix(self, second_rater: Table = None) -> pd.DataFrame:
         """`qml.check_q_matrix` on what was kept. Raters are compared on every item, kept or not."""
@@ -106,7 +111,7 @@ class Cleaned:
         return f"<p>{self!r}</p>{log}"
 
     def __repr__(self) -> str:
-        n_persons, n_items = self.responses.shape
+        n_persons, n_items = self.data.scores.shape
         return (
             f"Cleaned({n_persons:,} persons, {self.set_aside.sum():,} set aside from the fit; "
             f"{n_items:,} items kept; {len(self.log):,} log entries)"
@@ -124,6 +129,21 @@ def clean(X: Table, q: Table, *, times: Table = None, **options: Any) -> Cleaned
         Response times, in total or for each item, or the name of the column of X with totals.
     **options
         The parameters of `Cleaner`, such as ``missing_codes=[9]``.
+
+    Returns
+    -------
+    Cleaned
+
+    See Also
+    --------
+    Cleaner : The same as a step of a Pipeline.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=3, n_items=12, n_persons=300, missing_rate=0.05)
+    >>> X = test.responses.fillna(9).assign(Item1=1)
+    >>> qml.clean(X, test.q_matrix, missing_codes=[9])
+    Cleaned(300 persons, 0 set aside from the fit; 11 items kept; 2 log entries)
     """
     cleaner = Cleaner(q, **options)
     return cleaner._result(*cleaner._learn(X, times))
@@ -142,7 +162,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     missing_codes, wrong_codes, not_administered_codes, not_reached_codes, right_codes, key
         As for `qml.read_responses`.
     min_answered : float
-        The share of a person's items that must be answered. Booklet gaps do not count.
+        The share of a person's items that must be answered. Booklet missing responses do not count.
     min_time : float, optional
         The least mean time for an answer. By default, a fifth of the median person's.
     max_score : int
@@ -163,6 +183,14 @@ class Cleaner(TransformerMixin, BaseEstimator):
         The items that each recognised booklet leaves out.
     min_answered_, min_time_
         The bars that were used.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> test = qml.simulate(n_attributes=3, n_items=12, missing_rate=0.05)
+    >>> X, q = test.responses.fillna(9), test.q_matrix
+    >>> make_pipeline(qml.Cleaner(q, missing_codes=[9]), qml.GDINA(q)).fit(X).predict(X).shape
+    (1000, 3)
     """
 
     def __init__(
@@ -207,7 +235,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Table, y: None = None, *, times: Table = None) -> Table:
         """The scores to fit to, with NaN for the items and the persons set aside."""
         recorded, set_aside, _ = self._learn(X, times)
-        recorded.responses.scores[set_aside] = MISSING
+        recorded.data.scores[set_aside] = MISSING
         return self._all_items(recorded)
 
     def transform(self, X: Table) -> Table:
@@ -275,17 +303,17 @@ class Cleaner(TransformerMixin, BaseEstimator):
         if set_aside.all():
             reason = log.frame()["reason"].iloc[-1]
             raise InputError(f"Every person was set aside, so there is nothing to fit. {reason}")
-        scores = recorded.responses.scores[~set_aside]
-        self.kept_items_ = kept = ~item_gates.constant_items(scores, q.items, log)
+        scores = recorded.data.scores[~set_aside]
+        self.kept_items_ = kept = ~item_checks.constant_items(scores, q.items, log)
         measured = q.entries[kept].sum(axis=0) > 0
         reason, remedy = (
             "All of its items were set aside.",
             "Give it items that tell persons apart.",
         )
         log.add("constant items", "attribute", q.attributes[~measured], "set aside", reason, remedy)
-        item_gates.suspect_items(scores.compress(kept, axis=1), q.items[kept], log)
-        item_gates.trailing_zeros(scores.compress(kept, axis=1), q.entries[kept][:, measured], log)
-        item_gates.sample_size(len(scores), int(measured.sum()), log)
+        item_checks.suspect_items(scores.compress(kept, axis=1), q.items[kept], log)
+        item_checks.trailing_zeros(scores.compress(kept, axis=1), q.entries[kept][:, measured], log)
+        item_checks.sample_size(len(scores), int(measured.sum()), log)
         self.q_matrix_ = _part(q, kept, measured)
         self.log_ = log.frame()
         record_features(self, X)
@@ -310,8 +338,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def _without_zero_runs(self, recorded: Recorded, log: Log) -> Recorded:
         if self.trailing_zeros is None:
             return recorded
-        runs = zero_runs(recorded.responses.scores, self.trailing_zeros)
-        recorded.responses.scores[runs] = MISSING
+        runs = zero_runs(recorded.data.scores, self.trailing_zeros)
+        recorded.data.scores[runs] = MISSING
         reason = f"The last zeros of {runs.any(axis=1).sum():,} persons were taken as not reached."
         log.remark("codes", "recoded", reason)
         declared = Meaning.UNDECLARED if recorded.meanings is None else recorded.meanings
@@ -321,70 +349,67 @@ class Cleaner(TransformerMixin, BaseEstimator):
 
     def _screen(self, recorded: Recorded, times: Table, log: Log, learn: bool = False) -> Booleans:
         """The persons to set aside. Unless learning, none depends on the others in the table."""
-        persons, observed = recorded.persons, recorded.responses.scores != MISSING
-        person_gates.repeated_ids(persons, log)
+        persons, observed = recorded.data.index, recorded.data.observed
+        person_checks.repeated_ids(persons, log)
         design = recorded.declared(Meaning.NOT_ADMINISTERED)
         if learn:
             self.booklets_ = find_booklets(observed if design is None else observed | design)
-        design = booklet_gaps(observed, self.booklets_) | (False if design is None else design)
+        design = left_out_by_booklet(observed, self.booklets_) | (
+            False if design is None else design
+        )
         answered, given = observed.sum(axis=1), (~design).sum(axis=1)
         pace = np.full(len(persons), np.nan)
         if times is not None:
-            pace = person_gates.time_per_answer(times, recorded.table, self.q_.items, observed)
+            pace = person_checks.time_per_answer(times, recorded.table, self.q_.items, observed)
         if learn:
-            person_gates.note_booklets(self.booklets_, observed, log)
-            self.min_answered_ = person_gates.least_share(answered, given, self.min_answered, log)
+            person_checks.note_booklets(self.booklets_, observed, log)
+            self.min_answered_ = person_checks.least_share(answered, given, self.min_answered, log)
             self.min_time_ = (
-                person_gates.least_time(pace) if self.min_time is None else self.min_time
+                person_checks.least_time(pace) if self.min_time is None else self.min_time
             )
         return (
-            person_gates.too_few_answers(answered, given, self.min_answered_, persons, log)
-            | person_gates.same_option(recorded.choices(), persons, log)
-            | person_gates.too_fast(pace, self.min_time_ or 0, persons, log)
+            person_checks.too_few_answers(answered, given, self.min_answered_, persons, log)
+            | person_checks.same_option(recorded.choices(), persons, log)
+            | person_checks.too_fast(pace, self.min_time_ or 0, persons, log)
         )
 
     def _all_items(self, recorded: Recorded) -> Table:
         if recorded.by_position:
             warnings.warn(recorded.by_position, DataWarning, stacklevel=3)
-        scores = np.where(self.kept_items_, recorded.responses.scores, MISSING)
-        return recorded.label(scores, recorded.q.items)
+        scores = np.where(self.kept_items_, recorded.data.scores, MISSING)
+        return _table(recorded.data, scores)
 
     def _result(self, recorded: Recorded, set_aside: Booleans, log: pd.DataFrame) -> Cleaned:
-        kept, items = self.kept_items_, recorded.q.items[self.kept_items_]
+        kept, whole = self.kept_items_, recorded.data
         unseen = recorded.declared(*_UNSEEN)
         # A mask that came and went with the batch would make one person's result depend on others.
         has_codes = not set(recorded.coding.meanings.values()).isdisjoint(_UNSEEN)
         if unseen is None and (has_codes or self.trailing_zeros):
-            unseen = np.zeros(recorded.responses.scores.shape, dtype=bool)
+            unseen = np.zeros(recorded.data.scores.shape, dtype=bool)
         q, booklets = as_q_matrix(self.q_matrix_), self.booklets_[:, kept]
-        data = ResponseData(
-            scores=recorded.responses.scores.compress(kept, axis=1),
-            persons=recorded.responses.persons,
-            columns=np.arange(len(items)),
+        data = replace(
+            whole,
+            scores=whole.scores.compress(kept, axis=1),
+            columns=np.arange(len(q.items)),
             items=q.items,
-            named=q.named,
             administered=None if unseen is None else ~unseen[:, kept],
             weights=(~set_aside).astype(float) if set_aside.any() else None,
-            person_columns=recorded.person_columns(),
             booklets=booklets[booklets.any(axis=1)],
             cleaner=self.for_next_cohort(),
         )
-        return Cleaned(
-            responses=recorded.label(data.scores, items),
-            q_matrix=self.q_matrix_.copy(),
-            log=log,
-            set_aside=set_aside,
-            administered=None if unseen is None else recorded.label(data.administered, items),
-            cleaner=self,
-            person_columns=data.person_columns,
-            data=data,
-            recorded=recorded,
-        )
+        return Cleaned(data, self.q_matrix_.copy(), log, set_aside, self, recorded)
 
 
 def cleaner_of(fitted: Any, max_score: int = 1) -> Cleaner:
     """The cleaning that a model or an imputer was fitted after, or else one that keeps all."""
     return fitted.cleaner_ or Cleaner(fitted.q_, max_score=max_score).keep_everything()
+
+
+def _table(data: ResponseData, cells: Table) -> Table:
+    """A mask, or scores with NaN for a missing response, labelled if the input was."""
+    cells = cells.copy() if cells.dtype == bool else np.where(cells == MISSING, np.nan, cells)
+    # Made-up names such as Item1 must not later be taken for the user's.
+    return data.label(cells, data.items if data.named else None)
 
 
 def _as_key(key: Any) -> Any:

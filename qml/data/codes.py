@@ -25,40 +25,29 @@ class Meaning(IntEnum):
     """What a recorded value was declared to mean."""
 
     UNDECLARED = 0
-    MISSING = 1
-    WRONG = 2
-    NOT_ADMINISTERED = 3
-    NOT_REACHED = 4
-    RIGHT = 5
+    RIGHT = 1  # declared first, since it decides what 1 may mean
+    MISSING = 2
+    WRONG = 3
+    NOT_ADMINISTERED = 4
+    NOT_REACHED = 5
 
     @property
     def words(self) -> str:
         return self.name.lower().replace("_", " ")
 
 
+CODE_OPTIONS = {f"{meaning.name.lower()}_codes": meaning for meaning in Meaning if meaning}
+"""The argument that declares each meaning, such as ``missing_codes``."""
+
+
 class Coding:
     """The user's declarations; see `qml.read_responses` for the parameters."""
 
-    def __init__(
-        self,
-        missing_codes: Any = (),
-        wrong_codes: Any = (),
-        not_administered_codes: Any = (),
-        not_reached_codes: Any = (),
-        key: Any = None,
-        right_codes: Any = (),
-    ) -> None:
+    def __init__(self, key: Any = None, **codes: Any) -> None:
         self.key = {} if key is None else _parse_key(key)
         self.meanings: dict[float | str, Meaning] = {}
-        declared = {
-            Meaning.RIGHT: right_codes,
-            Meaning.MISSING: missing_codes,
-            Meaning.WRONG: wrong_codes,
-            Meaning.NOT_ADMINISTERED: not_administered_codes,
-            Meaning.NOT_REACHED: not_reached_codes,
-        }
-        for meaning, codes in declared.items():
-            for code in several(codes):
+        for option, meaning in CODE_OPTIONS.items():
+            for code in several(codes.get(option)):
                 self._declare("" if code_key(code) == "blank" else code_key(code), meaning)
         self._answers: set[float | str] = set().union(*self.key.values())
         self._options = _options(self._answers)
@@ -112,12 +101,12 @@ class Coding:
         places, spellings = pd.factorize(cells)
         spellings = [*spellings.tolist(), nan]  # a null has the place -1
         scores = np.array([cell_number(cell) for cell in spellings])
-        is_keyed, is_gap = name_key(item) in self.key, np.isnan(scores)
+        is_keyed, is_missing = name_key(item) in self.key, np.isnan(scores)
         if is_keyed and not self.is_choice(item):  # a key of "None" makes that an answer
-            is_gap &= [code_key(cell) not in self._answers for cell in spellings]
-        meanings = np.array(list(map(self._meaning, spellings, is_gap)), dtype=np.int8)
+            is_missing &= [code_key(cell) not in self._answers for cell in spellings]
+        meanings = np.array(list(map(self._meaning, spellings, is_missing)), dtype=np.int8)
         if is_keyed:
-            answered = np.flatnonzero((meanings == Meaning.UNDECLARED) & ~is_gap)
+            answered = np.flatnonzero((meanings == Meaning.UNDECLARED) & ~is_missing)
             scores[answered] = self._mark([spellings[place] for place in answered], item)
         elif (np.isfinite(scores) & (meanings == Meaning.RIGHT)).any():
             _check_ones(scores[meanings == Meaning.UNDECLARED], item)
@@ -133,8 +122,8 @@ class Coding:
         answers = self.key.get(name_key(item))
         return answers is not None and _option_kind(answers) in self._options
 
-    def _meaning(self, cell: object, is_gap: bool) -> Meaning:
-        usual = self.meanings.get("") if is_gap else None
+    def _meaning(self, cell: object, is_missing: bool) -> Meaning:
+        usual = self.meanings.get("") if is_missing else None
         return self.meanings.get(code_key(cell), usual or Meaning.UNDECLARED)
 
     def _mark(self, choices: list[object], item: Hashable) -> list[bool]:

@@ -50,7 +50,7 @@ class Source:
     Attributes
     ----------
     declared : container
-        The codes that the user has given a meaning. Other user-missing codes of SPSS are gaps.
+        The codes that the user has given a meaning. Other user-missing codes of SPSS become NaN.
     is_companion : bool
         Whether the file goes with the responses, as a key does. The one `encoding` that a command
         takes is then for it only if it is not Unicode.
@@ -199,13 +199,13 @@ def _spss(source: Source) -> dict[str, pd.DataFrame]:
     table, about = pyreadstat.read_sav(path, user_missing=True, encoding=encoding)
     user_missing: dict[str, Any] = about.missing_ranges
     for name, ranges in user_missing.items():
-        gaps = [
+        missing = [
             code
             for code in table[name].dropna().unique()
             if any(span["lo"] <= code <= span["hi"] for span in ranges)
             and code_key(code) not in source.declared
         ]
-        table[name] = table[name].mask(table[name].isin(gaps))
+        table[name] = table[name].mask(table[name].isin(missing))
     return {"": table}
 
 

@@ -56,23 +56,21 @@ def read_item_table(
         dtype=object,
     )
     figures = [at for at in labels if at and _holds_figures(cells[:, at], header[at])]
-    if aside := [header[at] for at in figures if not is_heading(header[at], "counter")]:
-        _warn_of_columns(aside, path)
-    if not (labels := [at for at in labels if at not in figures]):
-        return table
     known = {name_key(item) for item in items}
 
     def merit(at: int) -> tuple[int, bool, bool]:
         matches = len(known.intersection(map(name_key, cells[:, at])))
         return matches, is_heading(header[at], "item"), not is_numbering(pd.Index(cells[:, at]))
 
-    names = max(labels, key=merit)
+    names = max((at for at in labels if at not in figures), key=merit, default=None)
+    idle = [header[at] for at in labels if at != names and not is_heading(header[at], "counter")]
+    if idle:
+        message = f"Column {listing(idle)} of {path} holds no entries, and was left out."
+        warnings.warn(message, DataWarning, stacklevel=3)
+    if names is None:
+        return table
     if len(unnamed := raw.lines[cells[:, names] == ""]):
         raise InputError(f"Line {listing(unnamed.tolist())} of {path} has entries but no name.")
-    if aside := [
-        header[at] for at in labels if at != names and not is_heading(header[at], "counter")
-    ]:
-        _warn_of_columns(aside, path)
     return table.set_axis(pd.Index(cells[:, names], name=header[names] or None), axis=0)
 
 
@@ -90,11 +88,6 @@ def _items_only(raw: RawTable, path: FilePath) -> RawTable:
             warn_left_out(raw.lines[row], name or cells[-1], "a summary or a heading", path)
             keep[row] = False
     return raw.rows(keep)
-
-
-def _warn_of_columns(headings: list[str], path: FilePath) -> None:
-    message = f"Column {listing(headings)} of {path} holds no entries, and was left out."
-    warnings.warn(message, DataWarning, stacklevel=4)
 
 
 def _holds_figures(cells: Table, heading: str) -> bool:
@@ -181,7 +174,24 @@ def _is_transposed(table: pd.DataFrame, path: FilePath, items: Iterable[Hashable
 def read_key(
     path: FilePath, *, sheet: str | int | None = None, encoding: str | None = None
 ) -> dict[str, str]:
-    """Read an answer key: item names in one column or row, and right answers in the next."""
+    r"""Read an answer key: item names in one column or row, and right answers in the next.
+
+    Parameters
+    ----------
+    path, sheet, encoding
+        As for `read_responses`.
+
+    Returns
+    -------
+    dict from item to answer
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("key.csv").write_text("item,key\nQ1,B\nQ2,A|C")
+    >>> qml.read_key("key.csv")
+    {'Q1': 'B', 'Q2': 'A|C'}
+    """
     source = item_source(path, sheet, encoding)
     raw = find_table(key_sheet(open_sheets(source), source), source, allow_no_rows=True).filled()
     rows = ([raw.header] if raw.header else []) + raw.spellings[raw.codes].tolist()

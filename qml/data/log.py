@@ -14,18 +14,18 @@ class Log:
         self._rows: list[tuple[Any, ...]] = []
 
     def add(
-        self, gate: str, subject: str, names: Any, action: str, reasons: Any, remedy: str = ""
+        self, check: str, subject: str, names: Any, action: str, reasons: Any, remedy: str = ""
     ) -> None:
         """Add a row for each of `names`, with one reason for all or a reason for each."""
         reasons = [reasons] * len(names) if isinstance(reasons, str) else reasons
         self._rows += [
-            (gate, subject, str(name), action, reason, remedy)
+            (check, subject, str(name), action, reason, remedy)
             for name, reason in zip(names, reasons, strict=True)
         ]
 
-    def remark(self, gate: str, action: str, reason: str, remedy: str = "") -> None:
+    def remark(self, check: str, action: str, reason: str, remedy: str = "") -> None:
         """Add a row about the test as a whole."""
-        self.add(gate, "test", [""], action, reason, remedy)
+        self.add(check, "test", [""], action, reason, remedy)
 
     def frame(self) -> pd.DataFrame:
         """The log as a table."""

@@ -42,6 +42,23 @@ def check_q_matrix(q: Table, second_rater: Table = None) -> pd.DataFrame:
     DataFrame
         The check, status, message and remedy of each finding. The status is "ok", "note",
         "warning", or "error" for a Q-matrix that no model accepts.
+
+    References
+    ----------
+    Gu, Y., & Xu, G. (2019). The sufficient and necessary condition for the identifiability and
+    estimability of the DINA model. Psychometrika, 84, 468-483.
+
+    Gu, Y., & Xu, G. (2021). Sufficient and necessary conditions for the identifiability of the
+    Q-matrix. Statistica Sinica, 31, 449-472.
+
+    Xu, G., & Shang, Z. (2018). Identifying latent structures in restricted latent class models.
+    Journal of the American Statistical Association, 113, 1284-1295.
+
+    Examples
+    --------
+    >>> q = [[1, 0], [0, 1], [1, 1]]
+    >>> qml.check_q_matrix(q).set_index("check").loc["items per attribute", "message"]
+    "Fewer than three items measure 'A1' (2), 'A2' (2)."
     """
     matrix = as_q_matrix(q)
     findings = [*_checklist(matrix), _dina(matrix), _strict(matrix), _generic(matrix)]
@@ -52,7 +69,22 @@ def check_q_matrix(q: Table, second_rater: Table = None) -> pd.DataFrame:
 
 
 def indistinguishable_profiles(q: Table) -> list[list[str]]:
-    """The groups of profiles, such as ``["00", "01"]``, that no item separates under DINA."""
+    """The groups of profiles, such as ``["00", "01"]``, that no item separates under DINA.
+
+    Parameters
+    ----------
+    q : DataFrame or array-like of shape (n_items, n_attributes)
+
+    Returns
+    -------
+    list of lists of str
+        Within a group, the ideal responses are the same on every item.
+
+    Examples
+    --------
+    >>> qml.indistinguishable_profiles([[1, 0], [1, 1]])
+    [['00', '01']]
+    """
     return equivalent_profiles(as_q_matrix(q).entries)
 
 

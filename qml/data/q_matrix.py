@@ -28,6 +28,12 @@ class QMatrix:
         Whether it was given as a DataFrame.
     named : bool
         Whether `items` are real names, by which responses are matched.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> qml.GDINA(test.q_matrix).fit(test.responses).q_.frame().shape
+    (12, 3)
     """
 
     entries: Integers

@@ -31,7 +31,27 @@ class RaterAgreement:
 
 
 def rater_agreement(first: Table, second: Table) -> RaterAgreement:
-    """Compare two Q-matrices of shape (n_items, n_attributes), matching them by name."""
+    """Cohen's kappa between two Q-matrices, which are matched by name.
+
+    Parameters
+    ----------
+    first, second : DataFrame or array-like of shape (n_items, n_attributes)
+
+    Returns
+    -------
+    RaterAgreement
+        With ``kappa``, ``item_kappa`` and the ``disagreements``.
+
+    References
+    ----------
+    Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological
+    Measurement, 20, 37-46.
+
+    Examples
+    --------
+    >>> qml.rater_agreement([[1, 0], [0, 1]], [[1, 0], [1, 1]]).kappa
+    0.5
+    """
     ours, theirs = as_q_matrix(first), as_q_matrix(second, "The second rater's Q-matrix")
     labelled = ours.labelled and theirs.labelled
     rows = _order(ours.items, theirs.items, "item", ours.matches_by_name(theirs))
@@ -63,5 +83,6 @@ def _order(ours: pd.Index, theirs: pd.Index, kind: str, named: bool) -> Integers
 
 def _kappa(first: Integers, second: Integers) -> Floats:
     ones, other_ones = first.mean(axis=-1), second.mean(axis=-1)
-    chance = ones * other_ones + (1 - ones) * (1 - other_ones)
-    return ((first == second).mean(axis=-1) - chance) / np.where(chance < 1, 1 - chance, np.nan)
+    # κ = (p_o − p_e) / (1 − p_e), with p_e the agreement expected by chance.
+    p_e = ones * other_ones + (1 - ones) * (1 - other_ones)
+    return ((first == second).mean(axis=-1) - p_e) / np.where(p_e < 1, 1 - p_e, np.nan)

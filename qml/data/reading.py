@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from qml.data.codes import Coding
+from qml.data.codes import CODE_OPTIONS, Coding
 from qml.data.headings import describes_person
 from qml.data.item_files import read_item_table, read_key, upright
 from qml.data.names import has_names, listing, name_key, name_keys, numbered
@@ -33,14 +33,14 @@ def read_responses(
     attempt: str | None = None,
     transposed: bool = False,
 ) -> pd.DataFrame:
-    """Read responses from text, a workbook, JSON lines, or a file of SPSS, Stata or R.
+    r"""Read responses from text, a workbook, JSON lines, or a file of SPSS, Stata or R.
 
     Parameters
     ----------
     path : str or path
     missing_codes, wrong_codes, not_administered_codes, not_reached_codes : list
         Codes, such as 9 or "omit", to read as NaN (as 0 for `wrong_codes`); "blank" stands for
-        an empty cell. To keep the three kinds of gap apart, declare them to `qml.clean` instead.
+        an empty cell. To keep skips apart from items not presented, declare them to `qml.clean`.
     right_codes : list
         Codes, such as "correct" or 10, to read as 1.
     key : mapping, Series or path, optional
@@ -65,13 +65,21 @@ def read_responses(
     DataFrame of shape (n_persons, n_columns)
         Indexed by person IDs as written, or from 1. Columns that are not items are kept, so
         undeclared codes are refused later, when the Q-matrix says which columns are items.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("answers.csv").write_text("id,Q1,Q2,Q3\n001,1,0,9\n002,0,1,1")
+    >>> qml.read_responses("answers.csv", missing_codes=[9]).loc["001"].tolist()
+    [1.0, 0.0, nan]
     """
     if isinstance(key, str | os.PathLike):
         key = read_key(key, encoding=encoding)
-    codes = missing_codes, wrong_codes, not_administered_codes, not_reached_codes
+    given = right_codes, missing_codes, wrong_codes, not_administered_codes, not_reached_codes
+    codes = dict(zip(CODE_OPTIONS, given, strict=True))
     layout = Layout(sheet, encoding, id_column, long, attempt, transposed)
-    table, own_key, remarks = read_recorded(path, Coding(*codes, key, right_codes), layout)
-    coding = Coding(*codes, own_key if key is None else key, right_codes)
+    table, own_key, remarks = read_recorded(path, Coding(key, **codes), layout)
+    coding = Coding(own_key if key is None else key, **codes)
     names = table.columns if has_names(table.columns) else numbered("", table.shape[1])
     if not set(coding.key) <= set(name_keys(table.columns)):
         coding = coding.for_items(names)
@@ -103,7 +111,7 @@ def read_q_matrix(
     items: Iterable[Hashable] = (),
     allow_unused_attributes: bool = False,
 ) -> pd.DataFrame:
-    """Read a Q-matrix, written as a table or as a list of skills for each item.
+    r"""Read a Q-matrix, written as a table or as a list of skills for each item.
 
     Parameters
     ----------
@@ -119,6 +127,13 @@ def read_q_matrix(
     Returns
     -------
     DataFrame of 0 and 1, shape (n_items, n_attributes)
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("q.txt").write_text("Q1: add\nQ2: borrow\nQ3: add, borrow")
+    >>> qml.read_q_matrix("q.txt").to_dict("list")
+    {'add': [1, 0, 1], 'borrow': [0, 1, 1]}
     """
     items = list(items)
     table = upright(read_item_table(path, sheet, encoding, items), path, transposed, items)
@@ -132,11 +147,23 @@ def read_q_matrix(
 def read_locked(
     path: FilePath, *, sheet: str | int | None = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """Read which entries of a Q-matrix must not be revised: 1 or x is locked, blank or 0 free.
+    r"""Read which entries of a Q-matrix must not be revised: 1 or x is locked, blank or 0 free.
+
+    Parameters
+    ----------
+    path, sheet, encoding
+        As for `read_responses`.
 
     Returns
     -------
     DataFrame of bool, shape (n_listed_items, n_listed_attributes)
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("locked.csv").write_text("item,add,borrow\nQ1,x,\nQ2,x,x")
+    >>> qml.read_locked("locked.csv").loc["Q1"].tolist()
+    [True, False]
     """
     table = upright(read_item_table(path, sheet, encoding), path, transposed=False)
     return as_q_matrix(table.where(table.notna(), 0), "The table of locked entries").frame() == 1

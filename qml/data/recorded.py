@@ -1,4 +1,4 @@
-"""The first two cleaning gates: from the table as recorded to scores in the Q-matrix's order."""
+"""Where cleaning starts: from the table as recorded to scores in the Q-matrix's order."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.cells import to_numbers
 from qml.data.codes import Coding, Meaning
 from qml.data.headings import describes_person
@@ -16,7 +16,8 @@ from qml.data.matching import match_answers, points_beside
 from qml.data.names import has_names, listing, name_key, name_keys, repeated_names, shown
 from qml.data.numbering import find_series
 from qml.data.q_matrix import QMatrix
-from qml.data.responses import Responses, item_scores
+from qml.data.response_data import ResponseData
+from qml.data.responses import item_scores
 from qml.data.undeclared import is_missing_code
 from qml.errors import InputError
 
@@ -28,37 +29,17 @@ class Recorded:
     """A table matched to a Q-matrix and scored.
 
     `meanings` holds each cell's `Meaning`, or is None if nothing was declared. `by_position` is the
-    remark of `match_items`. `coding` has its key under the items' names, `points` is what each item
-    is worth, and `others` are the table's columns that belong to no item.
+    remark of `match_items`. `coding` has its key under the items' names, and `points` is what each
+    item is worth.
     """
 
     table: Table
     q: QMatrix
-    responses: Responses
+    data: ResponseData
     meanings: Integers | None
     by_position: str
     coding: Coding
     points: Floats
-    others: Integers
-
-    @property
-    def persons(self) -> pd.Index:
-        """Names for the log: the table's index, or an array's row numbers from 0."""
-        persons = self.responses.persons
-        return pd.RangeIndex(len(self.table)) if persons is None else persons
-
-    def person_columns(self) -> pd.DataFrame | None:
-        """The columns that are not items; None for an array."""
-        return None if self.responses.persons is None else self.table.iloc[:, self.others].copy()
-
-    def label(self, cells: Table, items: pd.Index) -> Table:
-        """A mask, or scores with NaN for gaps, labelled if the table was."""
-        if cells.dtype != bool:
-            cells = np.where(cells == MISSING, np.nan, cells)
-        if self.responses.persons is None:
-            return cells
-        # Made-up names such as Item1 must not later be taken for the user's.
-        return pd.DataFrame(cells, self.persons, items if self.q.named else None, copy=False)
 
     def declared(self, *meanings: Meaning) -> Booleans | None:
         """The cells with one of these meanings, or None if there are none."""
@@ -71,8 +52,8 @@ class Recorded:
         """The raw cells and the scores of each choice item; a declared code is no choice."""
         for place, item in enumerate(self.q.items):
             if self.meanings is not None and self.coding.is_choice(item):
-                scores = np.where(self.meanings[:, place], -1, self.responses.scores[:, place])
-                yield _column(self.table, self.responses.columns[place]), scores
+                scores = np.where(self.meanings[:, place], -1, self.data.scores[:, place])
+                yield _column(self.table, self.data.columns[place]), scores
 
 
 def score_recorded(
@@ -112,8 +93,9 @@ def score_recorded(
         if coding:
             meanings = np.array([declared for _, declared in decoded]).T
             _log_codes(coding, meanings.T, q.items, log)
-    responses = Responses(scores, table.index if labelled else None, columns)
-    return Recorded(table, q, responses, meanings, by_position, coding, worth, others)
+    persons, own = (table.index, table.iloc[:, others].copy()) if labelled else (None, None)
+    data = ResponseData(scores, persons, columns, q.items, q.named, person_columns=own)
+    return Recorded(table, q, data, meanings, by_position, coding, worth)
 
 
 def with_items(table: Table, q: QMatrix, optional: Booleans) -> Table:

@@ -137,18 +137,18 @@ def _headings(raw: RawTable, positions: list[int], has_key: bool) -> list[str] |
 def _values(places: Integers, spellings: Table, coding: Coding) -> Table:
     """A column as numbers, or as text if numbers would lose anything."""
     numbers = np.array([cell_number(text) for text in spellings])
-    gaps, is_scored = np.isnan(numbers), {0, 1} <= set(numbers) or np.isnan(numbers).all()
+    missing, is_scored = np.isnan(numbers), {0, 1} <= set(numbers) or np.isnan(numbers).all()
 
-    def means_something(gap: str) -> bool:
+    def means_something(blank: str) -> bool:
         # Among names or answers, Nan and None are words.
-        is_word = gap.isalpha() and gap.istitle() and not is_scored
-        return is_word or (gap != "" and coding.knows(code_key(gap)))
+        is_word = blank.isalpha() and blank.istitle() and not is_scored
+        return is_word or (blank != "" and coding.knows(code_key(blank)))
 
-    gaps[gaps] = [not means_something(text) for text in spellings[gaps]]
-    is_text = UNREADABLE in numbers or np.isnan(numbers[~gaps]).any()
-    is_text |= not set(numbers[~gaps]) <= {0, 1} and any(map(_THOUSANDS.fullmatch, spellings))
+    missing[missing] = [not means_something(text) for text in spellings[missing]]
+    is_text = UNREADABLE in numbers or np.isnan(numbers[~missing]).any()
+    is_text |= not set(numbers[~missing]) <= {0, 1} and any(map(_THOUSANDS.fullmatch, spellings))
     if is_text or any(map(NOT_A_QUANTITY.fullmatch, spellings)):
-        return np.where(gaps, nan, spellings)[places]
+        return np.where(missing, nan, spellings)[places]
     return numbers[places]
 
 
@@ -184,8 +184,8 @@ def _check_short_rows(raw: RawTable, path: FilePath) -> None:
     if not raw.short.any():
         return
     lines = raw.lines[raw.short].tolist()
-    has_gaps = (raw.codes[~raw.short] == 0).any()
-    if len(lines) == 1 or not has_gaps or not raw.codes[~raw.short, -1].all():
+    has_missing = (raw.codes[~raw.short] == 0).any()
+    if len(lines) == 1 or not has_missing or not raw.codes[~raw.short, -1].all():
         raise InputError(
             f"Line {listing(lines)} of {path} has too few cells, so it is not certain which "
             "answers are missing. Give every row a cell, even an empty one, for each column."

@@ -27,7 +27,7 @@ class Responses:
     Attributes
     ----------
     scores : ndarray of int8, shape (n_persons, n_items)
-        With `qml.arrays.MISSING` for a gap.
+        With `qml.arrays.MISSING` for a missing response.
     persons : pandas.Index or None
         The input's index; None for an array.
     columns : ndarray of shape (n_items,)
@@ -77,7 +77,7 @@ def as_responses(X: Table) -> Table:
 
 
 def item_scores(table: Table, columns: Integers, max_score: int = 1) -> Integers:
-    """These columns of a table as int8 scores, with `MISSING` for gaps."""
+    """These columns of a table as int8 scores, with `MISSING` for missing responses."""
     scores = np.empty((len(table), len(columns)), dtype=np.int8)
     for rows, cells in _blocks(table, columns):
         numbers = to_numbers(cells)

@@ -1,13 +1,16 @@
-"""Telling items that a person did not reach from items skipped, by the pattern of gaps alone.
+"""Telling items not reached from items skipped, by the pattern of missing responses alone.
 
-Tables here are person × item, with columns in test order. Gaps by `design` are passed over.
+Tables here are person × item, with columns in test order. Those missing by `design` are ignored.
 """
 
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
 
-_UNLIKELY, _RARE = 1e-3, 1e-4  # chances that skipping leaves a person's last run of gaps
+_UNLIKELY, _RARE = (
+    1e-3,
+    1e-4,
+)  # probabilities that skipping leaves a person's last run of missing responses
 _FEW, _MANY = 0.002, 0.01  # shares of persons with an unlikely run
 _RUNS_PER_BROKEN_RUN = 1.5
 _SHORTEST_RUN, _LONGEST_RUN, _MANY_ZERO_RUNS = 4, 50, 0.05
@@ -16,7 +19,7 @@ _PRIOR_ANSWERS = 4  # the weight of everyone's skipping rate in a person's own
 
 
 def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
-    """Everyone's rate of skipping, and the chance below which a last run of gaps is not reached.
+    """Everyone's rate of skipping, and the probability below which a last run is not reached.
 
     If time plainly ran out for many, every last run counts; if for a few, an unlikely one does.
     Otherwise it takes one that skipping would hardly leave anywhere in the sample.
@@ -24,10 +27,10 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
     runs = _last_runs(observed, design)
     before, skips = _before_runs(observed, design | runs)
     rate = float((skips.sum() + 0.5) / (before.sum() + 1))
-    is_long = _run_chances(observed, design, rate) < _UNLIKELY
+    is_long = _run_probabilities(observed, design, rate) < _UNLIKELY
     # A hard topic at the end leaves long runs too, but about as many that one answer breaks.
     last = np.arange(observed.shape[1]) == stopping_places(observed)[:, None] - 1
-    is_broken = ~is_long & (_run_chances(observed & ~last, design | last, rate) < _UNLIKELY)
+    is_broken = ~is_long & (_run_probabilities(observed & ~last, design | last, rate) < _UNLIKELY)
     n_unfinished = is_long.sum() - _RUNS_PER_BROKEN_RUN * is_broken.sum()
     if n_unfinished > 2 + _MANY * len(observed):
         return rate, 1.0
@@ -35,9 +38,12 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
 
 
 def not_reached(observed: Booleans, design: Booleans, pace: tuple[float, float]) -> Booleans:
-    """The gaps that were not reached. Given the `pace`, no person's result depends on others."""
+    """The items that were not reached. Given the `pace`, no person's result depends on others."""
     rate, cutoff = pace
-    return _last_runs(observed, design) & (_run_chances(observed, design, rate) < cutoff)[:, None]
+    return (
+        _last_runs(observed, design)
+        & (_run_probabilities(observed, design, rate) < cutoff)[:, None]
+    )
 
 
 def find_zero_runs(scores: Integers, q: Integers) -> tuple[int, float]:
@@ -85,13 +91,13 @@ def _before_runs(observed: Booleans, unseen: Booleans) -> tuple[Integers, Intege
     return np.maximum(answers - 1, 0) + skips, skips
 
 
-def _run_chances(observed: Booleans, design: Booleans, rate: float) -> Floats:
-    """The beta-binomial chance of skipping one's whole last run, given one's skips before it."""
+def _run_probabilities(observed: Booleans, design: Booleans, rate: float) -> Floats:
+    """The beta-binomial probability of skipping one's whole last run, given earlier skips."""
     runs = _last_runs(observed, design)
     before, skips = _before_runs(observed, design | runs)
-    lengths, chances = runs.sum(axis=1), np.ones(len(runs))
+    lengths, probabilities = runs.sum(axis=1), np.ones(len(runs))
     for step in range(lengths.max()):
         going = np.flatnonzero(lengths > step)
         skipped, seen = skips[going] + step, before[going] + step
-        chances[going] *= (skipped + _PRIOR_ANSWERS * rate) / (seen + _PRIOR_ANSWERS)
-    return chances
+        probabilities[going] *= (skipped + _PRIOR_ANSWERS * rate) / (seen + _PRIOR_ANSWERS)
+    return probabilities

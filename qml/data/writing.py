@@ -28,7 +28,20 @@ def check_table_path(path: FilePath | None) -> None:
 def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool | None = None) -> None:
     """Write a table as CSV, TSV or xlsx, by the suffix of `path`.
 
-    The index is written unless it is pandas' unnamed 0, 1, 2, ...; `index` overrides that.
+    Parameters
+    ----------
+    frame : DataFrame
+    path : str or path
+        An earlier file there is replaced only once the new one is whole.
+    index : bool, optional
+        Whether to write the index. By default, unless it is pandas' unnamed 0, 1, 2, ...
+
+    Examples
+    --------
+    >>> q = qml.simulate(n_attributes=3, n_items=12).q_matrix
+    >>> qml.write_table(q, "q.xlsx")
+    >>> qml.read_q_matrix("q.xlsx").equals(q)
+    True
     """
     check_table_path(path)
     suffix = Path(path).suffix.lower()

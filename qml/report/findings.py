@@ -19,7 +19,7 @@ def find(results: Results) -> Iterator[Finding]:
         yield Finding("warning", "fit", "The fit did not converge.", detail)
     yield from signal_findings(results.revised.signal)
     yield from revision_findings(results)
-    for part in (_q_checks, _fit, _items, _mastery, _accuracy, _gaps, _cleaning):
+    for part in (_q_checks, _fit, _items, _mastery, _accuracy, _missing, _cleaning):
         yield from part(results)
 
 
@@ -87,17 +87,17 @@ def _accuracy(results: Results) -> Iterator[Finding]:
     span = " to ".join(dict.fromkeys(ends))
     headline = f"If the model holds, {span} of the verdicts on an attribute are right."
     unstable = attributes.filter(like="bootstrap").min(axis=1) < LOW_AGREEMENT
-    doubts = {
+    caveats = {
         f"Under {LOW_ACCURACY:.0%}, so read with care": attributes.index[accuracy < LOW_ACCURACY],
         "Unstable over resamples, so for reference only": attributes.index[unstable],
     }
-    details = [f"{words}: {names(each)}." for words, each in doubts.items() if len(each)]
+    details = [f"{words}: {names(each)}." for words, each in caveats.items() if len(each)]
     if (results.cleaned.log["gate"] == "sample size").any():
         details.append("With so few persons, these figures are probably too high.")
     yield Finding("warning" if details else "good", "attributes", headline, " ".join(details))
 
 
-def _gaps(results: Results) -> Iterator[Finding]:
+def _missing(results: Results) -> Iterator[Finding]:
     gaps, level = results.gaps, "note"
     if (missing := 1 - gaps.shares["answered"]) == 0:
         return
@@ -130,11 +130,11 @@ def _cleaning(results: Results) -> Iterator[Finding]:
         headline = f"The model was fitted without {counted(n_aside, 'person')}."
         detail = "The cleaning log says why. Each keeps a row, and a diagnosis if they answered."
         yield Finding("note", "cleaning", headline, detail)
-    for gate, rows in log[log["action"] == "warning"].groupby("gate", sort=False):
+    for check, rows in log[log["action"] == "warning"].groupby("gate", sort=False):
         first = rows.iloc[0]
         which = f": {names(rows['name'].unique())}" if first["subject"] != "test" else ""
         detail = f"{first['reason']} {first['remedy']}" if len(rows) == 1 else first["remedy"]
-        yield Finding("warning", "cleaning", f"Check the {gate}{which}.", detail)
+        yield Finding("warning", "cleaning", f"Check the {check}{which}.", detail)
     for text in results.warnings:
         if "nothing to revise" not in text:  # said above
             yield Finding("warning", "cleaning", "Take note:", text)

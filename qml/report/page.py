@@ -89,7 +89,7 @@ def _persons(
 def _formatted(value: Any, form: str = ",.2f") -> str:
     if pd.isna(value):
         return "–"
-    return percent(value) if form == "chance" else format(value, form).replace("-", "−")
+    return percent(value) if form == "probability" else format(value, form).replace("-", "−")
 
 
 def _p_value(value: float) -> str:

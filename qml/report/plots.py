@@ -33,9 +33,11 @@ _MOST_ITEM_LABELS = 40
 _LETTERS_AN_INCH = 14
 
 
-def percent(chance: float) -> str:
+def percent(probability: float) -> str:
     """A probability in whole percent, which never claims certainty."""
-    return ">99%" if chance >= 0.995 else "<1%" if chance <= 0.005 else f"{chance:.0%}"
+    return (
+        ">99%" if probability >= 0.995 else "<1%" if probability <= 0.005 else f"{probability:.0%}"
+    )
 
 
 def plot_q_matrix(
@@ -53,27 +55,39 @@ def plot_q_matrix(
         The expert's.
     revised, probabilities : tables like `q`, optional
         A reviser's `q_matrix_` and `probabilities_`. Doubtful entries get a dashed outline.
+    ax : Axes, optional
     verdicts : table like `q`, optional
         A reviser's `verdicts_`. A dot marks what the answers support, a cross what they dispute.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = qml.plot_q_matrix([[1, 0], [0, 1], [1, 1]], revised=[[1, 0], [0, 1], [1, 0]])
+    >>> ax.figure.savefig("q_matrix.png")
     """
     expert = as_q_matrix(q).frame()
     after = _like(expert, expert if revised is None else revised)
-    chances = after if probabilities is None else _like(expert, probabilities)
+    values = after if probabilities is None else _like(expert, probabilities)
     ax = _axes(ax, 3.5 + 0.7 * expert.shape[1], 2 + 0.33 * len(expert))
-    ax.pcolormesh(chances, cmap=_HEAT, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
-    for (row, column), chance in np.ndenumerate(chances):
+    ax.pcolormesh(values, cmap=_HEAT, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
+    for (row, column), probability in np.ndenumerate(values):
         before, now = expert.iat[row, column], after[row, column]
-        changed, doubted = before != now, abs(chance - before) >= DOUBT
-        if changed or doubted:
+        changed, doubtful = before != now, abs(probability - before) >= DOUBT
+        if changed or doubtful:
             style = {"lw": 2.2} if changed else {"lw": 1.2, "ls": (0, (2, 1.5))}
             corner = column + 0.04, row + 0.07
             ax.add_patch(Rectangle(corner, 0.92, 0.86, fill=False, ec=ORANGE, **style))
-        if now or changed or doubted:
+        if now or changed or doubtful:
             lines = ["added" if now else "removed"] if changed else []
-            lines += [] if probabilities is None else ["need " * int(changed) + percent(chance)]
+            lines += (
+                [] if probabilities is None else ["need " * int(changed) + percent(probability)]
+            )
             text = "\n".join(lines) or "1"
             font = {"size": 7, "weight": "bold", "linespacing": 1} if changed else {"size": 8}
-            color = "white" if chance > 0.72 else INK
+            color = "white" if probability > 0.72 else INK
             ax.text(column + 0.5, row + 0.52, text, font, ha="center", va="center", color=color)
     for verdict, marks in _VERDICT_MARKS.items() if verdicts is not None else ():
         rows, columns = np.nonzero(_like(expert, np.equal(verdicts, verdict).astype(int)))
@@ -102,6 +116,23 @@ def plot_mesa(
     item : an item's name
     attributes : list of names, optional
         The Q-matrix's columns; by default A1, A2, ...
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    References
+    ----------
+    de la Torre, J., & Chiu, C.-Y. (2016). A general method of empirical Q-matrix validation.
+    Psychometrika, 81, 253-273.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200)
+    >>> reviser = qml.QMatrixReviser(test.q_matrix, "gdi").fit(test.responses)
+    >>> qml.plot_mesa(reviser.mesa(test.responses), "Item3").get_title()
+    'Item3: variance explained (PVAF)'
     """
     _require_columns(mesa, ["item", "q_vector", "pvaf", "expert", "revised"], "QMatrixReviser.mesa")
     items = pd.Index(mesa["item"].unique())
@@ -125,28 +156,65 @@ def plot_mesa(
 
 
 def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
-    """The chance of a right answer for each combination of the attributes that an item needs.
+    """The probability of a right answer for each combination of the attributes that an item needs.
 
     Dots below give the attributes mastered. Of over 32 combinations, the 16 at each end are drawn.
+
+    Parameters
+    ----------
+    model : a fitted diagnosis model
+    item : an item's name
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200)
+    >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
+    >>> qml.plot_item(model, "Item3").figure.savefig("item.png")
     """
     fitted = as_fitted(model)
     row = _position(fitted.q.items, item)
     attributes = fitted.q.attributes[fitted.q.entries[row] == 1]
-    chances, classes = fitted.by_reduced_class(row), all_profiles(len(attributes))
-    drawn = np.flatnonzero(~np.isnan(chances))
+    probabilities, classes = fitted.by_reduced_class(row), all_profiles(len(attributes))
+    drawn = np.flatnonzero(~np.isnan(probabilities))
     if len(drawn) > MOST_CLASSES:
         drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]
-    chances, classes = chances[drawn], classes[drawn]
+    probabilities, classes = probabilities[drawn], classes[drawn]
     ax = _axes(ax, 3.5 + 0.25 * len(drawn), 2.5 + 0.25 * len(attributes))
-    bars = ax.bar(range(len(drawn)), chances, 0.7, color=_HEAT(0.3 + 0.7 * classes.mean(axis=1)))
+    bars = ax.bar(
+        range(len(drawn)), probabilities, 0.7, color=_HEAT(0.3 + 0.7 * classes.mean(axis=1))
+    )
     if len(drawn) <= 8:
-        ax.bar_label(bars, [f"{100 * chance:.0f}" for chance in chances], size=7.5, padding=1)
+        ax.bar_label(
+            bars, [f"{100 * probability:.0f}" for probability in probabilities], size=7.5, padding=1
+        )
     _dots_below(ax, classes, attributes, INK, f"{label(item)}: chance of a right answer")
     return ax
 
 
 def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The share of persons in each band of mastery, from the result of `attribute_table`."""
+    """The share of persons in each band of mastery.
+
+    Parameters
+    ----------
+    attributes : DataFrame
+        From `attribute_table`, or ``analysis.attributes``.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200)
+    >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
+    >>> qml.plot_mastery(qml.attribute_table(model, test.responses)).figure.savefig("bands.png")
+    """
     columns = {band: band.replace(" ", "_") for band in reversed(BANDS)}
     _require_columns(attributes, list(columns.values()), "attribute_table")
     counts = attributes[list(columns.values())].to_numpy(dtype=float)
@@ -164,7 +232,24 @@ def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_gaps(by_item: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The share of persons without an answer to each item, from ``analysis.gaps.by_item``."""
+    """The share of persons without an answer to each item.
+
+    Parameters
+    ----------
+    by_item : DataFrame
+        From ``analysis.gaps.by_item``.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200, missing_rate=0.1)
+    >>> gaps = qml.analyze(test.responses, test.q_matrix, method=None).gaps
+    >>> qml.plot_gaps(gaps.by_item).figure.savefig("missing.png")
+    """
     _require_columns(by_item, ["skipped", "not_given_or_reached"], "analysis.gaps.by_item")
     ax, edges = _axes(ax, 8, 4.5), np.arange(len(by_item) + 1) - 0.5
     shares, below = by_item.div(by_item.sum(axis=1), axis=0), np.zeros(len(by_item))
@@ -184,7 +269,25 @@ def plot_gaps(by_item: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_gap_patterns(patterns: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The commonest patterns of missing answers, from ``analysis.gaps.patterns``."""
+    """The commonest patterns of missing answers.
+
+    Parameters
+    ----------
+    patterns : DataFrame
+        From ``analysis.gaps.patterns``.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200, missing_rate=0.1)
+    >>> gaps = qml.analyze(test.responses, test.q_matrix, method=None).gaps
+    >>> qml.plot_gap_patterns(gaps.patterns).get_ylabel()
+    'persons'
+    """
     ax = _axes(ax, 8, 3 + 0.2 * len(patterns))
     ax.pcolormesh(
         np.arange(patterns.shape[1] + 1) - 0.5,

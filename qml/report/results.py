@@ -50,7 +50,7 @@ class Gaps:
     by_item : DataFrame
         The persons who ``answered`` or ``skipped`` each item, or were ``not_given_or_reached``.
     patterns : DataFrame (pattern × item)
-        The commonest patterns, 1 for a gap, indexed by the number of persons.
+        The commonest patterns, 1 for a missing response, indexed by the number of persons.
     sensitivity : DataFrame
         `gap_sensitivity` for every person; no rows if nobody skipped anything.
     """

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
-from qml.data.gaps import booklet_gaps, find_booklets
+from qml.data.booklets import find_booklets, left_out_by_booklet
 from qml.models.fitted import as_fitted
 from qml.models.gdina import GDINA
 from qml.simulation.grid import Grid
@@ -64,7 +64,7 @@ def _missingness(observed: Booleans) -> dict[str, Any]:
     rate = 1 - observed.mean()
     if not rate:
         return {}
-    if booklet_gaps(observed, find_booklets(observed)).mean() > rate / 2:
+    if left_out_by_booklet(observed, find_booklets(observed)).mean() > rate / 2:
         return {"missing": "booklets", "missing_rate": round(min(rate, 0.9), 3)}
     rate /= 1 - COMPLETE_SHARE
     return {"missing": ["mcar", "mar"], "missing_rate": round(min(rate, 0.9), 3)}

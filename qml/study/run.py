@@ -45,6 +45,17 @@ def run_study(
         Worker processes. The results do not depend on it.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then do the tests.
+
+    Returns
+    -------
+    Study
+        With the ``results`` of each test, their ``summary()`` and a ``plot()``.
+
+    Examples
+    --------
+    >>> study = qml.run_study({"tests": 2, "n_persons": 200}, ["gdi"], n_jobs=1)
+    >>> study.summary()["tests"].to_dict()
+    {'unchanged': 2, 'gdi': 2}
     """
     tests, methods = as_grid(grid).plan(seed), label_methods(methods)
     attribute_counts = {test.n_attributes for test in tests}

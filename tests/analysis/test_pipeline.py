@@ -29,7 +29,9 @@ def cases(X, q):
     }
 
 
-@pytest.mark.parametrize("case", ["nida", "partial credit", "steps", "any strategy", "own strategy"])
+@pytest.mark.parametrize(
+    "case", ["nida", "partial credit", "steps", "any strategy", "own strategy"]
+)
 def test_analyze_takes_any_model(small, case, tmp_path):
     X = small[0].assign(I10=1.0)
     X.iloc[:9, 3] = np.nan

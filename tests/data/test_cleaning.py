@@ -96,7 +96,7 @@ def test_invalid_persons_keep_their_rows(X, q):
 
 
 @pytest.mark.parametrize("gap", [np.nan, 7])
-def test_booklet_gaps_count_against_nobody(X, q, gap):
+def test_left_out_by_booklet_count_against_nobody(X, q, gap):
     X = X.mask(np.arange(len(X))[:, None] % 3 != np.arange(15) // 5, gap)
     X.iloc[0, 1:5] = np.nan
     assert np.flatnonzero(qml.clean(X, q, not_administered_codes=7).set_aside).tolist() == [0]

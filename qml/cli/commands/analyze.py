@@ -32,20 +32,28 @@ def run(
     jobs: options.Jobs = -1,
 ) -> None:
     """Clean, revise the Q-matrix, fit, diagnose, and write a report."""
+    import qml
     from qml.analysis.folder import FILES, Folder
 
     files = *model.files, *revision.files, review, second_rater, screening.times
     inputs = reading.inputs(responses, q_matrix, *files)
     Folder(out, FILES, inputs.paths)  # refused now, not after the work
-    keywords = model.keywords() | screening.keywords()
-    job = inputs.job(q_matrix, random_state=seed, n_jobs=jobs, **keywords)
+    keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords())
 
-    from qml.analysis.steps import complete
     from qml.report.terminal import print_findings
 
-    method = None if revision.method.lower() == "none" else revision.method
-    locks, rater = inputs.locks(revision.locked), inputs.q_matrix(second_rater, job.items)
-    analysis = complete(job, method, locks, keep_q, review, rater, revision.support, resamples)
+    analysis = qml.analyze(
+        **keywords,
+        method=None if revision.method.lower() == "none" else revision.method,
+        locked=inputs.locks(revision.locked),
+        keep_q=keep_q,
+        review=review,
+        second_rater=inputs.q_matrix(second_rater),
+        support=revision.support,
+        n_resamples=resamples,
+        random_state=seed,
+        n_jobs=jobs,
+    )
     report = analysis.write(out)
     print_findings(analysis.findings)
     print(f"\nOpen {report}. The tables and the model are beside it.")

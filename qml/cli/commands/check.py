@@ -22,19 +22,22 @@ def run(
 ) -> None:
     """Check the responses and the Q-matrix before any fit."""
     from qml.analysis.folder import Folder
-    from qml.report.terminal import print_check
 
     inputs = reading.inputs(responses, q_matrix, second_rater, screening.times)
-    job = inputs.job(q_matrix, **screening.keywords(), **options.given(max_score=max_score))
-    cleaned = job.cleaned
-    findings = cleaned.check_q_matrix(inputs.q_matrix(second_rater, job.items))
+    keywords = inputs.read(q_matrix, **screening.keywords(), **options.given(max_score=max_score))
+
+    from qml.analysis.pipeline import Job
+    from qml.report.terminal import print_check
+
+    job = Job(**keywords)
+    findings = job.cleaned.check_q_matrix(inputs.q_matrix(second_rater))
     if out:
         tables = {
-            "cleaned_responses": cleaned.responses,
-            "cleaned_q_matrix": cleaned.q_matrix,
-            "cleaning_log": cleaned.log,
+            "cleaned_responses": job.cleaned.responses,
+            "cleaned_q_matrix": job.cleaned.q_matrix,
+            "cleaning_log": job.cleaned.log,
             "q_matrix_checks": findings,
         }
         folder = Folder(out, [f"{name}.csv" for name in tables], inputs.paths)
         folder.write_results(tables, job.record())
-    print_check(cleaned, findings)
+    print_check(job.cleaned, findings)

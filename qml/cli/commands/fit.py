@@ -24,12 +24,14 @@ def run(
 
     inputs = reading.inputs(responses, q_matrix, *model.files, screening.times)
     folder = Folder(out, FIT_FILES, inputs.paths) if out else None  # refused before the fit
-    keywords = replace(model, estimation=method or model.estimation).keywords("--method")
-    job = inputs.job(q_matrix, random_state=seed, **keywords, **screening.keywords())
+    settings = replace(model, estimation=method or model.estimation).keywords("--method")
+    keywords = inputs.read(q_matrix, **settings, **screening.keywords())
 
     from qml.analysis.model_tables import diagnosis_tables, fit_tables
+    from qml.analysis.pipeline import Job
     from qml.report.terminal import print_fit
 
+    job = Job(**keywords, random_state=seed)
     fitted = job.fit()
     tables = fit_tables(fitted, job.cleaned)
     if folder:

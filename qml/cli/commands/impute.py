@@ -55,6 +55,7 @@ def run(
 
     from qml.analysis.files import put_table
     from qml.analysis.imputing import fit_imputer, in_place, load_imputer, write_imputer
+    from qml.analysis.pipeline import Job
     from qml.report import terminal
 
     if saved:
@@ -63,7 +64,7 @@ def run(
         imputer, cleaner = load_imputer(saved)
         cleaned = inputs.replay(cleaner, screening.times)
     elif q_matrix:
-        cleaned = inputs.job(q_matrix, **screening.keywords()).cleaned
+        cleaned = Job(**inputs.read(q_matrix, **screening.keywords())).cleaned
         imputer = fit_imputer(cleaned, n_jobs=jobs, random_state=seed, **settings)
     else:
         raise InputError("Give the Q-matrix, or a saved imputer with --imputer FILE.")

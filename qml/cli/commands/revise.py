@@ -31,14 +31,15 @@ def run(
     """Revise a Q-matrix. The changes are listed on standard error."""
     inputs = reading.inputs(responses, q_matrix, *model.files, *revision.files, screening.times)
     inputs.check_outputs([out, write_review, probabilities])
-    keywords = model.keywords() | screening.keywords()
-    job = inputs.job(q_matrix, random_state=seed, n_jobs=jobs, **keywords)
+    keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords())
 
     from qml.analysis.files import put_table
+    from qml.analysis.pipeline import Job
     from qml.analysis.revising import Proposal
     from qml.report import terminal
     from qml.report.q_findings import signal_findings
 
+    job = Job(**keywords, random_state=seed, n_jobs=jobs)
     proposal = Proposal(job, revision.method, inputs.locks(revision.locked))
     terminal.tell(*signal_findings(proposal.signal), *terminal.cleaning_notes(job.cleaned))
     reviser = proposal.reviser

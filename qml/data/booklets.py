@@ -1,4 +1,4 @@
-"""Telling booklets from skipped answers, by the pattern of gaps alone.
+"""Telling booklets from skipped answers, by the pattern of missing responses alone.
 
 A design leaves a set of items out for many persons *without exception*. Skipping, however
 strongly it follows ability, also leaves many persons who answered just one item of the set.
@@ -14,7 +14,7 @@ _FEWEST_PERSONS = 10  # to leave out a set of items
 _FEWEST_ITEMS = 3  # in such a set, unless the test is short and hardly anyone skips
 _SHORT_TEST = 24
 _SHARPNESS = 5  # persons with none of a set's items, for each person with just one
-_LEAST_CORRELATION = 0.2  # between two items' gaps, for a set to be sought around them
+_LEAST_CORRELATION = 0.2  # between two items' missing responses, for a set to be sought around them
 _SURE_SHARE = 0.9  # of a set's persons who must lack an item for it to join the set
 _STRAY_SHARE = 0.1  # an item leaves a set if so many more persons answered it alone
 _MOST_STEPS = 10
@@ -32,15 +32,15 @@ def find_booklets(observed: Booleans) -> Booleans:
     if len(observed) > _SAMPLE_SIZE:
         rows = np.random.default_rng(0).choice(len(observed), _SAMPLE_SIZE, replace=False)
         observed = observed[rows]
-    gaps = ~observed[observed.any(axis=1)][:, given]
-    patterns = _common_patterns(_explained_gaps(gaps)) if gaps.any() else gaps[:0]
+    missing = ~observed[observed.any(axis=1)][:, given]
+    patterns = _common_patterns(_missing_by_design(missing)) if missing.any() else missing[:0]
     booklets = np.tile(~given, (len(patterns) + 1, 1))
     booklets[:-1, given] = patterns
     return booklets[booklets.any(axis=1)]
 
 
-def booklet_gaps(observed: Booleans, booklets: Booleans) -> Booleans:
-    """Each person's gaps under the shortest of `booklets` that holds all of their answers."""
+def left_out_by_booklet(observed: Booleans, booklets: Booleans) -> Booleans:
+    """What the shortest of `booklets` that holds all of a person's answers leaves out."""
     design = np.zeros(observed.shape, dtype=bool)
     if not len(booklets):
         return design
@@ -52,43 +52,43 @@ def booklet_gaps(observed: Booleans, booklets: Booleans) -> Booleans:
     return design
 
 
-def _explained_gaps(gaps: Booleans) -> Booleans:
-    """Cover the gaps with sets of items that are left out together, one set at a time."""
-    if _is_plain_design(gaps):
-        return gaps
-    explained = np.zeros_like(gaps)
+def _missing_by_design(missing: Booleans) -> Booleans:
+    """Cover the missing responses with sets of items that are left out together, one by one."""
+    if _is_plain_design(missing):
+        return missing
+    explained = np.zeros_like(missing)
     for _ in range(_MOST_STEPS):
-        seeds, n_explained = _seed_items(gaps, explained), np.count_nonzero(explained)
+        seeds, n_explained = _seed_items(missing, explained), np.count_nonzero(explained)
         while seeds:
             seed = seeds.pop(0)
-            items, is_design = _grow(gaps, gaps[gaps[:, seed] & ~explained[:, seed]], seed)
+            items, is_design = _grow(missing, missing[missing[:, seed] & ~explained[:, seed]], seed)
             if is_design:
-                explained[np.ix_(gaps[:, items].all(axis=1), items)] = True
+                explained[np.ix_(missing[:, items].all(axis=1), items)] = True
             seeds = [item for item in seeds if not items[item]]
         if np.count_nonzero(explained) == n_explained:
             break
     return explained
 
 
-def _is_plain_design(gaps: Booleans) -> bool:
-    """Whether a few exact patterns hold nearly all gaps, and none is another with one more skip.
+def _is_plain_design(missing: Booleans) -> bool:
+    """Whether a few exact patterns hold nearly all that is missing, and none is another plus a skip.
 
     This finds a short test's booklets, which leave out too few items for `_sharp_part`.
     """
-    if gaps.shape[1] > _SHORT_TEST:
+    if missing.shape[1] > _SHORT_TEST:
         return False
-    bits, counts = np.unique(gaps @ (1 << np.arange(gaps.shape[1])), return_counts=True)
+    bits, counts = np.unique(missing @ (1 << np.arange(missing.shape[1])), return_counts=True)
     common = counts >= _FEWEST_PERSONS
     if 20 * counts[~common & (bits > 0)].sum() > counts[bits > 0].sum():
         return False
     return not (np.bitwise_count(bits[common, None] ^ bits[common]) == 1).any()
 
 
-def _seed_items(gaps: Booleans, explained: Booleans) -> list[int]:
-    """The items whose unexplained gaps go together with another item's, the strongest first."""
+def _seed_items(missing: Booleans, explained: Booleans) -> list[int]:
+    """The items that go missing, unexplained, together with another item, the strongest first."""
     open_cells = ~explained
-    rates = (gaps & open_cells).sum(axis=0) / np.maximum(open_cells.sum(axis=0), 1)
-    residuals = (gaps - rates.astype(np.float32)) * open_cells
+    rates = (missing & open_cells).sum(axis=0) / np.maximum(open_cells.sum(axis=0), 1)
+    residuals = (missing - rates.astype(np.float32)) * open_cells
     products = residuals.T @ residuals
     lengths = np.sqrt(products.diagonal()) + 1e-6
     np.fill_diagonal(products, 0)
@@ -97,16 +97,16 @@ def _seed_items(gaps: Booleans, explained: Booleans) -> list[int]:
     return order[strongest[order] > _LEAST_CORRELATION].tolist()
 
 
-def _grow(gaps: Booleans, members: Booleans, seed: int) -> tuple[Booleans, bool]:
-    """Narrow `members` down by their commonest gap until they share a design's set of gaps."""
-    chosen = np.arange(gaps.shape[1]) == seed
+def _grow(missing: Booleans, members: Booleans, seed: int) -> tuple[Booleans, bool]:
+    """Narrow `members` down by the item that most lack, until they share a design's set."""
+    chosen = np.arange(missing.shape[1]) == seed
     for _ in range(_MOST_STEPS):
         if len(members) < _FEWEST_PERSONS:
             break
         shares = members.mean(axis=0)
         sure = shares >= _SURE_SHARE
         if (sure & ~chosen).any() or (shares[~chosen] < 0.5).all():
-            items = _sharp_part(gaps, _without_ragged_end(gaps, sure))
+            items = _sharp_part(missing, _without_ragged_end(missing, sure))
             if items[seed]:
                 return items, True
         chosen |= shares == 1
@@ -118,11 +118,11 @@ def _grow(gaps: Booleans, members: Booleans, seed: int) -> tuple[Booleans, bool]
     return chosen, False
 
 
-def _sharp_part(gaps: Booleans, items: Booleans) -> Booleans:
+def _sharp_part(missing: Booleans, items: Booleans) -> Booleans:
     """These items less those that are often the one exception; none if exceptions stay common."""
     items = items.copy()
     while items.sum() >= _FEWEST_ITEMS:
-        answered = ~gaps[:, items]
+        answered = ~missing[:, items]
         answers = answered.sum(axis=1)
         without, exceptions = (answers == 0).sum(), answered[answers == 1].sum(axis=0)
         if 2 * exceptions.max() > exceptions.sum() and exceptions.max() > without * _STRAY_SHARE:
@@ -134,12 +134,12 @@ def _sharp_part(gaps: Booleans, items: Booleans) -> Booleans:
     return np.zeros_like(items)
 
 
-def _without_ragged_end(gaps: Booleans, items: Booleans) -> Booleans:
+def _without_ragged_end(missing: Booleans, items: Booleans) -> Booleans:
     """Leave out the test's last items if persons stop at many points, as when time runs out."""
     if not items[-1]:
         return items
     start = stopping_places(~items[None])[0] % len(items)
-    stops = np.bincount(stopping_places(~gaps), minlength=len(items) + 1)[:-1]
+    stops = np.bincount(stopping_places(~missing), minlength=len(items) + 1)[:-1]
     is_abrupt = stops[start] >= _SHARPNESS * stops[start + 1 : start + 3].sum() / 2
     return items if is_abrupt and stops[start] else items & (np.arange(len(items)) < start)
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, logit
 
 import qml
-from qml.data.gaps import booklet_gaps, find_booklets
+from qml.data.booklets import find_booklets, left_out_by_booklet
 from qml.data.unreached import find_pace, not_reached
 
 N_PERSONS, N_ITEMS = 900, 30
@@ -12,7 +12,7 @@ NO_DESIGN = np.zeros_like(BOOKLETS)
 
 
 def design_gaps(observed):
-    return booklet_gaps(observed, find_booklets(observed))
+    return left_out_by_booklet(observed, find_booklets(observed))
 
 
 def unreached_gaps(observed, design=NO_DESIGN):

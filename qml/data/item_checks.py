@@ -1,4 +1,4 @@
-"""The cleaning gates that look at items, and at the size of the sample."""
+"""The checks of items, and of the size of the sample."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ _RECODE = "Check the declared codes and the answer key, and any recoding done be
 def constant_items(scores: Integers, items: pd.Index, log: Log) -> Booleans:
     """Which items have no two different scores, and so say nothing about anyone."""
     highest = scores.max(axis=0)
-    lowest = scores.view(np.uint8).min(axis=0)  # unsigned, a gap is the largest value
+    lowest = scores.view(np.uint8).min(axis=0)  # unsigned, MISSING is the largest value
     constant = (highest == lowest) | (highest == MISSING)
     if constant.all():
         raise InputError(
@@ -115,9 +115,11 @@ def _identical_items(scores: Integers, values: Floats, observed: Floats) -> dict
     distances = squares + squares.T - 2 * values.T @ values
     overlap = observed.T @ observed
     right = (values > 0).T @ observed / np.maximum(overlap, 1)
-    by_chance = (right**2 + (1 - right) ** 2) ** overlap
+    coincidence = (right**2 + (1 - right) ** 2) ** overlap
     twins: dict[int, int] = {}
-    for later, earlier in np.argwhere(np.tril((distances == 0) & (by_chance < 1e-4), -1)).tolist():
+    for later, earlier in np.argwhere(
+        np.tril((distances == 0) & (coincidence < 1e-4), -1)
+    ).tolist():
         if later not in twins:
             pair = scores[:, [later, earlier]]
             if ((pair[:, 0] == pair[:, 1]) | (pair == MISSING).any(axis=1)).all():

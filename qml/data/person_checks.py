@@ -1,4 +1,4 @@
-"""The cleaning gate that looks at persons. A score, however high or low, is never a reason."""
+"""The check of persons. A score, however high or low, is never a reason."""
 
 from collections.abc import Iterable
 
@@ -12,18 +12,18 @@ from qml.data.matching import match_names
 from qml.data.names import has_names, name_keys
 from qml.errors import InputError
 
-GATE = "invalid persons"
+CHECK = "invalid persons"
 _MOST_SET_ASIDE = 0.2
 _FAST_SHARE = 0.2  # of the median person's time
 _FEWEST_CHOICES = 6
 
 
 def note_booklets(booklets: Booleans, observed: Booleans, log: Log) -> None:
-    """Log the booklets that were recognised from the pattern of gaps."""
+    """Log the booklets that were recognised from the pattern of missing responses."""
     # Items that nobody answered are left out of every booklet, and make no design.
     if len(booklets) and (count := booklets[:, observed.any(axis=0)].any(axis=1).sum()):
         reason = f"The gaps show {count} booklet(s) with items left out by design."
-        log.remark(GATE, "noted", f"{reason} Those gaps count against nobody.")
+        log.remark(CHECK, "noted", f"{reason} Those gaps count against nobody.")
 
 
 def least_share(answered: Integers, given: Integers, min_answered: float, log: Log) -> float:
@@ -33,7 +33,7 @@ def least_share(answered: Integers, given: Integers, min_answered: float, log: L
         return min_answered
     median = float(np.median(shares))
     log.remark(
-        GATE,
+        CHECK,
         "warning",
         f"{(shares < min_answered).mean():.0%} of persons answered under {min_answered:.0%} of "
         f"their items, so gaps are a feature of this test. The bar was lowered to "
@@ -49,12 +49,12 @@ def too_few_answers(
     """Who answered nothing, or under `share` of the items that they were given."""
     silent = answered == 0
     reason = "No answers: the row is kept, without evidence and without a diagnosis."
-    log.add(GATE, "person", persons[silent], "set aside", reason, "Check for an absence.")
+    log.add(CHECK, "person", persons[silent], "set aside", reason, "Check for an absence.")
     few = ~silent & (answered < share * given)
     counts = zip(answered[few].tolist(), given[few].tolist(), strict=True)
     reasons = [f"Answered only {some} of the {total} items given." for some, total in counts]
     remedy = "Read the diagnosis with care. To keep such persons in the fit, lower min_answered."
-    log.add(GATE, "person", persons[few], "set aside", reasons, remedy)
+    log.add(CHECK, "person", persons[few], "set aside", reasons, remedy)
     return silent | few
 
 
@@ -75,7 +75,7 @@ def same_option(choices: Iterable[tuple[Table, Integers]], persons: pd.Index, lo
     # Where the key itself is mostly one option, choosing it is no sign of carelessness.
     same = ~varied & (n_chosen >= _FEWEST_CHOICES) & (3 * n_right <= 2 * n_chosen)
     reasons = [f"Chose the same option on all {count} items answered." for count in n_chosen[same]]
-    log.add(GATE, "person", persons[same], "set aside", reasons, "Do not rely on the diagnosis.")
+    log.add(CHECK, "person", persons[same], "set aside", reasons, "Do not rely on the diagnosis.")
     return same
 
 
@@ -131,7 +131,7 @@ def too_fast(pace: Floats, min_time: float, persons: pd.Index, log: Log) -> Bool
         for time in pace[fast]
     ]
     remedy = "Do not rely on the diagnosis. To keep such persons in the fit, lower min_time."
-    log.add(GATE, "person", persons[fast], "set aside", reasons, remedy)
+    log.add(CHECK, "person", persons[fast], "set aside", reasons, remedy)
     return fast
 
 
