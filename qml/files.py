@@ -70,19 +70,11 @@ def _drafts(folder: Path, start: str) -> set[tuple[Path, int]]:
     return found
 
 
-def refuse_overwriting(output: FilePath | None, *inputs: FilePath | None) -> None:
-    """Raise if `output` is one of the input files, under any name."""
-    if output is None or not Path(output).exists():
-        return
-    for source in inputs:
-        if source is not None and Path(source).exists() and Path(output).samefile(source):
-            raise InputError(f"The output {output} is one of the input files. Choose another.")
-
-
-def check_outputs(outputs: Iterable[FilePath | None], inputs: Sequence[FilePath | None]) -> None:
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Sequence[FilePath]) -> None:
     """Raise unless each output is a file of its own: no folder, no input and no other output."""
     paths = [Path(output).resolve() for output in outputs if output]
     for path in paths:
-        refuse_overwriting(path, *inputs)
+        if path.exists() and any(Path(at).exists() and path.samefile(at) for at in inputs):
+            raise InputError(f"The output {path} is one of the input files. Choose another.")
         if path.is_dir() or paths.count(path) > 1:
             raise InputError(f"Each output needs a file name of its own; received {path}.")

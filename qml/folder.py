@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from qml.errors import DataWarning, InputError
-from qml.files import FilePath, drafting, put_in_place, refuse_overwriting
+from qml.files import FilePath, check_outputs, drafting, put_in_place
 from qml.parallel import progress
 
 HIDDEN_RECORD = ".qml-files.json"
@@ -122,7 +122,7 @@ class OwnFiles:
         if name in self._editable:
             others = (f"{Path(name).stem}_{number}{Path(name).suffix}" for number in count(2))
             return name if self._is_free(name) else next(filter(self._is_free, others))
-        refuse_overwriting(self.path / name, *self._inputs)
+        check_outputs([self.path / name], self._inputs)
         if not self._is_free(name):
             raise self._in_the_way(name)
         return name

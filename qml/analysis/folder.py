@@ -32,11 +32,18 @@ TABLES = (
     "cleaning_log",
 )
 FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, REPORT)
-FIT_TABLES = (
-    *("mastery", "items", "attributes", "profiles", "parameters", "fit_statistics"),
-    *("monotonicity_violations", "item_choice", "cleaning_log"),
+_FIT_TABLES = (
+    "mastery",
+    "items",
+    "attributes",
+    "profiles",
+    "parameters",
+    "fit_statistics",
+    "monotonicity_violations",
+    "item_choice",
+    "cleaning_log",
 )
-FIT_FILES = (*(f"{name}.csv" for name in FIT_TABLES), MODEL)
+FIT_FILES = (*(f"{name}.csv" for name in _FIT_TABLES), MODEL)
 
 
 class Folder(OwnFiles):

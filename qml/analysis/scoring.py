@@ -64,21 +64,15 @@ class Scorer:
         """The diagnosis of persons whom `cleaner` has cleaned, with labels."""
         data, q = cleaned.data, self.model.q_
         if len(q.items) > len(data.items):  # a Pipeline's model also has the items set aside
-            data = _with_every_item(data, self.cleaner)
+            data = _with_every_item(cleaned)
         data = data if q.named else replace(data, items=q.items, named=False)
         for imputer in self.imputers:
             data = imputer.impute(data)
         return mastery_table(self.model, replace(cleaned, data=data)).drop(columns="in_fit")
 
 
-def _with_every_item(data: ResponseData, cleaner: Cleaner) -> ResponseData:
-    kept = cleaner.kept_items_
-    places = kept.cumsum() - 1
-    return replace(
-        data,
-        scores=np.where(kept, data.scores[:, places], np.int8(MISSING)),
-        columns=np.arange(len(kept)),
-        items=cleaner.q_.items,
-        administered=None if data.administered is None else data.administered[:, places] & kept,
-        booklets=None,
-    )
+def _with_every_item(cleaned: Cleaned) -> ResponseData:
+    whole, kept = cleaned.recorded.data, cleaned.cleaner.kept_items_
+    scores, mask = np.where(kept, whole.scores, np.int8(MISSING)), cleaned.data.administered
+    administered = None if mask is None else mask[:, kept.cumsum() - 1] & kept
+    return replace(whole, scores=scores, persons=whole.index, administered=administered)

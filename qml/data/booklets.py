@@ -71,7 +71,7 @@ def _missing_by_design(missing: Booleans) -> Booleans:
 
 
 def _is_plain_design(missing: Booleans) -> bool:
-    """Whether a few exact patterns hold nearly all that is missing, and none is another plus a skip.
+    """Whether a few exact patterns hold nearly all that is missing, none being another plus a skip.
 
     This finds a short test's booklets, which leave out too few items for `_sharp_part`.
     """

@@ -16,7 +16,7 @@ _BLANKS = {"", *".-–—", "--", "na", "n/a", "#n/a", "nan", "<na>", "nat", "nu
 _WORDS = {"true": 1.0, "false": 0.0}
 _MARKS = dict.fromkeys([*"x*+✓✔✅☑☒√●•■y是", "yes"], 1.0)
 _MARKS |= dict.fromkeys(["", *"-–—☐□n否", "no"], 0.0)
-_OUT_OF = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
+OUT_OF = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
 # A spreadsheet that splits a line at another separator starts a cell after that one too.
 _CELL_START = r"(^|[;\t\r\n])"
 _FORMULA = r"""(?='*([\s"]*[=+\-@＝＋－＠]|[\t\r]))"""
@@ -42,7 +42,7 @@ def cell_number(cell: object) -> float:
     try:
         number = float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
-        points = _OUT_OF.fullmatch(text)
+        points = OUT_OF.fullmatch(text)
         earned, full = map(cell_number, points.groups()) if points else (nan, nan)
         return earned / full if 0 < full < inf and earned in (0, full) else UNREADABLE
     return UNREADABLE if isinf(number) or "_" in text else number

@@ -18,7 +18,7 @@ import pandas as pd
 from qml.data.cells import as_text, code_key
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, check_limit
 from qml.data.names import has_names, is_numbering, numbered
-from qml.data.workbooks import workbook_sheets
+from qml.data.workbooks import reading_as, workbook_sheets
 from qml.errors import InputError
 from qml.files import FilePath
 
@@ -31,16 +31,7 @@ _CODE_PAGES = ["gb18030", "cp1252"]  # given more, the detector takes short GBK 
 _SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]?){14}")
 _SEPARATORS = "\t;,|， "
 _HEAD_CHARACTERS, _HEAD_LINES = 2**18, 60
-_NOT_READ = {
-    ".parquet": "Parquet",
-    ".feather": "Feather",
-    ".sas7bdat": "SAS",
-    ".xpt": "SAS",
-    ".mat": "MATLAB",
-    ".ods": "OpenDocument",
-    ".numbers": "Numbers",
-    ".json": "JSON",
-}
+_NOT_READ = {".parquet", ".feather", ".sas7bdat", ".xpt", ".mat", ".ods", ".numbers", ".json"}
 
 
 @dataclass(frozen=True)
@@ -99,7 +90,7 @@ def open_sheets(source: Source) -> list[Sheet]:
     size, suffix = path.stat().st_size, path.suffix.lower()
     check_limit(size, MAX_FILE_BYTES, "bytes in a file", "Split it by persons.")
     if suffix in _NOT_READ:
-        raise InputError(f"qml does not read {_NOT_READ[suffix]} files. Save {source} as CSV.")
+        raise InputError(f"qml does not read {suffix} files. Save {source} as CSV.")
     with path.open("rb") as file:
         if size > source.max_cells:
             source.check_cells(_count_cells(file))
@@ -114,17 +105,9 @@ def open_sheets(source: Source) -> list[Sheet]:
     if suffix not in _PACKAGES:
         return [_text_sheet(content, source)]
     name, read = _PACKAGES[suffix]
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about labels and classes, not used here
-            return [Sheet(title, _frame_rows(table)) for title, table in read(source).items()]
-    except ImportError as error:
-        raise InputError(
-            f"Reading {name} files needs a package: pip install {error.name}"
-        ) from None
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # each library has its own ways to fail on a damaged file
-        raise InputError(f"{source} cannot be read as {name} ({error}). Save it as CSV.") from None
+    # The libraries warn of labels and classes, which are not used here.
+    with reading_as(f"a file of {name}", path), warnings.catch_warnings(action="ignore"):
+        return [Sheet(title, _frame_rows(table)) for title, table in read(source).items()]
 
 
 def _count_cells(file: BinaryIO) -> int:

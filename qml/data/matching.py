@@ -24,13 +24,7 @@ _SAMPLE_ROWS = 20_000
 
 
 def match_items(table: Table, q: QMatrix, kept: Booleans | None = None) -> tuple[Integers, str]:
-    """The column of each item's scores, and a remark if names on one side could not be checked."""
-    columns, remark = match_answers(table, q, kept)
-    return points_beside(table, columns), remark
-
-
-def match_answers(table: Table, q: QMatrix, kept: Booleans | None = None) -> tuple[Integers, str]:
-    """As `match_items`, but the item's own column even where another holds its points."""
+    """The column of each item, and a remark if names on one side could not be checked."""
     n_items = len(q.items)
     named = isinstance(table, pd.DataFrame) and has_names(table.columns)
     if (named and q.named) or ((named or q.named) and q.shares_labels(table)):

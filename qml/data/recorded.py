@@ -12,7 +12,7 @@ from qml.data.cells import to_numbers
 from qml.data.codes import Coding, Meaning
 from qml.data.headings import describes_person
 from qml.data.log import Log
-from qml.data.matching import match_answers, points_beside
+from qml.data.matching import match_items, points_beside
 from qml.data.names import has_names, listing, name_key, name_keys, repeated_names, shown
 from qml.data.numbering import find_series
 from qml.data.q_matrix import QMatrix
@@ -63,7 +63,7 @@ def score_recorded(
 
     `points` is what each item is worth, if an earlier cohort has shown that.
     """
-    answers, by_position = match_answers(table, q)
+    answers, by_position = match_items(table, q)
     labelled = isinstance(table, pd.DataFrame)
     named = labelled and has_names(table.columns)
     if by_position and named and not repeated_names(table.columns[answers]):

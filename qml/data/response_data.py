@@ -1,5 +1,6 @@
 """All that is known of a sample, read and matched once and then passed down whole."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,21 +10,25 @@ import pandas as pd
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.administration import AdministrationDesign, learn_design
+from qml.data.matching import match_items, points_beside
 from qml.data.q_matrix import QMatrix
-from qml.data.responses import Responses, align_mask, align_responses
-from qml.errors import InputError
+from qml.data.responses import align_mask, as_responses, item_scores
+from qml.errors import DataWarning, InputError
 
 
 @dataclass(frozen=True, eq=False)
-class ResponseData(Responses):
+class ResponseData:
     """Scores in the order of a Q-matrix's items, with what else is known of each person.
 
     Every estimator and diagnostic takes one in the place of X, and then checks nothing again.
 
     Attributes
     ----------
-    scores, persons, columns
-        As in `Responses`.
+    scores : int8 array of shape (n_persons, n_items)
+        With `qml.arrays.MISSING` for a missing response.
+    persons : Index, or None for an array
+    columns : int array of shape (n_items,)
+        The position of each item in the input.
     items : Index
     named : bool
         Whether `items` are real names.
@@ -40,6 +45,9 @@ class ResponseData(Responses):
         What made these scores of the recorded answers. A fit keeps it, for the next cohort.
     """
 
+    scores: Integers
+    persons: pd.Index | None
+    columns: Integers
     items: pd.Index
     named: bool = True
     administered: Booleans | None = None
@@ -107,6 +115,10 @@ class ResponseData(Responses):
         person_columns = None if self.person_columns is None else self.person_columns.iloc[rows]
         return replace(self, person_columns=person_columns, **taken)
 
+    def label(self, values: Table, columns: Any) -> Table:
+        """`values`, one row a person, as a DataFrame if the input was one, else unchanged."""
+        return values if self.persons is None else pd.DataFrame(values, self.persons, columns)
+
     def frame(self) -> pd.DataFrame:
         """The scores with their labels, and NaN for a missing response."""
         return pd.DataFrame(np.where(self.observed, self.scores, np.nan), self.persons, self.items)
@@ -128,8 +140,10 @@ def match_responses(
     ----------
     X : DataFrame, array-like or ResponseData
         A `ResponseData` of the same items comes back as it is, but for the arguments given here.
-    q, max_score, kept
-        As for `align_responses`.
+    q : QMatrix
+    max_score : int
+    kept : bool array, optional
+        Which items of a longer test q has. Responses without names may hold that whole test.
     sample_weight, groups : array-like of shape (n_persons,), optional
     administered : bool table shaped like X, optional
     """
@@ -143,10 +157,10 @@ def match_responses(
     if sample_weight is not None:
         given["weights"] = _read_weights(sample_weight, len(data))
     if administered is not None:
-        table, layout = X, data
+        table, columns = X, data.columns
         if isinstance(X, ResponseData):
-            table, layout = data.frame(), replace(data, columns=np.arange(len(data.items)))
-        given["administered"] = align_mask(administered, table, layout)
+            table, columns = data.frame(), np.arange(len(data.items))
+        given["administered"] = align_mask(administered, table, columns)
     if groups is not None:
         given["groups"] = _by_person("groups", np.asarray(groups), len(data))
     return replace(data, **given) if given else data
@@ -173,12 +187,16 @@ def record_features(estimator: Any, X: Table) -> None:
 
 
 def _read(X: Table, q: QMatrix, max_score: int, kept: Booleans | None) -> ResponseData:
-    responses, person_columns = align_responses(X, q, max_score=max_score, kept=kept), None
-    if isinstance(X, pd.DataFrame) and X.shape[1] > len(q.items):
-        person_columns = X.iloc[:, np.delete(np.arange(X.shape[1]), responses.columns)]
-    return ResponseData(
-        **vars(responses), items=q.items, named=q.named, person_columns=person_columns
-    )
+    table, persons, own = as_responses(X), None, None
+    columns, by_position = match_items(table, q, kept)
+    columns = points_beside(table, columns)
+    if by_position:
+        warnings.warn(by_position, DataWarning, stacklevel=3)
+    if isinstance(table, pd.DataFrame):
+        persons, others = table.index, np.delete(np.arange(table.shape[1]), columns)
+        own = table.iloc[:, others] if len(others) else None
+    scores = item_scores(table, columns, max_score)
+    return ResponseData(scores, persons, columns, q.items, q.named, person_columns=own)
 
 
 def _match_again(
@@ -186,7 +204,7 @@ def _match_again(
 ) -> ResponseData:
     """For a Q-matrix that lists other items, or the same ones in another order."""
     table = data.frame() if data.named else data.frame().to_numpy()
-    responses = align_responses(table, q, max_score=max_score, kept=kept)
+    responses = _read(table, q, max_score, kept)
     places = responses.columns
     return replace(
         data,

@@ -1,8 +1,6 @@
-"""Responses matched to a Q-matrix's items and checked for undeclared codes."""
+"""Tables of responses and their masks as arrays, checked for undeclared codes."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,60 +9,12 @@ import pandas as pd
 from qml.arrays import MISSING, Booleans, Integers, Table
 from qml.data.cells import as_table, to_numbers
 from qml.data.limits import MAX_CELLS, MAX_SCORE, check_limit
-from qml.data.matching import match_items, match_names
+from qml.data.matching import match_names
 from qml.data.names import has_names, listing, shown
-from qml.data.q_matrix import QMatrix
 from qml.data.undeclared import advise
-from qml.errors import DataWarning, InputError
+from qml.errors import InputError
 
 _BLOCK_CELLS = 2**19
-
-
-@dataclass(frozen=True, eq=False)
-class Responses:
-    """Scores in the order of a Q-matrix's items.
-
-    Attributes
-    ----------
-    scores : ndarray of int8, shape (n_persons, n_items)
-        With `qml.arrays.MISSING` for a missing response.
-    persons : pandas.Index or None
-        The input's index; None for an array.
-    columns : ndarray of shape (n_items,)
-        The position in the input of each of the Q-matrix's items.
-    """
-
-    scores: Integers
-    persons: pd.Index | None
-    columns: Integers
-
-    def label(self, values: Table, columns: Any) -> Table:
-        """`values`, one row a person, as a DataFrame if the input was one, else unchanged."""
-        if self.persons is None:
-            return values
-        return pd.DataFrame(values, index=self.persons, columns=columns)
-
-
-def align_responses(
-    X: Table, q: QMatrix, *, max_score: int = 1, kept: Booleans | None = None
-) -> Responses:
-    """Match the columns of X to the items of q, and check every answer.
-
-    Parameters
-    ----------
-    X : DataFrame or array-like of shape (n_persons, n_columns)
-        Whole numbers from 0 to `max_score`, and NaN. Columns that are not items are set aside.
-    q : QMatrix
-    max_score : int
-    kept : bool array, optional
-        Which items of a longer test q has. Responses without names may hold that whole test.
-    """
-    table = as_responses(X)
-    columns, by_position = match_items(table, q, kept)
-    if by_position:
-        warnings.warn(by_position, DataWarning, stacklevel=2)
-    persons = table.index if isinstance(table, pd.DataFrame) else None
-    return Responses(item_scores(table, columns, max_score), persons, columns)
 
 
 def as_responses(X: Table) -> Table:
@@ -87,13 +37,11 @@ def item_scores(table: Table, columns: Integers, max_score: int = 1) -> Integers
     return scores
 
 
-def align_mask(mask: Table | None, X: Table, responses: Responses) -> Booleans | None:
-    """A person × item mask for X, such as `administered`, in the order of `responses.scores`.
+def align_mask(mask: Table, X: Table, columns: Integers) -> Booleans:
+    """A person × item mask for X, such as `administered`, on these `columns` of X.
 
     Rows are matched by position. Columns are matched by name if both tables have names.
     """
-    if mask is None:
-        return None
     table, flags = as_table(X, "The responses"), as_table(mask, "The mask")
     both = isinstance(table, pd.DataFrame) and isinstance(flags, pd.DataFrame)
     by_name = both and has_names(table.columns) and has_names(flags.columns)
@@ -101,10 +49,9 @@ def align_mask(mask: Table | None, X: Table, responses: Responses) -> Booleans |
         raise InputError(f"The mask must have the shape {table.shape}; received {flags.shape}.")
     if both and has_names(flags.index) and has_names(table.index):
         flags = _in_order_of(flags, table.index)
-    columns = responses.columns
     if by_name:
         columns = match_names(table.columns[columns], flags.columns, "mask")
-    result = np.empty(responses.scores.shape, dtype=bool)
+    result = np.empty((len(table), len(columns)), dtype=bool)
     for rows, cells in _blocks(flags, columns):
         numbers = to_numbers(cells)
         result[rows] = numbers == 1

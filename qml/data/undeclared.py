@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Table
-from qml.data.cells import cell_number
+from qml.data.cells import OUT_OF, cell_number
 from qml.data.names import name_key, shown
 
 _RIGHT = re.compile(r"correct|right|pass(ed)?|ok|full( credit| marks)?|[✓✔√✅].?|对|正确|答对")
-_OUT_OF = re.compile(r"[\d.,]+ ?/ ?[\d.,]+")
 _MISSING_CODES = {7, 8, 9, 77, 88, 96, 97, 98, 99, 999, 9999}
 _COMMON = 0.15  # of an item's answers; a slip of the hand is rarer than that
 _KEY = "Raw choices need an answer key (--key, key=)."
@@ -60,7 +59,7 @@ def advise(cells: Table, codes: list[object], max_score: int) -> str:
 
 def _is_part(code: object) -> bool:
     number = cell_number(code)
-    return number % 1 > 0 if isfinite(number) else _OUT_OF.fullmatch(str(code)) is not None
+    return number % 1 > 0 if isfinite(number) else OUT_OF.fullmatch(str(code)) is not None
 
 
 def _options(meaning: str, code: object) -> str:

@@ -7,10 +7,7 @@ import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
 
-_UNLIKELY, _RARE = (
-    1e-3,
-    1e-4,
-)  # probabilities that skipping leaves a person's last run of missing responses
+_UNLIKELY, _RARE = 1e-3, 1e-4  # probabilities that skipping leaves a person's last run
 _FEW, _MANY = 0.002, 0.01  # shares of persons with an unlikely run
 _RUNS_PER_BROKEN_RUN = 1.5
 _SHORTEST_RUN, _LONGEST_RUN, _MANY_ZERO_RUNS = 4, 50, 0.05
@@ -40,10 +37,8 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
 def not_reached(observed: Booleans, design: Booleans, pace: tuple[float, float]) -> Booleans:
     """The items that were not reached. Given the `pace`, no person's result depends on others."""
     rate, cutoff = pace
-    return (
-        _last_runs(observed, design)
-        & (_run_probabilities(observed, design, rate) < cutoff)[:, None]
-    )
+    is_unlikely = _run_probabilities(observed, design, rate) < cutoff
+    return _last_runs(observed, design) & is_unlikely[:, None]
 
 
 def find_zero_runs(scores: Integers, q: Integers) -> tuple[int, float]:
@@ -70,8 +65,7 @@ def find_zero_runs(scores: Integers, q: Integers) -> tuple[int, float]:
 
 def zero_runs(scores: Integers, length: int) -> Booleans:
     """The cells in a last run of at least `length` zeros. One who scores nothing has none."""
-    runs = np.arange(scores.shape[1]) >= stopping_places(scores > 0)[:, None]
-    runs &= scores == 0
+    runs = _last_runs(scores > 0, scores != 0)
     return runs & (runs.sum(axis=1) >= length)[:, None]
 
 

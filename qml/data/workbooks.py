@@ -31,7 +31,10 @@ def workbook_sheets(
     """Each sheet's title and rows, and whether it is visible."""
     import openpyxl
 
-    with _reading(path), warnings.catch_warnings(action="ignore"):  # about styles
+    with (
+        reading_as("an xlsx workbook", path),
+        warnings.catch_warnings(action="ignore"),
+    ):  # about styles
         unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).filelist)
         check_limit(unpacked, max_bytes, "bytes in an unpacked workbook", "Save it as CSV.")
         book = openpyxl.load_workbook(
@@ -41,17 +44,20 @@ def workbook_sheets(
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading_as(kind: str, path: Path) -> Iterator[None]:
+    """Each library has its own ways to fail on a damaged file, from zlib to XML."""
     try:
         yield
+    except ImportError as error:
+        raise InputError(f"Reading {kind} needs a package: pip install {error.name}") from None
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # a damaged workbook fails in many ways, from zlib to XML
-        raise InputError(f"{path} is damaged, or is not an xlsx workbook ({error}).") from None
+    except Exception as error:
+        raise InputError(f"{path} is damaged, or is not {kind} ({error}).") from None
 
 
 def _rows(sheet: Any, path: Path) -> Iterator[list[str]]:
-    with _reading(path):
+    with reading_as("an xlsx workbook", path):
         sheet.reset_dimensions()  # some programs record them wrongly
         merged, uncalculated = _hidden_in(sheet)
         spreading: list[tuple[int, int, int, str]] = []

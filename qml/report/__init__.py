@@ -1,1 +1,1 @@
-"""Draws an analysis, and computes no statistic."""
+"""Lays out results as sentences, plots, a page or terminal text. It computes no statistic."""

@@ -10,11 +10,12 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
 
 from qml.arrays import Floats, Integers, Table
-from qml.data.names import listing, name_key, name_keys, shown
+from qml.data.names import listing
 from qml.data.q_matrix import as_q_matrix
 from qml.diagnostics.mastery import BANDS
 from qml.errors import InputError
 from qml.models.fitted import as_fitted
+from qml.models.options import find_places
 from qml.profiles import all_profiles
 from qml.report.lettering import label, lettering, width
 from qml.revision.entries import DISPUTED, DOUBT, SUPPORTED
@@ -136,7 +137,7 @@ def plot_mesa(
     """
     _require_columns(mesa, ["item", "q_vector", "pvaf", "expert", "revised"], "QMatrixReviser.mesa")
     items = pd.Index(mesa["item"].unique())
-    points = mesa[mesa["item"] == items[_position(items, item)]]
+    points = mesa[mesa["item"] == items[find_places([item], items, "plot_mesa", "item")[0]]]
     vectors = np.array([list(vector) for vector in points["q_vector"]], dtype=int)
     if attributes is None:
         attributes = as_q_matrix(vectors).attributes
@@ -177,7 +178,7 @@ def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
     >>> qml.plot_item(model, "Item3").figure.savefig("item.png")
     """
     fitted = as_fitted(model)
-    row = _position(fitted.q.items, item)
+    [row] = find_places([item], fitted.q.items, "plot_item", "item")
     attributes = fitted.q.attributes[fitted.q.entries[row] == 1]
     probabilities, classes = fitted.by_reduced_class(row), all_profiles(len(attributes))
     drawn = np.flatnonzero(~np.isnan(probabilities))
@@ -359,12 +360,6 @@ def _like(q: pd.DataFrame, table: Table) -> Floats:
             q.index, q.columns if q.columns.isin(table.columns).all() else slice(None)
         ]
     return np.asarray(table, dtype=float)
-
-
-def _position(items: pd.Index, item: Any) -> int:
-    if name_key(item) not in name_keys(items):
-        raise InputError(f"There is no item {shown(item)}; the items are {listing(items)}.")
-    return name_keys(items).index(name_key(item))
 
 
 def _require_columns(table: Any, columns: list[str], source: str) -> None:

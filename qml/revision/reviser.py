@@ -107,7 +107,8 @@ class QMatrixReviser(BaseEstimator):
         """
         if not isinstance(self.model, GDINA | None):
             raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
-        test = self._prepare(X, self.q, administered)
+        settings = self.q, self.locked, self.random_state, self.n_jobs, administered
+        test = X if isinstance(X, PreparedTest) else PreparedTest(X, *settings)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
@@ -166,8 +167,7 @@ class QMatrixReviser(BaseEstimator):
             would flip it; and the flip's ``bic_change`` (below zero favours it) and
             ``held_out_gain`` in log-likelihood (above zero favours it), all else being as revised.
         """
-        check_is_fitted(self)
-        test = self._prepare(X, self.q_)
+        test = self._prepare(X)
         asked = align_locks(entries, test.q)
         return review_sheet(test, self._revision(), Refits(test, self.model_), baselines, asked)
 
@@ -183,8 +183,7 @@ class QMatrixReviser(BaseEstimator):
         The rows are the item's ``best`` q-vector of each size, the ``expert``'s and the
         ``revised`` one, as those three columns say. PVAF is from the fit under the expert's Q.
         """
-        check_is_fitted(self)
-        return mesa_table(self._prepare(X, self.q_), self.model_.q_.entries)
+        return mesa_table(self._prepare(X), self.model_.q_.entries)
 
     def support(self, X: Table, wrong: float = 0.1, n_tests: int = 10) -> pd.Series:
         """Can these data support a revision? Plant mistakes, and see how many the method finds.
@@ -205,8 +204,7 @@ class QMatrixReviser(BaseEstimator):
             (``qrr_before``, ``qrr_after``). From answers simulated under the revised Q-matrix:
             the ``false_changes`` to a Q-matrix that is right.
         """
-        check_is_fitted(self)
-        test, revised = self._prepare(X, self.q_), self._revision().q
+        test, revised = self._prepare(X), self._revision().q
         return estimate_support(test, revised, self.method, wrong, n_tests)
 
     def __sklearn_tags__(self) -> Tags:
@@ -224,10 +222,10 @@ class QMatrixReviser(BaseEstimator):
             model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
         return model.fit(data)
 
-    def _prepare(self, X: Any, q: Table, administered: Table = None) -> PreparedTest:
-        if isinstance(X, PreparedTest):
-            return X
-        return PreparedTest(X, q, self.locked, self.random_state, self.n_jobs, administered)
+    def _prepare(self, X: Table) -> PreparedTest:
+        check_is_fitted(self)
+        settings = self.q_, self.locked, self.random_state, self.n_jobs
+        return X if isinstance(X, PreparedTest) else PreparedTest(X, *settings)
 
     def _revision(self) -> Revision:
         evidence = self.probabilities_, self.log_bayes_factors_

@@ -22,21 +22,14 @@ from qml.revision.methods.forest import EntryForest
 from qml.revision.methods.published import PublishedForest
 from qml.revision.prepared import PreparedTest
 from qml.revision.shipped import model_path
-from qml.revision.task import Method, Revision, Task
+from qml.revision.task import Method
 from qml.simulation.recovery import q_recovery
 
 _helpers: dict[str, Path] = {}
 """The files that users' scripts have imported from their own folders, by module."""
 
 
-class Unchanged(Method):
-    """Leave the expert's Q-matrix alone: what every method has to beat."""
-
-    def revise(self, task: Task) -> Revision:
-        return Revision(task.q)
-
-
-def label_methods(methods: Any) -> dict[str, Method]:
+def label_methods(methods: Any) -> dict[str, Method | None]:
     """Reviser objects by label, with "unchanged" first, from one method, a list or a mapping."""
     if isinstance(methods, Mapping):
         pairs = [(str(label), method) for label, method in methods.items()]
@@ -45,7 +38,7 @@ def label_methods(methods: Any) -> dict[str, Method]:
         pairs = [(_label(method), method) for method in listed]
     if not pairs:
         raise InputError("Name at least one method.")
-    labelled: dict[str, Method] = {"unchanged": Unchanged()}
+    labelled: dict[str, Method | None] = {"unchanged": None}  # what every method has to beat
     for label, method in pairs:
         if label == method == "unchanged":
             continue
@@ -55,7 +48,7 @@ def label_methods(methods: Any) -> dict[str, Method]:
     return labelled
 
 
-def fingerprint(method: Method, attribute_counts: set[int]) -> str:
+def fingerprint(method: Method | None, attribute_counts: set[int]) -> str:
     """Changes with the method's options, its trained model and, for a user's class, its file."""
     kind = type(method)
     parts: list[Any] = [qml.__version__, kind.__name__]
@@ -71,12 +64,12 @@ def fingerprint(method: Method, attribute_counts: set[int]) -> str:
         parts += [path.read_bytes() for path in sorted(filter(None, paths))]
     try:
         parts += [] if _is_own(method) else _sources(kind)
-        return joblib.hash([*parts, vars(method)])
+        return joblib.hash([*parts, getattr(method, "__dict__", None)])
     except Exception:  # what cannot be recognised again is never taken from a checkpoint
         return uuid.uuid4().hex
 
 
-def measure(method: Method, test: PreparedTest, truth: Integers) -> tuple[Floats]:
+def measure(method: Method | None, test: PreparedTest, truth: Integers) -> tuple[Floats]:
     """The rates of `q_recovery`, and the number of entries changed."""
     if not _is_own(method):
         # Whatever a user's reviser alters must reach neither other methods nor later tests.
@@ -85,8 +78,8 @@ def measure(method: Method, test: PreparedTest, truth: Integers) -> tuple[Floats
     return (np.append(q_recovery(truth, expert, revised), (revised != expert).sum()),)
 
 
-def _is_own(method: Method) -> bool:
-    return type(method).__module__.startswith("qml.")
+def _is_own(method: Method | None) -> bool:
+    return method is None or type(method).__module__.startswith("qml.")
 
 
 def _sources(kind: type) -> list[str]:

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 import qml
 from qml.data.q_matrix import validate_q_matrix
-from qml.data.responses import align_mask, align_responses
+from qml.data.response_data import match_responses
+from qml.data.responses import align_mask
 from qml.errors import DataWarning, InputError
 from qml.models.q_layouts import validate_strategies
 from qml.revision.locks import align_locks
@@ -19,7 +20,7 @@ SCORES = [[1, 0, -1], [0, 0, 1]]
 
 
 def scores(X, q=Q, **options):
-    return align_responses(X, validate_q_matrix(q), **options).scores.tolist()
+    return match_responses(X, validate_q_matrix(q), **options).scores.tolist()
 
 
 @given(st.permutations(["E1", "E2", "E10", "class"]), st.sampled_from([str.lower, " {} ".format]))
@@ -78,7 +79,7 @@ def test_partial_credit():
 def test_large_table_is_read_in_blocks():
     large = np.random.default_rng(0).integers(0, 2, (400_000, 3))
     table = pd.DataFrame(large, columns=Q.index).iloc[:, ::-1]
-    np.testing.assert_array_equal(align_responses(table, validate_q_matrix(Q)).scores, large)
+    np.testing.assert_array_equal(match_responses(table, validate_q_matrix(Q)).scores, large)
     large[399_999, 1] = 9
     with pytest.raises(InputError, match="row 400000"):
         scores(large, Q.to_numpy())
@@ -86,12 +87,12 @@ def test_large_table_is_read_in_blocks():
 
 def test_mask_follows_names():
     shuffled = X.iloc[:, ::-1]
-    responses = align_responses(shuffled, validate_q_matrix(Q))
+    responses = match_responses(shuffled, validate_q_matrix(Q))
     for mask in (X.notna(), X.notna()[::-1], shuffled.notna().to_numpy()):
-        np.testing.assert_array_equal(align_mask(mask, shuffled, responses), X.notna())
+        np.testing.assert_array_equal(align_mask(mask, shuffled, responses.columns), X.notna())
     for mask in (X, X.notna()[:1]):
         with pytest.raises(InputError, match="mask"):
-            align_mask(mask, shuffled, responses)
+            align_mask(mask, shuffled, responses.columns)
 
 
 @pytest.mark.parametrize("shuffled", ["responses", "q_matrix"])

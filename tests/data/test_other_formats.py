@@ -72,7 +72,12 @@ def test_files_of_other_programs(X, tmp_path, suffix):
 
 @pytest.mark.parametrize(
     ("suffix", "name"),
-    [("dta", "Stata"), ("rda", "R data"), ("jsonl", "JSON"), ("parquet", "Parquet")],
+    [
+        ("dta", "Stata"),
+        ("rda", "R data"),
+        ("jsonl", "JSON"),
+        ("parquet", "not read .parquet files"),
+    ],
 )
 def test_file_that_cannot_be_read_is_refused_by_its_format(save, suffix, name):
     with pytest.raises(InputError, match=name):

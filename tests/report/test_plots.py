@@ -100,7 +100,7 @@ def test_long_names_keep_both_ends():
 def test_wrong_input_is_named(hostile, ax):
     analysis = hostile.analysis
     for plot, arguments, message in [
-        (qml.plot_item, (analysis.model, "absent"), "no item 'absent'"),
+        (qml.plot_item, (analysis.model, "absent"), "'absent', but the Q-matrix has no such item"),
         (qml.plot_item, (analysis, "第3题"), r"fitted qml\.GDINA"),
         (qml.plot_mesa, (analysis.items, "第3题"), "QMatrixReviser.mesa"),
         (qml.plot_mesa, (analysis.revised.mesa, "第3题", ["A"]), "3 attributes"),
