@@ -59,10 +59,8 @@ class Inputs:
         with noting_warnings(self._origin.warnings):
             X, codes = self._responses(lambda codes: Coding(**codes))
             by_step = options.get("model") == "polytomous" or "max_score" in options
-            options |= {
-                "q": self._any_q(q, strategy, by_step),
-                "times": times and read_responses(times),
-            }
+            options["q"] = self._any_q(q, strategy, by_step)
+            options["times"] = times and read_responses(times)
         return {"X": X, "origin": self._origin, **codes, **options}
 
     def replay(self, cleaner: "Cleaner", times: Path | None) -> "Cleaned":

@@ -45,7 +45,7 @@ def check_options(model: Any, options: Mapping[str, Any], others: Collection[str
     """Refuse `options` that the model lacks, and give the highest score that it may take."""
     own = as_estimator(model).get_params()
     if unknown := sorted(options.keys() - own.keys()):
-        known = listing(sorted({*own, *others} - {"q", "max_score"}), 30)
+        known = listing(sorted({*own, *others} - {"q", "max_score", "method"}), 30)
         raise InputError(f"analyze has no option {listing(unknown)}. It passes on {known}.")
     highest = (own | dict(options)).get("max_score", 1)
     return int(highest) if isinstance(highest, Integral) else MAX_SCORE

@@ -17,6 +17,7 @@ from qml.data.cleaning import Cleaner, clean
 from qml.models.q_layouts import as_layout
 
 _CLEANING = set(Cleaner(None).get_params()) - {"q"}
+_NOT_FITTING = _CLEANING - {"max_score"}
 
 
 class Job:
@@ -49,12 +50,13 @@ class Job:
         self.seed = int(random_state if is_seed else generator.integers(2**32))
         self.n_jobs, self.origin = n_jobs, origin or Origin()
         self._fits: dict[bytes, Any] = {}
-        fitting = {name: options[name] for name in options.keys() - _CLEANING}
+        fitting = {name: options[name] for name in options.keys() - _NOT_FITTING}
+        if "estimation" in fitting:  # in the pipeline, "method" is the revision's
+            fitting["method"] = fitting.pop("estimation")
         cleaning = {name: options[name] for name in options.keys() & _CLEANING}
         if model is not None:
             from qml.analysis.model_choice import check_options, configure
 
-            fitting |= {name: options[name] for name in options.keys() & {"max_score"}}
             cleaning["max_score"] = check_options(model, fitting, _CLEANING)
         announce("Cleaning and checking")
         with noting_warnings(self.origin.warnings):
@@ -68,10 +70,9 @@ class Job:
         """The model under a revised Q-matrix, or else the expert's. Each is fitted only once."""
         key = _key(self.cleaned.q_matrix if q is None else q)
         if key not in self._fits:
-            is_revised = key != _key(self.cleaned.q_matrix)
-            announce(f"Fitting the {'revised' if is_revised else 'given'} Q-matrix")
-            model = clone(self._estimator).set_params(**{"q": q} if is_revised else {})
-            self._fits[key] = model.fit(self.cleaned.data)
+            announce(f"Fitting the {'given' if q is None else 'revised'} Q-matrix")
+            model = clone(self._estimator)
+            self._fits[key] = (model if q is None else model.set_params(q=q)).fit(self.cleaned.data)
         return self._fits[key]
 
     def offer(self, model: Any) -> None:
@@ -82,8 +83,10 @@ class Job:
     def record(self, model: Any = None, **settings: Any) -> dict[str, Any]:
         """The input files, the settings of the cleaning and the `model`, the seed and versions."""
         fitting = {} if model is None else {"model": type(model).__name__} | settings_of(model)
-        settings = settings_of(self.cleaned.data.cleaner) | fitting | settings
-        return self.origin.record | make_record(settings, self.seed)
+        cleaning = settings_of(self.cleaned.data.cleaner)
+        # The record is passed around with the results, so it says only whether there was a key.
+        cleaning["key"] = cleaning["key"] is not None
+        return self.origin.record | make_record(cleaning | fitting | settings, self.seed)
 
 
 def _key(q: pd.DataFrame) -> bytes:

@@ -33,8 +33,6 @@ class Origin:
 
 def make_record(settings: dict[str, Any], seed: int) -> dict[str, Any]:
     """The settings, seed and versions, as values that JSON can hold."""
-    # The record is passed around with the results, so it says only whether there was a key.
-    settings = settings | {"key": settings["key"] is not None}
     versions = {"qml": qml.__version__, "python": platform.python_version()}
     return {
         "settings": json.loads(json.dumps(_with_text_keys(settings), default=_plain)),

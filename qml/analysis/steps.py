@@ -71,7 +71,8 @@ def analyze(
     random_state : int or None
     **options
         Parameters of `Cleaner`, such as ``missing_codes=[9]``, and of the model, such as
-        ``monotone=True``. The model has no say in which changes are proposed.
+        ``monotone=True``; its `method` is ``estimation=`` here. The model has no say in which
+        changes are proposed.
 
     Returns
     -------

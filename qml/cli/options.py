@@ -57,7 +57,6 @@ METHOD_HELP = (
     "forest, rf-p, rf-l, rf-r, gdi, gdi-predicted, gdi-iterated, wald-ic, wald-xpd, hull, "
     "hull-once, hull-mcfadden, mlr-b, a file written by qml train, or none in qml analyze."
 )
-_KEYWORDS = {"gaps": "missing", "estimation": "method"}  # those flags have other meanings
 _CHAIN_SETTINGS = ("n_chains", "chain_length", "burn_in", "prior_ceiling")
 _WITH_STRATEGIES = ("ms-dina", "mix-dina")
 
@@ -195,7 +194,8 @@ class Model:
         known = {*as_estimator(name).get_params(), *["strategy"] * (name in _WITH_STRATEGIES)}
         for setting, value in chosen.items():
             flag = estimation_flag if setting == "estimation" else f"--{setting.replace('_', '-')}"
-            if (keyword := _KEYWORDS.get(setting, setting)) not in known:
+            keyword = setting.replace("gaps", "missing")  # --missing declares codes
+            if keyword.replace("estimation", "method") not in known:
                 raise InputError(f"{flag} does not apply to --model {name}.")
             if setting in _CHAIN_SETTINGS and self.estimation != "mcmc":
                 raise InputError(f"{flag} needs {estimation_flag} mcmc.")

@@ -306,10 +306,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
         scores = recorded.data.scores[~set_aside]
         self.kept_items_ = kept = ~item_checks.constant_items(scores, q.items, log)
         measured = q.entries[kept].sum(axis=0) > 0
-        reason, remedy = (
-            "All of its items were set aside.",
-            "Give it items that tell persons apart.",
-        )
+        reason = "All of its items were set aside."
+        remedy = "Give it items that tell persons apart."
         log.add("constant items", "attribute", q.attributes[~measured], "set aside", reason, remedy)
         item_checks.suspect_items(scores.compress(kept, axis=1), q.items[kept], log)
         item_checks.trailing_zeros(scores.compress(kept, axis=1), q.entries[kept][:, measured], log)

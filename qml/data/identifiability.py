@@ -21,10 +21,7 @@ def without_identities(entries: Integers, copies: int) -> Integers:
 
 def identical_columns(entries: Integers) -> list[list[int]]:
     """The groups of columns that are the same."""
-    groups: dict[bytes, list[int]] = {}
-    for position, column in enumerate(entries.T):
-        groups.setdefault(column.tobytes(), []).append(position)
-    return [group for group in groups.values() if len(group) > 1]
+    return _alike(list(range(entries.shape[1])), [column.tobytes() for column in entries.T])
 
 
 def equivalent_profiles(entries: Integers) -> list[list[str]]:
@@ -38,11 +35,14 @@ def equivalent_profiles(entries: Integers) -> list[list[str]]:
         halves = unions.reshape(-1, 2, bit)
         halves[:, 1] |= halves[:, 0]
     profiles = all_profiles(n_attributes)
-    groups: dict[int, list[str]] = {}
-    for union, label in zip(
-        unions[profiles @ bits].tolist(), profile_labels(profiles), strict=True
-    ):
-        groups.setdefault(union, []).append(label)
+    return _alike(profile_labels(profiles), unions[profiles @ bits].tolist())
+
+
+def _alike(members: list, keys: list) -> list[list]:
+    """The groups of members that share their key."""
+    groups: dict[object, list] = {}
+    for member, key in zip(members, keys, strict=True):
+        groups.setdefault(key, []).append(member)
     return [group for group in groups.values() if len(group) > 1]
 
 
