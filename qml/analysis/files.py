@@ -10,10 +10,11 @@ import pandas as pd
 
 from qml.analysis.record import Origin, noting_warnings
 from qml.data.codes import Coding
+from qml.data.formats import Source
 from qml.data.headings import is_heading
 from qml.data.item_files import counted_from_one, read_item_table, read_key, upright
 from qml.data.reading import read_locked, read_q_matrix, read_responses
-from qml.data.response_files import Layout, read_recorded
+from qml.data.response_files import read_recorded
 from qml.data.writing import check_table_path, print_table, write_table
 from qml.files import FilePath, check_outputs
 from qml.folder import write_file
@@ -41,7 +42,7 @@ class Inputs:
         q_sheet: str | None,
     ) -> None:
         self.paths: list[FilePath] = [path for path in (*paths, key) if path]
-        self._layout, self._codes, self._key = Layout(**layout), codes, key
+        self._source, self._codes, self._key = Source(self.paths[0], **layout), codes, key
         self._q_place = {"sheet": q_sheet, "encoding": layout["encoding"]}
         names = [Path(path).name for path in self.paths]
         self._origin = Origin(self.paths, {"inputs": names, "layout": layout})
@@ -80,14 +81,14 @@ class Inputs:
     def locks(self, path: Path | None) -> pd.DataFrame | None:
         """The entries that revision must keep."""
         with noting_warnings(self._origin.warnings):
-            return read_locked(path, encoding=self._layout.encoding) if path else None
+            return read_locked(path, encoding=self._source.encoding) if path else None
 
     def _responses(
         self, coding: Callable[[dict[str, Any]], Coding]
     ) -> tuple[pd.DataFrame, dict[str, Any]]:
         """The responses as recorded, and the codes with the key, by default the file's own."""
-        key = read_key(self._key, encoding=self._layout.encoding) if self._key else None
-        found = read_recorded(self.paths[0], coding(self._codes | {"key": key}), self._layout)
+        key = read_key(self._key, encoding=self._source.encoding) if self._key else None
+        found = read_recorded(self._source, coding(self._codes | {"key": key}))
         self._items = found.table.columns
         for remark in found.remarks:
             self._origin.log.remark("alignment", "noted", remark)

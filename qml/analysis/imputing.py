@@ -49,6 +49,8 @@ def in_place(cleaned: Cleaned, filled: ResponseData) -> pd.DataFrame:
         cells[is_missing] = None
         if unseen is not None:
             codes = table.iloc[:, column].convert_dtypes().to_numpy(dtype=object, na_value=None)
+            # A last zero that was taken as not reached has no code, and may be a raw choice.
+            codes[recorded.coding.decode(codes, recorded.q.items[item])[0] == 0] = 0
             cells = np.where(is_missing & unseen[:, item], codes, cells)
         table.isetitem(column, cells)
     return table

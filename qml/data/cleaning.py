@@ -223,7 +223,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """What is saved or copied names no person."""
         state = dict(super().__getstate__())
-        if "log_" in state:
+        if "log_" in state and "person" in self.log_["subject"].tolist():
             state["log_"] = self.log_[self.log_["subject"] != "person"]
         return state
 
@@ -249,12 +249,6 @@ class Cleaner(TransformerMixin, BaseEstimator):
         reason = "It was set aside in the first cohort."
         log.add("constant items", "item", self.q_.items[~self.kept_items_], "set aside", reason)
         return self._result(recorded, self._screen(recorded, times, log), log.frame())
-
-    def for_next_cohort(self) -> Self:
-        """A copy to save with a model: it names no person, and needs no file of the key."""
-        cleaner = copy.copy(self)
-        cleaner.key = self.key_
-        return cleaner
 
     def keep_everything(self) -> Self:
         """In place of `fit`: replay only the codes and the key, and set no item aside."""
@@ -384,16 +378,20 @@ class Cleaner(TransformerMixin, BaseEstimator):
         has_codes = not set(recorded.coding.meanings.values()).isdisjoint(_UNSEEN)
         if unseen is None and (has_codes or self.trailing_zeros):
             unseen = np.zeros(recorded.data.scores.shape, dtype=bool)
-        q, booklets = as_q_matrix(self.q_matrix_), self.booklets_[:, kept]
+        items = whole.items[kept] if whole.named else as_q_matrix(self.q_matrix_).items
+        booklets = self.booklets_[:, kept]
+        # A copy to save with a model: it names no person, and needs no file of the key.
+        replay = copy.copy(self)
+        replay.key = self.key_
         data = replace(
             whole,
             scores=whole.scores.compress(kept, axis=1),
-            columns=np.arange(len(q.items)),
-            items=q.items,
+            columns=np.arange(len(items)),
+            items=items,
             administered=None if unseen is None else ~unseen[:, kept],
             weights=(~set_aside).astype(float) if set_aside.any() else None,
             booklets=booklets[booklets.any(axis=1)],
-            cleaner=self.for_next_cohort(),
+            cleaner=replay,
         )
         return Cleaned(data, self.q_matrix_.copy(), log, set_aside, self, recorded)
 

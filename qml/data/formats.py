@@ -40,6 +40,8 @@ class Source:
 
     Attributes
     ----------
+    path, sheet, encoding, id_column, long, attempt, transposed
+        As for `qml.read_responses`.
     declared : container
         The codes that the user has given a meaning. Other user-missing codes of SPSS become NaN.
     is_companion : bool
@@ -50,6 +52,10 @@ class Source:
     path: FilePath
     sheet: str | int | None = None
     encoding: str | None = None
+    id_column: str | None = None
+    long: bool | Sequence[str] | None = None
+    attempt: str | None = None
+    transposed: bool = False
     max_cells: int = MAX_CELLS
     declared: Container[float | str] = ()
     is_companion: bool = False

@@ -28,7 +28,7 @@ _ATTRIBUTE_NAME = re.compile(r"(attribute|attr?|skill|alpha|a|属性|技能)s?[ 
 
 def item_source(path: FilePath, sheet: str | int | None, encoding: str | None) -> Source:
     """A file with a row for each item, which is small, and goes with a file of responses."""
-    return Source(path, sheet, encoding, MAX_ITEM_FILE_CELLS, is_companion=True)
+    return Source(path, sheet, encoding, max_cells=MAX_ITEM_FILE_CELLS, is_companion=True)
 
 
 def read_item_table(

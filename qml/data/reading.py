@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from qml.data.codes import CODE_OPTIONS, Coding
+from qml.data.formats import Source
 from qml.data.headings import describes_person
 from qml.data.item_files import read_item_table, read_key, upright
 from qml.data.names import has_names, listing, name_key, name_keys, numbered
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
-from qml.data.response_files import Layout, read_recorded
+from qml.data.response_files import read_recorded
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
@@ -77,8 +78,8 @@ def read_responses(
         key = read_key(key, encoding=encoding)
     given = right_codes, missing_codes, wrong_codes, not_administered_codes, not_reached_codes
     codes = dict(zip(CODE_OPTIONS, given, strict=True))
-    layout = Layout(sheet, encoding, id_column, long, attempt, transposed)
-    table, own_key, remarks = read_recorded(path, Coding(key, **codes), layout)
+    source = Source(path, sheet, encoding, id_column, long, attempt, transposed)
+    table, own_key, remarks = read_recorded(source, Coding(key, **codes))
     coding = Coding(own_key if key is None else key, **codes)
     names = table.columns if has_names(table.columns) else numbered("", table.shape[1])
     if not set(coding.key) <= set(name_keys(table.columns)):

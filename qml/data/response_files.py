@@ -2,9 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import chain
 from math import nan
 from typing import NamedTuple
@@ -33,18 +32,6 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _MOST_OPTIONS = 8
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where the responses stand in their file; see `qml.read_responses`."""
-
-    sheet: str | int | None = None
-    encoding: str | None = None
-    id_column: str | None = None
-    long: bool | Sequence[str] | None = None
-    attempt: str | None = None
-    transposed: bool = False
-
-
 class ResponseFile(NamedTuple):
     """What a file of responses holds."""
 
@@ -55,34 +42,34 @@ class ResponseFile(NamedTuple):
     """What reading had to settle."""
 
 
-def read_recorded(path: FilePath, coding: Coding, layout: Layout) -> ResponseFile:
+def read_recorded(source: Source, coding: Coding) -> ResponseFile:
     """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
-    source = Source(path, layout.sheet, layout.encoding, declared=coding.meanings)
+    source = replace(source, declared=coding.meanings)
     sheets = open_sheets(source)
     chosen = response_sheets(sheets, source)
-    parts = {sheet.title: _read_sheet(sheet, source, coding, layout) for sheet in chosen}
+    parts = {sheet.title: _read_sheet(sheet, source, coding) for sheet in chosen}
     table, key, remarks = _stacked(parts, source) if len(parts) > 1 else parts[chosen[0].title]
     for sheet in sheets:
         if not key and is_heading(sheet.title, "key", "score") and sheet.title not in parts:
             with suppress(InputError):  # then it is no key, and raw choices will ask for one
-                key = read_key(path, sheet=sheet.title)
+                key = read_key(source.path, sheet=sheet.title)
     return ResponseFile(table, key if key and not _is_scored(table, key) else None, remarks)
 
 
-def _read_sheet(sheet: Sheet, source: Source, coding: Coding, layout: Layout) -> ResponseFile:
+def _read_sheet(sheet: Sheet, source: Source, coding: Coding) -> ResponseFile:
     path, key, remark = source.path, None, ""
     raw = find_table(spread_strings(sheet, path), source)
     _check_short_rows(raw.filled(), path)
-    raw = raw.filled().turned() if layout.transposed else raw
-    if columns := long_columns(raw.filled(), layout.long, layout.id_column, path):
-        raw, remark = widen(raw.filled(), columns, layout.attempt or "first", coding, path)
+    raw = raw.filled().turned() if source.transposed else raw
+    if columns := long_columns(raw.filled(), source.long, source.id_column, path):
+        raw, remark = widen(raw.filled(), columns, source.attempt or "first", coding, path)
         ids, key_row = 0, None
-    elif layout.attempt:
+    elif source.attempt:
         raise InputError(
             f"--attempt settles repeats in a log, but {path} has a row for each person."
         )
     else:
-        wanted = layout.id_column
+        wanted = source.id_column
         ids = find_ids(raw.filled(), coding) if wanted is None else raw.position(wanted, path)
         raw = keep_silent_persons(raw, path) if ids < 0 else raw.filled()
         raw, key_row = persons_only(raw, ids, coding, path)

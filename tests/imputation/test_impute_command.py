@@ -90,3 +90,12 @@ def test_an_imputer_of_version_1_is_applied(command):
     expected = qml.load(FIXTURES / "imputer.skops").transform(X)
     found = pd.read_csv(io.StringIO(result.out), index_col=0)[expected.columns]
     np.testing.assert_array_equal(found, expected)
+
+
+def test_last_wrong_choices_taken_as_not_reached_are_written_as_zeros(command, tmp_path):
+    test = qml.simulate(n_attributes=2, n_items=8, n_persons=120)
+    test.responses.map({0: "B", 1: "A"}.get).to_csv(raw := tmp_path / "raw.csv")
+    test.q_matrix.to_csv(q := tmp_path / "q.csv")
+    pd.Series("A", test.q_matrix.index, name="key").to_csv(key := tmp_path / "key.csv")
+    result = command("impute", raw, q, "--key", key, "--trailing-zeros", 3, "--threshold", 0.5)
+    np.testing.assert_array_equal(pd.read_csv(io.StringIO(result.out), index_col=0), test.responses)
