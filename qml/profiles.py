@@ -24,8 +24,22 @@ def all_profiles(n_attributes: int) -> Integers:
 
 def profile_index(profiles: Integers) -> Integers:
     """The row of `all_profiles` at which each of these profiles stands."""
-    n_attributes = profiles.shape[-1]
-    return _index_by_bits(n_attributes)[profiles @ (1 << np.arange(n_attributes))]
+    return _index_by_bits(profiles.shape[-1])[in_binary(profiles)]
+
+
+def in_binary(profiles: Integers) -> Integers:
+    """Each profile as a number, in which the first attribute is the lowest bit."""
+    return profiles @ (1 << np.arange(profiles.shape[-1]))
+
+
+def leads_to(profiles: Integers) -> Booleans:
+    """Whether no profile has the column's attribute without the row's."""
+    return (1.0 - profiles).T @ profiles == 0
+
+
+def prerequisite_pairs(profiles: Integers) -> Integers:
+    """Every pair (first, then) of different attributes in which one `leads_to` the other."""
+    return np.argwhere(leads_to(profiles) & ~np.eye(profiles.shape[1], dtype=bool))
 
 
 def reduced_classes(q: Integers, profiles: Integers) -> Integers:
@@ -53,4 +67,4 @@ def most_probable(posterior: Floats) -> tuple[Integers, Booleans]:
 
 @cache
 def _index_by_bits(n_attributes: int) -> Integers:
-    return np.argsort(all_profiles(n_attributes) @ (1 << np.arange(n_attributes)))
+    return np.argsort(in_binary(all_profiles(n_attributes)))

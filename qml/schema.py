@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from qml.data.administration import AdministrationDesign
+from qml.engine.averaging import ParameterDraws
 
 Fields = dict[str, Any]
 
@@ -54,6 +55,14 @@ def _design_as_object(fields: Fields) -> Fields:
     return fields
 
 
+def _plug_in(fields: Fields) -> Fields:
+    """Earlier versions have no draws to average over."""
+    if "item_probabilities_" not in fields:  # not fitted
+        return fields
+    kept = dict.fromkeys(["diagnosis", "diagnosis_"], "plug_in")
+    return fields | kept | {"why": "as when the model was saved", "draws": None}
+
+
 def _guess_slip_as_probabilities(fields: Fields) -> Fields:
     """Version 1 has guesses and slips, and no priors or skips."""
     if "guess_slip_" not in fields:  # not fitted
@@ -79,14 +88,20 @@ _CHAINS = _same("draws_", "chain_diagnostics_")
 _STRATEGIES = _same("strategies_", "strategy_q_")
 _FROM_GUESS_SLIP = [_guess_slip_as_probabilities]
 
-PARTS = {"AdministrationDesign": AdministrationDesign}
+PARTS = {"AdministrationDesign": AdministrationDesign, "ParameterDraws": ParameterDraws}
 """The classes that files hold although they are no public names."""
 
 SCHEMAS: dict[str, Schema] = {
     "QMatrix": Schema(_same("entries", "items", "attributes", "labelled", "named")),
     "Forest": Schema(_same("roots", "features", "thresholds", "links", "values", "n_features")),
     "AdministrationDesign": Schema(_same("order", "booklets", "declared", "pace")),
-    "GDINA": Schema(_MODEL | _same("item_models_", "item_choice_"), [_design_as_object]),
+    "ParameterDraws": Schema(_same("items", "attributes", "success", "rates", "error")),
+    "GDINA": Schema(
+        _MODEL
+        | _same("item_models_", "item_choice_", "diagnosis_")
+        | {"why": "_why", "draws": "_draws"},
+        [_design_as_object, _plug_in],
+    ),
     "NIDA": Schema(_MODEL | _CHAINS, _FROM_GUESS_SLIP),
     "PolytomousDINA": Schema(_MODEL | _same("form_", "max_scores_", "step_q_"), _FROM_GUESS_SLIP),
     "MultiStrategyDINA": Schema(_MODEL | _STRATEGIES, _FROM_GUESS_SLIP),

@@ -146,6 +146,9 @@ class Model:
     gaps: Annotated[
         str | None, option("RULE", "Whether skips are evidence: auto, ignore or informative.")
     ] = None
+    diagnosis: Annotated[
+        str | None, option("RULE", "Average over the parameters: auto, posterior or plug_in.")
+    ] = None
     form: Annotated[str | None, option("NAME", "polytomous: sequential or cumulative.")] = None
     max_score: MaxScore = None
     strategy: Annotated[

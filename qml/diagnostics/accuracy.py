@@ -90,7 +90,7 @@ def classification_accuracy(
     tally, entropies = AttributeTally(profiles), np.zeros(profiles.shape[1] + 1)
     right, indices = 0.0, profile_index(profiles)
     squares, unfinished, last = np.zeros(len(profiles)), np.zeros(len(profiles)), -1
-    for block in sample.model.posteriors(data):
+    for block in sample.model.diagnoses(data):
         rows, posterior, weights = block.rows, block.by_profile, data.frequencies[block.rows]
         tally.add(posterior, decisions[rows], weights)
         entropies += weights @ _relative_entropies(posterior, block.mastery)

@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from qml.arguments import make_generator, require_number
-from qml.arrays import MISSING, Floats, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Table
+from qml.data.response_data import ResponseData
 from qml.diagnostics.accuracy import WHOLE_PROFILE
-from qml.diagnostics.classification import decide
-from qml.diagnostics.sample import Sample, answered_sample
+from qml.diagnostics.sample import answered_sample
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
 from qml.models.fitting import refitting
@@ -32,6 +32,8 @@ def bootstrap_consistency(
     random_state: int | None = 0,
 ) -> pd.Series:
     """Refit to resamples of the persons, and see how often their diagnosis stays the same.
+
+    All decisions are taken at the estimates, even if the model's own diagnosis is averaged.
 
     Parameters
     ----------
@@ -60,7 +62,7 @@ def bootstrap_consistency(
     """
     require_number("n_resamples", n_resamples, Integral, 1)
     sample = answered_sample(model, X, sample_weight, administered)
-    refit = partial(_agreement, model, sample, decide(sample, "marginal")[0])
+    refit = partial(_agreement, clone(model), sample.data, _at_estimates(model, sample.data))
     seeds = make_generator(random_state).spawn(n_resamples)
     agreements = list(fan_out(refit, seeds, n_jobs, label="Resampling"))
     index = pd.Index([*sample.model.q.attributes, WHOLE_PROFILE])
@@ -68,19 +70,23 @@ def bootstrap_consistency(
 
 
 def _agreement(
-    model: DiagnosisModel, sample: Sample, decisions: Integers, generator: np.random.Generator
+    model: DiagnosisModel, data: ResponseData, decisions: Booleans, generator: np.random.Generator
 ) -> Floats:
     with refitting():
-        refitted = clone(model).fit(replace(sample.data, weights=_resample(sample, generator)))
-    same = np.asarray(refitted.predict(sample.data)) == decisions
-    return sample.weights @ np.column_stack([same, same.all(axis=1)]) / sample.data.size
+        refitted = clone(model).fit(replace(data, weights=_resample(data, generator)))
+    same = _at_estimates(refitted, data) == decisions
+    return data.frequencies @ np.column_stack([same, same.all(axis=1)]) / data.size
 
 
-def _resample(sample: Sample, generator: np.random.Generator) -> Floats:
+def _at_estimates(model: DiagnosisModel, data: ResponseData) -> Booleans:
+    return replace(model.fitted_, draws=None).mastery(data) > 0.5
+
+
+def _resample(data: ResponseData, generator: np.random.Generator) -> Floats:
     """How often each person is drawn, in a draw that leaves no item without answers."""
     for _ in range(_MOST_DRAWS):
-        counts = generator.multinomial(round(sample.data.size), sample.weights / sample.data.size)
-        if (sample.scores[counts > 0] != MISSING).any(axis=0).all():
+        counts = generator.multinomial(round(data.size), data.frequencies / data.size)
+        if (data.scores[counts > 0] != MISSING).any(axis=0).all():
             return counts.astype(float)
     raise InputError(
         "Resamples keep leaving some item without answers. Remove the items that hardly anyone "

@@ -70,10 +70,11 @@ def decide(sample: Sample, method: DecisionRule) -> tuple[Integers, Booleans]:
     profiles = sample.model.profiles
     decisions = np.empty((len(sample.scores), profiles.shape[1]), np.int8)
     ties = np.empty(len(sample.scores), bool)
-    prior = None
+    blocks = sample.model.diagnoses(sample.data)
     if method == "mle":  # with all profiles equally common, the posterior follows the likelihood
         prior = sample.model.joint_proportions.mean(axis=1).repeat(len(profiles))
-    for block in sample.model.posteriors(sample.data, prior):
+        blocks = sample.model.posteriors(sample.data, prior)
+    for block in blocks:
         best, ties[block.rows] = most_probable(block.by_profile)
         decisions[block.rows] = profiles[best]
     return decisions, ties

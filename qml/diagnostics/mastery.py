@@ -13,6 +13,7 @@ from qml.errors import InputError
 from qml.models.base import DiagnosisModel
 from qml.models.fitted import FittedModel, as_fitted
 from qml.models.options import read_structure
+from qml.profiles import leads_to, prerequisite_pairs
 
 BANDS = ("not mastered", "uncertain", "probably mastered", "mastered")
 EXTREME_RATE = 0.05
@@ -82,12 +83,12 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     values, names = table.to_numpy(), [str(name) for name in table.columns]
     columns = pd.DataFrame(np.ones((1, len(names))), columns=table.columns)
     q = as_q_matrix(columns if isinstance(mastery, pd.DataFrame) else columns.to_numpy())
-    leads_to = _leads_to(read_structure(list(prerequisites), q)[1].profiles)
+    precedes = leads_to(read_structure(list(prerequisites), q)[1].profiles)
     needs_work = values < _UNCERTAIN_BELOW
     own = np.where(needs_work, values, -1)
     # A prerequisite is as urgent as the most urgent attribute that waits for it.
-    urgency = np.column_stack([own[:, later].max(axis=1) for later in leads_to])
-    depth = np.broadcast_to(leads_to.sum(axis=0), values.shape)
+    urgency = np.column_stack([own[:, later].max(axis=1) for later in precedes])
+    depth = np.broadcast_to(precedes.sum(axis=0), values.shape)
     order = np.lexsort((-own, depth, -urgency, ~needs_work), axis=1).astype(np.int8)
     order[np.arange(len(names)) >= needs_work.sum(axis=1, keepdims=True)] = -1
     inverse, plans = pd.factorize(np.array([row.tobytes() for row in order], dtype=object))
@@ -98,8 +99,8 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
 
 def prerequisites_of(model: FittedModel) -> list[tuple[Any, Any]]:
     """The pairs for which no profile of the model has the second attribute without the first."""
-    names, pairs = model.q.attributes, np.argwhere(_leads_to(model.profiles))
-    return [(names[one], names[other]) for one, other in pairs if one != other]
+    names = model.q.attributes
+    return [(names[first], names[then]) for first, then in prerequisite_pairs(model.profiles)]
 
 
 def check_mastery_rates(model: DiagnosisModel) -> pd.DataFrame:
@@ -157,8 +158,3 @@ def _as_probabilities(mastery: Table) -> pd.DataFrame:
     if not isinstance(mastery, pd.DataFrame):
         table.columns = numbered("A", table.shape[1])
     return table
-
-
-def _leads_to(profiles: Integers) -> Booleans:
-    """Whether no profile has the column's attribute without the row's."""
-    return (1.0 - profiles).T @ profiles == 0

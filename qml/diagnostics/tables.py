@@ -131,7 +131,7 @@ def attribute_table(
     q, profiles = sample.model.q, sample.model.profiles
     attributes, tally = q.attributes, AttributeTally(profiles)
     bands = np.zeros((len(BANDS), len(attributes)))
-    for block in sample.posteriors():
+    for block in sample.model.diagnoses(sample.data):
         mastery, weights = block.mastery, sample.weights[block.rows]
         tally.add(block.by_profile, mastery > 0.5, weights)
         bands += weights @ (band_codes(mastery) == np.arange(len(BANDS))[:, None, None])
@@ -193,7 +193,7 @@ def person_table(
     attributes, n_persons = sample.model.q.attributes, len(sample.scores)
     mastery, (highest, spread) = np.empty((n_persons, len(attributes))), np.empty((2, n_persons))
     best, ties = np.empty(n_persons, int), np.empty(n_persons, bool)
-    for block in sample.posteriors():
+    for block in sample.model.diagnoses(sample.data):
         rows, posterior = block.rows, block.by_profile
         mastery[rows], spread[rows] = block.mastery, entropy(posterior)
         best[rows], ties[rows] = most_probable(posterior)

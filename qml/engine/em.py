@@ -38,6 +38,8 @@ class Solution(NamedTuple):
     objective: float
     n_steps: int
     converged: bool
+    rivals: tuple["Solution", ...] = ()
+    """Where the starts that led to other maxima ended, roughly."""
 
 
 Check = Callable[[Floats, Floats], bool]
@@ -86,8 +88,8 @@ def run_starts(
         if rival.objective <= standard.objective:
             break
         if acceptable is None or acceptable(rival.parameters, standard.parameters):
-            return rival
-    return standard
+            return rival._replace(rivals=(standard, *rivals))
+    return standard._replace(rivals=tuple(rivals))
 
 
 def run_em(

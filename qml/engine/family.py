@@ -57,7 +57,9 @@ class FamilyModel(LatentModel):
             further = run_em(self, parameters, tol, max_iter - solution.n_steps)
             if not further.converged or further.objective <= solution.objective:
                 break
-            solution = further._replace(n_steps=solution.n_steps + further.n_steps)
+            solution = further._replace(
+                n_steps=solution.n_steps + further.n_steps, rivals=solution.rivals
+            )
         return solution
 
     def keeps_labels(self, rival: Floats, standard: Floats) -> bool:
@@ -110,8 +112,6 @@ class FamilyModel(LatentModel):
 
     def _standard_scores(self, parameters: Floats) -> Floats:
         """Each pattern's marginal mastery, scaled so that cross-products are correlations."""
-        blocks = self.patterns.posterior_blocks(*self.tables(parameters))
-        profiles, weights = self.structure.profiles.astype(float), self.patterns.weights
-        mastery = np.vstack([block @ profiles for _, block, _ in blocks])
+        mastery, weights = self.mastery(parameters), self.patterns.weights
         mastery = (mastery - weights @ mastery / weights.sum()) * np.sqrt(weights)[:, None]
         return mastery / np.linalg.norm(mastery, axis=0).clip(1e-12)

@@ -63,6 +63,12 @@ class LatentModel:
         items, classes = zip(self.split(proposal), self.split(anchor), strict=True)
         return np.concatenate([self.measurement.project(*items), self.structure.project(*classes)])
 
+    def mastery(self, parameters: Floats) -> Floats:
+        """Each pattern's probability of each attribute."""
+        profiles = self.structure.profiles.astype(float)
+        blocks = self.patterns.posterior_blocks(*self.tables(parameters))
+        return np.vstack([block @ profiles for _, block, _ in blocks])
+
     def keeps_labels(self, rival: Floats, standard: Floats) -> bool:
         """Whether a random start's solution may take the place of the standard start's."""
         return True

@@ -94,7 +94,7 @@ class Patterns:
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield blocks of the distinct rows: their slice, posterior and log-likelihood."""
         self._lay_out(probabilities, priors)
-        for rows in _blocks(len(self.codes), probabilities):
+        for rows in row_blocks(len(self.codes), max(probabilities.shape)):
             block = self._ways[rows], self.codes[rows], self.groups[rows]
             yield rows, *_posterior(self._chunks, *block, probabilities, priors)
 
@@ -108,7 +108,7 @@ class Patterns:
     def _expect_in_logs(self, probabilities: Floats, priors: Floats) -> Expectation:
         """Tests of many hundreds of items come this way."""
         total, sums = 0.0, 0.0
-        for rows in _blocks(len(self.codes), probabilities):
+        for rows in row_blocks(len(self.codes), max(probabilities.shape)):
             picks = _picks(self.codes[rows], self.groups[rows], probabilities, priors)
             posterior, log_likelihoods = _posterior_in_logs(picks, probabilities, priors)
             total += self.weights[rows] @ log_likelihoods
@@ -129,7 +129,7 @@ def posterior_blocks(
     _check_shapes(probabilities, priors, codes.shape[1], n_codes, n_groups)
     n_items, base, n_classes = probabilities.shape
     chunks = Chunks(n_items, base, len(priors), min(1000, _BLOCK_CELLS // n_classes))
-    for rows in _blocks(len(codes), probabilities):
+    for rows in row_blocks(len(codes), max(probabilities.shape)):
         block = chunks.locate(codes[rows], groups[rows]), codes[rows], groups[rows]
         yield rows, *_posterior(chunks, *block, probabilities, priors)
 
@@ -142,8 +142,9 @@ def class_posterior(codes: Integers, probabilities: Floats, proportions: Floats)
     return posterior
 
 
-def _blocks(n_rows: int, probabilities: Floats) -> Iterator[slice]:
-    size = max(1, _BLOCK_CELLS // max(probabilities.shape))
+def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slices of rows that are small enough for a table of this `width`."""
+    size = max(1, _BLOCK_CELLS // width)
     return (slice(first, first + size) for first in range(0, n_rows, size))
 
 

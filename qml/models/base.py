@@ -1,7 +1,7 @@
 """The one fit of all diagnosis models. A subclass reads its Q-matrix and builds its measurement."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +16,7 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
+from qml.engine.averaging import ParameterDraws
 from qml.engine.em import Solution, run_em, run_starts
 from qml.engine.information import Information
 from qml.engine.latent import LatentModel
@@ -25,6 +26,7 @@ from qml.engine.patterns import Patterns
 from qml.engine.skipping import SkippingModel
 from qml.engine.structures import STRUCTURES, AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
+from qml.models.diagnosis import explain
 from qml.models.estimates import Estimates, ParameterTables
 from qml.models.fitted import FittedModel, Skips, Specification
 from qml.models.fitting import all_or_nothing, check_sample, warn
@@ -130,6 +132,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
             specification=self._specification(),
             has_prior=self._has_prior(),
             skips=skips,
+            draws=self._averaged_over(),
             strategies=self._mixed_strategies(),
             kept=None if self.cleaner_ is None else self.cleaner_.kept_items_,
         )
@@ -176,6 +179,11 @@ class DiagnosisModel(Predictions, BaseEstimator):
         """
         return self._estimates(X, information, sample_weight, level).tables()
 
+    @property
+    def diagnosis_reason_(self) -> str:
+        """Whether a diagnosis averages over the uncertainty of the parameters, and why."""
+        return explain(self.fitted_.draws is not None, self._why_diagnosis())
+
     def for_refit(self, **changes: Any) -> Self:
         """An unfitted copy that keeps what this fit chose for each item, with these `changes`."""
         return clone(self).set_params(**changes)
@@ -214,6 +222,13 @@ class DiagnosisModel(Predictions, BaseEstimator):
 
     def _has_prior(self) -> bool:
         return self.prior_ is not None
+
+    def _averaged_over(self) -> Callable[[], ParameterDraws] | None:
+        """What gives the draws that a diagnosis averages over, if it does."""
+        return None
+
+    def _why_diagnosis(self) -> str:
+        return "as this kind of model always does"
 
     def _attribute_order(self, items: Integers) -> Integers:
         return np.arange(len(self.q_.attributes))
@@ -301,7 +316,9 @@ class DiagnosisModel(Predictions, BaseEstimator):
         log_odds = joint.log_odds(both.parameters)[np.argsort(order.items)]
         self.skip_log_odds_ = log_odds[:, np.argsort(order.of_classes(log_odds.shape[1]))]
         parameters = joint.split(both.parameters)[0]
-        solution = both._replace(parameters=parameters, objective=problem.step(parameters)[1])
+        solution = both._replace(
+            parameters=parameters, objective=problem.step(parameters)[1], rivals=solution.rivals
+        )
         return Mode(problem, solution, order, (joint, both.parameters))
 
     def _store(self, mode: Mode, parameters: Floats, log_likelihood: float) -> Integers:

@@ -12,6 +12,7 @@ from qml.data.administration import AdministrationDesign
 from qml.data.names import shown
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, match_responses
+from qml.engine.averaging import ParameterDraws
 from qml.engine.information import Information, ScoreFunction
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import posterior_blocks
@@ -47,7 +48,7 @@ class Posterior:
     rows: slice
     by_class: Floats
     log_likelihoods: Floats
-    """Of the answers alone."""
+    """Of the answers alone; NaN in a diagnosis that is averaged."""
     profiles: Integers
 
     @cached_property
@@ -87,6 +88,8 @@ class FittedModel:
     has_prior : bool
         Whether the estimates are posterior modes or means.
     skips : Skips, or None if missing responses are ignored
+    draws : function, or None if a diagnosis takes the estimates as exact
+        Gives the draws of the parameters that it averages over. The first call samples them.
     strategies : sequence
         Their names in a mixture, and otherwise none.
     kept : bool array, or None
@@ -103,6 +106,7 @@ class FittedModel:
     specification: Specification
     has_prior: bool
     skips: Skips | None
+    draws: Callable[[], ParameterDraws] | None
     strategies: Sequence[Any]
     kept: Booleans | None
 
@@ -182,16 +186,25 @@ class FittedModel:
         return shares
 
     def posteriors(self, data: ResponseData, prior: Floats | None = None) -> Iterator[Posterior]:
-        """Yield a block of persons at a time. Under another `prior`, skips are no evidence."""
+        """Yield a block of persons at a time, at the estimates, as fit statistics need them.
+
+        Under another `prior`, skips are no evidence.
+        """
         skips, prior = (self.skips, self.proportions) if prior is None else (None, prior)
         blocks = posterior_blocks(self.items.scoring.codes(data.scores), self._by_code, prior[None])
         for rows, posterior, log_likelihoods in blocks:
-            if skips:
-                observed = data.scores[rows] != MISSING
-                administered = None if data.administered is None else data.administered[rows]
-                presented = skips.design.presented(observed, administered)
-                posterior = weigh_skips(posterior, presented & ~observed, presented, skips.log_odds)
+            posterior = _with_skips(posterior, data, rows, skips)
             yield Posterior(rows, posterior, log_likelihoods, self.profiles)
+
+    def diagnoses(self, data: ResponseData) -> Iterator[Posterior]:
+        """The `posteriors` for all that is said of persons: averaged over the `draws`, if any."""
+        if self.draws is None:
+            yield from self.posteriors(data)
+            return
+        codes = self.items.scoring.codes(data.scores)
+        for rows, posterior in self.draws().posterior_blocks(codes, self.q.entries, self.profiles):
+            posterior = _with_skips(posterior, data, rows, self.skips)
+            yield Posterior(rows, posterior, np.full(len(posterior), np.nan), self.profiles)
 
     def log_likelihoods(self, data: ResponseData) -> Floats:
         """Each person's, for the answers that they gave."""
@@ -199,8 +212,8 @@ class FittedModel:
         return np.concatenate([block.log_likelihoods for block in blocks])
 
     def summarize(self, data: ResponseData, summary: Callable[[Posterior], Floats]) -> Floats:
-        """A row for each person from their `Posterior`, and NaN for one with no answers."""
-        values = np.concatenate([summary(posterior) for posterior in self.posteriors(data)])
+        """A row for each person from their diagnosis, and NaN for one with no answers."""
+        values = np.concatenate([summary(posterior) for posterior in self.diagnoses(data)])
         return values if data.answered.all() else np.where(data.answered[:, None], values, np.nan)
 
     def score_function(self, information: Information) -> ScoreFunction:
@@ -218,6 +231,15 @@ class FittedModel:
     @cached_property
     def _by_code(self) -> Floats:
         return self.items.category_probabilities(self.probabilities)
+
+
+def _with_skips(posterior: Floats, data: ResponseData, rows: slice, skips: Skips | None) -> Floats:
+    if skips is None:
+        return posterior
+    observed = data.scores[rows] != MISSING
+    administered = None if data.administered is None else data.administered[rows]
+    presented = skips.design.presented(observed, administered)
+    return weigh_skips(posterior, presented & ~observed, presented, skips.log_odds)
 
 
 def as_fitted(model: Any) -> FittedModel:

@@ -1,15 +1,18 @@
 """The G-DINA family as a scikit-learn estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from itertools import compress
 from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from qml.arguments import read_switch
+from qml.arguments import make_generator, read_switch, require_choice
 from qml.arrays import Floats, Integers, Table
 from qml.data.response_data import ResponseData
+from qml.engine.averaging import ParameterDraws, draw_parameters
 from qml.engine.family import FamilyModel
 from qml.engine.information import Information
 from qml.engine.item_choice import CHOICE_RULES, choose_item_models
@@ -17,7 +20,9 @@ from qml.engine.measurement.item_set import ItemSet
 from qml.engine.order import Order
 from qml.engine.patterns import Patterns
 from qml.engine.structures import AttributeStructure
+from qml.errors import LimitError
 from qml.models.base import DiagnosisModel, Known, Mode
+from qml.models.diagnosis import DIAGNOSIS_OPTIONS, choose_diagnosis
 from qml.models.fitted import Specification
 from qml.models.options import read_item_models
 from qml.profiles import all_profiles, profile_index, profile_labels
@@ -58,6 +63,10 @@ class GDINA(DiagnosisModel):
     random_state : int or None
     prior : pair of floats, optional
         The shapes of a Beta prior on guesses and slips, such as (2, 2), for small samples.
+    diagnosis : {"auto", "posterior", "plug_in"}
+        Whether what is said of persons averages over the uncertainty of the parameters, or takes
+        the estimates as exact, as R does. "auto" averages if the sample is thin, or if maxima of
+        like height disagree. The estimates and the fit statistics are the same either way.
 
     Attributes
     ----------
@@ -84,6 +93,10 @@ class GDINA(DiagnosisModel):
     missing_ : {"ignore", "informative"}
         Which treatment was used.
     missing_reason_ : str
+        Why, in a sentence.
+    diagnosis_ : {"posterior", "plug_in"}
+        Which was used. The posterior is sampled when the model first diagnoses, or is saved.
+    diagnosis_reason_ : str
         Why, in a sentence.
     skip_log_odds_ : array of shape (n_items, n_profiles), or None if skips were ignored
         The log-odds that a person with the profile skips the item, up to a constant.
@@ -126,6 +139,7 @@ class GDINA(DiagnosisModel):
         max_iter: int = 2000,
         random_state: int | None = 0,
         prior: tuple[float, float] | None = None,
+        diagnosis: str = "auto",
     ) -> None:
         self.q = q
         self.item_model = item_model
@@ -137,6 +151,7 @@ class GDINA(DiagnosisModel):
         self.max_iter = max_iter
         self.random_state = random_state
         self.prior = prior
+        self.diagnosis = diagnosis
 
     @property
     def item_parameters_(self) -> pd.DataFrame:
@@ -173,6 +188,35 @@ class GDINA(DiagnosisModel):
 
     def for_refit(self, **changes: Any) -> Self:
         return super().for_refit(**{"item_model": self.item_models_} | changes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the draws, in place of the answers that they would be sampled from."""
+        state = dict(super().__getstate__())
+        if callable(draws := state.get("_draws")):
+            state["_draws"] = draws()
+        return state
+
+    def _fit(self, data: ResponseData, known: Known) -> Mode:
+        require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
+        mode = super()._fit(data, known)
+        choice = choose_diagnosis(self.diagnosis, mode.problem, mode.solution)
+        self.diagnosis_, self._why = choice
+        self._draws: ParameterDraws | Callable[[], ParameterDraws] | None = None
+        if self.diagnosis_ == "posterior":
+            # A rule's choice of item models is uncertain too, so those items may take any shape.
+            asked = read_item_models(self.item_model, self.q_)
+            names = [asked[item] for item in mode.order.items]
+            seed = int(make_generator(self.random_state).integers(2**63))
+            # Many fits never diagnose, so sampling waits until one does.
+            self._draws = cache(partial(_draw, mode, names, self.structure_, seed))
+        return mode
+
+    def _why_diagnosis(self) -> str:
+        return self._why
+
+    def _averaged_over(self) -> Callable[[], ParameterDraws] | None:
+        draws = self._draws
+        return (lambda: draws) if isinstance(draws, ParameterDraws) else draws
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         data = super()._read(X, sample_weight, administered)
@@ -212,3 +256,11 @@ class GDINA(DiagnosisModel):
             solution = self._solve(problem)
         solution = cast(FamilyModel, problem).refill(solution, self.tol, self.max_iter)
         return Mode(problem, solution, order)
+
+
+def _draw(mode: Mode, item_models: Sequence[str], structure: str, seed: int) -> ParameterDraws:
+    problem = mode.problem
+    if mode.skipping:
+        with suppress(LimitError):  # skips then count in the diagnosis, but not in the draws
+            problem = mode.skipping[0].given_skips(mode.skipping[1])
+    return draw_parameters(problem, mode.order, item_models, structure, seed)

@@ -20,7 +20,8 @@ from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.names import listing
 from qml.data.response_data import ResponseData
 from qml.engine.chains.convergence import mixing_measures
-from qml.engine.chains.sampler import Sampler
+from qml.engine.chains.guess_slip import GuessSlipChain
+from qml.engine.chains.sampler import run_chains
 from qml.engine.information import Information
 from qml.engine.measurement.dina import flip_slips
 from qml.errors import InputError
@@ -96,8 +97,12 @@ class SampledModel(GuessSlipModel):
         remedy = "Shorten the chains, or use a structure with fewer parameters."
         check_limit(n_draws, MAX_DRAWS, "draws (chains × kept iterations × parameters)", remedy)
         target = mode.skipping[0].given_skips(mode.skipping[1]) if mode.skipping else problem
-        sampler = Sampler(target, start, float(self.prior_ceiling), self.chain_length, burn_in)
-        draws = sampler.run(self.n_chains, make_generator(self.random_state), self.n_jobs)
+        chains = [
+            GuessSlipChain(target, start, float(self.prior_ceiling), generator)
+            for generator in make_generator(self.random_state).spawn(self.n_chains)
+        ]
+        n_kept = self.chain_length - burn_in
+        draws = run_chains(chains, n_kept, burn_in=burn_in, n_jobs=self.n_jobs, label="Chains")
         errors, structural = problem.split(draws.mean(axis=(0, 1), dtype=float))
         means = np.concatenate([flip_slips(errors), structural])
         places = self._store(mode, means, problem.expect(means).log_likelihood)

@@ -92,9 +92,12 @@ def _accuracy(results: Results) -> Iterator[Finding]:
         "Unstable over resamples, so for reference only": attributes.index[unstable],
     }
     details = [f"{words}: {names(each)}." for words, each in caveats.items() if len(each)]
-    if (results.cleaned.log["gate"] == "sample size").any():
+    is_averaged = results.model.fitted_.draws is not None
+    if not is_averaged and (results.cleaned.log["gate"] == "sample size").any():
         details.append("With so few persons, these figures are probably too high.")
-    yield Finding("warning" if details else "good", "attributes", headline, " ".join(details))
+    level = "warning" if details else "good"
+    details += [results.model.diagnosis_reason_] * is_averaged
+    yield Finding(level, "attributes", headline, " ".join(details))
 
 
 def _missing(results: Results) -> Iterator[Finding]:

@@ -47,6 +47,7 @@ def print_fit(model: Any, cleaned: Cleaned, tables: Mapping[str, pd.DataFrame]) 
         f"{len(model.profiles_):,} profiles.",
         f"{'Converged' if model.converged_ else 'Not converged'} after {model.n_iter_:,} steps. "
         + model.missing_reason_,
+        model.diagnosis_reason_,
         *cleaning_notes(cleaned),
         sep="\n",
     )

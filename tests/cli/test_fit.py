@@ -29,6 +29,7 @@ def test_results_equal_those_of_the_library(command, files):
     result = command("fit", "x.csv", "q.csv", "--out", "out")
     assert result.status == 0
     assert "Items set aside: 'Item12'" in result.out
+    assert "averages over the uncertainty of the parameters" in result.out
     expected = qml.GDINA(q.drop("Item12")).fit(X)
     assert read("fit_statistics").loc["n_parameters", "value"] == expected.n_parameters_
     mastery = read("mastery")
@@ -44,6 +45,7 @@ def test_results_equal_those_of_the_library(command, files):
 def test_options_reach_the_model(command, files):
     arguments = "--model dina --model item2=llm --model Item12=dino --prerequisite A1,A2,A3 "
     arguments += "--monotone --prior 2 3 --gaps ignore --n-init 2 --tol 1e-5 --seed 4 --out out"
+    arguments += " --diagnosis plug_in"
     assert command("fit", "x.csv", "q.csv", *arguments.split()).status == 0
     options = qml.load("out/model.skops").get_params()
     del options["q"]
@@ -57,6 +59,7 @@ def test_options_reach_the_model(command, files):
         "tol": 1e-5,
         "max_iter": 2000,
         "random_state": 4,
+        "diagnosis": "plug_in",
     }
 
 

@@ -94,7 +94,8 @@ def test_arrays_get_numbered_labels():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("table", [attribute_table, person_table, classification_accuracy])
-def test_the_posteriors_are_never_all_held(table):
+def test_the_posteriors_are_never_all_held(table, monkeypatch):
+    monkeypatch.setattr("qml.engine.averaging._SWEEPS_A_DRAW", 2)  # they take time, not memory
     test = qml.simulate(n_attributes=11, n_items=12, n_persons=8000, most_attributes=2)
     model = qml.GDINA(test.q_matrix, "dina", n_init=1, max_iter=1).fit(test.responses[:50])
     tracemalloc.start()

@@ -102,7 +102,7 @@ def test_posterior_worked_by_hand():
         + [[1, 0, 0], [0, 1, 0], [0, 0, 1]] * 4
         + [[0, 1, 1], [1, 0, 1], [1, 1, 0]] * 4
     )
-    model = qml.GDINA(np.ones((3, 1)), tol=1e-9).fit(X)
+    model = qml.GDINA(np.ones((3, 1)), tol=1e-9, diagnosis="plug_in").fit(X)
     # Half are masters, and two items disagree with chance 2e(1 - e) = 16/98.
     error = (1 - np.sqrt(1 - 32 / 98)) / 2
     np.testing.assert_allclose(model.item_parameters_[["guess", "slip"]], error, atol=1e-6)
@@ -165,7 +165,7 @@ def test_violations_are_reported_and_monotone_removes_them(X, q):
 @pytest.mark.parametrize("name", ["gdina", "dina"])
 def test_a_beta_prior_adds_answers_but_not_likelihood(X, q, name):
     X = X.head(60)
-    model = qml.GDINA(q, name, prior=(2, 4), tol=1e-7, missing="ignore").fit(X)
+    model = qml.GDINA(q, name, prior=(2, 4), tol=1e-7, missing="ignore", diagnosis="plug_in").fit(X)
     assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())
     posterior = model.predict_profile_proba(X).to_numpy()
     masters = posterior @ (model.profiles_ @ q.T == q.sum(axis=1)).to_numpy()
@@ -278,7 +278,7 @@ def test_a_very_long_test():
 def test_classes_that_items_cannot_tell_apart():
     q = np.tile(np.eye(8, dtype=int) + np.eye(8, k=1, dtype=int), (2, 1))
     X = qml.simulate(q=q, n_persons=300, item_model="dina", quality="high").responses.to_numpy()
-    model = qml.GDINA(q, "dina", n_init=1, tol=1e-6).fit(X)
+    model = qml.GDINA(q, "dina", n_init=1, tol=1e-6, diagnosis="plug_in").fit(X)
     assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())
     shares = model.predict_profile_proba(X).mean(axis=0)
     np.testing.assert_allclose(model.class_proportions_, shares, atol=1e-5)
@@ -286,7 +286,7 @@ def test_classes_that_items_cannot_tell_apart():
 
 def test_passing_over_empty_classes_ends_at_a_maximum_over_all_of_them():
     test = qml.simulate(n_attributes=11, n_items=33, n_persons=150, most_attributes=2)
-    X, model = test.responses, qml.GDINA(test.q_matrix).fit(test.responses)
+    X, model = test.responses, qml.GDINA(test.q_matrix, diagnosis="plug_in").fit(test.responses)
     assert model.converged_
     assert (model.class_proportions_ < 1e-12).mean() > 0.8
     assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())

@@ -41,7 +41,7 @@ def by_definition(model, X, item, vector):
     ("n_attributes", "options"), [(2, {}), (5, {}), (3, {"structure": [("A1", "A2")]})]
 )
 def test_features_follow_their_definitions(n_attributes, options):
-    model, X = fitted(n_attributes, **options)
+    model, X = fitted(n_attributes, diagnosis="plug_in", **options)
     features = qml.candidate_features(model, X).loc["Item9"]
     variance, likelihood, r = np.transpose(
         [by_definition(model, X, "Item9", vector) for vector in features.index]

@@ -1,65 +1,42 @@
-"""Several Gibbs chains, each with a seed of its own."""
+"""The one sampler: several Gibbs chains, each with a generator of its own."""
 
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from qml.arrays import Floats
-from qml.engine.chains.conditionals import draw_counts, draw_items, draw_structure
-from qml.engine.latent import LatentModel
-from qml.engine.measurement.dina import DINAItems, flip_slips
-from qml.engine.patterns import Patterns
 from qml.parallel import fan_out
 
 
-@dataclass(frozen=True)
-class Sampler:
-    """The posterior of a model of guesses and slips, and how long to sample it.
+class Chain(Protocol):
+    """Data, a model and the present draw, as the sampler sees them."""
 
-    Each sweep draws every person's class given the parameters, then the guesses and slips, and then
-    the structure's parameters, both given the classes.
+    def advance(self, n_sweeps: int) -> Floats:
+        """Redraw the persons and the parameters so many times, and give the latest parameters."""
 
-    Attributes
-    ----------
-    problem : LatentModel
-        With `DINAItems`, and patterns whose weights are whole numbers.
-    mode : array
-        Its solution by EM.
-    ceiling : float
-        The prior density of a guess or slip falls evenly from 0 to this value.
-    chain_length, burn_in : int
-        The iterations of a chain, and how many of the first are dropped.
+
+def run_chains(
+    chains: Sequence[Chain],
+    n_draws: int,
+    *,
+    burn_in: int = 0,
+    thinning: int = 1,
+    label: str | None = None,
+    n_jobs: int | None = None,
+) -> Floats:
+    """The next draws (chain, draw, parameter).
+
+    With a `label`, the chains fan out under a progress bar. Without one they stay in this process,
+    so that a further call goes on where this one ended.
     """
 
-    problem: LatentModel
-    mode: Floats
-    ceiling: float
-    chain_length: int
-    burn_in: int
-
-    def run(self, n_chains: int, generator: np.random.Generator, n_jobs: int | None) -> Floats:
-        """The kept draws, (chain, draw, parameter): guesses and slips, then the structure's."""
-        chains = fan_out(
-            self.chain, generator.spawn(n_chains), n_jobs, prefer="threads", label="Chains"
-        )
-        return np.stack(list(chains))
-
-    def chain(self, generator: np.random.Generator) -> Floats:
-        """One chain's kept draws, of shape (n_draws, n_parameters)."""
-        problem, shared = self.problem, self.problem.patterns
-        items, structure = cast(DINAItems, problem.measurement), problem.structure
-        patterns = Patterns(shared.codes, shared.weights, shared.groups)  # a work space of its own
-        # Halfway to a random start is far outside the posterior, as R-hat needs, and yet on the
-        # side of the mode where strategies and attributes have the same labels.
-        parameters = (self.mode + problem.start(generator)) / 2
-        success, structural = problem.split(parameters)  # views, through which it is updated
-        success[:] = flip_slips(np.minimum(flip_slips(success), 0.95 * self.ceiling))
-        draws = np.empty((self.chain_length - self.burn_in, len(parameters)), np.float32)
-        for kept in range(-self.burn_in, len(draws)):
-            counts = draw_counts(patterns, *problem.tables(parameters), generator)
-            success[:] = draw_items(items, counts, success, self.ceiling, generator)
-            structural[:] = draw_structure(structure, counts[0].sum(axis=0), structural, generator)
-            if kept >= 0:
-                draws[kept] = np.concatenate([flip_slips(success), structural])
+    def run(chain: Chain) -> Floats:
+        draws = np.empty((n_draws, len(chain.advance(burn_in))), np.float32)
+        for draw in draws:
+            draw[:] = chain.advance(thinning)
         return draws
+
+    if label is None:
+        return np.stack([run(chain) for chain in chains])
+    return np.stack(list(fan_out(run, chains, n_jobs, prefer="threads", label=label)))

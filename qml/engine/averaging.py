@@ -1,0 +1,140 @@
+"""A diagnosis that is averaged over draws of the parameters, and the drawing of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from qml.arrays import Floats, Integers
+from qml.engine.chains.family import FamilyChain
+from qml.engine.chains.persons import cell_edges, place_values, start_persons, visit_profiles
+from qml.engine.chains.population import ABILITY_WEIGHTS
+from qml.engine.chains.sampler import run_chains
+from qml.engine.latent import LatentModel
+from qml.engine.order import Order
+from qml.engine.patterns import RIGHT, WRONG, binary_probabilities, class_posterior, row_blocks
+from qml.profiles import in_binary, prerequisite_pairs
+
+MAX_REDUCED_CLASSES = 2**14
+"""Of all items together: each takes time in every sweep, and room in every draw."""
+
+_N_CHAINS, _DRAWS_A_CHAIN, _BURN_IN, _THINNING = 4, 48, 150, 6
+# Chains double in length until the Monte Carlo error of all but a hundredth of the persons is this
+# small on every attribute, or they have made so many sweeps or visited so many answers.
+_SMALL_ERROR, _MOST_SWEEPS, _MOST_VISITS = 0.05, 12_000, 6e8
+# Rows with larger weights than this allows stand for several persons each.
+_MOST_COPIES = 20_000
+
+_MOST_PROFILES_TO_SUM, _SWEEPS_A_DRAW = 512, 6
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterDraws:
+    """Draws from the posterior of a G-DINA model, with items and attributes in the fit's order.
+
+    Attributes
+    ----------
+    items, attributes : int arrays
+        Their places in the Q-matrix.
+    success : array of shape (n_draws, n_cells)
+        The probability of a right answer in each item's reduced classes, numbered in binary.
+    rates : array of shape (n_draws, n_attributes, n_abilities)
+        That of mastery, for a person who has the attribute's prerequisites.
+    error : float
+        The Monte Carlo error of a probability of mastery, which 99% of the persons stay within.
+    """
+
+    items: Integers
+    attributes: Integers
+    success: Floats
+    rates: Floats
+    error: float
+
+    def posterior_blocks(
+        self, codes: Integers, q: Integers, profiles: Integers
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Yield blocks of rows: their slice, and the mean over the draws of ``P(c | x, draw)``."""
+        q, profiles = q[self.items][:, self.attributes], profiles[:, self.attributes]
+        average = self._sum if len(profiles) <= _MOST_PROFILES_TO_SUM else self._visit
+        for rows in row_blocks(len(codes), max(int(q.sum()), 2 ** q.shape[1])):
+            totals = average(np.ascontiguousarray(codes[rows][:, self.items]), q, profiles)
+            yield rows, totals / totals.sum(axis=1, keepdims=True)
+
+    def _sum(self, codes: Integers, q: Integers, profiles: Integers) -> Floats:
+        """Exactly, profile by profile."""
+        cells = cell_edges(q)[:-1, None] + place_values(q) @ profiles.T
+        lacking = 1.0 - profiles
+        for first, then in prerequisite_pairs(profiles):
+            lacking[:, then] *= profiles[:, first]
+        totals = np.zeros((len(codes), len(profiles)))
+        for success, rates in zip(self.success, self.rates.astype(float), strict=True):
+            shares = np.exp(profiles @ np.log(rates) + lacking @ np.log1p(-rates)) @ ABILITY_WEIGHTS
+            totals += class_posterior(codes, binary_probabilities(success[cells]), shares)
+        return totals
+
+    def _visit(self, codes: Integers, q: Integers, profiles: Integers) -> Floats:
+        """By a chain for each person, from random numbers that are always the same."""
+        persons = start_persons(codes, q, prerequisite_pairs(profiles))
+        shape = len(self.success), _SWEEPS_A_DRAW, 1, q.shape[1] + 1
+        uniforms = np.random.Generator(np.random.PCG64(0)).random(shape)
+        visits = np.zeros((len(codes), 2 ** q.shape[1]))
+        parameters = self.success.astype(float), self.rates.astype(float)
+        visit_profiles(persons, *parameters, uniforms, visits)
+        return visits.take(in_binary(profiles), axis=1)
+
+
+def draw_parameters(
+    problem: LatentModel, order: Order, item_models: Sequence[str], structure: str, seed: int
+) -> ParameterDraws:
+    """Sample the posterior of a `problem` of the G-DINA family, until its chains agree."""
+    patterns, q, profiles = problem.patterns, problem.measurement.q, problem.structure.profiles
+    # An item whose answers are all the same has no say, and nor has a person without other answers.
+    seen = patterns.codes[patterns.weights > 0]
+    varies = (seen == RIGHT).any(axis=0) & (seen == WRONG).any(axis=0)
+    codes, in_use = patterns.codes[:, varies], varies.repeat(np.diff(cell_edges(q)))
+    q, item_models = q[varies], list(compress(item_models, varies))
+    frequencies = patterns.weights * (codes <= RIGHT).any(axis=1)
+    unit = max(1, frequencies.sum() / _MOST_COPIES)
+    copies = np.ceil((frequencies / unit).round(9)).astype(int)
+    rows = np.repeat(np.arange(len(copies)), copies)
+    weights, evidence = frequencies[rows] / copies[rows], None
+    if problem.evidence.shape[1] > 1:
+        evidence = np.ones((len(problem.evidence), 2 ** q.shape[1]))
+        evidence[:, in_binary(profiles)] = problem.evidence.clip(1e-100)
+    known = codes[rows], q, prerequisite_pairs(profiles), patterns.groups[rows], evidence
+    chains = [
+        FamilyChain(start_persons(*known), weights, q, item_models, structure, generator)
+        for generator in np.random.default_rng(seed).spawn(_N_CHAINS)
+    ]
+    draws, error = _run_until_agreed(chains, rows)
+    success = np.full((len(draws), len(in_use)), 0.5, np.float32)
+    success[:, in_use], rates = np.split(draws, [in_use.sum()], axis=1)
+    rates = rates.reshape(len(rates), q.shape[1], -1).copy()
+    return ParameterDraws(order.items, order.attributes, success, rates, error)
+
+
+def _run_until_agreed(chains: Sequence[FamilyChain], rows: Integers) -> tuple[Floats, float]:
+    """Draws that are spread evenly over the chains, and the Monte Carlo error that is left."""
+    for chain in chains:
+        chain.advance(_BURN_IN)
+        chain.mastery[:] = 0
+    draws = run_chains(chains, _DRAWS_A_CHAIN, thinning=_THINNING)
+    n_sweeps = _DRAWS_A_CHAIN * _THINNING
+    # Redrawing a parameter costs about as much as visiting fifty answers.
+    visits = _N_CHAINS * (len(chains[0].persons.link_answers) + 50 * draws.shape[2])
+    most_sweeps = min(_MOST_SWEEPS, _MOST_VISITS / visits)
+    while (error := _error(chains, rows, n_sweeps)) > _SMALL_ERROR and n_sweeps < most_sweeps:
+        later = run_chains(chains, _DRAWS_A_CHAIN // 2, thinning=2 * n_sweeps // _DRAWS_A_CHAIN)
+        draws, n_sweeps = np.concatenate([draws[:, 1::2], later], axis=1), 2 * n_sweeps
+    return np.concatenate(draws), error
+
+
+def _error(chains: Sequence[FamilyChain], rows: Integers, n_sweeps: int) -> float:
+    """From the spread between the chains, once the copies of a row are pooled."""
+    if not len(rows):
+        return 0.0
+    _, firsts, copies = np.unique(rows, return_index=True, return_counts=True)
+    totals = np.add.reduceat([chain.mastery for chain in chains], firsts, axis=1)
+    errors = totals.std(axis=0, ddof=1).max(axis=1) / (copies * n_sweeps * np.sqrt(len(chains)))
+    return float(np.quantile(errors.repeat(copies), 0.99))
