@@ -1,34 +1,84 @@
-"""Choosing a simpler model for each item, from a fit in which the items are saturated."""
+"""Choosing a simpler model for each item, starting from a fit in which the items are saturated."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
 from scipy.special import chdtrc
 
 from qml.arrays import Floats
+from qml.engine.em import Solution
 from qml.engine.information import MAX_PARAMETERS, Information, ScoreFunction, pseudo_inverse
 from qml.engine.items import ITEM_MODELS, ItemModel
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
+from qml.engine.patterns import RIGHT
 
 _LEVEL = 0.05
+_MOST_ROUNDS, _SAME_BIC = 5, 0.01
 
 Rule = Callable[[LatentModel, Floats], tuple[Floats, Floats]]
 """From a solved problem, a criterion (item, item model) and the choice for each item."""
 
 
+class Fit(NamedTuple):
+    """The whole test, fitted with these item models."""
+
+    item_models: list[str]
+    problem: LatentModel
+    solution: Solution
+
+    @property
+    def bic(self) -> float:
+        problem = self.problem
+        n_parameters = problem.measurement.n_parameters + problem.structure.n_parameters
+        return n_parameters * _penalty(problem) - 2 * problem.log_likelihood(self.solution)
+
+
 def choose_item_models(
-    problem: LatentModel, parameters: Floats, names: Sequence[str]
-) -> tuple[list[str], dict[str, Floats]]:
-    """Replace each of `names` that is a rule with its choice, and give each model's criteria."""
+    saturated: Fit, names: Sequence[str], fit: Callable[[list[str]], Fit]
+) -> tuple[Fit, Floats]:
+    """The fit with each of `names` that is a rule replaced, and the criteria (item, item model).
+
+    Classes from a saturated fit favour its own items, since they have been fitted to each other.
+    So BIC also tries each model on all its items at once, and then chooses again from the best fit.
+    """
+    chosen, criteria = _apply_rules(saturated, names)
+    best, is_open = fit(chosen), np.array([CHOICE_RULES.get(name) is by_bic for name in names])
+    if not is_open.any():
+        return best, criteria
+    for model in ITEM_MODELS:
+        alike = np.where(is_open, model, chosen).tolist()
+        rival = saturated if alike == saturated.item_models else fit(alike)
+        if rival.bic < best.bic - _SAME_BIC:
+            best = rival
+    for _ in range(_MOST_ROUNDS):
+        chosen, latest = _apply_rules(best, np.where(is_open, names, best.item_models).tolist())
+        criteria[is_open] = latest[is_open]
+        if chosen == best.item_models or (rival := fit(chosen)).bic > best.bic + _SAME_BIC:
+            break
+        best = rival
+    is_single = is_open & (best.problem.measurement.sizes == 1)  # all models coincide there
+    return best._replace(
+        item_models=np.where(is_single, "gdina", best.item_models).tolist()
+    ), criteria
+
+
+def _apply_rules(fit: Fit, names: Sequence[str]) -> tuple[list[str], Floats]:
     chosen, models = list(names), list(ITEM_MODELS)
     criteria = np.full((len(names), len(models)), np.nan)
     for rule in CHOICE_RULES.keys() & set(names):
-        criterion, choices = CHOICE_RULES[rule](problem, parameters)
+        criterion, choices = CHOICE_RULES[rule](fit.problem, fit.solution.parameters)
         for item in np.flatnonzero(np.array(names) == rule):
             chosen[item], criteria[item] = models[choices[item]], criterion[item]
-    return chosen, dict(zip(models, criteria.T, strict=True))
+    return chosen, criteria
+
+
+def _penalty(problem: LatentModel) -> float:
+    """BIC's for one parameter: the logarithm of the number of persons who answered anything."""
+    patterns = problem.patterns
+    return float(np.log(max(2, patterns.weights @ (patterns.codes <= RIGHT).any(axis=1))))
 
 
 def by_bic(problem: LatentModel, parameters: Floats) -> tuple[Floats, Floats]:
@@ -39,14 +89,13 @@ def by_bic(problem: LatentModel, parameters: Floats) -> tuple[Floats, Floats]:
     items, structure = problem.measurement, problem.structure
     probabilities, _ = problem.split(parameters)
     right, total = items.tally(problem.expect(parameters).counts, probabilities)
-    n_answers = np.add.reduceat(total, items.edges[:-1])
-    columns = []
+    columns, penalty = [], _penalty(problem)
     for name in ITEM_MODELS:
         rival = ItemSet(items.q, structure.profiles, [name] * len(items.q), items.monotone)
         fitted = rival.fit(right, total, probabilities)
         terms = right * np.log(fitted) + (total - right) * np.log1p(-fitted)
         deviances = -2 * np.add.reduceat(terms, items.edges[:-1])
-        columns.append(deviances + rival.count_parameters() * np.log(n_answers.clip(2)))
+        columns.append(deviances + rival.count_parameters() * penalty)
     # Models that coincide, as all do for one attribute, tie, and the first of them is chosen.
     criterion = (np.column_stack(columns) - columns[0][:, None]).round(6)
     return criterion, criterion.argmin(axis=1)

@@ -276,14 +276,14 @@ class DiagnosisModel(Predictions, BaseEstimator):
         fits, penalty = [], 2 * np.log(np.log(max(data.size, 16)))
         for name in structures:
             problem = self._pose(patterns, measurement, self._classes(name, profiles), known)
-            solution = self._solve(problem)
+            solution = self._checked(self._solve(problem))
             criterion = penalty * problem.structure.n_parameters - 2 * solution.objective
             fits.append((criterion, name, Mode(problem, solution, order)))
         _, self.structure_, best = min(fits, key=lambda fit: fit[0])
         return best
 
     def _solve(self, problem: LatentModel) -> Solution:
-        """Run EM from every start, and warn if the best run was cut short."""
+        """Run EM from every start."""
         n_init: Any = self.n_init
         if is_auto := isinstance(n_init, str) and n_init == "auto":
             n_init = _AUTO_STARTS if len(self.profiles_) <= _MOST_PROFILES_TO_RESTART else 1
@@ -291,7 +291,10 @@ class DiagnosisModel(Predictions, BaseEstimator):
         require_number("max_iter", self.max_iter, Integral, 1)
         require_number("tol", self.tol, Real, 0)
         settings = n_init, self.tol, self.max_iter, make_generator(self.random_state)
-        solution = run_starts(problem, *settings, problem.keeps_labels, stop_early=is_auto)
+        return run_starts(problem, *settings, problem.keeps_labels, stop_early=is_auto)
+
+    def _checked(self, solution: Solution) -> Solution:
+        """Warn if the run was cut short."""
         if not solution.converged:
             message = f"EM stopped at max_iter={self.max_iter} before its steps fell below "
             warn(f"{message}tol={self.tol}. Raise max_iter.", ConvergenceWarning)

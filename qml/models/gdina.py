@@ -13,9 +13,12 @@ from qml.arguments import make_generator, read_switch, require_choice
 from qml.arrays import Floats, Integers, Table
 from qml.data.response_data import ResponseData
 from qml.engine.averaging import ParameterDraws, draw_parameters
+from qml.engine.em import Solution
 from qml.engine.family import FamilyModel
 from qml.engine.information import Information
-from qml.engine.item_choice import CHOICE_RULES, choose_item_models
+from qml.engine.item_choice import CHOICE_RULES, Fit, choose_item_models
+from qml.engine.items import ITEM_MODELS
+from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.order import Order
 from qml.engine.patterns import Patterns
@@ -225,8 +228,7 @@ class GDINA(DiagnosisModel):
         return data
 
     def _measurement_in(self, order: Order, profiles: Integers) -> ItemSet:
-        # Until its rule has chosen, an item is saturated.
-        names = ["gdina" if name in CHOICE_RULES else name for name in self.item_models_]
+        names = _before_choice(self.item_models_)
         names, entries = [names[item] for item in order.items.tolist()], order.of_q(self.q_.entries)
         return ItemSet(entries, profiles, names, self.monotone, self.prior_)
 
@@ -244,18 +246,32 @@ class GDINA(DiagnosisModel):
     def _refine(self, mode: Mode) -> Mode:
         """Let rules choose their items' models, and refill the classes that EM passed over."""
         problem, solution, order, _ = mode
+
+        def refilled(names: list[str], problem: LatentModel, solution: Solution) -> Fit:
+            solution = cast(FamilyModel, problem).refill(solution, self.tol, self.max_iter)
+            return Fit(names, problem, solution)
+
+        def fit(names: list[str]) -> Fit:
+            q, structure = problem.measurement.q, problem.structure
+            items = ItemSet(q, structure.profiles, names, self.monotone, self.prior_)
+            other = FamilyModel(problem.patterns, items, structure)
+            return refilled(names, other, self._solve(other))
+
         names, self.item_choice_ = [self.item_models_[item] for item in order.items], None
-        if not CHOICE_RULES.keys().isdisjoint(names):
-            names, criteria = choose_item_models(problem, solution.parameters, names)
+        best = refilled(_before_choice(names), problem, solution)
+        if best.item_models != names:
+            best, criteria = choose_item_models(best, names, fit)
             places = np.argsort(order.items)
-            self.item_models_ = [names[place] for place in places]
-            table = pd.DataFrame(criteria, self.q_.items[order.items])
-            self.item_choice_ = table.iloc[places].dropna(how="all")
-            items = self._measurement_in(order, problem.structure.profiles)
-            problem = FamilyModel(problem.patterns, items, problem.structure)
-            solution = self._solve(problem)
-        solution = cast(FamilyModel, problem).refill(solution, self.tol, self.max_iter)
-        return Mode(problem, solution, order)
+            self.item_models_ = [best.item_models[place] for place in places]
+            table = pd.DataFrame(criteria[places], self.q_.items, list(ITEM_MODELS))
+            self.item_choice_ = table.dropna(how="all")
+            self._checked(best.solution)
+        return Mode(best.problem, best.solution, order)
+
+
+def _before_choice(names: Sequence[str]) -> list[str]:
+    """Until its rule has chosen, an item is saturated."""
+    return ["gdina" if name in CHOICE_RULES else name for name in names]
 
 
 def _draw(mode: Mode, item_models: Sequence[str], structure: str, seed: int) -> ParameterDraws:

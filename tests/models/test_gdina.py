@@ -142,6 +142,25 @@ def test_choice_finds_the_item_model(rule, truth):
     assert refit.log_likelihood_ == model.log_likelihood_
 
 
+def assert_no_single_model_beats_the_choice(X, q):
+    def bic(item_model):
+        model = qml.GDINA(q, item_model).fit(X)
+        return model.n_parameters_ * np.log(model.n_persons_) - 2 * model.log_likelihood_
+
+    assert bic("auto") < min(map(bic, ITEM_MODELS)) + 0.1
+
+
+@pytest.mark.parametrize("truth", ["dina", "llm", "mixed"])
+@pytest.mark.parametrize("missing_rate", [0, 0.3])
+def test_the_choice_by_bic_does_not_lose_on_bic(truth, missing_rate):
+    test = qml.simulate(n_persons=200, item_model=truth, missing_rate=missing_rate)
+    assert_no_single_model_beats_the_choice(test.responses, test.q_matrix)
+
+
+def test_the_choice_by_bic_does_not_lose_on_fractions(dataset):
+    assert_no_single_model_beats_the_choice(*dataset("fractions"))
+
+
 def test_prerequisites_drop_classes_and_their_parameters():
     q = np.array([[1, 0], [0, 1], [1, 1]] * 3)
     X = qml.simulate(q=q, distribution="hierarchy").responses.to_numpy()
