@@ -56,6 +56,16 @@ class _Row(NamedTuple):
     limits: tuple[float, float]
     at_bound: bool
 
+    def unless_vaguer_than(self, width: float) -> "_Row":
+        """Without a standard error that says less than a flat guess over this `width` would.
+
+        The delta method gives such errors where hardly anyone informs a parameter. A posterior's,
+        which come with bounds of their own, are kept.
+        """
+        error, below, _ = self.spread
+        is_vague = np.isnan(below) and error > width / np.sqrt(12)
+        return self._replace(spread=[np.nan] * 3) if is_vague else self
+
 
 class _PseudoItem(NamedTuple):
     """One pseudo-item, in the reduced classes that are `possible`."""
@@ -71,11 +81,13 @@ class _PseudoItem(NamedTuple):
         ends = np.zeros((3, len(self.probabilities)))
         ends[:, 0], ends[:, -1] = [1, 0, -1], [0, -1, 1]
         values, limits = ends @ self.probabilities + [0, 1, 0], [*[_PROBABILITY] * 2, (-1.0, 1.0)]
-        return self._rows(["guess", "slip", "discrimination"], values, ends, limits)
+        return self._rows(["guess", "slip", "discrimination"], values, ends, limits, _reach(ends))
 
     def reduced_classes(self) -> Iterator[_Row]:
         names = profile_labels(all_profiles(len(self.attributes))[self.possible])
-        return self._rows(names, self.probabilities, np.eye(len(names)), repeat(_PROBABILITY))
+        return self._rows(
+            names, self.probabilities, np.eye(len(names)), repeat(_PROBABILITY), repeat(1)
+        )
 
     def deltas(self) -> Iterator[_Row]:
         """``δ = M⁺ link(P)``, where M is the item model's design matrix."""
@@ -85,15 +97,22 @@ class _PseudoItem(NamedTuple):
         kept = possible if design.shape[1] == len(possible) else np.ones(design.shape[1], bool)
         to_deltas, names = np.linalg.pinv(design[:, kept]), model.delta_names(self.attributes)
         values, slopes = to_deltas @ model.link(probabilities), model.link_slope(probabilities)
-        return self._rows(compress(names, kept), values, to_deltas / slopes, repeat(_ANY))
+        widths = np.ptp(model.link(np.array([BOUND, 1 - BOUND]))) * _reach(to_deltas)
+        return self._rows(compress(names, kept), values, to_deltas / slopes, repeat(_ANY), widths)
 
     def _rows(
-        self, names: Iterable[str], values: Floats, slopes: Floats, limits: Iterable[Any]
+        self,
+        names: Iterable[str],
+        values: Floats,
+        slopes: Floats,
+        limits: Iterable[Any],
+        widths: Iterable[float],
     ) -> Iterator[_Row]:
         """Of quantities with these derivatives by the `probabilities`."""
         at_bound = abs(slopes) @ (abs(self.probabilities - 0.5) > 0.5 - 2 * BOUND) > 1e-6
         labels = [(*self.label, name) for name in names]
-        return map(_Row, labels, values, self.spread(slopes).T.tolist(), limits, at_bound)
+        rows = map(_Row, labels, values, self.spread(slopes).T.tolist(), limits, at_bound)
+        return map(_Row.unless_vaguer_than, rows, widths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +175,9 @@ class Estimates:
             lowest, highest = _RANGES.get(name[0], _PROBABILITY)
             at_bound = min(value - lowest, highest - value) < 2 * BOUND
             limits = _ANY if name[0] in _RANGES else _PROBABILITY
-            rows.append(_Row(name, value, spread, limits, at_bound))
+            rows.append(
+                _Row(name, value, spread, limits, at_bound).unless_vaguer_than(highest - lowest)
+            )
         return rows
 
     def _by_pseudo_item(
@@ -180,7 +201,11 @@ class Estimates:
         return pd.DataFrame(columns | {"note": notes}, index)
 
 
+def _reach(weights: Floats) -> Floats:
+    """How much more than one of its terms each weighted sum varies, if they are independent."""
+    return np.linalg.norm(weights, axis=1).clip(1)
+
+
 def _note(standard_error: float, at_bound: bool) -> str:
-    if at_bound:
-        return "at a bound"
-    return "not identified" if np.isnan(standard_error) else ""
+    notes = ["at a bound", "not identified"]
+    return "; ".join(compress(notes, [at_bound, np.isnan(standard_error)]))
