@@ -103,11 +103,19 @@ def draw_parameters(
         evidence = np.ones((len(problem.evidence), 2 ** q.shape[1]))
         evidence[:, in_binary(profiles)] = problem.evidence.clip(1e-100)
     known = codes[rows], q, prerequisite_pairs(profiles), patterns.groups[rows], evidence
-    chains = [
-        FamilyChain(start_persons(*known), weights, q, item_models, structure, generator)
-        for generator in np.random.default_rng(seed).spawn(_N_CHAINS)
-    ]
-    draws, error = _run_until_agreed(chains, rows)
+    source = np.random.default_rng(seed)
+
+    def run() -> tuple[Floats, float]:
+        chains = [
+            FamilyChain(start_persons(*known), weights, q, item_models, structure, generator)
+            for generator in source.spawn(_N_CHAINS)
+        ]
+        return _run_until_agreed(chains, rows)
+
+    draws, error = run()
+    if error > 2 * _SMALL_ERROR:  # chains that keep to their modes call for more, not longer ones
+        others, of_others = run()
+        draws[::2], error = others[::2], float(np.hypot(error, of_others) / 2)
     success = np.full((len(draws), len(in_use)), 0.5, np.float32)
     success[:, in_use], rates = np.split(draws, [in_use.sum()], axis=1)
     rates = rates.reshape(len(rates), q.shape[1], -1).copy()
