@@ -82,7 +82,7 @@ _MODEL = _ESTIMATOR | _same(
     *("profiles_", "class_proportions_", "structure_", "structure_parameters_"),
     *("log_likelihood_", "n_parameters_", "n_persons_", "converged_", "n_iter_"),
     *("item_probabilities_", "unanswered_items_", "prior_", "cleaner_"),
-    *("missing_", "missing_reason_", "skip_log_odds_", "design_"),
+    *("missing_", "missing_reason_", "skip_log_odds_", "design_", "_drops_vague_errors"),
 )
 _CHAINS = _same("draws_", "chain_diagnostics_")
 _STRATEGIES = _same("strategies_", "strategy_q_")

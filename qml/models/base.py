@@ -79,6 +79,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
     cleaner_: Any = None
 
     _interval = staticmethod(wald_interval)
+    _drops_vague_errors = False  # true from `fit` on; files of version 1 answer as they did
     _pseudo_item_levels: tuple[str, ...] = ("item",)
 
     @all_or_nothing
@@ -256,6 +257,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
         what = "items × profiles (steps and strategies count as items)"
         check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
         check_sample(data, self.q_)
+        self._drops_vague_errors = True
         self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
         self.cleaner_ = data.cleaner
         mode = self._model_skips(self._refine(self._maximize(data, known, [*structures])), data)
@@ -361,4 +363,4 @@ class DiagnosisModel(Predictions, BaseEstimator):
 
     def _tabulate(self, fitted: FittedModel, spreads: list[Spread], level: float) -> Estimates:
         labels = self._pseudo_items(), self._pseudo_item_levels
-        return Estimates(fitted, *labels, spreads, level, self._interval)
+        return Estimates(fitted, *labels, spreads, level, self._interval, self._drops_vague_errors)

@@ -55,16 +55,8 @@ class _Row(NamedTuple):
     spread: list[float]
     limits: tuple[float, float]
     at_bound: bool
-
-    def unless_vaguer_than(self, width: float) -> "_Row":
-        """Without a standard error that says less than a flat guess over this `width` would.
-
-        The delta method gives such errors where hardly anyone informs a parameter. A posterior's,
-        which come with bounds of their own, are kept.
-        """
-        error, below, _ = self.spread
-        is_vague = np.isnan(below) and error > width / np.sqrt(12)
-        return self._replace(spread=[np.nan] * 3) if is_vague else self
+    width: float
+    """Of the range that the quantity can lie in."""
 
 
 class _PseudoItem(NamedTuple):
@@ -81,7 +73,7 @@ class _PseudoItem(NamedTuple):
         ends = np.zeros((3, len(self.probabilities)))
         ends[:, 0], ends[:, -1] = [1, 0, -1], [0, -1, 1]
         values, limits = ends @ self.probabilities + [0, 1, 0], [*[_PROBABILITY] * 2, (-1.0, 1.0)]
-        return self._rows(["guess", "slip", "discrimination"], values, ends, limits, _reach(ends))
+        return self._rows(["guess", "slip", "discrimination"], values, ends, limits, [1, 1, 2])
 
     def reduced_classes(self) -> Iterator[_Row]:
         names = profile_labels(all_profiles(len(self.attributes))[self.possible])
@@ -97,7 +89,9 @@ class _PseudoItem(NamedTuple):
         kept = possible if design.shape[1] == len(possible) else np.ones(design.shape[1], bool)
         to_deltas, names = np.linalg.pinv(design[:, kept]), model.delta_names(self.attributes)
         values, slopes = to_deltas @ model.link(probabilities), model.link_slope(probabilities)
-        widths = np.ptp(model.link(np.array([BOUND, 1 - BOUND]))) * _reach(to_deltas)
+        # A sum of independent terms varies more than one of them does, by the norm of its weights.
+        reach = np.linalg.norm(to_deltas, axis=1).clip(1)
+        widths = reach * np.ptp(model.link(np.array([BOUND, 1 - BOUND])))
         return self._rows(compress(names, kept), values, to_deltas / slopes, repeat(_ANY), widths)
 
     def _rows(
@@ -111,8 +105,7 @@ class _PseudoItem(NamedTuple):
         """Of quantities with these derivatives by the `probabilities`."""
         at_bound = abs(slopes) @ (abs(self.probabilities - 0.5) > 0.5 - 2 * BOUND) > 1e-6
         labels = [(*self.label, name) for name in names]
-        rows = map(_Row, labels, values, self.spread(slopes).T.tolist(), limits, at_bound)
-        return map(_Row.unless_vaguer_than, rows, widths)
+        return map(_Row, labels, values, self.spread(slopes).T.tolist(), limits, at_bound, widths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +123,9 @@ class Estimates:
     level : float
     interval : Interval
         For probabilities; all else gets Wald's.
+    drops_vague : bool
+        Whether a standard error above half of the parameter's range counts as none. Nothing within
+        the range can vary so much, but the delta method says so where hardly anyone informs it.
     """
 
     fitted: FittedModel
@@ -138,6 +134,7 @@ class Estimates:
     spreads: list[Spread]
     level: float
     interval: Interval
+    drops_vague: bool
 
     def tables(self) -> ParameterTables:
         structure = self._table(self._structural_rows(), ["parameter", "of"])
@@ -175,9 +172,7 @@ class Estimates:
             lowest, highest = _RANGES.get(name[0], _PROBABILITY)
             at_bound = min(value - lowest, highest - value) < 2 * BOUND
             limits = _ANY if name[0] in _RANGES else _PROBABILITY
-            rows.append(
-                _Row(name, value, spread, limits, at_bound).unless_vaguer_than(highest - lowest)
-            )
+            rows.append(_Row(name, value, spread, limits, at_bound, highest - lowest))
         return rows
 
     def _by_pseudo_item(
@@ -189,6 +184,8 @@ class Estimates:
     def _numbers(self, rows: list[_Row]) -> Floats:
         numbers = np.reshape([(row.estimate, *row.spread, *row.limits) for row in rows], (-1, 6))
         estimates, errors, below, above, lowest, highest = numbers.T
+        if self.drops_vague:  # a posterior's errors come with bounds of their own, and are kept
+            errors[np.isnan(below) & (2 * errors > [row.width for row in rows])] = np.nan
         bounds, shares = wald_interval(estimates, errors, self.level), lowest == 0
         bounds[:, shares] = self.interval(estimates[shares], errors[shares], self.level)
         bounds = np.where(np.isnan(below), bounds, estimates + np.array([below, above]))
@@ -196,16 +193,12 @@ class Estimates:
 
     def _table(self, rows: list[_Row], names: list[str]) -> pd.DataFrame:
         columns = dict(zip(COLUMNS, self._numbers(rows).T, strict=True))
-        notes = [_note(row.spread[0], row.at_bound) for row in rows]
+        notes = list(map(_note, columns["standard_error"], (row.at_bound for row in rows)))
         index = pd.MultiIndex.from_tuples([row.label for row in rows], names=names)
         return pd.DataFrame(columns | {"note": notes}, index)
 
 
-def _reach(weights: Floats) -> Floats:
-    """How much more than one of its terms each weighted sum varies, if they are independent."""
-    return np.linalg.norm(weights, axis=1).clip(1)
-
-
 def _note(standard_error: float, at_bound: bool) -> str:
-    notes = ["at a bound", "not identified"]
-    return "; ".join(compress(notes, [at_bound, np.isnan(standard_error)]))
+    if at_bound:
+        return "at a bound"
+    return "not identified" if np.isnan(standard_error) else ""

@@ -117,18 +117,18 @@ def test_an_estimate_at_a_bound_is_marked(X):
 @pytest.mark.filterwarnings("ignore::qml.errors.DataWarning")
 @pytest.mark.parametrize("n_persons", [30, 120])
 @pytest.mark.parametrize("kind", ["gdina", "dina", "llm", "rrum", qml.NIDA])
-def test_no_standard_error_says_less_than_the_range_does(n_persons, kind):
+def test_no_standard_error_is_larger_than_its_range_allows(n_persons, kind):
     test = qml.simulate(n_persons=n_persons, n_items=16, distribution="higher_order")
     X, q = test.responses, test.q_matrix
     model = (qml.GDINA(q, kind) if isinstance(kind, str) else kind(q)).fit(X)
     tables = model.parameter_tables(X)
-    assert not (tables.probabilities["standard_error"] > 0.29).any()
-    assert not (tables.items["standard_error"] > 0.41).any()
-    assert not (qml.item_table(model, X).filter(like="_se") > 0.29).any(axis=None)
+    assert not (tables.probabilities["standard_error"] > 0.5).any()
+    assert not (tables.items["standard_error"] > 1).any()
+    assert not (qml.item_table(model, X).filter(like="_se") > 0.5).any(axis=None)
     table = tables.stacked()
-    assert not (table["standard_error"] > 6).any()
+    assert not (table["standard_error"] > 10).any()
     absent = table["standard_error"].isna()
-    assert table["note"].str.contains("not identified").equals(absent)
+    assert table.loc[absent, "note"].isin(["not identified", "at a bound"]).all()
     assert table.loc[absent, ["lower", "upper"]].isna().all(axis=None)
 
 

@@ -83,7 +83,10 @@ def test_steps_that_nobody_passed_leave_the_other_standard_errors_alone(scores, 
         qml.PolytomousDINA(Q, form, max_score).fit(scores).standard_errors(scores).standard_error
         for max_score in (None, {"a": 3})
     )
-    assert set(longer.index[longer.isna()]) == {("guess", "a", 3), ("slip", "a", 3)}
+    # Hardly anyone who lacks its attributes gets as far as the third step of item i.
+    vague = {("guess", "i", 3)} if form == "sequential" else set()
+    assert set(plain.index[plain.isna()]) == vague
+    assert set(longer.index[longer.isna()]) == {("guess", "a", 3), ("slip", "a", 3)} | vague
     np.testing.assert_allclose(longer[plain.index], plain, rtol=0.02)
 
 
