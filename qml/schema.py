@@ -13,6 +13,7 @@ import numpy as np
 
 from qml.data.administration import AdministrationDesign
 from qml.engine.averaging import ParameterDraws
+from qml.forests.migration import from_release_0_1
 
 Fields = dict[str, Any]
 
@@ -126,6 +127,6 @@ SCHEMAS: dict[str, Schema] = {
             lambda fields: fields | {"log_bayes_factors_": None} if "q_" in fields else fields
         ],
     ),
-    "EntryForest": Schema(_same("forest", "trust", "ranges", "feature_version")),
+    "EntryForest": Schema(migrations=[from_release_0_1]),
 }
 """By class name. A class that is not here is stored as its constructor's arguments alone."""

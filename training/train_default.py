@@ -4,6 +4,9 @@ import qml
 
 if __name__ == "__main__":
     training = qml.train(
-        "default", "trained_models/forest.skops", checkpoint="checkpoints/default.sqlite"
+        "default",
+        "trained_models/forest.skops",
+        afresh=True,
+        checkpoint="checkpoints/default.sqlite",
     )
     print(training.scores.to_string())

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from qml.arrays import MISSING, Floats, Integers
 from qml.engine.chunks import Chunks, pack
 
-WRONG, RIGHT, GAP = 0, 1, 2
+WRONG, RIGHT, NO_ANSWER = 0, 1, 2
 
 _BLOCK_CELLS = 2**20
 # A smaller product may have lost classes to underflow, so its row is done again in logarithms.
@@ -32,14 +32,18 @@ class Expectation(NamedTuple):
 
 
 def binary_codes(scores: Integers) -> Integers:
-    """Scores of 0, 1 and `MISSING` as `WRONG`, `RIGHT` and `GAP`."""
-    return scores + np.int8(GAP - MISSING) * (scores == MISSING)
+    """Scores of 0, 1 and `MISSING` as `WRONG`, `RIGHT` and `NO_ANSWER`."""
+    return scores + np.int8(NO_ANSWER - MISSING) * (scores == MISSING)
 
 
 def binary_probabilities(right: Floats) -> Floats:
     """The category probabilities of `binary_codes`, from that of a right answer (item, class)."""
     probabilities = np.empty((len(right), 3, right.shape[1]))
-    probabilities[:, WRONG], probabilities[:, RIGHT], probabilities[:, GAP] = 1 - right, right, 1.0
+    probabilities[:, WRONG], probabilities[:, RIGHT], probabilities[:, NO_ANSWER] = (
+        1 - right,
+        right,
+        1.0,
+    )
     return probabilities
 
 

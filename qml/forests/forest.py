@@ -31,6 +31,13 @@ class Forest:
     values : float32 array of shape (n_distinct_leaves, n_outputs)
         Class probabilities, or a regressor's predictions.
     n_features : int
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> fitted = RandomForestClassifier(3, bootstrap=False).fit([[0], [1]], [0, 1])
+    >>> qml.Forest.from_scikit_learn(fitted).predict([[1]]).round(2).tolist()
+    [[0.0, 1.0]]
     """
 
     roots: Integers

@@ -47,6 +47,7 @@ def grow_classifier(
     n_jobs: int | None = None,
     *,
     random_cuts: bool = False,
+    weights: Floats | None = None,
 ) -> Forest:
     """A random forest with an output for each of the labels 0 to `n_classes` - 1, seen or not.
 
@@ -61,14 +62,19 @@ def grow_classifier(
         settings | {"n_estimators": min(_BATCH, n_trees - first), "random_state": own, "n_jobs": 1}
         for first, own in zip(firsts, seeds, strict=True)
     ]
-    grow = partial(_grow_batch, kind, rows, labels, n_classes)
+    grow = partial(_grow_batch, kind, rows, labels, weights, n_classes)
     return Forest.join(list(fan_out(grow, batches, n_jobs, label="Trees")))
 
 
 def _grow_batch(
-    kind: type, rows: Floats, labels: Integers, n_classes: int, settings: dict[str, Any]
+    kind: type,
+    rows: Floats,
+    labels: Integers,
+    weights: Floats | None,
+    n_classes: int,
+    settings: dict[str, Any],
 ) -> Forest:
-    fitted = kind(**settings).fit(rows, labels)
+    fitted = kind(**settings).fit(rows, labels, weights)
     forest = Forest.from_scikit_learn(fitted)
     values = np.zeros((len(forest.values), n_classes), np.float32)
     values[:, fitted.classes_] = forest.values

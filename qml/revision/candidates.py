@@ -8,7 +8,7 @@ import pandas as pd
 from qml.arrays import Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.engine.patterns import (
-    GAP,
+    NO_ANSWER,
     RIGHT,
     WRONG,
     Patterns,
@@ -46,7 +46,7 @@ class Candidates:
         self._factors = binary_probabilities(model.class_item_probabilities_)
         counts = patterns.expect(self._factors, model.class_proportions_[None]).counts
         self.right, self.total = counts[:, RIGHT], counts[:, RIGHT] + counts[:, WRONG]
-        self._chances = (self.right + 1e-10) / (self.total + 2e-10)
+        self._probabilities = (self.right + 1e-10) / (self.total + 2e-10)
 
     @cached_property
     def posterior(self) -> Floats:
@@ -74,13 +74,13 @@ class Candidates:
     @property
     def log_likelihood_proportion(self) -> Floats:
         """The saturated vector's log-likelihood over the candidate's (Qin & Guo, 2023)."""
-        right, _ = self._log_chances
+        right, _ = self._log_probabilities
         return np.divide(right[:, -1:], right, out=np.ones_like(right), where=right != 0)
 
     @property
     def r_proportion(self) -> Floats:
         """The candidate's R statistic over the saturated vector's (Qin & Guo, 2023)."""
-        right, wrong = self._log_chances
+        right, wrong = self._log_probabilities
         statistic = 2 * (wrong - right)
         saturated = statistic[:, -1:]
         return np.divide(statistic, saturated, out=np.ones_like(statistic), where=saturated != 0)
@@ -91,7 +91,7 @@ class Candidates:
         right, total = self.right.sum(axis=1), self.total.sum(axis=1)
         mean = ((right + 1e-10) / (total + 2e-10)).clip(1e-10, 1 - 1e-10)
         null = right * np.log(mean) + (total - right) * np.log1p(-mean)
-        return 1 - self._log_chances[0] / null[:, None]
+        return 1 - self._log_probabilities[0] / null[:, None]
 
     def pvaf_at(self, q: Integers, items: Integers | slice = slice(None)) -> Floats:
         """Each item's PVAF at its own row of `q`, without the work of all the other candidates."""
@@ -107,13 +107,13 @@ class Candidates:
 
     @cached_property
     def _deviations(self) -> Floats:
-        """How far each class's chance is from the item's mean, times the class's proportion."""
+        """Each class's probability less the item's mean, times the class's proportion."""
         proportions = self.model.class_proportions_
-        return proportions * (self._chances - (self._chances @ proportions)[:, None])
+        return proportions * (self._probabilities - (self._probabilities @ proportions)[:, None])
 
     @cached_property
-    def _log_chances(self) -> Floats:
-        """The summed log-chance of the answers given, and of the opposite answers."""
+    def _log_probabilities(self) -> Floats:
+        """The summed log-probability of the answers given, and of the opposite answers."""
         check_limit(
             self.vectors.shape[1],
             MAX_EXHAUSTIVE_ATTRIBUTES,
@@ -131,9 +131,9 @@ class Candidates:
         sizes, priors = pooled(proportions), proportions[None]
         for rows, posterior, _ in posterior_blocks(self.patterns.codes, self._factors, priors):
             for item, codes in enumerate(self.patterns.codes[rows].T):
-                expected = pooled(proportions * self._chances[item]) / sizes @ posterior.T
+                expected = pooled(proportions * self._probabilities[item]) / sizes @ posterior.T
                 given = np.abs((codes == WRONG) - expected).clip(1e-10, 1 - 1e-10)
-                weights = self.patterns.weights[rows] * (codes != GAP)
+                weights = self.patterns.weights[rows] * (codes != NO_ANSWER)
                 sums[:, item] += np.log(given) @ weights, np.log(1 - given) @ weights
         return sums
 
@@ -152,6 +152,13 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
     DataFrame
         Indexed by item and q-vector (such as ``"101"``), with the columns ``pvaf``,
         ``log_likelihood_proportion`` and ``r_proportion``. Each is 1 at the vector of all ones.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.1)
+    >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
+    >>> qml.candidate_features(model, test.responses).shape
+    (300, 3)
     """
     as_fitted(model).require_binary("candidate_features", one_strategy=True)
     candidates = Candidates(model, Patterns(binary_codes(model.fitted_.match(X).scores)))

@@ -2,31 +2,45 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
 from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
-from qml.arrays import MISSING, Floats, Integers
-from qml.engine.patterns import GAP, binary_codes
+from qml.arrays import Floats, Integers
 from qml.parallel import fan_out
+from qml.revision.permutation import measure_signal
 from qml.revision.posterior import summaries
-from qml.revision.posterior.correlations import beyond_ability
-from qml.revision.posterior.likeness import weigh_likeness
+from qml.revision.posterior.ability import OneAbility, fit_one_ability
 from qml.revision.posterior.mastery import MasteryChain, run_mastery_chain
-from qml.revision.posterior.network import weigh_by_network
-from qml.revision.posterior.portrait import Portrait, portray
-from qml.revision.posterior.skills import run_skill_chain
+from qml.revision.posterior.network import weigh_by_networks
+from qml.revision.sample import Sample, sample_answers
 from qml.revision.task import Task
 
-MAX_ANSWERS_PER_ITEM = 10_000
-"""A larger test is sampled down: beyond this, misfit and not chance limits what can be known."""
+FEATURE_VERSION = 3
+POSTERIORS = ("mastery", "network")
+_SCOPES = ("", "row_", "column_", "like_", "mean_")
+FEATURE_GROUPS = {
+    **{name: tuple(f"{name}_{scope}error" for scope in _SCOPES) for name in POSTERIORS},
+    "indices": ("pvaf_gain", "likelihood_gain", "r_gain"),
+    "agreement": (
+        "mastery_unweighted_error",
+        "mastery_least_error",
+        "chain_spread",
+        "gap",
+        "accord",
+    ),
+    "misfit": ("residual_mean", "residual_square", "item_residual", "lead_over_one_ability"),
+    "signal": ("signal", "signal_effect", "signal_p_value", "attribute_signal"),
+    "design": (
+        *("expert", "row_size", "row_excess", "column_size", "column_excess", "column_spread"),
+        *("density", "attributes", "items_per_attribute", "answers_per_item", "missing_share"),
+        *("ease", "ease_spread", "prior_log_odds"),
+    ),
+}
+FEATURE_NAMES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
 
-POSTERIORS = ("mastery", "skill", "likeness", "network")
-
-_MAX_PERSONS = 30_000  # the chains tally answers in 16 bits
 _N_CHAINS, _WARM_UP, _KEPT = 4, 750, 180
 # A chain this far below the best in log-likelihood counts 1/e as much.
 _LIKELIHOOD_SCALE = 10.0
@@ -40,45 +54,39 @@ class _Chain(NamedTuple):
     log_likelihood: float
 
 
+def entry_features(task: Task) -> Floats:
+    """One row for each entry of the Q-matrix, read across, with the columns `FEATURE_NAMES`."""
+    evidence = gather_evidence(task)
+    columns = [np.broadcast_to(evidence[name], task.q.shape).ravel() for name in FEATURE_NAMES]
+    return np.stack(columns, axis=1).astype(np.float32)
+
+
 def gather_evidence(task: Task) -> Evidence:
-    """Run the samplers, and read the features from them."""
-    sampler, *generators = np.random.default_rng(task.seed).spawn(_N_CHAINS + 3)
-    codes = _sample_persons(task.scores, sampler)
-    portrait = portray(codes, task.q.shape[1])
-    answers = portrait.answers
-
-    def mastery(locked: Any, n_warm_up: int, n_kept: int, generator: np.random.Generator) -> _Chain:
-        chain = run_mastery_chain(codes, task.q, locked, n_warm_up, n_kept, generator)
-        return _Chain(chain, summaries.log_likelihood(answers, chain.draws))
-
-    jobs: list[Callable[[], Any]] = [
-        partial(_portrait_evidence, task, portrait, generators.pop()),
-        partial(mastery, np.ones_like(task.locked), 60, 48, generators.pop()),
-        *(partial(mastery, task.locked, _WARM_UP, _KEPT, generator) for generator in generators),
-    ]
-    from_portrait, anchored, *free = fan_out(call, jobs, task.n_jobs, prefer="threads")
-    evidence = _design_evidence(task.q, codes, portrait.ease) | from_portrait
-    evidence |= _mastery_evidence(task.q, answers, anchored, free)
-    best = max(chain.log_likelihood for chain in free)
-    evidence["lead_over_one_ability"] = (best - portrait.one_ability.log_likelihood) / answers.sum()
-    for pair in combinations(POSTERIORS, 2):
-        first, second = (np.reshape(evidence[f"{name}_doubt"], (-1, 1)) for name in pair)
-        evidence["{}_{}_gap".format(*pair)] = np.abs(first - second).mean()
-        evidence["{}_{}_accord".format(*pair)] = _correlations(first, second).item()
-    return evidence
+    """Run the sampler and the networks, and read the features from them."""
+    sampler, *generators, shuffler = np.random.default_rng(task.seed).spawn(_N_CHAINS + 2)
+    sample = sample_answers(task.scores, sampler)
+    ability = fit_one_ability(sample.answers)
+    jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
+    jobs += [partial(_run_chain, task, sample, generator) for generator in generators]
+    evidence, *chains = fan_out(call, jobs, task.n_jobs, prefer="threads")
+    evidence |= _design_evidence(task.q, sample) | _mastery_evidence(
+        task.q, sample, ability, chains
+    )
+    errors = np.reshape([evidence[f"{name}_error"] for name in POSTERIORS], (2, -1))
+    scores = (errors - errors.mean(axis=1, keepdims=True)) / (
+        errors.std(axis=1, keepdims=True) + 1e-9
+    )
+    return evidence | {"gap": np.ptp(errors, axis=0).mean(), "accord": scores.prod(axis=0).mean()}
 
 
-def _sample_persons(scores: Integers, generator: np.random.Generator) -> Integers:
-    """The codes of enough persons, in random order. Every item keeps an answer."""
-    order = generator.permutation(len(scores))
-    answered = scores[order] != MISSING
-    n_persons = min(len(order), _MAX_PERSONS, round(MAX_ANSWERS_PER_ITEM / answered.mean()))
-    places = np.union1d(np.arange(n_persons), answered.argmax(axis=0))
-    return binary_codes(scores[order[places]])
+def _run_chain(task: Task, sample: Sample, generator: np.random.Generator) -> _Chain:
+    chain = run_mastery_chain(sample.codes, task.q, task.locked, _WARM_UP, _KEPT, generator)
+    return _Chain(chain, summaries.log_likelihood(sample.answers, chain.draws))
 
 
-def _design_evidence(q: Integers, codes: Integers, ease: Floats) -> Evidence:
-    n_answers, sizes = (codes != GAP).sum(axis=0), q.sum(axis=1, keepdims=True)
+def _design_evidence(q: Integers, sample: Sample) -> Evidence:
+    sizes, ease = q.sum(axis=1, keepdims=True), sample.correlations.ease
+    answers_per_item = sample.answers.sum(dtype=float) / len(q)
     return {
         "expert": q,
         "row_size": sizes,
@@ -89,107 +97,57 @@ def _design_evidence(q: Integers, codes: Integers, ease: Floats) -> Evidence:
         "density": q.mean(),
         "attributes": q.shape[1],
         "items_per_attribute": len(q) / q.shape[1],
-        "answers_per_item": n_answers.mean(),
-        "missing_share": (codes == GAP).mean(),
+        "answers_per_item": answers_per_item,
+        "missing_share": 1 - answers_per_item / len(sample.answers),
         "ease": ease[:, None] - ease.mean(),
         "ease_spread": ease.std(),
     }
 
 
-def _doubt_evidence(name: str, probabilities: Floats, q: Integers) -> Evidence:
-    """A posterior's chance that the expert is wrong: here, nearby, and in the whole matrix."""
-    doubt = np.abs(probabilities - q)
-    among_zeros = doubt[q == 0].sum() / max(1, (q == 0).sum())
+def _error_evidence(name: str, errors: Floats, q: Integers) -> Evidence:
+    """A posterior's probability that the expert is wrong: here, nearby, and in the whole matrix."""
+    among_zeros = errors[q == 0].sum() / max(1, (q == 0).sum())
     return {
-        f"{name}_doubt": doubt,
-        f"{name}_row_doubt": doubt.sum(axis=1, keepdims=True) - doubt,
-        f"{name}_column_doubt": doubt.mean(axis=0),
-        f"{name}_like_doubt": np.where(q, doubt[q == 1].mean(), among_zeros),
-        f"{name}_mean_doubt": doubt.mean(),
+        f"{name}_error": errors,
+        f"{name}_row_error": errors.sum(axis=1, keepdims=True) - errors,
+        f"{name}_column_error": errors.mean(axis=0),
+        f"{name}_like_error": np.where(q, errors[q == 1].mean(), among_zeros),
+        f"{name}_mean_error": errors.mean(),
     }
 
 
-def _portrait_evidence(task: Task, portrait: Portrait, generator: np.random.Generator) -> Evidence:
-    """From the three posteriors that read the correlations between items."""
-    likeness = weigh_likeness(portrait.residuals, portrait.ease, task.q, task.locked)
-    return {
-        **_skill_evidence(task, portrait, generator),
-        **_doubt_evidence("network", weigh_by_network(portrait, task.q, task.locked), task.q),
-        **_doubt_evidence("likeness", likeness.probabilities, task.q),
-        "likeness_factor": likeness.log_factors,
-        "likeness_prior": likeness.log_priors,
-        "likeness_support": likeness.support,
-        "likeness_suspicion": likeness.suspicion,
-    }
-
-
-def _skill_evidence(task: Task, portrait: Portrait, generator: np.random.Generator) -> Evidence:
-    q, toward_flip, straight = task.q, 1 - 2 * task.q, portrait.straight
-    chain = run_skill_chain(straight, q, task.locked, generator)
-    plain = run_skill_chain(portrait.plain, q, task.locked, generator)
-    loadings = chain.loadings * straight.strengths[:, None]
-    left = beyond_ability(straight.values - loadings @ loadings.T) * np.sqrt(portrait.pair_counts)
-    return _doubt_evidence("skill", chain.probabilities, q) | {
-        "skill_factor": toward_flip * chain.log_factors,
-        "skill_anchored_factor": toward_flip * chain.anchored_log_factors,
-        "skill_loading": chain.loadings,
-        "plain_skill_doubt": np.abs(plain.probabilities - q),
-        "plain_skill_factor": toward_flip * plain.log_factors,
-        "distinctness": chain.distinctness,
-        "mean_distinctness": chain.distinctness.mean(),
-        "strength": straight.strengths[:, None],
-        "mean_strength": straight.strengths.mean(),
-        "factor_misfit": straight.misfit,
-        "skill_misfit": np.log((left**2).mean() + 0.01),
-        "hidden_factor": np.log(np.linalg.eigvalsh(left)[-1] / np.sqrt(len(q)) + 0.01),
+def _pair_evidence(
+    task: Task, sample: Sample, ability: OneAbility, generator: np.random.Generator
+) -> Evidence:
+    """From the correlations between items: the networks, and the signal."""
+    posterior, prior = weigh_by_networks(sample.correlations, ability, task.q, task.locked)
+    signal = measure_signal(sample.correlations, task.q, generator)
+    return _error_evidence("network", expit(posterior) * ~task.locked, task.q) | {
+        "prior_log_odds": prior,
+        "signal": signal.standard_scores[0],
+        "signal_effect": signal.effects[0],
+        "signal_p_value": signal.p_values[0],
+        "attribute_signal": signal.standard_scores[1:],
     }
 
 
 def _mastery_evidence(
-    q: Integers, answers: Floats, anchored: _Chain, free: list[_Chain]
+    q: Integers, sample: Sample, ability: OneAbility, chains: list[_Chain]
 ) -> Evidence:
-    """From the chains that were free, and one that was held at the expert's Q-matrix."""
-    likelihoods = np.array([chain.log_likelihood for chain in free])
-    each = np.array([chain.probabilities for chain, _ in free])
-    probabilities = np.average(each, 0, softmax(likelihoods / _LIKELIHOOD_SCALE))
-    best, held = free[likelihoods.argmax()].chain, anchored.chain
-    evidence = _doubt_evidence("mastery", probabilities, q)
-    for name, draws, around in (
-        ("anchored", held.draws, q),
-        ("free", best.draws, best.probabilities > 0.5),
-    ):
-        gains = (1 - 2 * q) * summaries.index_gains(answers, draws, around.astype(int))
-        for index, gain in zip(("pvaf", "likelihood", "r"), gains, strict=True):
-            evidence[f"{name}_{index}_gain"] = gain
-
-    before, after = (summaries.mastery_shares(chain.draws, q.shape[1]) for chain in (held, best))
+    answers, likelihoods = sample.answers, np.array([chain.log_likelihood for chain in chains])
+    each = np.array([np.abs(chain.probabilities - q) for chain, _ in chains])
+    errors = np.average(each, 0, softmax(likelihoods / _LIKELIHOOD_SCALE))
+    best = chains[likelihoods.argmax()].chain
+    gains = summaries.index_gains(answers, best.draws, (best.probabilities > 0.5).astype(int))
     scores = summaries.residual_scores(answers, best.draws)
-    gain = likelihoods.max() - anchored.log_likelihood
-    between = _correlations(after, after) * (1 - np.eye(q.shape[1]))
-    discrimination = np.mean([np.ptp(draw.chances, axis=0) for draw in best.draws], axis=0)
-    return evidence | {
-        "mastery_unweighted_doubt": np.abs(each.mean(axis=0) - q),
-        "mastery_least_doubt": np.abs(each - q).min(axis=0),
+    return {
+        **_error_evidence("mastery", errors, q),
+        **dict(zip(FEATURE_GROUPS["indices"], (1 - 2 * q) * gains, strict=True)),
+        "mastery_unweighted_error": each.mean(axis=0),
+        "mastery_least_error": each.min(axis=0),
         "chain_spread": each.std(axis=0).mean(),
-        "drift": np.diag(_correlations(before, after)),
-        "mean_drift": np.diag(_correlations(before, after)).mean(),
-        "mastery_rate": after.mean(axis=0),
-        "rate_shift": np.abs(after.mean(axis=0) - before.mean(axis=0)),
-        "closest_attribute": between.max(axis=0),
-        "attribute_correlation": between.sum() / (q.shape[1] * (q.shape[1] - 1)),
-        "gain_per_change": gain / (1 + np.abs(probabilities - q).sum()),
-        "gain_per_answer": gain / answers.sum(),
         "residual_mean": scores.mean() * len(q) ** 0.5,
         "residual_square": (scores**2).mean(),
         "item_residual": scores.max(axis=1, keepdims=True),
-        "discrimination": discrimination[:, None],
-        "discrimination_spread": discrimination.std(),
+        "lead_over_one_ability": (likelihoods.max() - ability.log_likelihood) / answers.sum(),
     }
-
-
-def _correlations(first: Floats, second: Floats) -> Floats:
-    """Between the columns of two tables; zero for a constant column."""
-    first, second = (
-        (part - part.mean(axis=0)) / (part.std(axis=0) + 1e-9) for part in (first, second)
-    )
-    return first.T @ second / len(first)

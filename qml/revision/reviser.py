@@ -77,7 +77,7 @@ class QMatrixReviser(BaseEstimator):
 
     Examples
     --------
-    >>> test = qml.simulate(n_items=24, quality="high", wrong=0.1)
+    >>> test = qml.simulate(n_items=24, quality="high", wrong=0.1, error_rule="mistag")
     >>> reviser = qml.QMatrixReviser(test.q_matrix).fit(test.responses)
     >>> reviser.q_matrix_.equals(test.true_q_matrix)
     True

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qml.arrays import MISSING, Booleans, Floats, Integers
-from qml.engine.patterns import GAP, RIGHT, WRONG, binary_codes
+from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG, binary_codes
 from qml.revision.correlations import ItemCorrelations, correlate_items
 
 MAX_ANSWERS_PER_ITEM = 10_000
@@ -34,7 +34,7 @@ def sample_answers(scores: Integers, generator: np.random.Generator) -> Sample:
     places = np.union1d(np.arange(n_persons), answered.argmax(axis=0))
     sample = _summarise(binary_codes(scores[order[places]]))
     if (reverse := _reverse_keyed(sample.correlations)).any():
-        return _summarise(sample.codes ^ (reverse & (sample.codes != GAP)))
+        return _summarise(sample.codes ^ (reverse & (sample.codes != NO_ANSWER)))
     return sample
 
 

@@ -10,21 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qml
+from qml.analysis.demo import demo_test
 from qml.errors import DataWarning, ModelFileError
-from qml.revision import evidence
-from qml.revision.methods.forest import (
-    DOUBTS,
-    FEATURE_NAMES,
-    entry_features,
-    network_share,
-    with_blend,
-)
+from qml.revision import sample
+from qml.revision.evidence import FEATURE_NAMES, entry_features, gather_evidence
+from qml.revision.methods.forest import ERRORS, shipped_forest
 from qml.revision.prepared import PreparedTest
-from qml.revision.shipped import shipped_model
+from qml.revision.rows import choose_rows
 from qml.revision.training.entries import EntryTrainer
 from qml.revision.training.examples import Example
 
-VERSION_1 = Path(__file__).parents[1] / "fixtures" / "version_1" / "forest"
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "version_1"
 
 
 def errors_before_and_after(n_tests, **condition):
@@ -55,6 +51,9 @@ def test_it_finds_both_wrong_entries(dataset, data_folder, name, most_false_chan
         {"n_attributes": 7, "n_items": 42, "density": 0.2, "item_model": "mixed"},
         {"missing": "booklets", "missing_rate": 0.3},
         {"n_persons": 3000, "distribution": "correlated", "softness": 0.5, "density": 0.25},
+        {"error_rule": "mistag", "most_attributes": 1, "softness": 0.5},
+        {"error_rule": "swap", "density": 0.3},
+        {"error_rule": "forget", "density": 0.3},
     ],
 )
 def test_it_halves_the_errors(condition):
@@ -86,8 +85,8 @@ def test_it_changes_little_of_a_real_test(dataset, name):
 
 
 def test_it_warns_beyond_its_training():
-    test = qml.simulate(n_attributes=2, n_items=80, n_persons=300)
-    with pytest.warns(DataWarning, match="number of items for each attribute is 40"):
+    test = qml.simulate(n_attributes=2, n_items=200, n_persons=300)
+    with pytest.warns(DataWarning, match="number of items for each attribute is 100"):
         qml.QMatrixReviser(test.q_matrix).fit(test.responses)
 
 
@@ -99,23 +98,35 @@ def test_it_does_not_warn_of_a_usual_test(dataset):
 
 def test_a_forest_for_other_features_is_refused(dataset):
     X, q = dataset("simulated")
-    method = qml.EntryForest(**vars(shipped_model("forest", 3)) | {"feature_version": 0})
+    method = qml.EntryForest(**vars(shipped_forest()) | {"columns": ["unheard_of"]})
     with pytest.raises(ModelFileError, match="features of this release"):
         qml.QMatrixReviser(q, method).fit(X)
 
 
-def test_a_forest_of_the_first_features_reads_them_as_it_did():
-    entries = pd.read_csv(VERSION_1 / "entries.csv")
-    expected, q = entries.pop("probability"), entries["expert"].to_numpy().reshape(-1, 3)
-    features = entries.reindex(columns=FEATURE_NAMES, fill_value=0.5).to_numpy(np.float32)
-    revision = qml.load(VERSION_1 / "forest.skops").decide(features, q)
-    np.testing.assert_allclose(revision.probabilities.ravel(), expected, atol=1e-6)
+def test_forests_trained_with_release_0_1_lose_at_most_a_hundredth():
+    released = pd.read_csv(VERSION_1 / "forest_qrr.csv", index_col="seed")
+    forests = {name: qml.load(VERSION_1 / name / "forest.skops") for name in released}
+    found, moved = released * np.nan, released * np.nan
+    for seed in released.index:
+        test = qml.simulate(
+            n_attributes=3, n_items=15, n_persons=500, wrong=0.15, distribution="correlated",
+            softness=0.5 * (seed % 2), random_state=seed,
+        )  # fmt: skip
+        prepared = PreparedTest(test.responses, test.q_matrix)
+        features, truth = entry_features(prepared.task), prepared.arrange(test.true_q_matrix)
+        for name, forest in forests.items():
+            found.loc[seed, name] = (forest.decide(features, prepared.task.q).q == truth).mean()
+            moved.loc[seed, name] = np.ptp(
+                forest.log_odds(features) - shipped_forest().log_odds(features)
+            )
+    assert (found.mean() >= released.mean() - 0.01).all()
+    assert (moved > 0).all(axis=None)  # the user's trees still have a say
 
 
 def test_a_forest_of_the_first_features_still_revises(dataset, data_folder):
     X, q = dataset("simulated")
     with pytest.warns(DataWarning, match="trained on 600 to 600"):
-        reviser = qml.QMatrixReviser(q, qml.load(VERSION_1 / "forest.skops")).fit(X)
+        reviser = qml.QMatrixReviser(q, qml.load(VERSION_1 / "forest" / "forest.skops")).fit(X)
     truth = qml.read_q_matrix(data_folder("simulated") / "true_q_matrix.csv")
     np.testing.assert_array_equal(reviser.q_matrix_, truth)
 
@@ -137,48 +148,85 @@ def test_features_are_finite_on_tiny_tests(n_attributes, extra_items, **conditio
 
 
 def test_sampling_down_keeps_an_item_that_few_answered(monkeypatch):
-    monkeypatch.setattr(evidence, "MAX_ANSWERS_PER_ITEM", 100)
+    monkeypatch.setattr(sample, "MAX_ANSWERS_PER_ITEM", 100)
     test = qml.simulate(n_persons=5000)
     X = test.responses.copy()
     X.iloc[8:, -1] = np.nan
-    found = evidence.gather_evidence(PreparedTest(X, test.q_matrix).task)
+    found = gather_evidence(PreparedTest(X, test.q_matrix).task)
     assert found["answers_per_item"] == pytest.approx(100, abs=2)
     assert set(found) == set(FEATURE_NAMES)
     assert all(np.isfinite(values).all() for values in found.values())
 
 
-def test_the_blend_by_hand():
-    features = np.zeros((1, len(FEATURE_NAMES)))
-    features[0, DOUBTS] = [1, 0.5, 0, 0.5]
-    added = with_blend(features, np.array([0.2, 0.1, 0.2, 0.3]))[0, len(FEATURE_NAMES) :]
-    np.testing.assert_allclose(added, [0.4, 0.5, 0.2, 0.1, 0.2, 0.3], atol=1e-3)
-
-
 @pytest.mark.parametrize(
-    ("weights", "share"),
+    ("errors", "row"),
     [
-        ([0.1, 0.1, 0.1, 0.7], 1),
-        ([0.1, 0.3, 0.1, 0.5], 0.4),
-        ([0.6, 0.0, 0.0, 0.4], 0),
-        ([0.0, 0.1, 0.9], 0),  # a forest of the first features has no network
+        ([0.6, 0.48, 0], [0, 1, 0]),  # a swap is made whole,
+        ([0.44, 0.52, 0], [1, 0, 0]),  # or not at all
+        ([0.05, 0.7, 0], [1, 1, 0]),
+        ([0.9, 0.4, 0.3], [0, 1, 0]),  # no row is left empty
+        ([0.2, 0.2, 0.1], [1, 0, 0]),
     ],
 )
-def test_the_networks_share_by_hand(weights, share):
-    assert network_share(np.array(weights)) == pytest.approx(share)
+def test_a_row_is_decided_as_a_whole(errors, row):
+    assert choose_rows(np.array([[1, 0, 0]]), np.array([errors])).tolist() == [row]
 
 
-def test_training_learns_which_posterior_to_trust_in_which_test():
-    generator, q = np.random.default_rng(0), np.zeros((20, 3), int)
+def test_clear_answers_dispute_the_wrong_entries_and_support_the_others():
+    test = qml.simulate(n_items=24, quality="high", wrong=0.1, error_rule="mistag")
+    verdicts = qml.QMatrixReviser(test.q_matrix).fit(test.responses).verdicts_.to_numpy()
+    wrong = (test.q_matrix != test.true_q_matrix).to_numpy()
+    assert (verdicts[wrong] == "disputed").all()
+    assert (verdicts[~wrong] == "supported").mean() > 0.8
 
-    def example(sound):
-        truth = generator.random(q.shape) < 0.2
-        features = np.zeros((q.size, len(FEATURE_NAMES)), np.float32)
-        features[:, FEATURE_NAMES.index("residual_square")] = sound
-        features[:, DOUBTS] = generator.random((q.size, 4)) < 0.2
-        features[:, DOUBTS[sound]] = truth.ravel()
-        return Example(None, features, q, truth)
 
-    examples = [example(sound) for sound in [0, 1, 2, 3] * 20]
-    model = EntryTrainer().fit(examples, {"n_estimators": 5}, 0, 1)
-    summaries = [example(sound).features.mean(axis=0) for sound in range(4)]
-    np.testing.assert_allclose(model.trust.predict(summaries), np.eye(4), atol=0.1)
+@pytest.mark.parametrize("seed", range(3))
+def test_coin_flips_cannot_tell(seed):
+    q = qml.simulate(density=0.3, random_state=seed).q_matrix
+    reviser = qml.QMatrixReviser(q).fit(np.random.default_rng(seed).integers(2, size=(500, 20)))
+    assert reviser.changes_.empty
+    assert (reviser.verdicts_ == "cannot tell").to_numpy().mean() > 0.95
+
+
+def test_ecpe_does_not_vouch_for_the_entries_that_every_method_disputes(dataset):
+    X, q = dataset("ecpe")
+    verdicts = qml.QMatrixReviser(q).fit(X).verdicts_
+    assert "supported" not in (
+        verdicts.loc["E9", "morphosyntactic"],
+        verdicts.loc["E13", "lexical"],
+    )
+
+
+def test_reverse_keyed_items_do_not_hide_the_errors_in_others():
+    test = demo_test(0)
+    reverse = test.responses.assign(Q05=lambda X: 1 - X["Q05"], Q12=lambda X: 1 - X["Q12"])
+    plain, despite = (
+        qml.QMatrixReviser(test.q_matrix).fit(X).q_matrix_ for X in (test.responses, reverse)
+    )
+    assert despite.equals(plain) and (plain != test.q_matrix).sum(axis=None) >= 2
+
+
+def made_up(generator, sound):
+    """A test in which only the posterior numbered `sound` marks the wrong entries."""
+    q, truth = np.zeros((20, 3), int), generator.random((20, 3)) < 0.2
+    features = np.zeros((q.size, len(FEATURE_NAMES)), np.float32)
+    features[:, FEATURE_NAMES.index("residual_square")] = sound
+    features[:, ERRORS] = generator.random((q.size, 2)) < 0.2
+    features[:, ERRORS[sound]] = truth.ravel()
+    return Example(None, features, q, truth)
+
+
+def test_training_afresh_learns_which_posterior_to_trust_in_which_test():
+    generator = np.random.default_rng(0)
+    examples = [made_up(generator, sound) for sound in [0, 1] * 20]
+    model = EntryTrainer(afresh=True).fit(examples, {"n_estimators": 5}, 0, 1)
+    summaries = [made_up(generator, sound).features.mean(axis=0) for sound in range(2)]
+    np.testing.assert_allclose(model.stacking.predict(summaries), np.eye(2), atol=0.1)
+
+
+def test_a_small_grid_only_nudges_the_shipped_model_whatever_it_teaches():
+    generator = np.random.default_rng(0)
+    examples = [made_up(generator, 0) for _ in range(30)]
+    misleading = [example._replace(truth=~example.truth) for example in examples]
+    model, features = EntryTrainer().fit(misleading, {}, 0, 1), examples[0].features
+    assert 0 < np.abs(model.log_odds(features) - shipped_forest().log_odds(features)).max() < 0.15

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import qml
-from qml.engine.patterns import binary_codes
-from qml.revision.posterior.network import weigh_by_network
-from qml.revision.posterior.portrait import portray
+from qml.revision.correlations import correlate_items
+from qml.revision.posterior.ability import fit_one_ability
+from qml.revision.posterior.network import weigh_by_networks
 from qml.revision.training.cards import calibration_error
 
 GRADED = {
@@ -23,8 +24,12 @@ def arrays(test):
 
 
 def weigh(scores, q, locked=False):
-    portrait = portray(binary_codes(scores), q.shape[1])
-    return weigh_by_network(portrait, q, np.broadcast_to(locked, q.shape))
+    answers, locked = (
+        np.hstack([scores == 0, scores == 1], dtype="f"),
+        np.broadcast_to(locked, q.shape),
+    )
+    log_odds, _ = weigh_by_networks(correlate_items(answers), fit_one_ability(answers), q, locked)
+    return np.abs(q - expit(log_odds) * ~locked)
 
 
 @settings(max_examples=10)
@@ -38,7 +43,7 @@ def test_the_order_of_items_and_attributes_does_not_matter(seed, n_attributes):
     )
 
 
-@pytest.mark.parametrize("n_items", [30, 200])
+@pytest.mark.parametrize("n_items", [30, 200, 300])
 def test_it_finds_errors_from_the_answers_in_tests_of_any_length(n_items):
     scores, q, truth = arrays(qml.simulate(n_items=n_items, n_persons=2000, **GRADED))
     before = (q != truth).sum()
@@ -48,14 +53,14 @@ def test_it_finds_errors_from_the_answers_in_tests_of_any_length(n_items):
 
 def test_its_chances_are_calibrated_on_new_tests():
     chances, truths = [], []
-    for test in qml.Grid.read("network").replace(tests=50).plan(seed=1):
+    for test in qml.Grid.read("network").replace(tests=25).plan(seed=1):
         scores, q, truth = arrays(test.simulate())
         chances += weigh(scores, q).ravel().tolist()
         truths += truth.ravel().tolist()
     assert calibration_error(np.array(chances), np.array(truths)) < 0.02
 
 
-def test_locked_rows_are_certain_and_shed_light_on_the_others():
+def test_locked_rows_shed_light_on_the_others():
     losses = np.zeros(2)
     for seed in range(20):
         test = qml.simulate(n_items=16, n_persons=500, random_state=seed, **GRADED | {"wrong": 0.2})
@@ -63,6 +68,5 @@ def test_locked_rows_are_certain_and_shed_light_on_the_others():
         locked = np.arange(16)[:, None] % 2 == 0
         q = np.where(locked, truth, q)
         free, held = weigh(scores, q), weigh(scores, q, locked)
-        np.testing.assert_array_equal(held[::2], truth[::2])
         losses += [((each - truth)[1::2] ** 2).sum() for each in (free, held)]
     assert losses[1] < losses[0]

@@ -1,19 +1,22 @@
-"""The parts of the mastery and skill samplers, against direct calculation."""
+"""The parts of the mastery sampler, against direct calculation."""
 
 import numpy as np
 import pytest
 from scipy.special import betaln
-from scipy.stats import multivariate_normal
 
 import qml
-from qml.engine.patterns import GAP
-from qml.revision.posterior import loadings, summaries
+from qml.engine.patterns import NO_ANSWER
+from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import fit_one_ability, weigh_classes
-from qml.revision.posterior.correlations import item_correlations
-from qml.revision.posterior.expert import consult, draw_expert_prior
+from qml.revision.posterior.expert import (
+    RULED_OUT,
+    draw_expert_prior,
+    initial_prior,
+    log_agreement,
+)
 from qml.revision.posterior.item_shapes import EIGHTHS, log_gamma_table, shape_evidence
 from qml.revision.posterior.mastery import Draw, run_mastery_chain
-from qml.revision.posterior.skills import run_skill_chain
+from qml.simulation import misspecify
 
 
 def answers_of(responses):
@@ -22,7 +25,7 @@ def answers_of(responses):
 
 def arrays(**settings):
     test = qml.simulate(**settings)
-    codes = test.responses.fillna(GAP).to_numpy(np.int8)
+    codes = test.responses.fillna(NO_ANSWER).to_numpy(np.int8)
     tables = (codes, test.q_matrix.to_numpy(np.int8), test.true_q_matrix.to_numpy(np.int8))
     return [np.ascontiguousarray(table) for table in tables]
 
@@ -39,41 +42,31 @@ def test_dina_and_dino_evidence_is_two_beta_binomials(shape, upper):
 
 
 def test_attributes_that_traded_places_get_their_names_back():
-    q = np.tile(np.eye(3, dtype=np.int8), (5, 1))
-    expert = consult(q, q < 0)
-    draw_expert_prior(q[:, [1, 0, 2]] @ [1, 2, 4], expert._replace(firmness=5.0))
-    assert expert.meaning.tolist() == [1, 0, 2]
+    q = np.tile(np.eye(3, dtype=np.int8), (10, 1))
+    locked = np.broadcast_to(np.arange(30)[:, None] < 3, q.shape)
+    expert = initial_prior(q, locked)
+    draw_expert_prior(q[:, [1, 0, 2]] @ [1, 2, 4], expert)
+    assert expert.labels.tolist() == [1, 0, 2]
 
 
-def test_an_item_is_regressed_on_the_factor_scores_of_the_other_items():
-    generator = np.random.default_rng(0)
-    correlations = np.corrcoef(generator.normal(size=(7, 60)) + generator.normal(size=60))
-    factors = loadings.start_factors(np.tile(np.eye(2, dtype=int), (4, 1))[:7], np.full(7, 0.6))
-    for item in range(7):
-        loadings.weigh(item, 1.0, correlations, factors)
-    loadings.weigh(0, 0.0, correlations, factors)
-    loadings.regress(0, 100.0, factors)
-
-    own, others = factors.loadings[0], factors.loadings[1:]
-    implied = others @ others.T
-    np.fill_diagonal(implied, 1)
-    scoring = np.linalg.solve(implied, others)
-    squares, cross = scoring.T @ correlations[1:, 1:] @ scoring, correlations[0, 1:] @ scoring
-    residual = 1 - 2 * own @ cross + own @ squares @ own
-    np.testing.assert_allclose(factors.work[0], np.vstack([squares, cross]) * 100 / residual)
+def test_the_experts_likelihood_by_hand():
+    flips, misfiling = np.log([0.1, 0.2]), np.log(0.05)
+    found = [log_agreement(vector, 0b001, 0, flips, misfiling) for vector in (0b001, 0b011, 0b010)]
+    np.testing.assert_allclose(np.exp(found), [1 + 0.05, 0.2 + 0.05, 0.1 * 0.2 + 0.05])
+    assert log_agreement(0b011, 0b001, 0b010, flips, misfiling) == RULED_OUT
 
 
-def test_the_evidence_for_a_vector_is_its_marginal_likelihood():
-    generator = np.random.default_rng(1)
-    scores, item = generator.normal(size=(30, 3)), generator.normal(size=30)
-    moments = np.vstack([scores.T @ scores, item @ scores])
-    centre = 0.7 * np.array([0.6, 0, 0.8])
-    spreads = 0.7 * np.array([0.12, 0.02, 0.12])
-    covariance = scores * spreads**2 @ scores.T + np.eye(30)
-    expected = multivariate_normal(scores @ centre, covariance).logpdf(item)
-    expected -= multivariate_normal(np.zeros(30)).logpdf(item)
-    found = loadings.vector_evidence(0b01, 0.7, np.array([0.6, 0.5]), moments, np.zeros((4, 3)))
-    assert found == pytest.approx(expected)
+def test_the_expert_is_learned_to_misfile_items_or_to_flip_entries():
+    truth = np.tile(np.eye(4, dtype=np.int8), (20, 1))
+    np.random.seed(0)  # noqa: NPY002 (run as Python, the helpers draw from NumPy's own generator)
+
+    def misfiling_less_flipping(rule):
+        expert = initial_prior(misspecify(truth, 0.15, np.random.default_rng(0), rule), truth < 0)
+        for _ in range(40):
+            draw_expert_prior(truth @ [1, 2, 4, 8], expert)
+        return np.median(expert.misfiling_log_odds) - expert.flip_log_odds.sum()
+
+    assert misfiling_less_flipping("mistag") > 3 + misfiling_less_flipping("uniform")
 
 
 def test_the_likelihood_of_classes_passes_over_gaps():
@@ -83,13 +76,13 @@ def test_the_likelihood_of_classes_passes_over_gaps():
     np.testing.assert_allclose(posterior, [[2 / 11, 9 / 11], [0.5, 0.5]], atol=1e-5)
 
 
-def test_one_ability_leaves_no_second_factor_once_its_curves_are_taken_out():
+def test_one_ability_leaves_only_noise_where_it_is_all_there_is():
     generator = np.random.default_rng(0)
     logits = 2.5 * (generator.normal(size=(8000, 1)) - np.linspace(-1.5, 1.5, 20))
-    answers = answers_of(logits > generator.logistic(size=logits.shape))
-    plain = item_correlations(answers, 1)
-    straight = item_correlations(answers, 1, fit_one_ability(answers).curvature)
-    assert straight.misfit < 2 < plain.misfit / 5
+    residuals = fit_one_ability(
+        answers_of(logits > generator.logistic(size=logits.shape))
+    ).residuals
+    assert residuals.std() < 3 / np.sqrt(8000)
 
 
 def test_index_gains_by_hand():
@@ -106,22 +99,14 @@ def test_index_gains_by_hand():
 
 
 def test_the_mastery_chain_finds_planted_errors_and_keeps_locks():
-    codes, q, truth = arrays(n_items=24, quality="high", wrong=0.15, missing_rate=0.2)
-    locked = np.zeros(q.shape, bool)
-    locked[tuple(np.argwhere(q != truth)[0])] = True
-    chain = run_mastery_chain(codes, q, locked, 300, 120, np.random.default_rng(0))
-    assert chain.probabilities[locked] == pytest.approx(q[locked])
-    assert ((chain.probabilities > 0.5) == truth).mean() > 0.96
-    scores = summaries.residual_scores(answers_of(codes), chain.draws)
-    assert (scores**2).mean() < 1.5
-
-
-def test_the_skill_chain_finds_errors_where_mastery_is_graded():
-    codes, q, truth = arrays(
-        n_attributes=3, n_items=24, n_persons=4000, density=0.25, quality="good",
-        distribution="correlated", softness=0.6, general_ability=0.3, item_model="acdm", wrong=0.15,
-    )  # fmt: skip
-    answers = answers_of(codes)
-    correlations = item_correlations(answers, 3, fit_one_ability(answers).curvature)
-    chain = run_skill_chain(correlations, q, q < 0, np.random.default_rng(0))
-    assert ((chain.probabilities > 0.5) != truth).sum() <= (q != truth).sum() / 4
+    shares_right = []
+    for seed in range(6):
+        settings = {"n_items": 24, "quality": "high", "wrong": 0.15, "missing_rate": 0.2}
+        codes, q, truth = arrays(random_state=seed, **settings)
+        locked = np.zeros(q.shape, bool)
+        locked[tuple(np.argwhere(q != truth)[0])] = True
+        chain = run_mastery_chain(codes, q, locked, 300, 120, np.random.default_rng(0))
+        assert chain.probabilities[locked] == pytest.approx(q[locked])
+        assert (summaries.residual_scores(answers_of(codes), chain.draws) ** 2).mean() < 1.5
+        shares_right.append(((chain.probabilities > 0.5) == truth).mean())
+    assert np.mean(shares_right) > 0.96

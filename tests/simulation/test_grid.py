@@ -141,4 +141,4 @@ def test_an_unknown_block_to_start_from_is_named(like):
 
 def test_a_setting_for_every_block_overrules_the_shipped_block():
     grid = qml.Grid.read("default").replace(tests=2, n_persons=77)
-    assert [test.settings["n_persons"] for test in grid.plan()] == [77] * 16
+    assert [test.settings["n_persons"] for test in grid.plan()] == [77] * 22

@@ -4,11 +4,12 @@ import sqlite3
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import qml
 from qml.errors import DataWarning
-from qml.revision.training.cards import calibration_error
+from qml.revision.training.cards import calibration_error, verdict
 from qml.revision.training.entries import EntryTrainer
 from qml.revision.training.examples import collect_examples
 from qml.revision.training.items import ItemTrainer
@@ -79,6 +80,9 @@ def test_a_trained_file_revises_and_has_a_true_card(method, tmp_path, command, d
     assert card["tests"] == {"training": 7, "held_out": 3, "failed": 0}
     assert card["held_out"]["unchanged"]["qrr"] == pytest.approx(44 / 48, abs=1e-4)
     assert training.scores.loc[f"{method} (shipped)", "qrr"] > 0.8
+    gain = card["held_out"]["model"]["qrr"] - card["held_out"]["shipped"]["qrr"]
+    assert card["held_out"]["gain_over_shipped"]["qrr"] == pytest.approx(gain, abs=2e-4)
+    assert "with a standard error of" in training.verdicts[method]
 
     command("simulate", "--out", tmp_path, "--persons", 300, "--wrong", 0.1)
     files = tmp_path / "responses.csv", tmp_path / "q_matrix.csv"
@@ -161,6 +165,28 @@ def test_the_split_is_a_partition_of_the_tests():
 def test_calibration_error_worked_by_hand():
     chances, truth = np.array([0.25, 0.25, 0.25, 0.25, 0.9, 1.0]), np.array([1, 0, 0, 0, 0, 1])
     assert calibration_error(chances, truth) == pytest.approx(0.9 / 6)
+
+
+@pytest.mark.parametrize(
+    ("gains", "words"),
+    [
+        ([0.02, 0.03, 0.01, 0.02], "It is better than"),
+        ([-0.02, -0.03, -0.01, -0.02], "It is worse than"),
+        ([0.04, -0.02, 0.01, 0.01], "not shown to be better"),
+        ([0, 0, 0], "not shown to be better"),
+        ([0.5], "cannot show"),
+    ],
+)
+def test_the_card_says_whether_the_new_model_is_better(gains, words):
+    assert words in verdict(pd.Series(gains))
+
+
+def test_the_default_forest_is_the_one_on_its_card():
+    path, grid = SHIPPED / "forest.skops", qml.Grid.read("default")
+    card = json.loads(path.with_suffix(".card.json").read_text())
+    assert hashlib.sha256(path.read_bytes()).hexdigest() == card["file"]["sha256"]
+    assert card["grid"] | {"training": grid.training} == grid.table
+    assert card["feature_version"] == EntryTrainer().feature_set
 
 
 def test_none_reaches_scikit_learn_as_a_setting(command, tmp_path):

@@ -58,6 +58,8 @@ def run(
     )
 
     print(result.scores.dropna(axis=1, how="all").to_string(float_format="%.3f", na_rep=""))
+    for name, verdict in result.verdicts.items():
+        print(f"{name}: {verdict}")
     n_attributes = tests.plan()[0].n_attributes
     for name, path in result.paths.items():
         found = model_path(name, n_attributes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from qml.arrays import MISSING, Floats, Integers
 from qml.compiled import compiled
-from qml.engine.patterns import GAP, RIGHT, WRONG, binary_probabilities
+from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG, binary_probabilities
 
 
 class Scoring:
@@ -83,7 +83,7 @@ class SequentialScoring(Scoring):
 
     def step_codes(self, codes: Integers) -> Integers:
         scores, before = codes[:, self.step_items], self._steps_before
-        return np.where((scores < before) | (scores == self.no_answer), GAP, scores > before)
+        return np.where((scores < before) | (scores == self.no_answer), NO_ANSWER, scores > before)
 
     def score_slopes(self, passing: Floats) -> Floats:
         reaching = self._padded(passing).cumprod(axis=1)

@@ -1,52 +1,24 @@
-"""The default method: a forest that decides, entry by entry, whether the expert is wrong."""
+"""The default method: forests that weigh the posteriors, and then judge each entry."""
 
 import warnings
-from itertools import combinations
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit, logit
 
 from qml.arrays import Floats, Integers
 from qml.errors import DataWarning, ModelFileError
 from qml.forests.forest import Forest
-from qml.revision.evidence import POSTERIORS, gather_evidence
+from qml.revision.evidence import FEATURE_NAMES, POSTERIORS, entry_features
+from qml.revision.permutation import SIGNAL_LEVEL
+from qml.revision.rows import choose_rows
 from qml.revision.shipped import find_model
 from qml.revision.task import Method, Revision, Task
 
-FEATURE_VERSION = 2
-_SCOPES = ("", "row_", "column_", "like_", "mean_")
-_MEASURES = ("gap", "accord")
-_FIRST_FEATURES = (
-    *("expert", "row_size", "row_excess", "column_size", "column_excess", "ease", "ease_spread"),
-    *("density", "attributes", "items_per_attribute", "answers_per_item", "missing_share"),
-    *(f"{posterior}_{scope}doubt" for posterior in POSTERIORS[:3] for scope in _SCOPES),
-    *("mastery_unweighted_doubt", "mastery_least_doubt", "plain_skill_doubt"),
-    *("likeness_factor", "likeness_prior", "likeness_support", "likeness_suspicion"),
-    *(
-        f"{first}_{second}_{measure}"
-        for first, second in combinations(POSTERIORS[:3], 2)
-        for measure in _MEASURES
-    ),
-    *("skill_factor", "skill_anchored_factor", "plain_skill_factor", "skill_loading"),
-    *(
-        f"{fit}_{index}_gain"
-        for fit in ("anchored", "free")
-        for index in ("pvaf", "likelihood", "r")
-    ),
-    *("distinctness", "mean_distinctness", "strength", "mean_strength", "discrimination"),
-    *("drift", "mean_drift", "mastery_rate", "rate_shift", "chain_spread", "column_spread"),
-    *("closest_attribute", "attribute_correlation", "gain_per_change", "gain_per_answer"),
-    *("factor_misfit", "residual_mean", "residual_square", "item_residual"),
-    *("lead_over_one_ability", "skill_misfit", "hidden_factor", "discrimination_spread"),
-)
-FEATURE_NAMES = (
-    *_FIRST_FEATURES,
-    *(f"network_{scope}doubt" for scope in _SCOPES),
-    *(f"{first}_network_{measure}" for first in POSTERIORS[:3] for measure in _MEASURES),
-)
-"""A version only adds features at the end, so that the forests which users trained keep theirs."""
+ERRORS = [FEATURE_NAMES.index(f"{posterior}_error") for posterior in POSTERIORS]
+COLUMNS = (*FEATURE_NAMES, "error", "log_odds", *(f"{name}_lead" for name in POSTERIORS))
+"""What a forest may read: the features, and the judgement so far beside each posterior's."""
 
-_N_FEATURES = {1: len(_FIRST_FEATURES), 2: len(FEATURE_NAMES)}
-DOUBTS = [FEATURE_NAMES.index(f"{posterior}_doubt") for posterior in POSTERIORS]
 _MISFIT = "residual_square"  # there cannot be too little of it
 RANGED = {
     "attributes": "number of attributes",
@@ -59,91 +31,132 @@ RANGED = {
 """The features of a whole test whose range in training is kept, and what to call them."""
 
 _MARGIN = 1.1
+_LEAST_ERROR_RATE = 0.03  # one test cannot show that an expert errs less than this
+_MOST_ADJUSTMENT = 1.5  # of a retrained forest, in log-odds
 
 
 class EntryForest(Method):
-    """Flip the entries that a forest, reading four posteriors, finds likelier wrong than right.
+    """Change the entries that random forests, reading two posteriors, find probably wrong.
+
+    The parameters are as ``qml train`` makes them. Without any, it is the shipped model.
 
     Parameters
     ----------
-    forest, trust : Forest, optional
-        As ``qml train`` makes them; by default, those that come with qml. `trust` reads a whole
-        test and gives each posterior a weight, and `forest` then reads each entry.
+    forest : Forest, optional
+        Reads each entry, and gives the factor by which to correct its odds of being wrong.
+    stacking : Forest, optional
+        Reads a whole test, and gives the posteriors their weights in those odds. Without it, the
+        odds are the shipped model's, which `forest` only adjusts.
     ranges : dict, optional
         The lowest and highest value in training of some features. A test beyond them is warned of.
-    feature_version : int
-        Of the features that `forest` was trained on.
+    columns : list of str
+        What `forest` reads.
+    strength : float
+        The share of an adjustment that is made.
+    absolute : bool
+        Whether `forest` gives the odds themselves, as one trained with qml 0.1 does.
+
+    See Also
+    --------
+    train : Adjusts the shipped model to your own simulated tests.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.05)
+    >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.EntryForest()).fit(test.responses)
+    >>> len(reviser.changes_)
+    4
     """
 
     def __init__(
         self,
         forest: Forest | None = None,
-        trust: Forest | None = None,
+        stacking: Forest | None = None,
         ranges: dict[str, tuple[float, float]] | None = None,
-        feature_version: int = FEATURE_VERSION,
+        columns: Sequence[str] = COLUMNS,
+        strength: float = 1.0,
+        absolute: bool = False,
     ) -> None:
         self.forest = forest
-        self.trust = trust
+        self.stacking = stacking
         self.ranges = ranges
-        self.feature_version = feature_version
+        self.columns = columns
+        self.strength = strength
+        self.absolute = absolute
 
     def revise(self, task: Task) -> Revision:
-        trained = self if self.forest is not None else find_model("forest", task.q.shape[1])
+        trained = self if self.forest is not None else shipped_forest()
         features = entry_features(task)
-        trained._warn_beyond_training(features[0])
+        if beyond := trained._beyond_training(features[0]):
+            advice = "Treat the changes with care, or retrain on tests like it with qml train."
+            if trained.stacking is None:
+                trained, advice = shipped_forest(), "So the shipped model decided alone."
+            message = f"This test lies outside the forest's training range: {beyond}. {advice}"
+            warnings.warn(message, DataWarning, stacklevel=4)
         return trained.decide(features, task.q)
 
     def decide(self, features: Floats, q: Integers) -> Revision:
         """The revision of `q`, from its `entry_features`."""
-        if self.forest is None or self.trust is None or self.feature_version not in _N_FEATURES:
-            raise ModelFileError("This forest was not trained on the features of this release.")
-        features = features[:, : _N_FEATURES[self.feature_version]]
-        weights = self.trust.predict(features.mean(axis=0, keepdims=True))[0]
-        doubt = self.forest.predict(with_blend(features, weights))[:, 1]
-        if share := network_share(weights):
-            doubt += share * (features[:, DOUBTS[-1]] - doubt)
-        probabilities = np.abs(q - doubt.reshape(q.shape).clip(1e-4, 1 - 1e-4))
-        return Revision((probabilities > 0.5).astype(np.int8), probabilities)
+        log_odds = self.log_odds(features)
+        errors = expit(log_odds).reshape(q.shape).clip(1e-4, 1 - 1e-4)
+        factors = _log_bayes_factors(features, log_odds)
+        return Revision(choose_rows(q, errors), np.abs(q - errors), factors.reshape(q.shape))
 
-    def _warn_beyond_training(self, row: Floats) -> None:
+    def log_odds(self, features: Floats) -> Floats:
+        """That each entry is wrong."""
+        if self.forest is None or not set(self.columns) <= set(COLUMNS):
+            raise ModelFileError("This forest was not trained on the features of this release.")
+        if self.stacking is None:
+            start = shipped_forest().log_odds(features)
+        else:
+            start = stack(features, self.stacking.predict(features.mean(axis=0, keepdims=True))[0])
+        rows = with_judgement(features, start)[:, list(map(COLUMNS.index, self.columns))]
+        correction = _logit(self.forest.predict(rows)[:, 1]) - self.absolute * start
+        if self.stacking is None:
+            correction = correction.clip(-_MOST_ADJUSTMENT, _MOST_ADJUSTMENT)
+        return start + self.strength * correction
+
+    def _beyond_training(self, row: Floats) -> str:
         beyond = []
         for name, (lowest, highest) in (self.ranges or {}).items():
             value = row[FEATURE_NAMES.index(name)]
             if value > highest * _MARGIN or (value < lowest / _MARGIN and name != _MISFIT):
                 limits = f"trained on {_brief(lowest)} to {_brief(highest)}"
                 beyond.append(f"its {RANGED[name]} is {_brief(value)} ({limits})")
-        if beyond:
-            message = (
-                f"This test lies outside the forest's training range: {'; '.join(beyond)}. "
-                "Treat the changes with care, or retrain on tests like it with qml train."
-            )
-            warnings.warn(message, DataWarning, stacklevel=5)
+        return "; ".join(beyond)
 
 
-def entry_features(task: Task) -> Floats:
-    """One row for each entry of the Q-matrix, read across, with the columns `FEATURE_NAMES`."""
-    evidence = gather_evidence(task)
-    columns = [np.broadcast_to(evidence[name], task.q.shape).ravel() for name in FEATURE_NAMES]
-    return np.stack(columns, axis=1).astype(np.float32)
+def shipped_forest() -> EntryForest:
+    return find_model("forest", 0)
 
 
-def with_blend(features: Floats, weights: Floats) -> Floats:
-    """Add the posteriors' weights in this test, and the weighted sum and mean of their doubts.
+def stack(features: Floats, weights: Floats) -> Floats:
+    """The log-odds from a weighted sum of the posteriors' error probabilities."""
+    return _logit(features[:, ERRORS] @ weights)
 
-    Trees would need many splits to learn such a sum, and would run out of tests.
+
+def with_judgement(features: Floats, log_odds: Floats) -> Floats:
+    """The features, followed by the rest of `COLUMNS`."""
+    leads = _logit(features[:, ERRORS]) - log_odds[:, None]
+    return np.column_stack([features, expit(log_odds), log_odds, leads]).astype(np.float32)
+
+
+def _log_bayes_factors(features: Floats, log_odds: Floats) -> Floats:
+    """How far the answers speak against each entry itself.
+
+    They also show how often this expert errs, which would vouch for entries that they say nothing
+    about. So the odds without the answers are first brought to that rate.
     """
-    blend = features[:, DOUBTS[: len(weights)]] @ weights
-    added = blend, blend / (weights.sum() + 1e-3), np.tile(weights, (len(features), 1))
-    return np.column_stack([features, *added]).astype(np.float32)
+    prior = features[:, FEATURE_NAMES.index("prior_log_odds")]
+    rate = max(expit(log_odds).mean(), _LEAST_ERROR_RATE)
+    factors = log_odds - prior - logit(rate) + _logit(expit(prior).mean())
+    # Answers that follow a shuffled matrix as well cannot vouch for this one.
+    has_signal = features[0, FEATURE_NAMES.index("signal_p_value")] <= SIGNAL_LEVEL
+    return factors if has_signal else factors.clip(0)
 
 
-def network_share(weights: Floats) -> float:
-    """How far the network's doubt replaces the trees': wholly, once its weight leads by a half.
-
-    Where the other posteriors add little, trees only blur what it learned from far more tests.
-    """
-    by_name = dict(zip(POSTERIORS, weights, strict=False))
-    return float(np.clip(2 * (by_name.pop("network", 0) - max(by_name.values())), 0, 1))
+def _logit(probabilities: Floats) -> Floats:
+    return logit(probabilities.clip(1e-3, 1 - 1e-3))
 
 
 def _brief(number: float) -> str:

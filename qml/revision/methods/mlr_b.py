@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.engine.patterns import GAP, RIGHT
+from qml.engine.patterns import NO_ANSWER, RIGHT
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES, Candidates
 from qml.revision.search import SearchMethod, best_by_size
 
@@ -24,6 +24,18 @@ class MLRB(SearchMethod):
     ----------
     iterate : {None, "test", "test-attribute", "item"}
     max_rounds : int
+
+    References
+    ----------
+    Tu, D., et al. (2022). A multiple logistic regression-based (MLR-B) Q-matrix validation method
+    for cognitive diagnosis models: A confirmatory approach. *Behavior Research Methods*.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.1)
+    >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.MLRB()).fit(test.responses)
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    1
     """
 
     def __init__(self, iterate: str | None = None, max_rounds: int = 150) -> None:
@@ -36,7 +48,7 @@ class MLRB(SearchMethod):
         step = max(1, _BLOCK_CELLS // len(patterns.codes))
         for item, codes in enumerate(patterns.codes.T):
             tried = _nearest(vectors, candidates.model.q_.entries[item], allowed[item])
-            answered = codes != GAP
+            answered = codes != NO_ANSWER
             data = candidates.mastery[answered], codes[answered] == RIGHT
             aic, clear = np.hstack(
                 [
@@ -69,15 +81,15 @@ def regress(mastery: Floats, answers: Booleans, weights: Floats, vectors: Intege
     coefficients = np.zeros_like(used)
     for _ in range(_NEWTON_STEPS):
         logits = (coefficients @ design.T).clip(-30, 30)
-        chances = 1 / (1 + np.exp(-logits))
-        curvature = ((chances - chances**2) @ products).reshape(-1, size, size)
+        probabilities = 1 / (1 + np.exp(-logits))
+        curvature = ((probabilities - probabilities**2) @ products).reshape(-1, size, size)
         covariance = np.linalg.inv(curvature * used[:, None] * used[:, :, None] + idle)
-        gradient = (answers - chances) @ (weights[:, None] * design) * used
+        gradient = (answers - probabilities) @ (weights[:, None] * design) * used
         move = np.einsum("cij,cj->ci", covariance, gradient)
         coefficients += move
         if np.abs(move * gradient).max() < 1e-4:
             break
-    log_likelihood = (np.log(chances) - ~answers * logits) @ weights
+    log_likelihood = (np.log(probabilities) - ~answers * logits) @ weights
     errors = np.sqrt(np.abs(np.diagonal(covariance, axis1=1, axis2=2)))
     clear = ((coefficients >= _CRITICAL_Z * errors) | (used == 0))[:, 1:].all(axis=1)
     return np.array([2 * used.sum(axis=1) - 2 * log_likelihood, clear])

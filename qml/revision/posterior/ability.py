@@ -15,16 +15,13 @@ _N_STEPS = 12
 
 
 class OneAbility(NamedTuple):
-    """How well one ability fits, and the covariances between items that only its curves cause.
-
-    Easy items go together, and so do hard ones, even if one ability explains all. A linear model
-    would take that `curvature` for further skills.
-    """
+    """How well one ability fits, and what it leaves unexplained."""
 
     log_likelihood: float
-    curvature: Floats
     weights: Floats
-    """Each item's intercept, slope and bend."""
+    """Each item's intercept, slope and quadratic term."""
+    residuals: Floats
+    """The correlations between items, less those that the ability implies."""
 
 
 def fit_one_ability(answers: Floats) -> OneAbility:
@@ -33,25 +30,33 @@ def fit_one_ability(answers: Floats) -> OneAbility:
     totals = right.sum(axis=1) - (wrong + right) @ (right.sum(axis=0) / (wrong + right).sum(axis=0))
     posterior = softmax(-2 * (_LEVELS - totals[:, None] / (totals.std() + 1e-9)) ** 2, axis=1)
     weights = np.zeros((right.shape[1], 3))
-    chances = expit(weights @ _POWERS.T)
+    probabilities = expit(weights @ _POWERS.T)
     for _ in range(_N_STEPS):  # each with one Newton step
         wrong, right = np.split(answers.T @ posterior.astype(np.float32), 2)
-        slope = (right - (wrong + right) * chances) @ _POWERS - weights @ _RIDGE
-        information = (wrong + right) * (chances * (1 - chances)).clip(0.02)
-        bend = np.einsum("jt,ta,tb->jab", information, _POWERS, _POWERS) + _RIDGE
-        weights += np.linalg.solve(bend, slope[..., None])[..., 0].clip(-1, 1)
-        chances = expit(weights @ _POWERS.T).clip(1e-4, 1 - 1e-4)
-        posterior, log_likelihood = weigh_classes(answers, chances, _LEVEL_WEIGHTS)
-    curves = (chances - (chances @ _LEVEL_WEIGHTS)[:, None]) * np.sqrt(_LEVEL_WEIGHTS)
-    spreads = np.sqrt((chances @ _LEVEL_WEIGHTS) * (1 - chances @ _LEVEL_WEIGHTS))[:, None]
-    axes, sizes, _ = np.linalg.svd(curves / spreads, full_matrices=False)
-    beyond_linear = spreads * axes[:, 1:] * sizes[1:]
-    return OneAbility(log_likelihood, beyond_linear @ beyond_linear.T, weights)
+        gradient = (right - (wrong + right) * probabilities) @ _POWERS - weights @ _RIDGE
+        information = (wrong + right) * (probabilities * (1 - probabilities)).clip(0.02)
+        hessian = np.einsum("jt,ta,tb->jab", information, _POWERS, _POWERS) + _RIDGE
+        weights += np.linalg.solve(hessian, gradient[..., None])[..., 0].clip(-1, 1)
+        probabilities = expit(weights @ _POWERS.T).clip(1e-4, 1 - 1e-4)
+        posterior, log_likelihood = weigh_classes(answers, probabilities, _LEVEL_WEIGHTS)
+    return OneAbility(log_likelihood, weights, _residual_correlations(answers, probabilities))
 
 
-def weigh_classes(answers: Floats, chances: Floats, shares: Floats) -> tuple[Floats, float]:
-    """The posterior over classes with these `chances` (item, class), and the log-likelihood."""
-    logs = np.log(np.concatenate([1 - chances, chances]), dtype=np.float32).T @ answers.T
+def _residual_correlations(answers: Floats, probabilities: Floats) -> Floats:
+    wrong, right = np.split(answers, 2, axis=1)
+    answered, means = wrong + right, probabilities @ _LEVEL_WEIGHTS
+    centred, curves = right - answered * means.astype(np.float32), probabilities - means[:, None]
+    n_persons = answered.T @ answered * (1 - np.eye(len(means)))
+    covariances = centred.T @ centred / n_persons.clip(1) - curves * _LEVEL_WEIGHTS @ curves.T
+    spreads = np.sqrt((probabilities * (1 - probabilities)) @ _LEVEL_WEIGHTS).clip(0.05)
+    return covariances / np.outer(spreads, spreads) * n_persons / (n_persons + 10)
+
+
+def weigh_classes(answers: Floats, probabilities: Floats, shares: Floats) -> tuple[Floats, float]:
+    """The posterior over classes, and the log-likelihood, under `probabilities` (item, class)."""
+    logs = (
+        np.log(np.concatenate([1 - probabilities, probabilities]), dtype=np.float32).T @ answers.T
+    )
     logs += np.log(shares, dtype=np.float32)[:, None]
     tops = logs.max(axis=0)
     posterior = np.exp(logs - tops)

@@ -1,38 +1,57 @@
-"""The expert as evidence: a prior over q-vectors that learns how often the expert errs."""
+"""The expert as evidence: a prior over q-vectors that learns how, and how often, the expert errs.
+
+With probability μ an item is misfiled, and gets some usual row whatever it needs. Otherwise each
+needed attribute is forgotten with probability o, and each other one is added with probability a:
+
+    P(written | true) = μ f(written) + (1 − μ) ∏ₖ P(writtenₖ | trueₖ, o, a)
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import comb
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.compiled import helper
 
-_ERROR_PRIOR = (0.7, 5.0)
-_USUAL_ERROR_RATE = 0.08
+RULED_OUT = -1e7
+_FLIP_PRIOR, _MISFILING_PRIOR = (0.7, 5.0), (0.4, 6.0)
 _SIZE_DECAY = 0.35
-_CERTAIN = 1e7
+_NEW_ROWS = 3  # how many items' weight f gives to rows that the expert has not used elsewhere
 
 
 class Expert(NamedTuple):
     """What the expert wrote, and the prior that a chain currently derives from it."""
 
-    q: Integers
-    locked: Booleans
-    meaning: Integers
+    written: Integers
+    locked: Integers
+    labels: Integers
     """Which of the expert's columns each bit stands for: attributes can trade places."""
-    log_odds: Floats
-    """The evidence for a 1, by item and bit."""
+    row_frequencies: Floats
+    """f of each item's written row."""
+    flip_log_odds: Floats
+    """What an added attribute, and a forgotten one, cost beside agreement."""
+    misfiling_log_odds: Floats
+    """Of each item being misfiled, beside agreement in every entry."""
     size_prior: Floats
-    """The log-chance of any one q-vector of each size."""
-    firmness: float
-    """The weight of a usual expert's record, as a share of this test's entries."""
+    """The log-probability of any one q-vector of each size."""
 
 
-def consult(q: Integers, locked: Booleans, firmness: float = 0.0) -> Expert:
+def initial_prior(q: Integers, locked: Booleans) -> Expert:
     """The state from which `draw_expert_prior` starts."""
-    n_attributes = q.shape[1]
-    sizes = np.zeros(n_attributes + 1)
-    return Expert(q, locked, np.arange(n_attributes), np.zeros(q.shape), sizes, firmness)
+    (n_items, n_attributes), sizes = q.shape, q.sum(axis=1)
+    flags = 1 << np.arange(n_attributes)
+    _, kinds, counts = np.unique(q @ flags, return_inverse=True, return_counts=True)
+    new = _NEW_ROWS * np.bincount(sizes)[sizes] / n_items / comb(n_attributes, sizes)
+    return Expert(
+        written=q @ flags,
+        locked=locked @ flags,
+        labels=np.arange(n_attributes),
+        row_frequencies=(counts[kinds] - 1 + new) / (n_items - 1 + _NEW_ROWS),
+        flip_log_odds=np.zeros(2),
+        misfiling_log_odds=np.full(n_items, -np.inf),
+        size_prior=np.zeros(n_attributes + 1),
+    )
 
 
 @helper
@@ -52,62 +71,82 @@ def draw_share(first: float, second: float) -> float:
 
 
 @helper
+def log_agreement(vector: int, written: int, locked: int, flips: Floats, misfiling: float) -> float:
+    """log P(written | true = `vector`), up to a constant."""
+    if (vector ^ written) & locked:
+        return RULED_OUT
+    flipped = count_bits(written & ~vector) * flips[0] + count_bits(vector & ~written) * flips[1]
+    return np.log(np.exp(flipped) + np.exp(misfiling))
+
+
+@helper
 def draw_expert_prior(vectors: Integers, expert: Expert) -> None:
-    """Given the current q-vectors, draw the expert's error rates, `meaning` and `size_prior`."""
-    q, locked, meaning, log_odds, size_prior, firmness = expert
-    n_items, n_attributes = q.shape
-    added = _draw_error_rate(vectors, expert, False)
-    omitted = _draw_error_rate(vectors, expert, True)
-    against, in_favour = np.log(omitted / (1 - added)), np.log((1 - omitted) / added)
-    for item in range(n_items):
-        for bit in range(n_attributes):
-            said = q[item, meaning[bit]]
-            log_odds[item, bit] = in_favour if said else against
-            if locked[item, meaning[bit]]:
-                log_odds[item, bit] = _CERTAIN if said else -_CERTAIN
-
-    # A swap leaves the likelihood as it was, so agreement with the expert alone decides it.
-    for first in range(n_attributes):
-        for second in range(first):
-            gain = 0.0
-            for item in range(n_items):
-                difference = (vectors[item] >> first & 1) - (vectors[item] >> second & 1)
-                gain += difference * (log_odds[item, second] - log_odds[item, first])
-            if np.random.random() * (1 + np.exp(-gain)) < 1:
-                meaning[first], meaning[second] = meaning[second], meaning[first]
-                for item in range(n_items):
-                    kept = log_odds[item, first]
-                    log_odds[item, first], log_odds[item, second] = log_odds[item, second], kept
-
+    """Given the current q-vectors, draw the expert's error rates, `labels` and `size_prior`."""
+    _draw_error_rates(vectors, expert)
+    _draw_labels(vectors, expert)
+    size_prior, n_attributes = expert.size_prior, len(expert.labels)
     size_prior[0], n_vectors, usual = -np.inf, 1.0, 1.0
     for size in range(1, n_attributes + 1):
         n_vectors *= (n_attributes - size + 1) / size
-        count = min(1.5, 5 * usual) + firmness * n_items * usual * (1 - _SIZE_DECAY)
-        for item in range(n_items):
-            count += count_bits(vectors[item]) == size
+        count = min(1.5, 5 * usual)
+        for vector in vectors:
+            count += count_bits(vector) == size
         size_prior[size] = np.log((np.random.standard_gamma(count) + 1e-12) / n_vectors)
         usual *= _SIZE_DECAY
 
 
 @helper
-def _draw_error_rate(vectors: Integers, expert: Expert, needed: bool) -> float:
-    """How often the expert gets an entry wrong whose truth is `needed`."""
-    record = expert.firmness * expert.q.size
-    wrong = _ERROR_PRIOR[0] + record * _USUAL_ERROR_RATE
-    right = _ERROR_PRIOR[1] + record * (1 - _USUAL_ERROR_RATE)
+def _draw_error_rates(vectors: Integers, expert: Expert) -> None:
+    """Draw which items are misfiled; then μ from those, and a and o from the others."""
+    flips, misfiling = expert.flip_log_odds, expert.misfiling_log_odds
+    every_bit = (1 << len(expert.labels)) - 1
+    n_misfiled = n_filed = n_added = n_unneeded = n_forgotten = n_needed = 0
     for item in range(len(vectors)):
-        for bit in range(len(expert.meaning)):
-            column = expert.meaning[bit]
-            if vectors[item] >> bit & 1 == needed and not expert.locked[item, column]:
-                wrong += expert.q[item, column] != needed
-                right += expert.q[item, column] == needed
-    return draw_share(wrong, right)
+        vector, written, free = vectors[item], expert.written[item], every_bit ^ expert.locked[item]
+        either = log_agreement(vector, written, 0, flips, misfiling[item])
+        if free and np.random.random() < np.exp(misfiling[item] - either):
+            n_misfiled += 1
+        elif free:
+            n_filed += 1
+            n_added += count_bits(written & ~vector)
+            n_unneeded += count_bits(free & ~vector)
+            n_forgotten += count_bits(vector & ~written)
+            n_needed += count_bits(free & vector)
+    misfiled = draw_share(_MISFILING_PRIOR[0] + n_misfiled, _MISFILING_PRIOR[1] + n_filed)
+    added = draw_share(_FLIP_PRIOR[0] + n_added, _FLIP_PRIOR[1] + n_unneeded - n_added)
+    forgotten = draw_share(_FLIP_PRIOR[0] + n_forgotten, _FLIP_PRIOR[1] + n_needed - n_forgotten)
+    flips[0], flips[1] = np.log(added / (1 - forgotten)), np.log(forgotten / (1 - added))
+    odds, log_kept, log_left = misfiled / (1 - misfiled), np.log1p(-forgotten), np.log1p(-added)
+    for item in range(len(vectors)):
+        written, free = expert.written[item], every_bit ^ expert.locked[item]
+        agreement = count_bits(free & written) * log_kept + count_bits(free & ~written) * log_left
+        misfiling[item] = np.log(odds * expert.row_frequencies[item]) - agreement
 
 
 @helper
-def log_prior(vector: int, item: int, log_odds: Floats, size_prior: Floats) -> float:
-    """The log-prior of one item's q-vector, up to a constant."""
-    total = size_prior[count_bits(vector)]
-    for bit in range(log_odds.shape[1]):
-        total += min(0.0, log_odds[item, bit] if vector >> bit & 1 else -log_odds[item, bit])
-    return total
+def _draw_labels(vectors: Integers, expert: Expert) -> None:
+    """Exchanging two attributes leaves the likelihood as it was, so the expert alone decides it."""
+    written, locked, labels = expert.written, expert.locked, expert.labels
+    flips, misfiling = expert.flip_log_odds, expert.misfiling_log_odds
+    for first in range(len(labels)):
+        for second in range(first):
+            pair, gain = 1 << first | 1 << second, 0.0
+            for item in range(len(vectors)):
+                vector, other = vectors[item], _exchanged(vectors[item], pair)
+                if other != vector:
+                    gain += log_agreement(
+                        other, written[item], locked[item], flips, misfiling[item]
+                    )
+                    gain -= log_agreement(
+                        vector, written[item], locked[item], flips, misfiling[item]
+                    )
+            if np.random.random() * (1 + np.exp(-gain)) < 1:
+                labels[first], labels[second] = labels[second], labels[first]
+                for item in range(len(vectors)):
+                    written[item] = _exchanged(written[item], pair)
+                    locked[item] = _exchanged(locked[item], pair)
+
+
+@helper
+def _exchanged(bits: int, pair: int) -> int:
+    return bits ^ pair * (count_bits(bits & pair) == 1)

@@ -1,7 +1,7 @@
-"""How an item's chance of a right answer may rise with mastery, and how well each shape fits.
+"""How an item's probability of a right answer may rise with mastery, and how well each shape fits.
 
 A group of persons who hold some of an item's attributes has a Beta prior, centred part of the way
-from the chance with none of them to the chance with all. Counts of answers are held by profile in
+from the probability with none of them to that with all. Counts of answers are held by profile in
 arrays of shape (2, 2^K): wrong, then right.
 """
 
@@ -79,7 +79,7 @@ def shape_evidence(
 ) -> float:
     """The log-likelihood of an item's answers with its probabilities integrated out.
 
-    `ends` holds the Beta priors, in eighths, of the chances with no attribute and with all.
+    `ends` holds the Beta priors, in eighths, of the probabilities with no attribute and with all.
     """
     low_wrong, low_right, high_wrong, high_right = _pooled(counts, vector, shape)
     total = _log_marginal(ends[0, 0], ends[0, 1], low_wrong, low_right, log_gamma)
@@ -101,38 +101,38 @@ def shape_evidence(
 
 
 @helper
-def _draw_chance(prior_wrong: int, prior_right: int, wrong: int, right: int) -> float:
+def _draw_probability(prior_wrong: int, prior_right: int, wrong: int, right: int) -> float:
     return draw_share(prior_right / EIGHTHS + right, prior_wrong / EIGHTHS + wrong)
 
 
 @helper
-def draw_chances(
-    counts: Integers, vector: int, shape: int, ends: Integers, chances: Floats
+def draw_probabilities(
+    counts: Integers, vector: int, shape: int, ends: Integers, probabilities: Floats
 ) -> None:
-    """Draw the chance of a right answer in each of an item's groups."""
+    """Draw the probability of a right answer in each of an item's groups."""
     low_wrong, low_right, high_wrong, high_right = _pooled(counts, vector, shape)
-    low = _draw_chance(ends[0, 0], ends[0, 1], low_wrong, low_right)
-    high = _draw_chance(ends[1, 0], ends[1, 1], high_wrong, high_right)
-    chances[0], size, group = low, count_bits(vector), vector
+    low = _draw_probability(ends[0, 0], ends[0, 1], low_wrong, low_right)
+    high = _draw_probability(ends[1, 0], ends[1, 1], high_wrong, high_right)
+    probabilities[0], size, group = low, count_bits(vector), vector
     while group:
         pool = _pool_of(group, vector, shape)
-        chances[group] = high if pool else low
+        probabilities[group] = high if pool else low
         if pool < 0:
             prior_wrong, prior_right = _group_prior(count_bits(group), size, shape, low, high)
-            chances[group] = _draw_chance(
+            probabilities[group] = _draw_probability(
                 prior_wrong, prior_right, counts[0, group], counts[1, group]
             )
         group = (group - 1) & vector
 
 
 @helper
-def draw_ends(chances: Floats, vectors: Integers, ends: Integers, log_gamma: Floats) -> None:
-    """Learn the two Beta priors in `ends` from the items' current chances, by Metropolis steps."""
+def draw_ends(probabilities: Floats, vectors: Integers, ends: Integers, log_gamma: Floats) -> None:
+    """Learn the two Beta priors in `ends` from the items' probabilities, by Metropolis steps."""
     for end in range(2):
         log_wrong = log_right = 0.0
         for item in range(len(vectors)):
-            log_wrong += np.log(1 - chances[item, end * vectors[item]])
-            log_right += np.log(chances[item, end * vectors[item]])
+            log_wrong += np.log(1 - probabilities[item, end * vectors[item]])
+            log_right += np.log(probabilities[item, end * vectors[item]])
         density = -np.inf
         for attempt in range(6):
             scale = np.exp(min(attempt, 1) * 0.6 * (np.random.random() - 0.5))

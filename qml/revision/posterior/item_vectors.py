@@ -6,11 +6,10 @@ import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.compiled import helper
-from qml.revision.posterior.expert import Expert, count_bits, log_prior
+from qml.revision.posterior.expert import RULED_OUT, Expert, count_bits, log_agreement
 from qml.revision.posterior.item_shapes import EIGHTHS, N_SHAPES, log_gamma_table, shape_evidence
 
 _BLOCK = 4
-_RULED_OUT = -1e6
 
 
 class Items(NamedTuple):
@@ -18,11 +17,11 @@ class Items(NamedTuple):
 
     vectors: Integers
     shapes: Integers
-    chances: Floats
+    probabilities: Floats
     """Of a right answer, by item and group."""
     shape_prior: Floats
     ends: Integers
-    """The Beta priors of the chances with no attribute and with all."""
+    """The Beta priors of the probabilities with no attribute and with all."""
     log_gamma: Floats
     # Work space
     bits: Integers
@@ -39,7 +38,7 @@ def start_items(q: Integers, n_persons: int) -> Items:
     return Items(
         vectors=q @ (1 << bits),
         shapes=np.full(n_items, 2),
-        chances=np.zeros((n_items, 1 << n_attributes)),
+        probabilities=np.zeros((n_items, 1 << n_attributes)),
         shape_prior=np.zeros(N_SHAPES),
         ends=EIGHTHS * np.array([[6, 2], [2, 6]]),
         log_gamma=log_gamma_table(n_persons),
@@ -74,10 +73,18 @@ def draw_vectors(
 ) -> None:
     """Draw each item's shape together with a few of its entries: with up to four, all of them.
 
-    `sums` gains each entry's conditional chance of being 1, which is less noisy than the draw.
+    `sums` gains each entry's conditional probability of being 1, which is less noisy than the draw.
     """
-    vectors, shapes, _, shape_prior, ends, log_gamma, bits, counts, wider, weights = items
-    _, _, meaning, log_odds, size_prior, _ = expert
+    vectors, shapes, shape_prior = items.vectors, items.shapes, items.shape_prior
+    ends, log_gamma, labels, size_prior = (
+        items.ends,
+        items.log_gamma,
+        expert.labels,
+        expert.size_prior,
+    )
+    bits, counts, wider, weights = items.bits, items.counts, items.wider, items.weights
+    written, locked = expert.written, expert.locked
+    flips, misfiling = expert.flip_log_odds, expert.misfiling_log_odds
     _draw_shape_prior(shapes, vectors, shape_prior)
     for item in range(len(vectors)):
         block = _draw_block(bits)
@@ -86,10 +93,11 @@ def draw_vectors(
         n_options, subset, best = 1 << count_bits(block), block, -np.inf
         for option in range(n_options):
             vector, subset = fixed | subset, (subset - 1) & block
-            prior = log_prior(vector, item, log_odds, size_prior)
+            prior = size_prior[count_bits(vector)]
+            prior += log_agreement(vector, written[item], locked[item], flips, misfiling[item])
             for shape in range(N_SHAPES):
                 weights[option, shape] = -np.inf
-            if prior < _RULED_OUT and vector != vectors[item]:
+            if prior < RULED_OUT / 2 and vector != vectors[item]:
                 continue
             _merge(wider, widest, vector, counts)
             single = count_bits(vector) == 1  # all the shapes are then the same
@@ -113,7 +121,7 @@ def draw_vectors(
                 left -= weights[option, shape] / total
                 share += weights[option, shape] / total
             for bit in range(len(bits) if share else 0):
-                sums[item, meaning[bit]] += share * (vector >> bit & 1)
+                sums[item, labels[bit]] += share * (vector >> bit & 1)
 
 
 @helper

@@ -6,8 +6,8 @@ import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.compiled import compiled
-from qml.revision.posterior.expert import Expert, consult, draw_expert_prior
-from qml.revision.posterior.item_shapes import draw_chances, draw_ends
+from qml.revision.posterior.expert import Expert, draw_expert_prior, initial_prior
+from qml.revision.posterior.item_shapes import draw_ends, draw_probabilities
 from qml.revision.posterior.item_vectors import Items, draw_vectors, gather, start_items
 from qml.revision.posterior.population import (
     Population,
@@ -29,12 +29,12 @@ class Draw(NamedTuple):
     """The profiles that somebody has, with bits in the order of the expert's columns."""
     places: Integers
     """Each person's place in `profiles`."""
-    chances: Floats
+    probabilities: Floats
     """Of a right answer, by profile and item."""
 
 
 class MasteryChain(NamedTuple):
-    """The chance that each entry is 1, and a few draws spread over the kept sweeps."""
+    """The probability that each entry is 1, and a few draws spread over the kept sweeps."""
 
     probabilities: Floats
     draws: list[Draw]
@@ -54,7 +54,7 @@ def run_mastery_chain(
     the chain to leave a poor mode, and sweeps are cheap.
     """
     n_persons = len(codes)
-    expert, items = consult(q, locked), start_items(q, n_persons)
+    expert, items = initial_prior(q, locked), start_items(q, n_persons)
     population = start_population(codes, q)
 
     def advance(schedule: Integers, n_settling: int = 0) -> Floats:
@@ -72,9 +72,9 @@ def run_mastery_chain(
     for _ in range(_N_DRAWS):
         probabilities += advance(np.full(2 * n_rounds, n_persons)) / (n_rounds * _N_DRAWS)
         profiles, places = np.unique(population.profiles, return_inverse=True)
-        chances = items.chances[np.arange(len(q)), profiles[:, None] & items.vectors]
+        success = items.probabilities[np.arange(len(q)), profiles[:, None] & items.vectors]
         held = profiles[:, None] >> np.arange(q.shape[1]) & 1
-        draws.append(Draw(held @ (1 << expert.meaning), places, chances))
+        draws.append(Draw(held @ (1 << expert.labels), places, success))
     return MasteryChain(probabilities, draws)
 
 
@@ -90,17 +90,18 @@ def _sweep(
 ) -> None:
     """One sweep for each number of persons in `schedule`. Every second one draws the Q-matrix."""
     np.random.seed(seed)
-    vectors, shapes, chances, _, ends, log_gamma, _, counts, _, _ = items
-    population_period = max(4, 3 * len(expert.meaning) - 11)  # it costs more with each attribute
+    vectors, shapes, probabilities = items.vectors, items.shapes, items.probabilities
+    ends, log_gamma, counts = items.ends, items.log_gamma, items.counts
+    population_period = max(4, 3 * len(expert.labels) - 11)  # it costs more with each attribute
     for sweep in range(len(schedule)):
         occupied = population.listed[: tally(population, schedule[sweep])]
         if sweep % population_period == 0:
             draw_population_prior(population, schedule[sweep], occupied)
         if sweep % 2 == 0 and sweep >= n_settling:
-            draw_ends(chances, vectors, ends, log_gamma)
+            draw_ends(probabilities, vectors, ends, log_gamma)
             draw_expert_prior(vectors, expert)
             draw_vectors(items, expert, population.tallies, occupied, sums)
         for item in range(len(vectors)):
             gather(population.tallies, occupied, item, vectors[item], counts)
-            draw_chances(counts, vectors[item], shapes[item], ends, chances[item])
-        draw_profiles(population, schedule[sweep], vectors, chances)
+            draw_probabilities(counts, vectors[item], shapes[item], ends, probabilities[item])
+        draw_profiles(population, schedule[sweep], vectors, probabilities)

@@ -11,7 +11,7 @@ import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.compiled import helper
-from qml.engine.patterns import GAP, RIGHT, WRONG
+from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG
 
 _ABILITIES, _ABILITY_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _ABILITY_WEIGHTS /= _ABILITY_WEIGHTS.sum()
@@ -30,10 +30,10 @@ class Population(NamedTuple):
     tallies: Integers
     members: Floats
     """The persons in each profile."""
-    imagined: Floats
+    pseudo_counts: Floats
     """The Dirichlet's parameter."""
     prior: Floats
-    """What `imagined` comes from: its log-strength, a slope, and each attribute's intercept."""
+    """Behind `pseudo_counts`: their log-strength, a slope, and each attribute's intercept."""
     # Work space
     listed: Integers
     odds: Floats
@@ -44,7 +44,7 @@ class Population(NamedTuple):
 def start_population(codes: Integers, q: Integers) -> Population:
     """Each person starts with the attributes on whose items they did better than most."""
     (n_persons, n_items), n_attributes = codes.shape, q.shape[1]
-    right, answered, n_profiles = codes == RIGHT, codes != GAP, 1 << n_attributes
+    right, answered, n_profiles = codes == RIGHT, codes != NO_ANSWER, 1 << n_attributes
     centred = right - answered * (right.sum(axis=0) / answered.sum(axis=0).clip(1))
     held = centred @ (q / q.sum(axis=1, keepdims=True)) > 0
     return Population(
@@ -54,7 +54,7 @@ def start_population(codes: Integers, q: Integers) -> Population:
         tallied=np.full(n_persons, -1),
         tallies=np.zeros((n_profiles, 2 * n_items), np.int16),
         members=np.zeros(n_profiles),
-        imagined=np.zeros(n_profiles),
+        pseudo_counts=np.zeros(n_profiles),
         prior=np.array([5.0, 1.0] + [0.0] * n_attributes),
         listed=np.arange(n_profiles),
         odds=np.zeros(n_persons),
@@ -65,10 +65,11 @@ def start_population(codes: Integers, q: Integers) -> Population:
 
 @helper
 def draw_profiles(
-    population: Population, n_persons: int, vectors: Integers, chances: Floats
+    population: Population, n_persons: int, vectors: Integers, probabilities: Floats
 ) -> None:
     """Draw the attributes of the first `n_persons` persons, one attribute at a time."""
-    codes, _, profiles, _, _, members, imagined, _, _, odds, ratios, _ = population
+    codes, profiles, members = population.codes, population.profiles, population.members
+    pseudo_counts, odds, ratios = population.pseudo_counts, population.odds, population.ratios
     state = np.uint64(np.random.random() * 2.0**63)
     flag = 1
     while flag < len(members):
@@ -82,7 +83,7 @@ def draw_profiles(
                 continue
             others = group = vectors[item] ^ flag
             while True:
-                without, with_it = chances[item, group], chances[item, group | flag]
+                without, with_it = probabilities[item, group], probabilities[item, group | flag]
                 ratios[group, WRONG] = (1 - with_it) / (1 - without)
                 ratios[group, RIGHT] = with_it / without
                 if group == 0:
@@ -95,11 +96,13 @@ def draw_profiles(
             now = np.uint64(profiles[person])
             on, off = now | np.uint64(flag), now & ~np.uint64(flag)
             members[now] -= 1
-            weight_on = odds[person] * (members[on] + imagined[on])
+            weight_on = odds[person] * (members[on] + pseudo_counts[on])
             # An inlined congruential generator: the library's would take most of this loop's time.
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             uniform = np.int64(state >> np.uint64(33)) * 2.0**-31
-            chosen = on if uniform * (weight_on + members[off] + imagined[off]) < weight_on else off
+            chosen = (
+                on if uniform * (weight_on + members[off] + pseudo_counts[off]) < weight_on else off
+            )
             members[chosen] += 1
             profiles[person] = chosen
         flag *= 2
@@ -108,7 +111,8 @@ def draw_profiles(
 @helper
 def tally(population: Population, n_persons: int) -> int:
     """Update the tallies of the first `n_persons`; list the occupied profiles and count them."""
-    _, answers, profiles, tallied, tallies, members, _, _, listed, _, _, _ = population
+    answers, profiles, members = population.answers, population.profiles, population.members
+    tallied, tallies, listed = population.tallied, population.tallies, population.listed
     for person in range(n_persons):
         old, new = tallied[person], np.uint64(profiles[person])
         if old == profiles[person]:
@@ -130,8 +134,9 @@ def tally(population: Population, n_persons: int) -> int:
 
 @helper
 def draw_population_prior(population: Population, n_persons: int, occupied: Integers) -> None:
-    """One Metropolis step for each parameter of the prior; then refresh `imagined`."""
-    _, _, _, _, _, members, imagined, prior, _, _, _, mastery = population
+    """One Metropolis step for each parameter of the prior; then refresh `pseudo_counts`."""
+    members, pseudo_counts = population.members, population.pseudo_counts
+    prior, mastery = population.prior, population.mastery
     density = -np.inf
     for place in range(-1, len(prior)):  # the first round only finds the present density
         kept = prior[place]
@@ -152,17 +157,17 @@ def draw_population_prior(population: Population, n_persons: int, occupied: Inte
         else:
             prior[place] = kept
     _tabulate_mastery(prior, mastery)
-    for profile in range(len(imagined)):
-        imagined[profile] = np.exp(prior[0]) * _expected_share(profile, mastery)
+    for profile in range(len(pseudo_counts)):
+        pseudo_counts[profile] = np.exp(prior[0]) * _expected_share(profile, mastery)
 
 
 @helper
 def _tabulate_mastery(prior: Floats, mastery: Floats) -> None:
-    """The chance of lacking and of holding each attribute, at each level of ability."""
+    """The probability of lacking and of holding each attribute, at each level of ability."""
     for bit in range(len(mastery)):
         for level in range(len(_ABILITIES)):
-            chance = 1 / (1 + np.exp(-prior[2 + bit] - prior[1] * _ABILITIES[level]))
-            mastery[bit, 0, level], mastery[bit, 1, level] = 1 - chance, chance
+            probability = 1 / (1 + np.exp(-prior[2 + bit] - prior[1] * _ABILITIES[level]))
+            mastery[bit, 0, level], mastery[bit, 1, level] = 1 - probability, probability
 
 
 @helper

@@ -15,25 +15,21 @@ _MOST_PROFILES = 256
 def log_likelihood(answers: Floats, draws: Sequence[Draw]) -> float:
     """The mean log-likelihood of the draws, each with its commonest profiles."""
     total = 0.0
-    for _, places, chances in draws:
+    for _, places, probabilities in draws:
         members = np.bincount(places)
         kept = np.argsort(-members, kind="stable")[:_MOST_PROFILES]
-        total += weigh_classes(answers, chances[kept].T, members[kept] / members[kept].sum())[1]
+        total += weigh_classes(answers, probabilities[kept].T, members[kept] / members[kept].sum())[
+            1
+        ]
     return total / len(draws)
-
-
-def mastery_shares(draws: Sequence[Draw], n_attributes: int) -> Floats:
-    """The share of the draws in which each person has each attribute."""
-    bits = np.arange(n_attributes)
-    return np.mean([(profiles[:, None] >> bits & 1)[places] for profiles, places, _ in draws], 0)
 
 
 def residual_scores(answers: Floats, draws: Sequence[Draw]) -> Floats:
     """Standard scores of the items' covariances within profiles: standard normal if all is well."""
     wrong, right = np.split(answers, 2, axis=1)
     answered, products = wrong + right, 0.0
-    for _, places, chances in draws:
-        expected = chances.astype(np.float32)[places]
+    for _, places, probabilities in draws:
+        expected = probabilities.astype(np.float32)[places]
         residuals = right - answered * expected
         residuals /= np.sqrt((residuals**2).sum(axis=0) / answered.sum(axis=0)) + 1e-6
         products = products + residuals.T @ residuals / len(draws)
@@ -56,10 +52,10 @@ def index_gains(answers: Floats, draws: Sequence[Draw], q: Integers) -> Floats:
     def indices(vectors: Integers) -> Floats:
         groups = offsets + (profiles[:, None] & vectors)
         hits, sizes = (np.bincount(groups.ravel(), part.ravel())[groups] for part in (right, total))
-        chances = ((hits + means) / (sizes + 1)).clip(1e-4, 1 - 1e-4)
-        log_right, log_wrong = np.log(chances), np.log1p(-chances)
+        probabilities = ((hits + means) / (sizes + 1)).clip(1e-4, 1 - 1e-4)
+        log_right, log_wrong = np.log(probabilities), np.log1p(-probabilities)
         terms = (
-            total * (chances - means) ** 2,
+            total * (probabilities - means) ** 2,
             right * log_right + wrong * log_wrong,
             (right - wrong) * (log_right - log_wrong),
         )

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 import qml
 from qml.arrays import Floats, Integers
@@ -28,20 +29,46 @@ _N_BINS = 10
 
 def held_out_scores(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict[str, Any]:
     """The scores of the model, of leaving the Q-matrix alone, and of the shipped model if any."""
+    revisions = trainer.decide(model, examples)
     scores: dict[str, Any] = {
-        "model": _score(trainer, model, examples),
+        "verdict": "There is no shipped model to compare it with.",
+        "model": _score(trainer, revisions, examples),
         "unchanged": _recovery(examples, [Revision(example.q) for example in examples]),
         "shipped": None,
     }
     # When features change, the shipped model cannot read them until it has been made again.
     with suppress(ValueError):
         if shipped := shipped_model(trainer.name, examples[0].q.shape[1]):
-            scores["shipped"] = _score(trainer, shipped, examples)
+            others = trainer.decide(shipped, examples)
+            gains = pd.Series(
+                (own.q == example.truth).mean() - (other.q == example.truth).mean()
+                for example, own, other in zip(examples, revisions, others, strict=True)
+            )
+            scores |= {
+                "verdict": verdict(gains),
+                "shipped": _score(trainer, others, examples),
+                "gain_over_shipped": _rounded({"qrr": gains.mean(), "standard_error": gains.sem()}),
+            }
     return scores
 
 
+def verdict(gains: pd.Series) -> str:
+    """From each held-out test's gain in QRR over the shipped model; by a paired t test at 5%."""
+    if len(gains) < 2:
+        return "One held-out test cannot show whether it is better than the shipped model."
+    gain, error = gains.mean(), gains.sem()
+    finding, advice = "not shown to be better than", "Keep the shipped model."
+    if abs(gain) > stdtrit(len(gains) - 1, 0.975) * error:
+        finding = "better than" if gain > 0 else "worse than"
+        advice = "That holds for tests like the simulated ones." if gain > 0 else advice
+    return (
+        f"It is {finding} the shipped model: on {len(gains):,} held-out tests its QRR differs by "
+        f"{gain:+.4f}, with a standard error of {error:.4f}. {advice}"
+    )
+
+
 def calibration_error(probabilities: Floats, truth: Integers) -> float:
-    """The mean gap between the stated chance of a 1 and the share of ones, in ten equal bins."""
+    """The mean gap between the probability of a 1 and the share of ones, in ten equal bins."""
     bins = np.minimum(probabilities * _N_BINS, _N_BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, probabilities - truth)).sum() / len(truth))
 
@@ -70,12 +97,13 @@ def write_model(model: Method, card: dict[str, Any], path: Path) -> None:
         card_draft.write_text(json.dumps(card, indent=2, default=repr) + "\n", encoding="utf-8")
 
 
-def _score(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict[str, Any]:
-    revisions = trainer.decide(model, examples)
-    chances = np.concatenate([np.asarray(at.probabilities).ravel() for at in revisions])
+def _score(
+    trainer: Trainer, revisions: list[Revision], examples: Sequence[Example]
+) -> dict[str, Any]:
+    probabilities = np.concatenate([np.asarray(at.probabilities).ravel() for at in revisions])
     truth = np.concatenate([example.truth.ravel() for example in examples])
     scores = trainer.scores(examples, revisions)
-    scores["calibration_error"] = calibration_error(chances, truth)
+    scores["calibration_error"] = calibration_error(probabilities, truth)
     return _rounded(scores) | _recovery(examples, revisions)
 
 

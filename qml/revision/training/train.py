@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arguments import require_choice, require_share
+from qml.arguments import read_switch, require_choice, require_share
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 from qml.forests.growing import check_forest_settings
@@ -49,6 +49,11 @@ class Training:
         return next(iter(self.models.values()))
 
     @property
+    def verdicts(self) -> dict[str, str]:
+        """For each model, in words, whether it is better than the shipped one."""
+        return {name: card["held_out"]["verdict"] for name, card in self.cards.items()}
+
+    @property
     def scores(self) -> pd.DataFrame:
         """The held-out scores of each model, of the shipped one, and of changing nothing."""
         rows: dict[str, Any] = {}
@@ -85,15 +90,28 @@ def train(
         The address of a Dask scheduler, whose workers then simulate the tests.
     **training
         These override the grid's ``training`` table: ``method`` ("forest", "rf-p", "rf-l", "rf-r",
-        or "published" for all three), ``seed`` (0), the share of tests ``held_out`` (0.3), and
-        any settings of scikit-learn's ``RandomForestClassifier``.
+        or "published" for all three), ``seed`` (0), the share of tests ``held_out`` (0.3),
+        ``afresh`` (False: "forest" only adjusts the shipped model), and any settings of
+        scikit-learn's ``RandomForestClassifier``.
+
+    Returns
+    -------
+    Training
+        With the ``model``, its held-out ``scores``, and ``verdicts`` on whether it is better.
+
+    Examples
+    --------
+    >>> grid = qml.Grid(tests=4, n_attributes=2, n_items=8, n_persons=200, wrong=0.1)
+    >>> qml.train(grid, n_estimators=5, n_jobs=1).scores.index.tolist()
+    ['forest', 'forest (shipped)', 'unchanged']
     """
     grid = as_grid(grid)
     settings = grid.replace(training=grid.training | training).training
     method, seed = settings.pop("method", "forest"), settings.pop("seed", 0)
     held_out = settings.pop("held_out", 0.3)
     require_share("held_out", held_out)
-    trainers, planned = _trainers(method), grid.plan(seed)
+    afresh = read_switch("afresh", settings.pop("afresh", False))
+    trainers, planned = _trainers(method, afresh), grid.plan(seed)
     if len(planned) < 2:
         raise InputError("Training needs at least two tests, so that one can be held out.")
     attribute_counts = {test.n_attributes for test in planned}
@@ -116,6 +134,7 @@ def train(
         "grid": {key: value for key, value in grid.table.items() if key != "training"},
         "seed": int(seed),
         "forest_settings": settings,
+        "afresh": afresh,
         "feature_version": trainers[0].feature_set,
         "libraries": cards.library_versions(),
         "tests": {"training": len(learning), "held_out": len(unseen), "failed": len(failures)},
@@ -144,10 +163,10 @@ def split_by_test(
     return [examples[place] for place in learning], [examples[place] for place in unseen]
 
 
-def _trainers(method: Any) -> list[Trainer]:
+def _trainers(method: Any, afresh: bool) -> list[Trainer]:
     require_choice("method", method, ["forest", "published", *INDICES])
     if method == "forest":
-        return [EntryTrainer()]
+        return [EntryTrainer(afresh)]
     return [ItemTrainer(name) for name in INDICES if method in (name, "published")]
 
 
