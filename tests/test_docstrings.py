@@ -8,16 +8,6 @@ import pytest
 
 import qml
 
-DOCUMENTED = (
-    "data",
-    "models",
-    "diagnostics",
-    "imputation",
-    "storage",
-    "analysis",
-    "report",
-    "study",
-)
 PUBLIC = {name: getattr(qml, name) for name in sorted(qml.__all__)}
 
 
@@ -30,7 +20,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     for examples in doctest.DocTestFinder().find(PUBLIC[name], name, globs={"qml": qml}):
         runner.run(examples, out=report.append)
     assert not runner.failures, "".join(report)
-    if PUBLIC[name].__module__.split(".")[1] in DOCUMENTED:
+    if PUBLIC[name] is not qml.InputError:
         assert runner.tries
         section = "Attributes\n" if is_dataclass(PUBLIC[name]) else "Parameters\n"
         assert section in PUBLIC[name].__doc__

@@ -25,6 +25,13 @@ def derive_grid(model: GDINA, X: Table, **changes: Any) -> Grid:
         Fitted to the responses X.
     **changes
         Keywords of `Grid`, which take the place of the derived ones.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.1)
+    >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
+    >>> qml.derive_grid(model, test.responses, tests=50).table["n_persons"]
+    1000
     """
     as_fitted(model).require_binary("derive_grid", one_strategy=True)
     responses = model.fitted_.match(X)

@@ -98,6 +98,11 @@ class Grid:
     **settings
         Fields of `Condition`, or ``items_per_attribute``. Each is a value, a list of levels, or a
         range such as ``{"from": 200, "to": 2500, "log": True}``.
+
+    Examples
+    --------
+    >>> len(qml.Grid(n_persons=[500, 1000], wrong=[0.1, 0.2], replications=3))
+    12
     """
 
     def __init__(self, /, **table: Any) -> None:

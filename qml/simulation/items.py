@@ -1,4 +1,4 @@
-"""Simulated items: the chance of a right answer, given what a person has mastered."""
+"""Simulated items: the probability of a right answer, given what a person has mastered."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from qml.arrays import Floats, Integers
 from qml.profiles import all_profiles, profile_index
 
 Quality = Callable[[np.random.Generator], tuple[float, float]]
-"""Draws the chance of a right answer with none of an item's attributes, and with all of them."""
+"""Draws the probability of a right answer with none of an item's attributes, and with all."""
 
 Shape = Callable[[Integers, float, float, np.random.Generator], Floats]
-"""From an item's reduced classes and its two extreme chances, to the chance in every class."""
+"""From an item's reduced classes and its two extreme probabilities, to that in every class."""
 
 
 class Grading(NamedTuple):
@@ -64,12 +64,12 @@ def item_quality(name: str, guess: float | None, slip: float | None) -> Quality:
 
 
 def _monotone(classes: Integers, low: float, high: float, generator: np.random.Generator) -> Floats:
-    chances = np.full(len(classes), low)
+    probabilities = np.full(len(classes), low)
     for index in range(1, len(classes) - 1):
         subsets = (classes <= classes[index]).all(axis=1)
-        chances[index] = generator.uniform(chances[subsets].max(), high)
-    chances[-1] = high
-    return chances
+        probabilities[index] = generator.uniform(probabilities[subsets].max(), high)
+    probabilities[-1] = high
+    return probabilities
 
 
 def _additive(link: Callable[[Floats], Floats], inverse: Callable[[Floats], Floats]) -> Shape:
@@ -91,17 +91,17 @@ ITEM_SHAPES: dict[str, Shape] = {
 }
 
 
-def item_chances(
+def item_probabilities(
     skills: Floats,
     item_model: str,
     quality: Quality,
     grading: Grading,
     generator: np.random.Generator,
 ) -> Floats:
-    """Each person's chance on a new item, from their `skills` on the attributes that it needs.
+    """Each person's probability on a new item, from their `skills` on the attributes that it needs.
 
     With `softness` above zero, mastery comes in degrees and no diagnosis model fits: a person
-    grasps each attribute on this item with a chance that rises smoothly with their skill.
+    grasps each attribute on this item with a probability that rises smoothly with their skill.
     """
     if item_model == "mixed":
         item_model = str(generator.choice(list(ITEM_SHAPES), p=[0.25, 0.25, 0.2, 0.1, 0.1, 0.1]))
@@ -111,7 +111,7 @@ def item_chances(
         return by_class[profile_index(skills > 0)]
     difficulty = generator.normal(0, grading.demand_spread) - grading.relief * (skills.shape[1] - 1)
     grasps = ndtr((skills - difficulty) / grading.softness)
-    chances = np.zeros(len(skills))
-    for reduced_class, chance in zip(classes, by_class, strict=True):
-        chances += chance * np.where(reduced_class, grasps, 1 - grasps).prod(axis=1)
-    return chances
+    probabilities = np.zeros(len(skills))
+    for reduced_class, probability in zip(classes, by_class, strict=True):
+        probabilities += probability * np.where(reduced_class, grasps, 1 - grasps).prod(axis=1)
+    return probabilities

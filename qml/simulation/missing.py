@@ -15,9 +15,13 @@ _N_BLOCKS = 6
 
 
 def draw_gaps(
-    answers: Integers, chances: Floats, mechanism: str, rate: float, generator: np.random.Generator
+    answers: Integers,
+    probabilities: Floats,
+    mechanism: str,
+    rate: float,
+    generator: np.random.Generator,
 ) -> Booleans:
-    """Which of the `answers` (person × item) to delete, given the `chances` that they were right.
+    """Which `answers` (person × item) to delete, given their `probabilities` of being right.
 
     Except with booklets, a random fifth of the persons stay complete; `rate` is that of the rest.
     """
@@ -34,7 +38,7 @@ def draw_gaps(
     if mechanism in ("mcar", "mar"):
         gaps = draws < rates
     else:
-        gaps = rankdata(chances - draws, axis=1) <= np.round(rates * n_items)
+        gaps = rankdata(probabilities - draws, axis=1) <= np.round(rates * n_items)
     gaps[generator.permutation(n_persons)[: round(COMPLETE_SHARE * n_persons)]] = False
     return gaps
 

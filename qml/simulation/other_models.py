@@ -64,12 +64,20 @@ def simulate_nida(q: Table, **settings: Any) -> SimulatedResponses:
     random_state : int, SeedSequence or Generator
     n_persons, distribution, correlation, missing, missing_rate
         As in `Condition`.
+
+    Examples
+    --------
+    >>> q = [[1, 0], [0, 1], [1, 1]]
+    >>> qml.simulate_nida(q, n_persons=50).responses.shape
+    (50, 3)
     """
     matrix = validate_q_matrix(q)
     test = _Test(matrix, matrix.attributes, **settings)
-    by_attribute = test.chances(test.profiles == 1)
-    chances = np.column_stack([by_attribute[:, row == 1].prod(axis=1) for row in matrix.entries])
-    return test.finish(test.succeed(chances), chances)
+    by_attribute = test.probabilities(test.profiles == 1)
+    probabilities = np.column_stack(
+        [by_attribute[:, row == 1].prod(axis=1) for row in matrix.entries]
+    )
+    return test.finish(test.succeed(probabilities), probabilities)
 
 
 def simulate_polytomous(q: Table, max_score: Any = 3, **settings: Any) -> SimulatedResponses:
@@ -77,6 +85,17 @@ def simulate_polytomous(q: Table, max_score: Any = 3, **settings: Any) -> Simula
 
     `q` has a row for each item or for each step, as in `PolytomousDINA`. In the first case
     `max_score` is a number, or one for each item. Other settings are as in `simulate_nida`.
+
+    Parameters
+    ----------
+    q : DataFrame or array
+    max_score : int, or one for each item
+
+    Examples
+    --------
+    >>> q = [[1, 0], [0, 1], [1, 1]]
+    >>> int(qml.simulate_polytomous(q, max_score=2).responses.max(axis=None))
+    2
     """
     if has_steps(q):
         matrix, entries, tops = validate_steps(q)
@@ -91,41 +110,65 @@ def simulate_polytomous(q: Table, max_score: Any = 3, **settings: Any) -> Simula
         tops = np.full(len(matrix.items), tops)
         entries = matrix.entries.repeat(tops, axis=0)
     test = _Test(matrix, within_items(matrix.items, tops, step_numbers(tops), "step"), **settings)
-    chances = test.chances(test.equipped(entries))
+    probabilities = test.probabilities(test.ideal_responses(entries))
     scores, expected = (
         np.column_stack(
             [steps.cumprod(axis=1).sum(axis=1) for steps in np.hsplit(table, np.cumsum(tops)[:-1])]
         )
-        for table in (test.succeed(chances), chances)
+        for table in (test.succeed(probabilities), probabilities)
     )
     return test.finish(scores, expected / tops)
 
 
 def simulate_multi_strategy(q: Strategies, **settings: Any) -> SimulatedResponses:
-    """Simulate MS-DINA from a Q-matrix for each strategy. Settings are as in `simulate_nida`."""
+    """Simulate MS-DINA from a Q-matrix for each strategy. Settings are as in `simulate_nida`.
+
+    Parameters
+    ----------
+    q : list or dict of Q-matrices
+
+    Examples
+    --------
+    >>> strategies = [[[1, 0], [0, 1], [1, 1]], [[0, 1], [1, 0], [1, 1]]]
+    >>> qml.simulate_multi_strategy(strategies, n_persons=50).responses.shape
+    (50, 3)
+    """
     matrix, entries, _ = validate_strategies(q, allow_empty_rows=True)
     test = _Test(matrix, matrix.items, **settings)
-    chances = test.chances(np.any([test.equipped(one) for one in entries.swapaxes(0, 1)], axis=0))
-    return test.finish(test.succeed(chances), chances)
+    probabilities = test.probabilities(
+        np.any([test.ideal_responses(one) for one in entries.swapaxes(0, 1)], axis=0)
+    )
+    return test.finish(test.succeed(probabilities), probabilities)
 
 
 def simulate_mix_dina(q: Strategies, shares: Any = None, **settings: Any) -> SimulatedResponses:
     """Simulate Mix-DINA from a Q-matrix for each strategy.
 
-    Each person's strategy is drawn with the chances `shares`, which are equal by default. Other
+    Each person's strategy is drawn with the probabilities `shares`, equal by default. Other
     settings are as in `simulate_nida`.
+
+    Parameters
+    ----------
+    q : list or dict of Q-matrices
+    shares : list of floats, optional
+
+    Examples
+    --------
+    >>> strategies = [[[1, 0], [0, 1], [1, 1]], [[0, 1], [1, 0], [1, 1]]]
+    >>> qml.simulate_mix_dina(strategies, [0.7, 0.3], n_persons=50).responses.shape
+    (50, 3)
     """
     matrix, entries, names = validate_strategies(q)
     shares = np.full(len(names), 1 / len(names)) if shares is None else np.asarray(shares, float)
     if shares.shape != names.shape or (shares < 0).any() or not np.isclose(shares.sum(), 1):
-        raise InputError(f"shares must be {len(names)} chances that sum to 1; got {shares}.")
+        raise InputError(f"shares must be {len(names)} probabilities that sum to 1; got {shares}.")
     pairs = within_items(matrix.items, len(names), np.tile(names, len(entries)), "strategy")
     test = _Test(matrix, pairs, **settings)
     n_persons = len(test.profiles)
     strategies = test.generator.choice(len(names), n_persons, p=shares / shares.sum())
-    by_pair = test.chances(test.equipped(np.concatenate(entries)))
-    chances = by_pair.reshape(n_persons, -1, len(names))[np.arange(n_persons), :, strategies]
-    return test.finish(test.succeed(chances), chances, names[strategies])
+    by_pair = test.probabilities(test.ideal_responses(np.concatenate(entries)))
+    probabilities = by_pair.reshape(n_persons, -1, len(names))[np.arange(n_persons), :, strategies]
+    return test.finish(test.succeed(probabilities), probabilities, names[strategies])
 
 
 class _Test:
@@ -156,22 +199,22 @@ class _Test:
             errors = self.generator.uniform(errors.min(), errors.max(), (len(pairs), 2))
         self.errors = errors
 
-    def equipped(self, entries: Integers) -> Booleans:
+    def ideal_responses(self, entries: Integers) -> Booleans:
         return self.profiles @ entries.T == entries.sum(axis=1)
 
-    def chances(self, equipped: Booleans) -> Floats:
+    def probabilities(self, ideal_responses: Booleans) -> Floats:
         guess, slip = self.errors.T
-        return np.where(equipped, 1 - slip, guess)
+        return np.where(ideal_responses, 1 - slip, guess)
 
-    def succeed(self, chances: Floats) -> Integers:
-        return (self.generator.random(chances.shape) < chances).astype(np.int8)
+    def succeed(self, probabilities: Floats) -> Integers:
+        return (self.generator.random(probabilities.shape) < probabilities).astype(np.int8)
 
     def finish(
-        self, scores: Integers, chances: Floats, strategies: pd.Index | None = None
+        self, scores: Integers, probabilities: Floats, strategies: pd.Index | None = None
     ) -> SimulatedResponses:
         responses, rate = scores.astype(float), self.condition.missing_rate
         if rate:
-            gaps = draw_gaps(scores, chances, self.condition.missing, rate, self.generator)
+            gaps = draw_gaps(scores, probabilities, self.condition.missing, rate, self.generator)
             responses[gaps] = np.nan
         persons = pd.RangeIndex(1, len(scores) + 1, name="person")
         return SimulatedResponses(

@@ -28,13 +28,13 @@ def random_q_matrix(
     identities : int
         How many identity matrices come first. Random rows may add more by chance.
     density : float
-        The chance of a 1 in the other rows; at 0.5 all q-vectors are equally likely.
+        The probability of a 1 in the other rows; at 0.5 all q-vectors are equally likely.
     most_attributes : int
         No row has more ones than this.
     popularity : float
         The spread between attributes of the log-odds of a 1.
     repetition : float
-        The chance that a row copies an earlier one, as items of one kind do.
+        The probability that a row copies an earlier one, as items of one kind do.
     affinity : float
         The spread between pairs of attributes of the log odds ratio of being needed together.
     facets : int
@@ -47,10 +47,10 @@ def random_q_matrix(
     vectors = all_profiles(n_attributes)[1:]
     vectors = vectors[vectors.sum(axis=1) <= most_attributes]
     rates = expit(logit(min(density, 0.999)) + popularity * generator.normal(size=n_attributes))
-    chances = np.where(vectors, rates, 1 - rates).prod(axis=1)
+    probabilities = np.where(vectors, rates, 1 - rates).prod(axis=1)
     if affinity or facets:
-        chances *= _row_weights(vectors, affinity, facets, generator)
-    q = vectors[generator.choice(len(vectors), n_items, p=chances / chances.sum())]
+        probabilities *= _row_weights(vectors, affinity, facets, generator)
+    q = vectors[generator.choice(len(vectors), n_items, p=probabilities / probabilities.sum())]
     for item in range(1, n_items if repetition else 0):
         if generator.random() < repetition:
             q[item] = q[generator.integers(item)]

@@ -11,12 +11,22 @@ from qml.errors import InputError
 def q_recovery(true_q: Table, expert_q: Table, revised_q: Table) -> pd.Series:
     """The recovery rates of a revision.
 
+    Parameters
+    ----------
+    true_q, expert_q, revised_q : DataFrames or arrays of shape (n_items, n_attributes)
+
     Returns
     -------
     Series
         ``qrr``: entries right. ``tpr``: the expert's right entries kept. ``tnr``: the expert's
         wrong entries corrected (NaN if there were none). ``osr`` and ``usr``: entries that are
         wrongly 1 and wrongly 0. ``vrr``: rows wholly right.
+
+    Examples
+    --------
+    >>> truth, expert = [[1, 0], [0, 1]], [[1, 1], [0, 1]]
+    >>> float(qml.q_recovery(truth, expert, truth)["tnr"])
+    1.0
     """
     truth, expert, revised = (_like(true_q, table) for table in (true_q, expert_q, revised_q))
     right = revised == truth
@@ -32,7 +42,17 @@ def q_recovery(true_q: Table, expert_q: Table, revised_q: Table) -> pd.Series:
 
 
 def profile_recovery(true_profiles: Table, diagnosis: Table) -> pd.Series:
-    """The share of whole profiles right (``pmr``), and of single attributes right (``mmr``)."""
+    """The share of whole profiles right (``pmr``), and of single attributes right (``mmr``).
+
+    Parameters
+    ----------
+    true_profiles, diagnosis : DataFrames or arrays of shape (n_persons, n_attributes)
+
+    Examples
+    --------
+    >>> qml.profile_recovery([[1, 0], [1, 1]], [[1, 0], [0, 1]]).to_dict()
+    {'pmr': 0.5, 'mmr': 0.75}
+    """
     right = _like(true_profiles, diagnosis) == np.asarray(true_profiles)
     return pd.Series({"pmr": _share(right.all(axis=1)), "mmr": _share(right)})
 

@@ -12,7 +12,7 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.q_matrix import validate_q_matrix
 from qml.errors import InputError
 from qml.simulation.condition import Condition, check_setting
-from qml.simulation.items import Grading, item_chances, item_quality
+from qml.simulation.items import Grading, item_probabilities, item_quality
 from qml.simulation.missing import draw_gaps
 from qml.simulation.mistakes import misspecify
 from qml.simulation.persons import DISTRIBUTIONS
@@ -36,7 +36,7 @@ class SimulatedTest:
     complete_responses : DataFrame (person × item)
         The responses before any went missing.
     chances : DataFrame (person × item)
-        The chance of each right answer.
+        The probability of each right answer.
     """
 
     responses: pd.DataFrame
@@ -57,6 +57,12 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
     random_state : int, SeedSequence or Generator
     **settings
         Any fields of `Condition`, such as ``n_persons=500, wrong=0.15``.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_items=20, wrong=0.15, error_rule="mistag")
+    >>> int((test.q_matrix != test.true_q_matrix).any(axis=1).sum())
+    3
     """
     for name, value in settings.items():
         check_setting(name, value)
@@ -88,11 +94,13 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
     distribution = DISTRIBUTIONS[condition.distribution]
     skills = distribution(ability, n_attributes, condition.correlation, generator)
     skills = skills + condition.proficiency
-    chances = _chances(truth.entries, skills, ability, condition, generator)
-    answers = (generator.random(chances.shape) < chances).astype(np.int8)
+    probabilities = _probabilities(truth.entries, skills, ability, condition, generator)
+    answers = (generator.random(probabilities.shape) < probabilities).astype(np.int8)
     responses = answers.astype(float)
     if condition.missing_rate:
-        gaps = draw_gaps(answers, chances, condition.missing, condition.missing_rate, generator)
+        gaps = draw_gaps(
+            answers, probabilities, condition.missing, condition.missing_rate, generator
+        )
         responses[gaps] = np.nan
     expert = misspecify(truth.entries, condition.wrong, generator, condition.error_rule)
 
@@ -103,18 +111,18 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
         truth.frame(),
         pd.DataFrame((skills > 0).astype(int), persons, truth.attributes),
         pd.DataFrame(answers, persons, truth.items, copy=False),
-        pd.DataFrame(chances, persons, truth.items, copy=False),
+        pd.DataFrame(probabilities, persons, truth.items, copy=False),
     )
 
 
-def _chances(
+def _probabilities(
     q: Integers,
     skills: Floats,
     ability: Floats,
     condition: Condition,
     generator: np.random.Generator,
 ) -> Floats:
-    """The chance of each right answer, with whichever kinds of misfit the condition asks for."""
+    """The probability of each right answer, with whatever misfit the condition asks for."""
     n_persons, n_items = len(skills), len(q)
     if condition.hidden_attribute:
         hidden = 0.6 * ability + 0.8 * generator.normal(size=n_persons) + 0.3
@@ -123,14 +131,16 @@ def _chances(
     quality = item_quality(condition.quality, condition.guess, condition.slip)
     grading = Grading(condition.softness, condition.demand_spread, condition.relief)
     settings = condition.item_model, quality, grading, generator
-    chances = np.column_stack([item_chances(skills[:, row == 1], *settings) for row in q])
+    probabilities = np.column_stack(
+        [item_probabilities(skills[:, row == 1], *settings) for row in q]
+    )
     if any(getattr(condition, setting) for setting in _SHIFTS):
-        logits = logit(chances.clip(1e-3, 1 - 1e-3))
-        chances = expit(_shift_logits(logits, q, skills, ability, condition, generator))
+        logits = logit(probabilities.clip(1e-3, 1 - 1e-3))
+        probabilities = expit(_shift_logits(logits, q, skills, ability, condition, generator))
     if condition.careless:
         careless = generator.random(n_persons) < condition.careless
-        chances[careless] = generator.uniform(0, 0.4, (careless.sum(), 1))
-    return chances
+        probabilities[careless] = generator.uniform(0, 0.4, (careless.sum(), 1))
+    return probabilities
 
 
 def _shift_logits(

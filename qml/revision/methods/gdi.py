@@ -19,6 +19,18 @@ class GDI(SearchMethod):
         "predicted" takes it from item quality, sample size and test length (Nájera et al., 2019).
     iterate : {None, "test", "test-attribute", "item"}
     max_rounds : int
+
+    References
+    ----------
+    de la Torre, J., & Chiu, C.-Y. (2016). A general method of empirical Q-matrix validation.
+    *Psychometrika*.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.1)
+    >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.GDI(0.9)).fit(test.responses)
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    1
     """
 
     def __init__(
@@ -42,6 +54,8 @@ class GDI(SearchMethod):
 
 def predicted_cutoff(model: GDINA) -> float:
     """The regression of Nájera et al. (2019)."""
-    quality = np.mean([chances[-1] - chances[0] for chances in model.item_probabilities_])
+    quality = np.mean(
+        [probabilities[-1] - probabilities[0] for probabilities in model.item_probabilities_]
+    )
     size = 0.000484049 * model.n_persons_ - 0.00331556 * len(model.item_probabilities_)
     return float(min(expit(-0.404514 + 2.866757 * quality + size), 1 - 1e-9))

@@ -18,6 +18,18 @@ class Hull(SearchMethod):
     index : {"pvaf", "mcfadden"}
     iterate : {"test-attribute", "test", "item", None}
     max_rounds : int
+
+    References
+    ----------
+    Nájera, P., Sorrel, M. A., de la Torre, J., & Abad, F. J. (2021). Balancing fit and parsimony
+    to improve Q-matrix validation. *British Journal of Mathematical and Statistical Psychology*.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.1)
+    >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.Hull()).fit(test.responses)
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    2
     """
 
     def __init__(

@@ -25,6 +25,18 @@ class PublishedForest(Method):
         Which index: PVAF, the log-likelihood proportion, or the R-statistic proportion.
     forest : Forest, optional
         With one output for each candidate. By default, the one trained for this many attributes.
+
+    References
+    ----------
+    Qin, H., & Guo, L. (2023). Using machine learning to improve Q-matrix validation.
+    *Behavior Research Methods*.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.1)
+    >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.PublishedForest()).fit(test.responses)
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    0
     """
 
     def __init__(self, name: str = "rf-r", forest: Forest | None = None) -> None:

@@ -32,6 +32,18 @@ class Wald(Method):
         The search stops at this PVAF.
     level : float
         The significance level of each test.
+
+    References
+    ----------
+    Ma, W., & de la Torre, J. (2020). An empirical Q-matrix validation method for the sequential
+    generalized DINA model. *British Journal of Mathematical and Statistical Psychology*.
+
+    Examples
+    --------
+    >>> test = qml.simulate(quality="high", wrong=0.1)
+    >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.Wald()).fit(test.responses)
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    1
     """
 
     def __init__(
@@ -105,13 +117,15 @@ class _Tests:
         right, total = (
             np.bincount(groups, row[item]) for row in (candidates.right, candidates.total)
         )
-        chances = ((right + 1e-10) / (total + 2e-10)).clip(1e-10, 1 - 1e-10)
+        probabilities = ((right + 1e-10) / (total + 2e-10)).clip(1e-10, 1 - 1e-10)
         membership = sum_within(candidates.posterior, groups, 2**size)
-        scores = item_scores(candidates.patterns.codes[:, item], membership, chances) * self._roots
+        scores = (
+            item_scores(candidates.patterns.codes[:, item], membership, probabilities) * self._roots
+        )
         covariance = pseudo_inverse(scores.T @ scores - self._explained_by_others(item, scores))
         p_values = np.ones(len(vector))
         for attribute, contrast in zip(np.flatnonzero(vector), _contrasts(size), strict=True):
-            difference = contrast @ chances
+            difference = contrast @ probabilities
             precision = pseudo_inverse(contrast @ covariance @ contrast.T)
             p_values[attribute] = chdtrc(len(contrast), difference @ precision @ difference)
         return p_values
