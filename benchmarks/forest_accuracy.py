@@ -2,6 +2,7 @@
 
     python -m benchmarks.forest_accuracy [FOLDER]   the five stored suites, beside R's methods
     python -m benchmarks.forest_accuracy --own      the same designs from qml's simulator
+    python -m benchmarks.forest_accuracy --mistags  a suite of mistagged items, from the same
     python -m benchmarks.forest_accuracy --gaps     every method, with 30% of the answers deleted
     python -m benchmarks.forest_accuracy --paper    the published methods on their own design
 
@@ -71,7 +72,8 @@ def stored_row(folder: Path, name: str) -> dict:
     return suite_row(name, read_suite(folder / f"{name}.npz", 1), factors, in_r)
 
 
-def own_row(name: str) -> dict:
+def own_tests(name: str) -> tuple[Tests, pd.DataFrame]:
+    """A suite from qml's simulator, and each test's factors."""
     grid = qml.Grid.read(Path(__file__).with_name("suites.toml"))
     planned = [test for test in grid.plan(2027) if test.block == name]
     tests = [
@@ -79,8 +81,11 @@ def own_row(name: str) -> dict:
         for each in (test.simulate() for test in planned)
     ]
     settings = pd.DataFrame([test.settings for test in planned])
-    factors = settings.filter(["n_attributes", "n_persons", "quality", "wrong"])
-    return suite_row(name, tests, factors, None)
+    return tests, settings.filter(["n_attributes", "n_persons", "quality", "wrong"])
+
+
+def own_row(name: str) -> dict:
+    return suite_row(name, *own_tests(name), None)
 
 
 def gaps_row(folder: Path, name: str) -> dict:
@@ -110,11 +115,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=SHARED / "benchmark")
     parser.add_argument("--own", action="store_true")
+    parser.add_argument("--mistags", action="store_true")
     parser.add_argument("--gaps", action="store_true")
     parser.add_argument("--paper", action="store_true")
     arguments = parser.parse_args()
     if arguments.paper:
         print_table([paper_row(arguments.folder)])
+    elif arguments.mistags or arguments.own:
+        print_table(map(own_row, SUITES if arguments.own else ["mistagged"]))
     else:
         row = partial(gaps_row if arguments.gaps else stored_row, arguments.folder)
-        print_table(map(own_row if arguments.own else row, SUITES))
+        print_table(map(row, SUITES))

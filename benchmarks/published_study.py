@@ -1,6 +1,6 @@
 """The study of Qin & Guo (2023), beside their figures and R's.
 
-    qml study paper --methods forest,rf-p,rf-l,rf-r,gdi,wald-ic,wald-xpd,hull,mlr-b --out FOLDER
+    qml study paper --methods rf-p,rf-l,rf-r,gdi,wald-ic,wald-xpd,hull,mlr-b --out FOLDER
     python -m benchmarks.published_study FOLDER [R_CASES.csv]
 
 R's results are for one other test of each condition. Without their file, those rows are left out.
