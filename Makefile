@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/qml demo --out demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .
