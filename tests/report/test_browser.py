@@ -109,7 +109,8 @@ def test_a_hundred_thousand_persons(visit, hostile):
 
 def test_persons_are_shown_and_found_by_their_other_columns(visit, hostile):
     names = ["<b>Li", *["Wu"] * (len(hostile.X) - 1)]
-    page = visit(qml.analyze(hostile.X.assign(name=names, seat=7.0), hostile.q, method=None))
+    X = hostile.X.assign(name=names, seat=7.0)
+    page = visit(qml.analyze(X, hostile.q, method=None, not_administered_codes=[7]))
     page.fill("#person-search", "<b>li")
     assert page.locator("#person-table th div").all_text_contents() == ["<b>Li"]
     assert "seat: 7" in page.locator("#person-table td.prose").inner_text()
