@@ -1,7 +1,6 @@
 """The review sheet: every entry that anything speaks against, for an expert to decide on."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -90,18 +89,16 @@ def _hopefuls(test: PreparedTest, revision: Revision, refits: Refits) -> Boolean
 
 def _refit(refits: Refits, expert: Integers, revision: Revision, entries: list[Entry]) -> Floats:
     """Each flip's change in BIC, held-out gain and its error, all else being as revised."""
+    fits: dict[bytes, tuple[float, Floats]] = {}  # most comparisons share the revised Q-matrix
 
-    @cache
-    def fit(item: int, row: tuple[int, ...]) -> tuple[float, Floats]:
+    def fit_with(item: int, row: Integers) -> tuple[float, Floats]:
         q = revision.q.copy()
         q[item] = row
         if not q.any(axis=0).all():
             return np.nan, np.full(1, np.nan)
-        return refits.bic(q), refits.held_out(q)
-
-    def fit_with(item: int, row: Integers) -> tuple[float, Floats]:
-        item, row = (0, revision.q[0]) if (row == revision.q[item]).all() else (item, row)
-        return fit(item, tuple(row))
+        if (key := q.tobytes()) not in fits:
+            fits[key] = refits.bic(q), refits.held_out(q)
+        return fits[key]
 
     found = []
     for item, attribute in progress(entries, "Refitting", len(entries)):
