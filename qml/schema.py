@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from qml.data.administration import AdministrationDesign
+from qml.data.groups import Groups
 from qml.engine.averaging import ParameterDraws
 from qml.forests.migration import from_release_0_1
 
@@ -82,14 +83,14 @@ _TRANSFORMER = _ESTIMATOR | _same("_sklearn_output_config")
 _MODEL = _ESTIMATOR | _same(
     *("profiles_", "class_proportions_", "structure_", "structure_parameters_"),
     *("log_likelihood_", "n_parameters_", "n_persons_", "converged_", "n_iter_"),
-    *("item_probabilities_", "unanswered_items_", "prior_", "cleaner_"),
+    *("item_probabilities_", "unanswered_items_", "prior_", "cleaner_", "groups_"),
     *("missing_", "missing_reason_", "skip_log_odds_", "design_", "_drops_vague_errors"),
 )
 _CHAINS = _same("draws_", "chain_diagnostics_")
 _STRATEGIES = _same("strategies_", "strategy_q_")
 _FROM_GUESS_SLIP = [_guess_slip_as_probabilities]
 
-PARTS = {"AdministrationDesign": AdministrationDesign, "ParameterDraws": ParameterDraws}
+PARTS = {part.__name__: part for part in (AdministrationDesign, Groups, ParameterDraws)}
 """The classes that files hold although they are no public names."""
 
 SCHEMAS: dict[str, Schema] = {
@@ -97,6 +98,7 @@ SCHEMAS: dict[str, Schema] = {
     "Forest": Schema(_same("roots", "features", "thresholds", "links", "values", "n_features")),
     "AdministrationDesign": Schema(_same("order", "booklets", "declared", "pace")),
     "ParameterDraws": Schema(_same("items", "attributes", "success", "rates", "error")),
+    "Groups": Schema(_same("labels", "proportions", "n_parameters", "shrunk")),
     "GDINA": Schema(
         _MODEL
         | _same("item_models_", "item_choice_", "diagnosis_")

@@ -11,9 +11,16 @@ import pandas as pd
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.administration import AdministrationDesign, learn_design
 from qml.data.matching import match_items, points_beside
+from qml.data.person_values import (
+    by_person,
+    check_group_sizes,
+    effective_weights,
+    read_labels,
+    read_weights,
+)
 from qml.data.q_matrix import QMatrix
 from qml.data.responses import align_mask, as_responses, item_scores
-from qml.errors import DataWarning, InputError
+from qml.errors import DataWarning
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +42,8 @@ class ResponseData:
     administered : bool array of shape (n_persons, n_items), or None
         False where an item is declared not to have been presented.
     weights : array of shape (n_persons,), or None
-        How many persons each row stands for.
-    groups : array of shape (n_persons,), or None
+        How many persons each row stands for. Sampling weights add up to the effective sample size.
+    groups : Categorical of shape (n_persons,), or None
     person_columns : DataFrame, or None
         The input's columns that are not items.
     booklets : bool array of shape (n_booklets, n_items), or None
@@ -85,6 +92,16 @@ class ResponseData:
         """The total weight of the persons who answered anything."""
         return float(self.frequencies.sum())
 
+    @cached_property
+    def has_sampling_weights(self) -> bool:
+        """Whether a row is one person of a survey, however many persons it stands for."""
+        return self.weights is not None and bool((self.weights % 1).any())
+
+    @property
+    def squared_weights(self) -> Floats:
+        """What each row adds to the variance of a weighted sum."""
+        return self.frequencies**2 if self.has_sampling_weights else self.frequencies
+
     @property
     def weighted_rows(self) -> Booleans | slice:
         """The rows whose weight is not zero."""
@@ -115,6 +132,28 @@ class ResponseData:
         person_columns = None if self.person_columns is None else self.person_columns.iloc[rows]
         return replace(self, person_columns=person_columns, **taken)
 
+    def by_person(self, name: str, values: Any) -> pd.Series:
+        """The argument `name`, which has a value for each person, in the order of the rows."""
+        return by_person(name, values, self.index, self.person_columns)
+
+    def group_rows(self) -> list[Integers]:
+        """The rows that count in each group, or in the whole if there are no groups."""
+        rows = np.flatnonzero(self.frequencies)
+        if self.groups is None:
+            return [rows]
+        codes, labels = self.groups.codes[rows], self.groups.categories
+        persons = None if self.has_sampling_weights else self.frequencies[rows]
+        check_group_sizes(pd.Series(np.bincount(codes, persons, len(labels)), labels))
+        ends = np.bincount(codes).cumsum()
+        return np.split(rows[np.argsort(codes, kind="stable")], ends[:-1])
+
+    def part(self, rows: Integers) -> Self:
+        """`take`, with sampling weights scaled to these persons' own effective size."""
+        part = self.take(rows)
+        if self.has_sampling_weights:
+            return replace(part, weights=effective_weights(part.frequencies))
+        return part
+
     def label(self, values: Table, columns: Any) -> Table:
         """`values`, one row a person, as a DataFrame if the input was one, else unchanged."""
         return values if self.persons is None else pd.DataFrame(values, self.persons, columns)
@@ -144,7 +183,7 @@ def match_responses(
     max_score : int
     kept : bool array, optional
         Which items of a longer test q has. Responses without names may hold that whole test.
-    sample_weight, groups : array-like of shape (n_persons,), optional
+    sample_weight, groups : array-like of shape (n_persons,), or the name of a column, optional
     administered : bool table shaped like X, optional
     """
     if not isinstance(X, ResponseData):
@@ -155,14 +194,14 @@ def match_responses(
         data = _match_again(X, q, max_score, kept)
     given: dict[str, Any] = {}
     if sample_weight is not None:
-        given["weights"] = _read_weights(sample_weight, len(data))
+        given["weights"] = read_weights(data.by_person("sample_weight", sample_weight))
     if administered is not None:
         table, columns = X, data.columns
         if isinstance(X, ResponseData):
             table, columns = data.frame(), np.arange(len(data.items))
         given["administered"] = align_mask(administered, table, columns)
     if groups is not None:
-        given["groups"] = _by_person("groups", np.asarray(groups), len(data))
+        given["groups"] = read_labels("groups", data.by_person("groups", groups))
     return replace(data, **given) if given else data
 
 
@@ -216,20 +255,3 @@ def _match_again(
         booklets=None,
         cleaner=None,
     )
-
-
-def _read_weights(sample_weight: Any, n_persons: int) -> Floats:
-    try:
-        weights = np.asarray(sample_weight, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must hold numbers: {error}.") from error
-    _by_person("sample_weight", weights, n_persons)
-    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
-        raise InputError("Sample weights must be finite, not negative, and not all zero.")
-    return weights
-
-
-def _by_person(name: str, values: Any, n_persons: int) -> Any:
-    if values.shape != (n_persons,):
-        raise InputError(f"{name} must have shape ({n_persons},); got {values.shape}.")
-    return values

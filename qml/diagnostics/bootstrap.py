@@ -73,7 +73,8 @@ def _agreement(
     model: DiagnosisModel, data: ResponseData, decisions: Booleans, generator: np.random.Generator
 ) -> Floats:
     with refitting():
-        refitted = clone(model).fit(replace(data, weights=_resample(data, generator)))
+        resampled = replace(data, groups=None)  # a diagnosis does not depend on the group
+        refitted = clone(model).fit(resampled, sample_weight=_resample(data, generator))
     same = _at_estimates(refitted, data) == decisions
     return data.frequencies @ np.column_stack([same, same.all(axis=1)]) / data.size
 
@@ -83,12 +84,14 @@ def _at_estimates(model: DiagnosisModel, data: ResponseData) -> Booleans:
 
 
 def _resample(data: ResponseData, generator: np.random.Generator) -> Floats:
-    """How often each person is drawn, in a draw that leaves no item without answers."""
+    """The weights of a resample that leaves no item without answers."""
+    # In a survey it is rows that were sampled, and each keeps its weight.
+    persons = (data.frequencies > 0) * 1.0 if data.has_sampling_weights else data.frequencies
     for _ in range(_MOST_DRAWS):
-        counts = generator.multinomial(round(data.size), data.frequencies / data.size)
+        counts = generator.multinomial(round(persons.sum()), persons / persons.sum())
         if (data.scores[counts > 0] != MISSING).any(axis=0).all():
-            return counts.astype(float)
+            return counts * (data.frequencies if data.has_sampling_weights else 1.0)
     raise InputError(
         "Resamples keep leaving some item without answers. Remove the items that hardly anyone "
-        "answered, and give sample weights as numbers of persons."
+        "answered."
     )

@@ -26,6 +26,7 @@ def compare_models(
     sample_weight: Floats | None = None,
     *,
     administered: Table | None = None,
+    groups: Any = None,
 ) -> pd.DataFrame:
     """The fit of each model, with a likelihood-ratio test of those that are nested in another.
 
@@ -37,6 +38,8 @@ def compare_models(
         All of the same items.
     X, sample_weight, administered
         As for `fit_statistics`.
+    groups : array-like of shape (n_persons,), optional
+        For the models that were fitted with groups.
 
     Returns
     -------
@@ -62,11 +65,13 @@ def compare_models(
             "models must be a list of fitted models, or a mapping from names to them; "
             f"received {shown(models)}."
         )
+    fitted = {name: as_fitted(model) for name, model in models.items()}
     fits = {
-        name: fit_statistics(model, X, sample_weight, administered=administered).to_dict()
+        name: fit_statistics(
+            model, fitted[name].match(X, sample_weight, administered, groups)
+        ).to_dict()
         for name, model in models.items()
     }
-    fitted = {name: as_fitted(model) for name, model in models.items()}
     _require_same_items(fitted)
     table = pd.DataFrame(list(fits.values()))
     table = table.fillna(dict.fromkeys(table.filter(like="_reason"), ""))
@@ -117,8 +122,12 @@ def _obstacle(model: FittedModel, fit: dict[str, Any]) -> str:
     """Why the model's likelihood on these responses is no maximum, or nothing if it is."""
     if model.has_prior:
         return "was estimated with priors"
+    if model.groups and model.groups.shrunk:
+        return "has groups that are shrunk towards the whole"
     if model.skips:
         return "was fitted to the skips too: use missing='ignore'"
     if not np.isclose(model.log_likelihood, fit["log_likelihood"], rtol=1e-9, atol=_SLACK):
-        return "was fitted to other data or weights"
+        return "was fitted to other data or weights" + (
+            ", or needs its groups" if model.groups else ""
+        )
     return ""

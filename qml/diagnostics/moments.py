@@ -154,8 +154,8 @@ def _overlap(moments: Moments, sample: Sample) -> Floats | float:
     """What turns one person's covariance into that of the observed moments: n_ab / (n_a n_b)."""
     answered = sample.scores != MISSING
     if answered.all(axis=1)[sample.weights > 0].all():
-        return 1 / sample.data.size
-    patterns = Patterns(answered, sample.weights)
+        return sample.data.squared_weights.sum() / sample.data.size / sample.data.size
+    patterns = Patterns(answered, sample.data.squared_weights)
     most = MAX_PRODUCTS // len(moments) ** 2
     what = "patterns of missing responses for this many items"
     _require(what, len(patterns.codes), most, "Pass a sample.")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qml.arrays import Integers
-from qml.data.names import name_keys
+from qml.data.names import name_keys, same_names
 from qml.models.fitted import FittedModel
 from qml.profiles import profile_index
 
@@ -19,6 +19,8 @@ def is_nested(small: FittedModel, large: FittedModel) -> bool:
     """
     attributes, items = name_keys(small.q.attributes), name_keys(small.q.items)
     if sorted(attributes) != sorted(name_keys(large.q.attributes)):
+        return False
+    if small.groups and not (large.groups and same_names(small.groups.labels, large.groups.labels)):
         return False
     columns = np.array([attributes.index(key) for key in name_keys(large.q.attributes)])
     places = {key: place for place, key in enumerate(items)}

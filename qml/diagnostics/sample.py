@@ -1,7 +1,7 @@
 """A fitted model together with the persons on whom it is judged."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from qml.arrays import MISSING, Floats, Integers, Table
@@ -41,18 +41,32 @@ class Sample:
 
 
 def as_sample(
-    model: Any, X: Table, sample_weight: Any = None, administered: Table | None = None
+    model: Any,
+    X: Table,
+    sample_weight: Any = None,
+    administered: Table | None = None,
+    groups: Any = None,
 ) -> Sample:
-    """Check the arguments that all diagnostics share."""
+    """Check the arguments that all diagnostics share.
+
+    Unless the persons' groups are known, a model with groups is judged as that of the whole.
+    """
     fitted = as_fitted(model)
-    return Sample(fitted, fitted.match(X, sample_weight, administered))
+    data = fitted.match(X, sample_weight, administered, groups)
+    if fitted.groups is not None and data.groups is not None:
+        fitted = replace(fitted, n_parameters=fitted.n_parameters + fitted.groups.n_parameters)
+    return Sample(fitted, data)
 
 
 def answered_sample(
-    model: Any, X: Table, sample_weight: Any = None, administered: Table | None = None
+    model: Any,
+    X: Table,
+    sample_weight: Any = None,
+    administered: Table | None = None,
+    groups: Any = None,
 ) -> Sample:
     """`as_sample`, for a statistic that needs somebody to average over."""
-    sample = as_sample(model, X, sample_weight, administered)
+    sample = as_sample(model, X, sample_weight, administered, groups)
     if not sample.weights.any():
         raise InputError("Nobody in the responses (with a weight above 0) answered any item.")
     return sample

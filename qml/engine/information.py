@@ -125,16 +125,34 @@ class ScoreFunction:
 
     def covariances(self, patterns: Patterns) -> list[Floats]:
         """For each step, the covariance of its probabilities as R's Wald tests take it."""
-        inverses = list(map(pseudo_inverse, self._cross_products(patterns)))
+        inverses = list(map(pseudo_inverse, self.cross_products(patterns)))
         covariances = []
         for _, (_, columns, jacobian) in self.steps:
             block, own = self._locate(columns)
             covariances.append(jacobian @ inverses[block][own, own] @ jacobian.T)
         return covariances
 
-    def uncertainties(self, patterns: Patterns, parts: list[slice]) -> list[Uncertainty]:
-        """That of each of these `parts` of the free parameters, none of which spans two blocks."""
-        matrices = self._cross_products(patterns)
+    def uncertainties(
+        self, patterns: Patterns, parts: list[slice], squared: Patterns | None = None
+    ) -> list[Uncertainty]:
+        """That of each of these `parts` of the free parameters, none of which spans two blocks.
+
+        Under sampling weights, `squared` has their squares. With J the information under those,
+        the covariance is the sandwich ``I⁻¹ J I⁻¹``.
+        """
+        wholes = [_invert(one, self.items.least_information) for one in self._with_prior(patterns)]
+        if squared is not None:
+            wholes = [
+                whole._replace(covariance=whole.covariance @ middle @ whole.covariance)
+                for whole, middle in zip(wholes, self._with_prior(squared), strict=True)
+            ]
+        return [
+            Uncertainty(wholes[block].covariance[own, own], wholes[block].undetermined[own])
+            for block, own in map(self._locate, parts)
+        ]
+
+    def _with_prior(self, patterns: Patterns) -> list[Floats]:
+        matrices = self.cross_products(patterns)
         for columns, hessian in self.items.prior_information(self.probabilities):
             block, own = self._locate(columns)
             matrices[block][own, own] += hessian
@@ -142,11 +160,7 @@ class ScoreFunction:
             block, own = self._locate(slice(held, held + 1))
             matrix, alone = matrices[block], matrices[block][own, own].item()
             matrix[own], matrix[:, own], matrix[own, own] = 0, 0, alone
-        wholes = [_invert(matrix, self.items.least_information) for matrix in matrices]
-        return [
-            Uncertainty(wholes[block].covariance[own, own], wholes[block].undetermined[own])
-            for block, own in map(self._locate, parts)
-        ]
+        return matrices
 
     def _locate(self, columns: slice) -> tuple[int, slice]:
         """The block that holds these free parameters, and their places in it."""
@@ -154,7 +168,7 @@ class ScoreFunction:
         first = self._blocks[block].start
         return block, slice(columns.start - first, columns.stop - first)
 
-    def _cross_products(self, patterns: Patterns) -> list[Floats]:
+    def cross_products(self, patterns: Patterns) -> list[Floats]:
         """The blocks of the information matrix, summed a block of persons at a time."""
         probabilities = self.items.category_probabilities(self.probabilities)
         priors = self.structure.proportions(self.structural)[None]

@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ from sklearn.utils import Tags
 
 from qml.arguments import make_generator, require_choice, require_number, require_share
 from qml.arrays import Floats, Integers, Table
+from qml.data.groups import Groups
 from qml.data.limits import check_limit
+from qml.data.person_values import read_labels
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
 from qml.engine.averaging import ParameterDraws
@@ -30,6 +33,7 @@ from qml.models.diagnosis import explain
 from qml.models.estimates import Estimates, ParameterTables
 from qml.models.fitted import FittedModel, Skips, Specification
 from qml.models.fitting import all_or_nothing, check_sample, warn
+from qml.models.grouping import fit_groups
 from qml.models.intervals import Spread, from_information, wald_interval
 from qml.models.missing_answers import MISSING_OPTIONS, choose_skipping_model
 from qml.models.options import read_prior, read_structures
@@ -77,6 +81,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
     skip_log_odds_: Any
     design_: Any
     cleaner_: Any = None
+    groups_: Groups | None = None
 
     _interval = staticmethod(wald_interval)
     _drops_vague_errors = False  # true from `fit` on; files of version 1 answer as they did
@@ -90,6 +95,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
         sample_weight: Floats | None = None,
         *,
         administered: Table | None = None,
+        groups: Any = None,
     ) -> Self:
         """Estimate the model.
 
@@ -100,15 +106,18 @@ class DiagnosisModel(Predictions, BaseEstimator):
         y : None
             Ignored.
         sample_weight : array of shape (n_persons,), optional
-            How many persons each row stands for.
+            Whole numbers count persons. Any others are sampling weights, whose scale is immaterial.
         administered : bool table of shape (n_persons, n_items), optional
             False where an item was not presented, so that its missing response is no skip.
+        groups : array-like of shape (n_persons,), optional
+            Each group gets its own distribution of profiles. Like `sample_weight`, this may be a
+            Series, which is matched by its index, or the name of a column of X.
 
         Returns
         -------
         self
         """
-        self._fit(self._read(X, sample_weight, administered), Known())
+        self._fit_all(self._read(X, sample_weight, administered), Known(), groups)
         record_features(self, X)
         return self
 
@@ -128,7 +137,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
             probabilities=probabilities,
             structure=self._classes(self.structure_, self.profiles_),
             structural=self.structure_parameters_,
-            n_parameters=self.n_parameters_,
+            n_parameters=self.n_parameters_ - (self.groups_.n_parameters if self.groups_ else 0),
             log_likelihood=self.log_likelihood_,
             specification=self._specification(),
             has_prior=self._has_prior(),
@@ -136,7 +145,20 @@ class DiagnosisModel(Predictions, BaseEstimator):
             draws=self._averaged_over(),
             strategies=self._mixed_strategies(),
             kept=None if self.cleaner_ is None else self.cleaner_.kept_items_,
+            groups=self.groups_,
         )
+
+    @property
+    def group_mastery_(self) -> pd.DataFrame:
+        """The rates (group × attribute) that `predict_proba` takes as each group's prior.
+
+        Those of small groups are shrunk. To report or compare groups, use `qml.mastery_rates`.
+        """
+        fitted = self.fitted_
+        if fitted.groups is None:
+            raise AttributeError("Only a model fitted with groups has rates by group.")
+        rates = fitted.groups.proportions @ fitted.class_profiles
+        return pd.DataFrame(rates, fitted.groups.labels.rename("group"), fitted.q.attributes)
 
     @property
     def class_item_probabilities_(self) -> Floats:
@@ -221,6 +243,10 @@ class DiagnosisModel(Predictions, BaseEstimator):
         """The strategies that persons keep to, each with classes of its own."""
         return ()
 
+    def _holds_items(self) -> bool:
+        """Whether the items rest on more than the answers' likelihood, which groups would refit."""
+        return self.missing_ == "informative" or len(self._mixed_strategies()) > 0
+
     def _has_prior(self) -> bool:
         return self.prior_ is not None
 
@@ -247,6 +273,27 @@ class DiagnosisModel(Predictions, BaseEstimator):
         return mode
 
     # The fit.
+
+    def _fit_all(self, data: ResponseData, known: Known, groups: Any) -> None:
+        """Fit everybody as one sample, and go on from there if there are groups."""
+        if groups is not None:
+            data = replace(data, groups=read_labels("groups", data.by_person("groups", groups)))
+        rows = [] if data.groups is None else data.group_rows()
+        self.groups_ = None
+        self._fit(data, known)
+        if rows:
+            self._fit_groups(data, [*map(data.part, rows)])
+
+    def _fit_groups(self, data: ResponseData, parts: list[ResponseData]) -> None:
+        settings = self.tol, self.max_iter, self._holds_items()
+        fitted, solution = fit_groups(self.fitted_, data, parts, *settings)
+        if solution is not None:
+            self.converged_ = self._checked(solution).converged
+            self.n_iter_ += solution.n_steps
+            self._keep(fitted.items, fitted.probabilities, fitted.structural)
+        self.groups_ = fitted.groups
+        self.n_parameters_ += cast(Groups, fitted.groups).n_parameters
+        self.log_likelihood_ = float(data.frequencies @ fitted.log_likelihoods(data))
 
     def _fit(self, data: ResponseData, known: Known) -> Mode:
         structures = read_structures(self.structure, self.q_)
@@ -331,18 +378,21 @@ class DiagnosisModel(Predictions, BaseEstimator):
         items, (_, structural) = self._measurement(), mode.problem.split(np.arange(len(parameters)))
         by_item = items.places_in(mode.problem.measurement, mode.order)
         structural = mode.problem.structure.reorder(structural, np.argsort(mode.order.attributes))
+        self._keep(items, parameters[by_item], parameters[structural])
+        self.log_likelihood_ = log_likelihood
+        return np.concatenate([by_item, structural])
+
+    def _keep(self, items: ItemSet, probabilities: Floats, structural: Floats) -> None:
         uninformed = items.uninformed(self.unanswered_items_)
         # With one probability for all classes, an item that nobody answered has no say.
         idle = uninformed.repeat(2**items.sizes)
-        probabilities = np.where(idle, items.coin_flips(), parameters[by_item])
+        probabilities = np.where(idle, items.coin_flips(), probabilities)
         self.item_probabilities_ = items.split(np.where(items.possible, probabilities, np.nan))
-        self.structure_parameters_: Floats = parameters[structural]
+        self.structure_parameters_: Floats = structural
         structure = self._classes(self.structure_, self.profiles_)
         proportions = structure.proportions(self.structure_parameters_)
         self.class_proportions_ = proportions.reshape(-1, len(self.profiles_)).sum(axis=0)
         self.n_parameters_ = int(items.count_parameters() @ ~uninformed) + structure.n_parameters
-        self.log_likelihood_ = log_likelihood
-        return np.concatenate([by_item, structural])
 
     def _measurement(self) -> ItemSet:
         sizes = *self.q_.entries.shape, len(self.profiles_)

@@ -1,7 +1,7 @@
 """All that diagnostics, imputation, revision and the report may know of a fitted model."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.administration import AdministrationDesign
+from qml.data.groups import Groups
 from qml.data.names import shown
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, match_responses
@@ -20,6 +21,10 @@ from qml.engine.skipping import weigh_skips
 from qml.engine.structures import AttributeStructure
 from qml.errors import InputError
 from qml.profiles import reduced_classes
+
+# An averaged diagnosis takes no class as empty, so a group's odds of a class against the whole's
+# are smoothed by this share of an even spread.
+_SMOOTHING = 0.1
 
 
 class Specification(NamedTuple):
@@ -83,7 +88,7 @@ class FittedModel:
     structure, structural
         The distribution of classes and its parameters.
     n_parameters, log_likelihood
-        As the estimator's `n_parameters_` and `log_likelihood_`.
+        As the estimator's `n_parameters_`, less those of any `groups`, and `log_likelihood_`.
     specification : Specification
     has_prior : bool
         Whether the estimates are posterior modes or means.
@@ -94,6 +99,8 @@ class FittedModel:
         Their names in a mixture, and otherwise none.
     kept : bool array, or None
         Which items of a longer test `q` has.
+    groups : Groups, or None
+        They bear on the `posteriors` of persons whose group is known, but on no diagnosis unasked.
     """
 
     q: QMatrix
@@ -109,14 +116,18 @@ class FittedModel:
     draws: Callable[[], ParameterDraws] | None
     strategies: Sequence[Any]
     kept: Booleans | None
+    groups: Groups | None = None
 
     def match(
-        self, X: Table, sample_weight: Any = None, administered: Table | None = None
+        self,
+        X: Table,
+        sample_weight: Any = None,
+        administered: Table | None = None,
+        groups: Any = None,
     ) -> ResponseData:
         """X, and what goes with it, checked and matched to the model's items."""
-        data = match_responses(
-            X, self.q, sample_weight, administered, max_score=self.max_score, kept=self.kept
-        )
+        given = X, self.q, sample_weight, administered
+        data = match_responses(*given, groups=groups, max_score=self.max_score, kept=self.kept)
         if self.max_score > 1:
             check_scale(data, self.items.scoring.max_scores)
         return data
@@ -124,6 +135,20 @@ class FittedModel:
     def mastery(self, data: ResponseData) -> Floats:
         """Each person's marginal probability of each attribute; NaN without any answer."""
         return self.summarize(data, lambda posterior: posterior.mastery)
+
+    def mastery_in_groups(self, data: ResponseData) -> Floats:
+        """`mastery`, with each person's own group as the prior."""
+        if self.groups is None:
+            raise InputError("This model was fitted without groups: pass groups to fit too.")
+        slack = 0 if self.draws is None else _SMOOTHING / len(self.proportions)
+        odds = (self.groups.proportions + slack) / (self.proportions + slack)
+        places = self.groups.places(data.groups)
+
+        def mastery(block: Posterior) -> Floats:
+            joint = block.by_class * odds[places[block.rows]]
+            return np.minimum(joint @ self.class_profiles / joint.sum(axis=1, keepdims=True), 1)
+
+        return self.summarize(data, mastery)
 
     @property
     def mastery_rates(self) -> Floats:
@@ -139,6 +164,11 @@ class FittedModel:
     def profiles(self) -> Integers:
         """Of shape (n_profiles, n_attributes)."""
         return self.structure.profiles
+
+    @cached_property
+    def class_profiles(self) -> Floats:
+        """The profile of each class, of shape (n_classes, n_attributes)."""
+        return np.tile(self.profiles.astype(float), (len(self.joint_proportions), 1))
 
     @cached_property
     def proportions(self) -> Floats:
@@ -190,8 +220,13 @@ class FittedModel:
 
         Under another `prior`, skips are no evidence.
         """
-        skips, prior = (self.skips, self.proportions) if prior is None else (None, prior)
-        blocks = posterior_blocks(self.items.scoring.codes(data.scores), self._by_code, prior[None])
+        skips, priors, places = self.skips, self.proportions[None], None
+        if prior is not None:
+            skips, priors = None, prior[None]
+        elif self.groups is not None and data.groups is not None:
+            priors, places = self.groups.proportions, self.groups.places(data.groups)
+        codes = self.items.scoring.codes(data.scores)
+        blocks = posterior_blocks(codes, self._by_code, priors, places)
         for rows, posterior, log_likelihoods in blocks:
             posterior = _with_skips(posterior, data, rows, skips)
             yield Posterior(rows, posterior, log_likelihoods, self.profiles)
@@ -199,7 +234,7 @@ class FittedModel:
     def diagnoses(self, data: ResponseData) -> Iterator[Posterior]:
         """The `posteriors` for all that is said of persons: averaged over the `draws`, if any."""
         if self.draws is None:
-            yield from self.posteriors(data)
+            yield from self.posteriors(data if data.groups is None else replace(data, groups=None))
             return
         codes = self.items.scoring.codes(data.scores)
         for rows, posterior in self.draws().posterior_blocks(codes, self.q.entries, self.profiles):
@@ -208,7 +243,7 @@ class FittedModel:
 
     def log_likelihoods(self, data: ResponseData) -> Floats:
         """Each person's, for the answers that they gave."""
-        blocks = self.posteriors(data, self.proportions)
+        blocks = replace(self, skips=None).posteriors(data)
         return np.concatenate([block.log_likelihoods for block in blocks])
 
     def summarize(self, data: ResponseData, summary: Callable[[Posterior], Floats]) -> Floats:

@@ -8,8 +8,6 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
 from qml.data.names import listing
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
@@ -59,20 +57,12 @@ def warn(message: str, category: type[Warning] = DataWarning) -> None:
 
 
 def check_sample(data: ResponseData, q: QMatrix) -> None:
-    """Point out constant items, weights that are no counts, and items that nobody answered."""
+    """Point out constant items, and items that nobody answered."""
     constant = (data.scores == 0).any(axis=0) != (data.scores == 1).any(axis=0)
     if constant.any() and data.scores.max() <= 1:
         warn(
             f"All answers to item {listing(q.items[constant])} are the same, so such items say "
             "nothing about mastery. Check their scoring; qml.clean sets them aside."
-        )
-    # Weights that were scaled to add up to 1 would pass for a sample of one person.
-    weights = data.weights
-    if weights is not None and weights.sum() < (n_persons := np.count_nonzero(weights)) / 10:
-        warn(
-            f"Weights count persons, and these {n_persons:,} add up to {weights.sum():.3g}. "
-            "Standard errors, fit statistics, priors and choices between models take the sample "
-            "to be that small. Scale the weights to a mean of 1."
         )
     check_unanswered_items(data, q)
 

@@ -77,7 +77,8 @@ class GDINA(DiagnosisModel):
         Of the answers, without any prior.
     n_parameters_ : int
     n_persons_ : float
-        The total weight of the persons who answered something.
+        The total weight of the persons who answered something; under sampling weights, the
+        effective sample size.
     converged_ : bool
     n_iter_ : int
     item_models_ : list of str
@@ -90,6 +91,9 @@ class GDINA(DiagnosisModel):
         Items that nobody answered. Their probability is one half in every class.
     profiles_ : array of shape (n_profiles, n_attributes)
     class_proportions_ : array of shape (n_profiles,)
+    groups_ : Groups, or None
+        After a fit with groups, their ``labels``, class ``proportions`` and whether those are
+        ``shrunk``. `group_mastery_` has them by attribute.
     structure_ : str
     structure_parameters_ : array
         Class proportions, mastery rates, or slopes and then intercepts.

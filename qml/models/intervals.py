@@ -48,8 +48,10 @@ def from_information(
     parts = [(part.columns, part.jacobian[possible]) for part, possible in pairs]
     if information == "complete":
         parts.append((slice(items.n_parameters, scores.size), fitted.structure.jacobian()))
-    patterns = Patterns(items.scoring.codes(data.scores), data.weights)
-    uncertainties = scores.uncertainties(patterns, [columns for columns, _ in parts])
+    codes = items.scoring.codes(data.scores)
+    squared = Patterns(codes, data.squared_weights) if data.has_sampling_weights else None
+    spans = [columns for columns, _ in parts]
+    uncertainties = scores.uncertainties(Patterns(codes, data.weights), spans, squared)
 
     def delta_method(uncertainty: Uncertainty, jacobian: Floats, slopes: Floats | None) -> Floats:
         errors = uncertainty.standard_errors(jacobian if slopes is None else slopes @ jacobian)

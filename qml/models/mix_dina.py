@@ -119,13 +119,14 @@ class MixDINA(SampledModel):
         sample_weight: Floats | None = None,
         *,
         administered: Table | None = None,
+        groups: Any = None,
         known_strategies: Any = None,
     ) -> Self:
         """Estimate the model from responses (person × item) of 0, 1 and NaN.
 
         Parameters
         ----------
-        X, y, sample_weight, administered
+        X, y, sample_weight, administered, groups
             As for `GDINA.fit`.
         known_strategies : mapping or Series, optional
             The strategy of some persons, by their label in the index of X, or by their row if X is
@@ -141,7 +142,7 @@ class MixDINA(SampledModel):
         _check_labels(self.strategy_q_, self.strategies_, anchors)
         if (anchors < size).any():
             known = Known(anchors, np.vstack([np.eye(size), np.ones(size)]))
-        self._fit(data, known)
+        self._fit_all(data, known, groups)
         record_features(self, X)
         return self
 

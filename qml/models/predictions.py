@@ -28,13 +28,18 @@ class Predictions(ABC):
     def fitted_(self) -> FittedModel:
         """The fitted model as the diagnostics see it."""
 
-    def predict_proba(self, X: Table, *, administered: Table | None = None) -> Table:
+    def predict_proba(
+        self, X: Table, *, administered: Table | None = None, groups: Any = None
+    ) -> Table:
         """The posterior probability that each person has mastered each attribute.
 
         Parameters
         ----------
         X : DataFrame or array of shape (n_persons, n_items)
         administered : bool table of shape (n_persons, n_items), optional
+        groups : array-like of shape (n_persons,), optional
+            After a fit with groups, take each person's own as the prior. By default, the same
+            answers get the same diagnosis in every group.
 
         Returns
         -------
@@ -42,14 +47,15 @@ class Predictions(ABC):
             NaN for a person with no answers.
         """
         fitted = self.fitted_
-        data = fitted.match(X, administered=administered)
-        return data.label(fitted.mastery(data), fitted.q.attributes)
+        data = fitted.match(X, administered=administered, groups=groups)
+        mastery = fitted.mastery(data) if groups is None else fitted.mastery_in_groups(data)
+        return data.label(mastery, fitted.q.attributes)
 
-    def predict(self, X: Table, *, administered: Table | None = None) -> Table:
+    def predict(self, X: Table, *, administered: Table | None = None, groups: Any = None) -> Table:
         """1 where `predict_proba` is above one half, else 0 (person × attribute)."""
         fitted = self.fitted_
-        data = fitted.match(X, administered=administered)
-        mastery = fitted.mastery(data)
+        data = fitted.match(X, administered=administered, groups=groups)
+        mastery = fitted.mastery(data) if groups is None else fitted.mastery_in_groups(data)
         decisions = (mastery > 0.5).astype(int)
         if not data.answered.all():
             decisions = np.where(data.answered[:, None], decisions, np.nan)

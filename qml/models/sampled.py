@@ -67,6 +67,9 @@ class SampledModel(GuessSlipModel):
         table[["r_hat", "ess_bulk", "ess_tail"]] = self.chain_diagnostics_
         return table
 
+    def _holds_items(self) -> bool:
+        return self.draws_ is not None or super()._holds_items()
+
     def _has_prior(self) -> bool:
         return self.draws_ is not None or super()._has_prior()
 

@@ -8,7 +8,7 @@ from qml.arguments import make_generator, require_jobs
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.names import listing
 from qml.data.q_matrix import QMatrix, validate_q_matrix
-from qml.data.response_data import match_responses, name_items
+from qml.data.response_data import ResponseData, match_responses, name_items
 from qml.errors import InputError
 from qml.parallel import one_blas_thread
 from qml.profiles import profile_index
@@ -18,6 +18,7 @@ from qml.revision.ordering import canonical_order
 from qml.revision.task import Revision, Task
 
 _MARGIN = 1e-6
+_MOST_COPIES = 200_000
 
 
 class PreparedTest:
@@ -28,7 +29,7 @@ class PreparedTest:
 
     Parameters
     ----------
-    X, q, locked, random_state, n_jobs, administered
+    X, q, locked, random_state, n_jobs, administered, sample_weight, groups
         As for `QMatrixReviser`.
 
     Attributes
@@ -47,12 +48,14 @@ class PreparedTest:
         random_state: Any = 0,
         n_jobs: int | None = None,
         administered: Table | None = None,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> None:
         require_jobs(n_jobs)
         self.q = name_items(validate_q_matrix(q), X)
-        self.data = match_responses(X, self.q, administered=administered)
-        # Cleaning sets a person aside by a weight of 0.
-        scores = self.data.scores[self.data.frequencies > 0]
+        self.data = match_responses(X, self.q, sample_weight, administered, groups=groups)
+        scores = _unweighted(self.data, self.q)
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
         # The answers to an item with one outcome say nothing of what it needs.
         self.locked = align_locks(locked, self.q) | ~(wrong & right)[:, None]
@@ -124,6 +127,24 @@ class PreparedTest:
         table = np.full((len(self.q.items), *values.shape[1:]), absent, values.dtype)
         table[self.items] = values
         return table
+
+
+def _unweighted(data: ResponseData, q: QMatrix) -> Integers:
+    """Scores that stand for the weighted sample, since the methods take no weights.
+
+    A count repeats its row. Under sampling weights a row is kept in proportion to its weight, but
+    at most once, since a copy would pass for more evidence.
+    """
+    # Cleaning sets a person aside by a weight of 0.
+    scores, weights = data.scores[data.frequencies > 0], data.frequencies[data.frequencies > 0]
+    if (weights == 1).all():
+        return scores
+    rows = np.argsort(weights, kind="stable")
+    rows = rows[canonical_order(scores[rows], q, np.zeros(q.entries.shape, bool))[0]]
+    copies = weights[rows].clip(max=1 if data.has_sampling_weights else np.inf)
+    copies *= min(1, max(_MOST_COPIES, len(rows)) / copies.sum())
+    counts = np.diff(np.floor(copies.cumsum() + 0.5), prepend=0).astype(int)  # systematic sampling
+    return scores[rows.repeat(counts)]
 
 
 def _items_to_fit(q: QMatrix, answered: Booleans, varied: Booleans) -> Booleans:

@@ -100,15 +100,25 @@ class QMatrixReviser(BaseEstimator):
         self.model = model
 
     @all_or_nothing
-    def fit(self, X: Table, y: None = None, *, administered: Table | None = None) -> Self:
+    def fit(
+        self,
+        X: Table,
+        y: None = None,
+        sample_weight: Any = None,
+        *,
+        administered: Table | None = None,
+        groups: Any = None,
+    ) -> Self:
         """Revise the Q-matrix from responses (person × item) of 0, 1 and NaN.
 
-        The revision uses the answers given. `administered`, as for `GDINA.fit`, serves `model_`.
+        The other arguments are as for `GDINA.fit`. The revision uses the answers given and their
+        weights; `administered` and `groups` serve `model_`.
         """
         if not isinstance(self.model, GDINA | None):
             raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
         settings = self.q, self.locked, self.random_state, self.n_jobs, administered
-        test = X if isinstance(X, PreparedTest) else PreparedTest(X, *settings)
+        given = {"sample_weight": sample_weight, "groups": groups}
+        test = X if isinstance(X, PreparedTest) else PreparedTest(X, *settings, **given)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
@@ -131,15 +141,17 @@ class QMatrixReviser(BaseEstimator):
         factors = self.log_bayes_factors_
         return None if factors is None else self.q_.like_input(verdicts(np.asarray(factors)))
 
-    def predict(self, X: Table, *, administered: Table | None = None) -> Table:
+    def predict(self, X: Table, *, administered: Table | None = None, groups: Any = None) -> Table:
         """The diagnosis under the revised Q-matrix (person × attribute)."""
         check_is_fitted(self)
-        return self.model_.predict(X, administered=administered)
+        return self.model_.predict(X, administered=administered, groups=groups)
 
-    def predict_proba(self, X: Table, *, administered: Table | None = None) -> Table:
+    def predict_proba(
+        self, X: Table, *, administered: Table | None = None, groups: Any = None
+    ) -> Table:
         """The probability of mastery under the revised Q-matrix (person × attribute)."""
         check_is_fitted(self)
-        return self.model_.predict_proba(X, administered=administered)
+        return self.model_.predict_proba(X, administered=administered, groups=groups)
 
     def score(self, X: Table, y: None = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of a person under the revised Q-matrix."""
@@ -147,7 +159,12 @@ class QMatrixReviser(BaseEstimator):
         return self.model_.score(X, sample_weight=sample_weight)
 
     def review(
-        self, X: Table, baselines: Sequence[Any] | None = None, entries: Any = None
+        self,
+        X: Table,
+        baselines: Sequence[Any] | None = None,
+        entries: Any = None,
+        *,
+        sample_weight: Any = None,
     ) -> pd.DataFrame:
         """Every entry that anything speaks against, the most worth an expert's time first.
 
@@ -159,6 +176,8 @@ class QMatrixReviser(BaseEstimator):
             The table's ``attrs["baselines"]`` lists those that were run.
         entries : optional
             Further entries to give the evidence for, in any form that `locked` takes.
+        sample_weight : optional
+            As given to `fit`.
 
         Returns
         -------
@@ -167,25 +186,29 @@ class QMatrixReviser(BaseEstimator):
             would flip it; and the flip's ``bic_change`` (below zero favours it) and
             ``held_out_gain`` in log-likelihood (above zero favours it), all else being as revised.
         """
-        test = self._prepare(X)
+        test = self._prepare(X, sample_weight)
         asked = align_locks(entries, test.q)
         return review_sheet(test, self._revision(), Refits(test, self.model_), baselines, asked)
 
-    def compare(self, X: Table, *, administered: Table | None = None) -> pd.DataFrame:
+    def compare(
+        self, X: Table, *, sample_weight: Any = None, administered: Table | None = None
+    ) -> pd.DataFrame:
         """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
         check_is_fitted(self)
-        data = match_responses(X, self.q_, administered=administered)
+        data = match_responses(X, self.q_, sample_weight, administered)
         return compare_fits(self._fit_model(self.q_, data), self.model_, data)
 
-    def mesa(self, X: Table) -> pd.DataFrame:
+    def mesa(self, X: Table, *, sample_weight: Any = None) -> pd.DataFrame:
         """The points of each item's mesa plot, in rising order of PVAF.
 
         The rows are the item's ``best`` q-vector of each size, the ``expert``'s and the
         ``revised`` one, as those three columns say. PVAF is from the fit under the expert's Q.
         """
-        return mesa_table(self._prepare(X), self.model_.q_.entries)
+        return mesa_table(self._prepare(X, sample_weight), self.model_.q_.entries)
 
-    def support(self, X: Table, wrong: float = 0.1, n_tests: int = 10) -> pd.Series:
+    def support(
+        self, X: Table, wrong: float = 0.1, n_tests: int = 10, *, sample_weight: Any = None
+    ) -> pd.Series:
         """Can these data support a revision? Plant mistakes, and see how many the method finds.
 
         Parameters
@@ -195,6 +218,8 @@ class QMatrixReviser(BaseEstimator):
             The share of the revised Q-matrix's entries to make wrong, by misjudged items and flips.
         n_tests : int
             The number of trials.
+        sample_weight : optional
+            As given to `fit`.
 
         Returns
         -------
@@ -204,7 +229,7 @@ class QMatrixReviser(BaseEstimator):
             (``qrr_before``, ``qrr_after``). From answers simulated under the revised Q-matrix:
             the ``false_changes`` to a Q-matrix that is right.
         """
-        test, revised = self._prepare(X), self._revision().q
+        test, revised = self._prepare(X, sample_weight), self._revision().q
         return estimate_support(test, revised, self.method, wrong, n_tests)
 
     def __sklearn_tags__(self) -> Tags:
@@ -222,10 +247,12 @@ class QMatrixReviser(BaseEstimator):
             model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
         return model.fit(data)
 
-    def _prepare(self, X: Table) -> PreparedTest:
+    def _prepare(self, X: Table, sample_weight: Any) -> PreparedTest:
         check_is_fitted(self)
         settings = self.q_, self.locked, self.random_state, self.n_jobs
-        return X if isinstance(X, PreparedTest) else PreparedTest(X, *settings)
+        if isinstance(X, PreparedTest):
+            return X
+        return PreparedTest(X, *settings, sample_weight=sample_weight)
 
     def _revision(self) -> Revision:
         evidence = self.probabilities_, self.log_bayes_factors_

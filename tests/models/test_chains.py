@@ -148,6 +148,6 @@ def test_bad_options_are_named(responses, options, message):
 
 def test_what_cannot_be_sampled_is_refused_at_once(responses):
     with pytest.raises(qml.InputError, match="whole numbers of persons"):
-        qml.NIDA(Q, **SHORT).fit(responses, sample_weight=np.full(300, 0.7))
+        qml.NIDA(Q, **SHORT).fit(responses, sample_weight=np.linspace(0.5, 1, 300))
     with pytest.raises(LimitError, match="draws"):
         qml.NIDA(Q, method="mcmc", chain_length=10**9).fit(responses)

@@ -313,20 +313,14 @@ def test_passing_over_empty_classes_ends_at_a_maximum_over_all_of_them():
     assert growth.max() < 1.06
 
 
-@pytest.mark.parametrize("scale", [1e-3, 1e6])
+@pytest.mark.parametrize(("scale", "persons"), [(1e-3, 1), (1e6, 1e6)])
 @pytest.mark.parametrize("name", ["gdina", "acdm"])
-@pytest.mark.filterwarnings("ignore:Weights count persons")
-def test_the_scale_of_the_weights_does_not_move_the_estimates(X, q, name, scale):
+def test_the_scale_of_the_weights_does_not_move_the_estimates(X, q, name, scale, persons):
     plain, scaled = (
         qml.GDINA(q, name, missing="ignore").fit(X, sample_weight=np.full(len(X), weight))
         for weight in (1, scale)
     )
-    assert scaled.log_likelihood_ / scale == pytest.approx(plain.log_likelihood_, abs=0.02)
-
-
-def test_weights_that_add_up_to_one_get_a_warning(X, q):
-    with pytest.warns(DataWarning, match="these 400 add up to 1"):
-        qml.GDINA(q).fit(X, sample_weight=np.full(400, 1 / 400))
+    assert scaled.log_likelihood_ / persons == pytest.approx(plain.log_likelihood_, abs=0.02)
 
 
 @pytest.mark.parametrize("answer", [0, 1])

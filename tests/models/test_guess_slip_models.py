@@ -231,8 +231,7 @@ def test_a_constant_item_and_weights_that_sum_to_one_are_pointed_out():
     model = qml.NIDA(Q, "uniform", n_init=1)
     with pytest.warns(DataWarning, match="'item3' are the same"):
         model.fit(responses.assign(item3=1))
-    with pytest.warns(DataWarning, match="Weights count persons"):
-        model.fit(responses, sample_weight=np.full(200, 1 / 200))
+    assert model.fit(responses, sample_weight=np.full(200, 1 / 200)).n_persons_ == 200
 
 
 @pytest.mark.parametrize("kind", [qml.NIDA, qml.PolytomousDINA, qml.MultiStrategyDINA, qml.MixDINA])

@@ -1,0 +1,127 @@
+"""Weights, groups and clusters: one value for each person, matched to the responses and checked."""
+
+import warnings
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Floats
+from qml.data.names import has_names, listing, name_key, name_keys, shown
+from qml.errors import DataWarning, InputError
+
+# A label may be a slip of the pen if it is this rare, and a like one is this many times commoner.
+_RARE, _COMMONER = 5, 10
+
+
+def by_person(name: str, values: Any, persons: pd.Index, columns: pd.DataFrame | None) -> pd.Series:
+    """`values` in the order of the `persons`.
+
+    A Series or a mapping is matched by its labels, a name picks one of the other `columns` of the
+    responses, and anything else goes by position.
+    """
+    if isinstance(values, str):
+        return _column(name, values, pd.DataFrame() if columns is None else columns)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | Mapping):
+        values = _align(name, pd.Series(values), persons)
+    elif not hasattr(values, "shape"):
+        values = np.array(values, dtype=object)
+    if values.shape != (len(persons),):
+        raise InputError(f"{name} must have shape ({len(persons)},); got {values.shape}.")
+    return pd.Series(values).infer_objects().set_axis(persons)
+
+
+def read_weights(values: pd.Series) -> Floats:
+    """Whole numbers as they are, since they count persons, and others as `effective_weights`."""
+    weights = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(float)
+    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise InputError(
+            "sample_weight must hold numbers that are finite, not negative, and not all zero; it "
+            f"has {listing(values[bad], 4)} for person {listing(values.index[bad], 4)}. "
+            "A weight of 0 leaves a person out."
+        )
+    if not weights.any():
+        raise InputError("sample_weight must be finite, not negative, and not all zero.")
+    is_whole = np.allclose(weights, weights.round(), rtol=1e-12, atol=0)
+    return weights.round() if is_whole else effective_weights(weights)
+
+
+def effective_weights(weights: Floats) -> Floats:
+    """Sampling weights, scaled to add up to Kish's effective sample size ``(sum w)² / sum w²``.
+
+    Whatever takes weights as numbers of persons then has about the precision of the sample.
+    """
+    relative = weights / weights.max()
+    return (relative * (relative.sum() / (relative @ relative))).round(12)
+
+
+def read_labels(name: str, values: pd.Series) -> pd.Categorical:
+    """Each person's group or cluster. Labels that differ in letter case or spaces are one."""
+    codes, labels = pd.factorize(values, sort=True)
+    keys = np.array([*name_keys(labels), ""])  # a missing label has the code -1
+    if (blank := keys[codes] == "").any():
+        raise InputError(
+            f"{name} has no label for person {listing(values.index[blank])}. Give them one, such "
+            "as 'unknown', or take their rows out."
+        )
+    spellings = pd.Series(np.bincount(codes)).groupby(keys[:-1], sort=False)
+    commonest = spellings.transform("idxmax").to_numpy()
+    if len(odd := np.flatnonzero(commonest != np.arange(len(labels)))):
+        pairs = (f"{shown(labels[one])} as {shown(labels[commonest[one]])}" for one in odd)
+        warnings.warn(f"In {name}, read {listing(pairs, quote=False)}.", DataWarning, stacklevel=4)
+    kept, merged = np.unique(commonest, return_inverse=True)
+    return pd.Categorical.from_codes(merged[codes], pd.Index(labels[kept].tolist()))
+
+
+def check_group_sizes(sizes: pd.Series) -> None:
+    """Refuse a group of one or none, and point out rare labels that look misspelt."""
+
+    def like(label: Any) -> str:
+        # "class 7" is no misspelling of "class 1".
+        common = sizes.index[sizes >= _COMMONER * max(sizes[label], 1)]
+        alike = [other for other in common if _digits(other) == _digits(label)]
+        return next(iter(get_close_matches(str(label), map(str, alike), 1, 0.7)), "")
+
+    if len(lone := sizes.index[sizes < 2]):
+        hint = f" Is {shown(lone[0])} meant to be {like(lone[0])!r}?" if like(lone[0]) else ""
+        raise InputError(
+            f"A group needs at least two persons with answers, but {listing(lone)} has one or "
+            f"none.{hint} Correct the label, merge the group with another, or take its rows out."
+        )
+    for label in filter(like, sizes.index[sizes <= _RARE]):
+        message = f"Group {shown(label)} has {sizes[label]:.0f} persons. Is it {like(label)!r}?"
+        warnings.warn(message, DataWarning, stacklevel=4)
+
+
+def _digits(label: Any) -> list[str]:
+    return [*filter(str.isdigit, str(label))]
+
+
+def _column(name: str, heading: str, columns: pd.DataFrame) -> pd.Series:
+    if (keys := name_keys(columns.columns)).count(name_key(heading)) != 1:
+        raise InputError(
+            f"{name}={heading!r} must name one column of the responses that is not an item; "
+            f"those are: {listing(columns.columns) or 'none'}."
+        )
+    return columns.iloc[:, keys.index(name_key(heading))]
+
+
+def _align(name: str, values: pd.Series, persons: pd.Index) -> pd.Series:
+    if values.index.equals(persons):
+        return values
+    own = pd.Index(name_keys(values.index))
+    places = own.get_indexer(pd.Index(name_keys(persons))) if own.is_unique else None
+    # An array's rows have no labels to match, whatever the numbers that stand in for them.
+    if places is not None and has_names(persons) and (places >= 0).all():
+        return values.iloc[places]
+    if not has_names(values.index) or not has_names(persons):
+        return values
+    fault = "repeats labels" if places is None else f"lacks person {listing(persons[places < 0])}"
+    raise InputError(
+        f"{name} is matched to the responses by its index, which {fault}. To go by position, "
+        "pass an array."
+    )
