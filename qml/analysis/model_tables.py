@@ -9,23 +9,29 @@ import pandas as pd
 from qml.data.cleaning import Cleaned
 from qml.data.person_checks import CHECK
 from qml.data.response_data import ResponseData
+from qml.diagnostics.dimensions import dimensionality
 from qml.diagnostics.fit import fit_statistics
+from qml.diagnostics.mastery import answers_by_attribute, count_bands
 from qml.diagnostics.tables import (
+    NO_ANSWERS,
     FullestTables,
     attribute_table,
     describe_items,
     fullest_parameter_tables,
     person_table,
 )
-from qml.profiles import profile_labels
+from qml.profiles import all_profiles, profile_labels
+
+_MOST_CURVES, _MOST_CLASSES = 48, 16
 
 
 def diagnosis_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
     """The persons, the items and every estimate, from one set of standard errors."""
     found = fullest_parameter_tables(model, cleaned.data)
+    items = describe_items(model, cleaned.data, found, cleaned.rival_options)
     return {
         "mastery": mastery_table(model, cleaned),
-        "items": describe_items(model, cleaned.data, found).rename_axis("item"),
+        "items": items.rename_axis("item"),
         "parameters": _parameter_table(model, found),
     }
 
@@ -35,6 +41,7 @@ def fit_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
     statistics, choice = fit_statistics(model, cleaned.data), getattr(model, "item_choice_", None)
     return {
         "attributes": attributes_table(model, cleaned.data),
+        "dimensionality": dimensionality_table(cleaned),
         "profiles": profile_table(model),
         "fit_statistics": statistics.rename_axis("statistic").to_frame("value"),
         "monotonicity_violations": getattr(model, "monotonicity_violations_", pd.DataFrame()),
@@ -44,9 +51,38 @@ def fit_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
 
 
 def attributes_table(model: Any, data: ResponseData, agreement: Any = None) -> pd.DataFrame:
-    """`attribute_table` of the persons in the fit, counted in whole numbers."""
+    """`attribute_table` of the persons in the fit, whose bands count those set aside as well.
+
+    So the counts are those of the `mastery_table`.
+    """
     in_fit = replace(data.take(data.weighted_rows), weights=None)
-    return attribute_table(model, in_fit, agreement=agreement).rename_axis("attribute")
+    table = attribute_table(model, in_fit, agreement=agreement).rename_axis("attribute")
+    if (is_aside := data.answered & (data.frequencies == 0)).any():
+        aside = replace(data.take(is_aside), weights=None)
+        n_answers = answers_by_attribute(aside.scores, model.q_.entries)
+        counts = count_bands(model.fitted_.mastery(aside), n_answers, np.ones(len(aside), int))
+        table[list(counts)] += pd.DataFrame(counts, table.index)
+    return table
+
+
+def dimensionality_table(cleaned: Cleaned) -> pd.DataFrame:
+    """Under the expert's Q-matrix, since a revised one has seen the answers to be held out."""
+    found = dimensionality(cleaned.data, cleaned.q_matrix)
+    return found.rename_axis("statistic").to_frame("value")
+
+
+def item_curves(model: Any, items: pd.DataFrame) -> pd.DataFrame:
+    """For the worst items, the expected share of the points in each reduced class."""
+    fitted, rows = model.fitted_, []
+    for place in np.argsort(items["rank"].to_numpy())[:_MOST_CURVES]:
+        needed = fitted.q.attributes[fitted.q.entries[place] == 1].to_numpy()
+        shares, classes = fitted.by_reduced_class(place), all_profiles(len(needed))
+        drawn = np.flatnonzero(~np.isnan(shares))
+        if len(drawn) > _MOST_CLASSES:
+            drawn = np.r_[drawn[: _MOST_CLASSES // 2], drawn[-_MOST_CLASSES // 2 :]]
+        item = fitted.q.items[place]
+        rows += [(item, tuple(needed[classes[at] == 1]), shares[at]) for at in drawn]
+    return pd.DataFrame(rows, columns=["item", "mastered", "share"])
 
 
 def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
@@ -55,7 +91,7 @@ def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
     mastery = person_table(model, data)
     reasons = _reasons_set_aside(mastery.index, cleaned)
     extras = {
-        "note": np.where(mastery["note"] == "", reasons, mastery["note"]),
+        "note": np.where(data.answered, (reasons + " " + mastery["note"]).str.strip(), NO_ANSWERS),
         "in_fit": ~cleaned.set_aside,
     }
     if model.fitted_.ability_moments is not None:

@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from qml.analysis.folder import FILES, REPORT, REVIEW_SHEET, TABLES, WORKBOOK, Folder
-from qml.analysis.model_tables import profile_table
 from qml.data.writing import write_workbook
 from qml.files import FilePath
 from qml.report.findings import find
@@ -36,6 +35,13 @@ class Analysis(Results):
         columns that are not items.
     parameters : DataFrame
         Every estimate with its standard error and interval.
+    dimensionality : DataFrame
+        `dimensionality` of the expert's Q-matrix, in the column ``value``.
+    profiles, item_curves : DataFrame
+        Each profile's share; and for the worst items, the ``share`` of the points that persons
+        expect who have ``mastered`` these of its attributes.
+    left_out : dict
+        For each table or statistic that this model cannot give, the reason.
     gaps : Gaps
     warnings : list of str
         What was warned of along the way.
@@ -57,7 +63,7 @@ class Analysis(Results):
     @property
     def findings(self) -> list[Finding]:
         """The results in plain sentences."""
-        return list(find(self))
+        return [finding for findings in find(self) for finding in findings]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -69,11 +75,12 @@ class Analysis(Results):
             revised.review_sheet,
             *((by_entry[0][:0] if at is None else at).rename_axis("item") for at in by_entry),
             revised.signal,
+            self.dimensionality,
             revised.comparison.rename_axis("statistic"),
             self.mastery,
             self.items,
             self.attributes,
-            profile_table(self.model),
+            self.profiles,
             self.parameters,
             self.gaps.by_item.rename_axis("item"),
             sensitivity.rename_axis(persons if len(sensitivity) else "person"),

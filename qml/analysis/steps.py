@@ -9,7 +9,13 @@ import pandas as pd
 
 from qml.analysis.decisions import read_decisions
 from qml.analysis.missing_tables import describe_missing
-from qml.analysis.model_tables import attributes_table, diagnosis_tables
+from qml.analysis.model_tables import (
+    attributes_table,
+    diagnosis_tables,
+    dimensionality_table,
+    item_curves,
+    profile_table,
+)
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce, noting_warnings
 from qml.analysis.result import Analysis
@@ -135,6 +141,9 @@ def analyze(
         revised=revised,
         q_checks=pd.concat(checks, names=["q_matrix", None]).droplevel(1).reset_index(),
         attributes=attributes,
+        dimensionality=dimensionality_table(cleaned),
+        profiles=profile_table(model),
+        item_curves=item_curves(model, tables["items"]),
         gaps=gaps,
         warnings=list(dict.fromkeys(job.origin.warnings)),
         record=record,

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
 from qml.arrays import MISSING, Booleans, Floats, Table
-from qml.data import item_checks, person_checks
+from qml.data import item_checks, key_checks, person_checks
 from qml.data.booklets import find_booklets, left_out_by_booklet
 from qml.data.codes import CODE_OPTIONS, Coding, Meaning, several
 from qml.data.item_files import read_key
@@ -80,6 +80,11 @@ class Cleaned:
     @cached_property
     def administered(self) -> Table:
         return None if (mask := self.data.administered) is None else _table(self.data, mask)
+
+    @cached_property
+    def rival_options(self) -> pd.DataFrame:
+        """For each item that seems miskeyed, the option that strong persons chose."""
+        return key_checks.rival_options(self.recorded, self.set_aside)
 
     @property
     def person_columns(self) -> pd.DataFrame | None:
@@ -303,6 +308,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         reason = "All of its items were set aside."
         remedy = "Give it items that tell persons apart."
         log.add("constant items", "attribute", q.attributes[~measured], "set aside", reason, remedy)
+        key_checks.log_rival_options(key_checks.rival_options(recorded, set_aside), log)
         item_checks.suspect_items(scores.compress(kept, axis=1), q.items[kept], log)
         item_checks.trailing_zeros(scores.compress(kept, axis=1), q.entries[kept][:, measured], log)
         item_checks.sample_size(len(scores), int(measured.sum()), log)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from qml.arrays import Floats, Table
+from qml.diagnostics.fit_verdict import ADJUSTED_NAMES, adjusted_srmsr
 from qml.diagnostics.m2 import m2_statistic, rmsea_interval
 from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
 from qml.diagnostics.sample import Sample, Undefined, answered_sample
@@ -56,9 +57,11 @@ def fit_statistics(
     Series
         ``n_persons``, ``n_parameters``, ``log_likelihood``, ``deviance``, ``aic``, ``bic``,
         ``caic``, ``sabic``; ``m2``, ``m2_df``, ``m2_p``, ``rmsea2`` and its 90% interval
-        ``rmsea2_lower``, ``rmsea2_upper``; ``srmsr``, ``madcor``; ``madq3``. A group that cannot
-        be computed is NaN, and a last entry ``m2_reason``, ``srmsr_reason`` or ``madq3_reason``
-        says why. If some pairs of items never meet, ``pairs_left_out`` is their number.
+        ``rmsea2_lower``, ``rmsea2_upper``; ``srmsr``, ``madcor``; ``srmsr_chance``, which sampling
+        error alone would give, and ``srmsr_adjusted``, which is left beyond it, with its 90%
+        interval ``srmsr_lower``, ``srmsr_upper``; ``madq3``. A group that cannot be computed is
+        NaN, and a last entry ``m2_reason``, ``srmsr_reason`` or ``madq3_reason`` says why. If some
+        pairs of items never meet, ``pairs_left_out`` is their number.
 
     See Also
     --------
@@ -88,9 +91,7 @@ def fit_statistics(
     )
     groups: dict[tuple[str, ...], Callable[[], tuple[float, ...]]] = {
         _M2_NAMES: lambda: _limited_information(sample, sums),
-        ("srmsr", "madcor"): lambda: _typical(
-            sums.correlations() - expected_sums(sample).correlations()
-        ),
+        ("srmsr", "madcor", *ADJUSTED_NAMES): lambda: _correlation_misfit(sample, sums),
         ("madq3",): lambda: _typical(residual_correlations)[1:],
     }
     reasons = {}
@@ -130,6 +131,12 @@ def _limited_information(sample: Sample, sums: PairSums) -> tuple[float, ...]:
     rmsea = float(np.sqrt(max(statistic - df, 0) / (sample.data.size * df)))
     p_value = float(special.chdtrc(df, statistic))
     return statistic, df, p_value, rmsea, *rmsea_interval(statistic, df, sample.data.size)
+
+
+def _correlation_misfit(sample: Sample, sums: PairSums) -> tuple[float, ...]:
+    observed, expected = sums.correlations(), expected_sums(sample).correlations()
+    raw = _typical(observed - expected)
+    return *raw, *adjusted_srmsr(sample.model, observed, expected, sums.counts)
 
 
 def _typical(by_pair: Floats) -> tuple[float, float]:

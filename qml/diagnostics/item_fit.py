@@ -31,9 +31,10 @@ def item_fit(
     DataFrame with a row for each item
         ``n_answers``; ``mean_score`` and ``expected_score``; ``rmsea``, the distance between the
         model's probabilities and those seen in each class; ``worst_partner``, the item whose
-        correlation with this one is furthest from the model's, and that pair's ``z``; ``p``,
-        adjusted for the choice of partner (Bonferroni); ``p_adjusted``, also for the number of
-        items (Holm); and a ``reason`` column if some item could not be tested.
+        correlation with this one is furthest from the model's, and that pair's ``residual``
+        correlation and ``z``; ``p``, adjusted for the choice of partner (Bonferroni);
+        ``p_adjusted``, also for the number of items (Holm); and a ``reason`` column if some item
+        could not be tested.
 
     Examples
     --------
@@ -47,10 +48,12 @@ def item_fit(
     sample = answered_sample(model, X, sample_weight, administered)
     sums, items = answer_sums(sample), sample.model.q.items
     expected = expected_sums(sample)
-    distances = abs(_correlation_z(sums, expected.correlations()))
+    modelled = expected.correlations()
+    distances = abs(_correlation_z(sums, modelled))
     n_partners = np.count_nonzero(~np.isnan(distances), axis=1)
     worst = np.nan_to_num(distances, nan=-1).argmax(axis=1)
     largest = distances[np.arange(len(items)), worst]
+    residual = (sums.correlations() - modelled)[np.arange(len(items)), worst]
     p_values = np.minimum(_two_sided(largest) * n_partners, 1)
     counts = pd.Series(np.diag(sums.counts), items)
     table = pd.DataFrame(
@@ -63,6 +66,7 @@ def item_fit(
             "z": largest,
             "p": p_values,
             "p_adjusted": holm(p_values),
+            "residual": np.where(n_partners > 0, residual, np.nan),
         }
     )
     if not n_partners.all():

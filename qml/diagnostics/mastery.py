@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Booleans, Floats, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.names import numbered, shown
 from qml.data.q_matrix import as_q_matrix
 from qml.errors import InputError
@@ -18,7 +18,7 @@ from qml.profiles import leads_to, prerequisite_pairs
 BANDS = ("not mastered", "uncertain", "probably mastered", "mastered")
 EXTREME_RATE = 0.05
 
-_NOT_MASTERED_BELOW, _UNCERTAIN_BELOW, _MASTERED_ABOVE = 0.4, 0.6, 0.85
+BAND_EDGES = _NOT_MASTERED_BELOW, _UNCERTAIN_BELOW, _MASTERED_ABOVE = 0.4, 0.6, 0.85
 
 
 def mastery_bands(mastery: Table) -> pd.DataFrame:
@@ -55,6 +55,18 @@ def band_codes(mastery: Floats) -> Integers:
     return np.sum(passed, axis=0, dtype=np.int8) - np.isnan(mastery)
 
 
+def answers_by_attribute(scores: Integers, q: Integers) -> Integers:
+    """How many items of each attribute each person answered (person, attribute)."""
+    return np.column_stack([(scores[:, items == 1] != MISSING).sum(axis=1) for items in q.T])
+
+
+def count_bands(mastery: Floats, n_answers: Integers, weights: Floats) -> dict[str, Floats]:
+    """The persons in each band of each attribute, and those who answered none of its items."""
+    codes = np.where(n_answers > 0, band_codes(mastery), len(BANDS))
+    names = [band.replace(" ", "_") for band in (*BANDS, "not tested")]
+    return {name: weights @ (codes == code) for code, name in enumerate(names)}
+
+
 def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] = ()) -> pd.Series:
     """What each person should work on, in order, as text such as ``"A3 > A1"``.
 
@@ -81,16 +93,18 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     """
     table = _as_probabilities(mastery)
     values, names = table.to_numpy(), [str(name) for name in table.columns]
-    columns = pd.DataFrame(np.ones((1, len(names))), columns=table.columns)
-    q = as_q_matrix(columns if isinstance(mastery, pd.DataFrame) else columns.to_numpy())
-    precedes = leads_to(read_structure(list(prerequisites), q)[1].profiles)
+    precedes = np.eye(len(names), dtype=bool)
+    if prerequisites := list(prerequisites):
+        columns = pd.DataFrame(np.ones((1, len(names))), columns=table.columns)
+        q = as_q_matrix(columns if isinstance(mastery, pd.DataFrame) else columns.to_numpy())
+        precedes = leads_to(read_structure(prerequisites, q)[1].profiles)
     needs_work = values < _UNCERTAIN_BELOW
     own = np.where(needs_work, values, -1)
     # A prerequisite is as urgent as the most urgent attribute that waits for it.
     urgency = np.column_stack([own[:, later].max(axis=1) for later in precedes])
     depth = np.broadcast_to(precedes.sum(axis=0), values.shape)
-    order = np.lexsort((-own, depth, -urgency, ~needs_work), axis=1).astype(np.int8)
-    order[np.arange(len(names)) >= needs_work.sum(axis=1, keepdims=True)] = -1
+    order = np.lexsort((-own, depth, -urgency, ~needs_work), axis=1).astype(np.uint8)
+    order[np.arange(len(names)) >= needs_work.sum(axis=1, keepdims=True)] = 0xFF
     inverse, plans = pd.factorize(np.array([row.tobytes() for row in order], dtype=object))
     texts = [" > ".join(names[place] for place in plan.rstrip(b"\xff")) for plan in plans]
     plan = pd.Series(np.array(texts, dtype=object)[inverse], table.index, name="remediation")

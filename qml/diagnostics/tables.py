@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arrays import MISSING, Floats, Table
+from qml.arrays import MISSING, Booleans, Floats, Table
+from qml.data.names import listing
 from qml.data.response_data import ResponseData
 from qml.diagnostics.accuracy import AttributeTally
+from qml.diagnostics.answers import list_answers
 from qml.diagnostics.classification import entropy
+from qml.diagnostics.dimensions import shares_nothing
 from qml.diagnostics.item_fit import item_fit
+from qml.diagnostics.item_flags import rank_items
 from qml.diagnostics.mastery import (
-    BANDS,
-    band_codes,
+    answers_by_attribute,
+    count_bands,
     is_extreme,
     mastery_bands,
     prerequisites_of,
@@ -26,10 +30,10 @@ from qml.models.base import DiagnosisModel
 from qml.models.estimates import ParameterTables
 from qml.profiles import most_probable, profile_labels
 
-HIGH_ERROR_RATE = 0.3
 LOW_AGREEMENT = 0.85
-MISFIT_LEVEL = 0.05
 FEWEST_ITEMS = 3
+NO_ANSWERS = "no answers, so no diagnosis"
+_ENOUGH_ANSWERS = 300_000  # for the items' correlations with the rest
 
 FullestTables = tuple[str, ParameterTables] | None
 
@@ -51,9 +55,10 @@ def item_table(
     Returns
     -------
     DataFrame
-        ``attributes``; the model's `item_parameters_` if they are by item, such as ``guess``,
-        ``slip`` and ``discrimination``, with ``guess_se`` and ``slip_se``; the columns
-        of `item_fit`; and ``flags``, in words.
+        ``attributes``; ``guess``, ``slip`` and ``discrimination``, which if they are the model's
+        own parameters have ``guess_se`` and ``slip_se``; the columns of `item_fit`; the
+        ``rest_correlation`` with the other items; ``flags``, in words; and a ``rank``, which is 1
+        for the item to look at first.
 
     Examples
     --------
@@ -68,7 +73,12 @@ def item_table(
     return describe_items(model, data, fullest_parameter_tables(model, data))
 
 
-def describe_items(model: DiagnosisModel, data: ResponseData, found: FullestTables) -> pd.DataFrame:
+def describe_items(
+    model: DiagnosisModel,
+    data: ResponseData,
+    found: FullestTables,
+    rival_options: pd.DataFrame | None = None,
+) -> pd.DataFrame:
     """`item_table`, given the `fullest_parameter_tables`, which are costly on a long test."""
     fit, fitted = item_fit(model, data), model.fitted_
     q = fitted.q
@@ -81,16 +91,12 @@ def describe_items(model: DiagnosisModel, data: ResponseData, found: FullestTabl
                 errors = found[1].items["standard_error"].xs(name, level="parameter")
                 table.insert(table.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
     none, every = fitted.expected_shares[:, [0, -1]].T
-    guessed, slipped = none > HIGH_ERROR_RATE, 1 - every > HIGH_ERROR_RATE
-    flags = {
-        "high guess": guessed,
-        "high slip": slipped,
-        "nearly uninformative": guessed & slipped,
-        "masters do worse": every < none,
-        "not identified": table.filter(like="_se").isna().any(axis=1),
-        "misfit": fit["p_adjusted"] < MISFIT_LEVEL,
-    }
-    return table.join(fit).assign(flags=_in_words(flags))
+    implied = {"guess": none, "slip": 1 - every, "discrimination": every - none}
+    table = table.assign(**{name: implied[name] for name in implied if name not in table}).join(fit)
+    table["rest_correlation"] = list_answers(data, q.entries, _ENOUGH_ANSWERS).rest_correlations()
+    if rival_options is not None and len(rival_options):
+        table = table.join(rival_options)
+    return rank_items(table)
 
 
 def attribute_table(
@@ -115,8 +121,9 @@ def attribute_table(
     DataFrame
         ``n_items``; ``mastery_rate``, the mean probability; ``classified_rate``, the share above
         .5; the persons in each band (``not_mastered``, ``uncertain``, ``probably_mastered``,
-        ``mastered``); the ``accuracy`` and ``consistency`` of the 0/1 decisions;
-        ``bootstrap_agreement`` if given; and ``warnings``, in words.
+        ``mastered``), and those ``not_tested``, who answered none of its items; the ``accuracy``
+        and ``consistency`` of the 0/1 decisions; ``bootstrap_agreement`` if given; and
+        ``warnings``, in words.
 
     Examples
     --------
@@ -130,21 +137,21 @@ def attribute_table(
     sample = answered_sample(model, X, sample_weight, administered)
     q, profiles = sample.model.q, sample.model.profiles
     attributes, tally = q.attributes, AttributeTally(profiles)
-    bands = np.zeros((len(BANDS), len(attributes)))
+    mastery = np.empty((len(sample.scores), len(attributes)))
     for block in sample.model.diagnoses(sample.data):
-        mastery, weights = block.mastery, sample.weights[block.rows]
-        tally.add(block.by_profile, mastery > 0.5, weights)
-        bands += weights @ (band_codes(mastery) == np.arange(len(BANDS))[:, None, None])
-    bands = bands.round().astype(int) if sample.data.weights is None else bands
+        mastery[block.rows] = block.mastery
+        tally.add(block.by_profile, block.mastery > 0.5, sample.weights[block.rows])
+    weights = sample.weights.astype(int) if sample.data.weights is None else sample.weights
     columns = {
         "n_items": q.entries.sum(axis=0),
         "mastery_rate": tally.persons @ profiles / sample.data.size,
         "classified_rate": tally.passed.sum(axis=0) / sample.data.size,
-        **{band.replace(" ", "_"): counts for band, counts in zip(BANDS, bands, strict=True)},
+        **count_bands(mastery, answers_by_attribute(sample.scores, q.entries), weights),
         "accuracy": tally.accuracy(),
         "consistency": tally.consistency(),
     }
     warnings = {
+        "nothing to measure": np.full(len(attributes), shares_nothing(sample.data, q.entries)),
         "extreme mastery rate": is_extreme(columns["mastery_rate"]),
         f"under {FEWEST_ITEMS} items": columns["n_items"] < FEWEST_ITEMS,
     }
@@ -177,8 +184,10 @@ def person_table(
     DataFrame
         ``n_answers``; for each attribute ``<name>_probability``, then each ``<name>_band``, then
         each 0/1 ``<name>_mastered``; the most probable ``profile``, its ``profile_posterior``
-        and whether it is a ``tie``; the posterior's ``entropy`` in nats; ``remediation``; and a
-        ``note``. A person with no answers has only the first and the last.
+        and whether it is a ``tie``; the posterior's ``entropy`` in nats; ``remediation``; a
+        ``note``; and each ``<name>_n_answers``. With no answer on an attribute, its probability is
+        inferred from the others: the note says so, and it has no band, no 0/1 and no place in the
+        remediation. A person with no answers at all has only the counts and the note.
 
     Examples
     --------
@@ -206,15 +215,20 @@ def person_table(
         "tie": pd.array(ties, dtype="boolean"),
         "entropy": spread,
     }
+    n_answers = answers_by_attribute(sample.scores, sample.model.q.entries)
+    is_inferred = (n_answers == 0) & sample.data.answered[:, None]
+    tested, to_teach = probabilities.mask(is_inferred), probabilities.mask(is_inferred, 1)
+    notes = _inferred_notes(is_inferred, attributes)
     prerequisites = [*prerequisites_of(sample.model), *prerequisites]
     parts = [
         pd.Series(np.count_nonzero(sample.scores != MISSING, axis=1), name="n_answers"),
         probabilities.add_suffix("_probability"),
-        mastery_bands(probabilities).add_suffix("_band"),
-        (probabilities > 0.5).astype("Int8").mask(probabilities.isna()).add_suffix("_mastered"),
+        mastery_bands(tested).add_suffix("_band"),
+        (tested > 0.5).astype("Int8").mask(tested.isna()).add_suffix("_mastered"),
         pd.DataFrame(verdicts).where(pd.Series(sample.data.answered), axis=0),
-        remediation_order(probabilities if sample.model.q.labelled else mastery, prerequisites),
-        pd.Series(np.where(sample.data.answered, "", "no answers, so no diagnosis"), name="note"),
+        remediation_order(to_teach if sample.model.q.labelled else to_teach.values, prerequisites),
+        pd.Series(np.where(sample.data.answered, notes, NO_ANSWERS), name="note"),
+        pd.DataFrame(n_answers, columns=attributes).add_suffix("_n_answers"),
     ]
     return pd.concat(parts, axis=1).set_axis(sample.data.index)
 
@@ -225,6 +239,14 @@ def fullest_parameter_tables(model: DiagnosisModel, data: ResponseData) -> Fulle
         with suppress(LimitError):
             return information, model.parameter_tables(data, information)
     return None
+
+
+def _inferred_notes(is_inferred: Booleans, attributes: pd.Index) -> np.ndarray:
+    notes, names = np.full(len(is_inferred), "", dtype=object), attributes.to_numpy()
+    for row in np.flatnonzero(is_inferred.any(axis=1)):
+        untested = listing(names[is_inferred[row]], quote=False)
+        notes[row] = f"No answers on {untested}: the probability is inferred from other attributes."
+    return notes
 
 
 def _in_words(conditions: Mapping[str, Any]) -> list[str]:

@@ -11,9 +11,9 @@ from qml.data.cells import as_text
 from qml.data.headings import describes_person
 from qml.diagnostics.mastery import BANDS
 from qml.report import figures
-from qml.report.plots import BAND_COLORS, percent
+from qml.report.plots import BAND_COLORS
 from qml.report.results import Results
-from qml.report.sentences import Finding
+from qml.report.sentences import Finding, percent
 
 _MOST_PERSON_CELLS = 2_000_000  # persons × (attributes + 4); about 15 MB of the page
 _MOST_PROFILES = 8
@@ -28,7 +28,7 @@ def render_report(results: Results, findings: list[Finding], review_file: str) -
     return template.render(
         results=results,
         findings=findings,
-        items=_with_guess_and_slip(results.items, model),
+        items=results.items.assign(model=results.items.get("model", "")),
         review_file=review_file,
         figures=figures.draw_figures(results),
         most_mapped_items=figures.MOST_MAPPED_ITEMS,
@@ -43,13 +43,6 @@ def render_summary(findings: list[Finding], attributes: pd.DataFrame) -> str:
     return (
         _templates().get_template("notebook.html").render(findings=findings, attributes=attributes)
     )
-
-
-def _with_guess_and_slip(items: pd.DataFrame, model: Any) -> pd.DataFrame:
-    """Where a model's parameters are not by item, show what they imply for each item."""
-    none, every = model.fitted_.expected_shares[:, [0, -1]].T
-    implied = {"model": "", "guess": none, "slip": 1 - every, "discrimination": every - none}
-    return items.assign(**{name: implied[name] for name in implied if name not in items})
 
 
 def _persons(

@@ -18,6 +18,7 @@ from qml.models.fitted import as_fitted
 from qml.models.options import find_places
 from qml.profiles import all_profiles
 from qml.report.lettering import label, lettering, width
+from qml.report.sentences import percent
 from qml.revision.entries import DISPUTED, DOUBT, SUPPORTED
 
 INK, GREY, PALE, BLUE, ORANGE = "#1d2733", "#8794a3", "#dde3ea", "#28649c", "#e0701a"
@@ -32,13 +33,6 @@ _VERDICT_MARKS: dict[str, dict[str, Any]] = {
 }
 _MOST_ITEM_LABELS = 40
 _LETTERS_AN_INCH = 14
-
-
-def percent(probability: float) -> str:
-    """A probability in whole percent, which never claims certainty."""
-    return (
-        ">99%" if probability >= 0.995 else "<1%" if probability <= 0.005 else f"{probability:.0%}"
-    )
 
 
 def plot_q_matrix(

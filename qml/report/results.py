@@ -1,6 +1,6 @@
 """The tables that a report is drawn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -76,7 +76,12 @@ class Gaps:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """A diagnosis with all that stands behind it. `qml.Analysis` describes the attributes."""
+    """A diagnosis with all that stands behind it. `qml.Analysis` describes the attributes.
+
+    A model that cannot give a table leaves it without rows or without those columns, and says why
+    in `left_out`, as in ``{"fit statistics": "They need every profile."}``. The report draws the
+    rest.
+    """
 
     model: Any
     cleaned: Cleaned
@@ -86,11 +91,25 @@ class Results:
     items: pd.DataFrame
     attributes: pd.DataFrame
     parameters: pd.DataFrame
+    dimensionality: pd.DataFrame
+    profiles: pd.DataFrame
+    item_curves: pd.DataFrame
     gaps: Gaps
     warnings: list[str]
     record: dict[str, Any]
+    left_out: dict[str, str] = field(default_factory=dict)
 
     @property
     def fit(self) -> pd.Series:
         """The fit statistics of `model`."""
         return self.revised.comparison[self.revised.used]
+
+    @property
+    def is_averaged(self) -> bool:
+        """Whether the diagnosis averages over the uncertainty of the parameters."""
+        return self.model.fitted_.draws is not None
+
+    @property
+    def names(self) -> list[Any]:
+        """Those of the items and attributes, set aside or not."""
+        return [*self.revised.q_matrix.index, *self.revised.q_matrix.columns]

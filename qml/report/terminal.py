@@ -40,6 +40,9 @@ def print_check(cleaned: Cleaned, q_checks: pd.DataFrame) -> None:
 
 def print_fit(model: Any, cleaned: Cleaned, tables: Mapping[str, pd.DataFrame]) -> None:
     """A fit in a screenful."""
+    from qml.report.item_findings import item_finding  # qml check does not wait for these
+    from qml.report.trust_findings import model_findings
+
     kinds = pd.Series(model.item_models_).value_counts()
     items = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
     print(
@@ -60,7 +63,11 @@ def print_fit(model: Any, cleaned: Cleaned, tables: Mapping[str, pd.DataFrame]) 
     for name, value in tables["fit_statistics"]["value"].dropna().items():
         print(f"{name:<16}{value if isinstance(value, str) else f'{value:.7g}'}")
     attributes = tables["attributes"][["mastery_rate", "accuracy", "consistency", "warnings"]]
-    print("", attributes.round(3).to_string(index_names=False), sep="\n")
+    print("", attributes.round(3).to_string(index_names=False), "", sep="\n")
+    statistics = tables["fit_statistics"]["value"]
+    print_findings(model_findings(tables["dimensionality"], statistics, len(attributes)))
+    if "items" in tables:
+        print_findings([item_finding(tables["items"])])
 
 
 def cleaning_notes(cleaned: Cleaned) -> Iterator[str]:

@@ -177,7 +177,7 @@ def test_flaws_are_named_in_the_findings(X, small):
     X["I2"], X["I9"] = 1 - X["I2"], X["I7"]
     text = repr(qml.analyze(X, q, method=None, second_rater=1 - q))
     assert "reverse-keyed items: I2" in text and "duplicated items: I9" in text
-    assert "cannot be told apart: ('A', 'C')" in text and "kappa" in text
+    assert "cannot be told apart: (A, C)" in text and "kappa" in text
 
 
 def test_extreme_mastery_rate_joins_the_log(small):

@@ -120,7 +120,7 @@ def test_score_replays_codes_on_one_person(analyze, command, X, q, tmp_path):
         scored, expected = read("scored.csv"), mastery.iloc[[row]]
         assert scored.index.equals(expected.index)
         np.testing.assert_allclose(scored.iloc[:, :3], expected.iloc[:, :3])
-    assert "No answers" in result.err
+    assert "No answers" in result.err and "takes the estimates as exact" in result.err
 
     (tmp_path / "damaged.skops").write_bytes((tmp_path / "results/model.skops").read_bytes()[:900])
     X.drop(columns="I4").to_csv("short.csv")

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 import qml
+from qml.report.findings import find
+from qml.report.q_findings import signal_findings
 from qml.revision.prepared import PreparedTest
 from qml.revision.task import Method, Revision
 
@@ -25,8 +27,11 @@ def test_no_change_is_not_good_news_without_a_signal(X, q):
     coin_flips = pd.DataFrame(
         np.random.default_rng(0).integers(2, size=X.shape), X.index, X.columns
     )
-    signal, revision, *_ = qml.analyze(coin_flips, q, method=Proposes(coin_flips, q, q)).findings
+    analysis = qml.analyze(coin_flips, q, method=Proposes(coin_flips, q, q))
+    [signal], revision = signal_findings(analysis.revised.signal), find(analysis).test[0]
     assert signal.level == "warning" and "cannot judge it" in signal.detail
+    assert analysis.findings[0][::2] == ("warning", "The items share nothing to measure.")
+    assert "describes the answers" not in repr(analysis) and "are right" not in repr(analysis)
     assert revision.level == "note" and "does not show that" in revision.headline
 
 
@@ -36,7 +41,7 @@ def test_a_revision_that_predicts_worse_is_withheld_unless_the_review_accepts_it
     harmful.loc["I1"] = 0, 1
     options = {"method": Proposes(X, truth, harmful)}
     analysis = qml.analyze(X, truth, **options)
-    finding, sheet = analysis.findings[1], analysis.revised.review_sheet
+    finding, sheet = find(analysis).test[0], analysis.revised.review_sheet
     assert analysis.model.q_.frame().equals(analysis.revised.q_matrix)
     assert (analysis.revised.q_matrix == truth).all(axis=None)
     assert analysis.fit["entries_changed"] == 0

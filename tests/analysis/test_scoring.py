@@ -104,3 +104,10 @@ def test_the_model_takes_the_unnamed_table_from_which_an_item_was_set_aside(X, q
     analysis = qml.analyze(X, q, method=None)
     expected = analysis.mastery.iloc[:, 1:3]
     np.testing.assert_allclose(analysis.model.predict_proba(X), expected)
+
+
+def test_score_says_when_the_diagnosis_is_averaged(command, X, q, tmp_path):
+    qml.save(qml.GDINA(q).fit(X[:30]), tmp_path / "model.skops")
+    X[:2].to_csv(tmp_path / "new.csv")
+    result = command("score", tmp_path / "model.skops", tmp_path / "new.csv")
+    assert "averages over the uncertainty" in result.err and "averages" not in result.out

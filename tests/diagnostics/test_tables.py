@@ -29,12 +29,26 @@ def test_person_table_by_hand(by_hand):
             "entropy": -2 * (0.8 * np.log(0.8) + 0.2 * np.log(0.2)),
             "remediation": "carry",
             "note": "",
+            "add_n_answers": 1,
+            "carry_n_answers": 1,
         }
     )
-    assert table.loc["e"].dropna().tolist() == [0, "no answers, so no diagnosis"]
-    assert table.loc["f", ["tie", "remediation"]].tolist() == [True, "carry > add"]
-    ordered = person_table(model, X, prerequisites=[("add", "carry")])
-    assert ordered.loc["f", "remediation"] == "add > carry"
+    assert table.loc["e"].dropna().tolist() == [0, "no answers, so no diagnosis", 0, 0]
+    assert table.loc["f", ["tie", "remediation"]].tolist() == [True, "add"]
+    ordered = person_table(model, X, prerequisites=[("carry", "add")])
+    assert ordered.loc["a", "remediation"] == "carry > add"
+
+
+def test_no_verdict_on_an_attribute_without_answers(by_hand):
+    model, X = by_hand([0.49, 0.01, 0.01, 0.49])
+    X.loc["e"] = 1, np.nan
+    row = person_table(model, X).loc["e"]
+    assert row["carry_probability"] == pytest.approx(0.8 * 0.98 + 0.2 * 0.02)
+    assert row[["add_n_answers", "carry_n_answers", "add_mastered"]].tolist() == [1, 0, 1]
+    assert row[["carry_band", "carry_mastered"]].isna().all()
+    assert row["note"] == "No answers on carry: the probability is inferred from other attributes."
+    counts = attribute_table(model, X).loc[:, "not_mastered":"not_tested"]
+    assert counts["not_tested"].tolist() == [0, 1] and counts.sum(axis=1).tolist() == [5, 5]
 
 
 def test_no_attribute_s_name_makes_a_column_twice():
@@ -79,8 +93,8 @@ def test_item_flags(by_hand):
     model, X = by_hand()
     model.item_probabilities_ = [np.array([0.35, 0.9]), np.array([0.6, 0.5])]
     assert item_table(model, X)["flags"].tolist() == [
-        "high guess; not identified",
-        "high guess; high slip; nearly uninformative; masters do worse; not identified",
+        "not identified",
+        "nearly uninformative; not identified",
     ]
 
 

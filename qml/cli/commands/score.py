@@ -23,11 +23,12 @@ def run(
     import qml
     from qml.analysis.files import put_table
     from qml.analysis.scoring import Scorer
-    from qml.report.terminal import tell_log
+    from qml.report.terminal import tell, tell_log
 
     inputs = reading.inputs(responses, model, times)
     inputs.check_outputs([out])
     scorer = Scorer(qml.load(model))
     cleaned = inputs.replay(scorer.cleaner, times)
     put_table(scorer.diagnose(cleaned), out)
+    tell(scorer.model.diagnosis_reason_)
     tell_log(cleaned.log)

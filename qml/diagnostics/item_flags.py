@@ -1,0 +1,40 @@
+"""What is wrong with an item, and which items to look at first."""
+
+import numpy as np
+import pandas as pd
+
+LOW_DISCRIMINATION, LOW_CORRELATION = 0.2, 0.1
+MISFIT_LEVEL, LARGE_RESIDUAL = 0.05, 0.1
+FAULTS = ("miskeyed", "masters do worse", "nearly uninformative", "misfit")
+"""The gravest first. The last flag, "not identified", faults the sample rather than the item."""
+
+_CLEAR = 2  # standard errors
+
+
+def rank_items(table: pd.DataFrame) -> pd.DataFrame:
+    """The item table with its ``flags``, and a ``rank`` that is 1 for the worst item.
+
+    A flag whose columns the table lacks is never raised.
+    """
+    figures = table.reindex(columns=["p_adjusted", "residual", "strong_option_share"]).astype(float)
+    discrimination, correlation = table["discrimination"], table["rest_correlation"]
+    at_most = correlation + _CLEAR / np.sqrt(table["n_answers"].clip(lower=1))
+    is_reversed = (at_most < 0) | (discrimination < -LOW_DISCRIMINATION) & ~(correlation > 0)
+    # An item of pure noise can discriminate between classes that hold next to nobody.
+    is_unrelated = (correlation < LOW_CORRELATION) & (at_most < correlation.median())
+    conditions = [
+        figures["strong_option_share"].notna(),
+        is_reversed,
+        ((discrimination.abs() < LOW_DISCRIMINATION) | is_unrelated) & ~is_reversed,
+        (figures["p_adjusted"] < MISFIT_LEVEL) & (figures["residual"].abs() >= LARGE_RESIDUAL),
+        table.filter(like="_se").isna().any(axis=1),
+    ]
+    raised, names = np.column_stack(conditions), np.array([*FAULTS, "not identified"])
+    gravest = np.select(list(raised.T[: len(FAULTS)]), range(len(FAULTS)), len(FAULTS))
+    merit = np.select(
+        [gravest == FAULTS.index("misfit"), gravest < len(FAULTS)],
+        [-figures["residual"].abs(), correlation.fillna(0)],
+        discrimination.fillna(np.inf),
+    )
+    ranks = np.lexsort((merit, gravest)).argsort() + 1
+    return table.assign(flags=["; ".join(names[row]) for row in raised], rank=ranks)

@@ -1,0 +1,82 @@
+"""Why an item is flagged, and which few are the worst, in plain sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+from qml.diagnostics.item_flags import FAULTS, LARGE_RESIDUAL, LOW_CORRELATION, LOW_DISCRIMINATION
+from qml.report.language import _, _n
+from qml.report.sentences import Finding
+
+_MOST_NAMED = 4
+
+
+def item_finding(items: pd.DataFrame) -> Finding:
+    """The worst few of an `item_table`, with their reasons."""
+    ranked = items.sort_values("rank")
+    faulty = ranked[ranked["flags"].str.contains("|".join(FAULTS))]
+    if faulty.empty:
+        detail = _(
+            "The weakest is %(item)s, with a discrimination of %(value)s.",
+            item=ranked.index[0],
+            value=f"{ranked['discrimination'].iloc[0]:.2f}",
+        )
+        return Finding("good", "items", _("No item shows a fault."), detail)
+    worst = [
+        _("%(item)s: %(reason)s", item=item, reason=next(iter(flag_reasons(row).values())))
+        for item, row in faulty.head(_MOST_NAMED).iterrows()
+    ]
+    headline = _n(
+        "%(n)s of %(total)s items needs a second look: %(item)s.",
+        "%(n)s of %(total)s items need a second look, first %(item)s.",
+        len(faulty),
+        total=f"{len(items):,}",
+        item=faulty.index[0],
+    )
+    level = "warning" if faulty["flags"].iloc[0].startswith(FAULTS[:2]) else "note"
+    return Finding(level, "items", headline, " ".join(worst))
+
+
+def flag_reasons(row: Any) -> dict[str, str]:
+    """For each flag in a row of an `item_table`, its name and why it was raised."""
+    return dict(_explained(flag, row) for flag in row["flags"].split("; ") if flag)
+
+
+def _explained(flag: str, row: Any) -> tuple[str, str]:
+    figures = {name: f"{row[name]:.2f}" for name in ("discrimination", "rest_correlation")}
+    match flag:
+        case "miskeyed":
+            return _("miskeyed"), _(
+                "Of the strongest third, %(share)s chose %(option)s, which the key marks wrong.",
+                share=f"{row['strong_option_share']:.0%}",
+                option=row["strong_option"],
+            )
+        case "masters do worse":
+            return _("masters do worse"), _(
+                "Stronger persons do worse on it (correlation with the other items "
+                "%(rest_correlation)s, discrimination %(discrimination)s), so check its key.",
+                **figures,
+            )
+        case "nearly uninformative" if abs(row["discrimination"]) < LOW_DISCRIMINATION:
+            return _("nearly uninformative"), _(
+                "It barely tells masters from others (discrimination %(discrimination)s, under "
+                "%(limit)s).",
+                limit=LOW_DISCRIMINATION,
+                **figures,
+            )
+        case "nearly uninformative":
+            return _("nearly uninformative"), _(
+                "It barely goes with the other items (correlation %(rest_correlation)s, under "
+                "%(limit)s).",
+                limit=LOW_CORRELATION,
+                **figures,
+            )
+        case "misfit":
+            return _("misfit"), _(
+                "Its correlation with %(partner)s is %(residual)s off the model's (beyond chance, "
+                "and at least %(limit)s), so look for a shared passage, a clue or a missing skill.",
+                partner=row["worst_partner"],
+                residual=f"{row['residual']:+.2f}",
+                limit=LARGE_RESIDUAL,
+            )
+    return _("not identified"), _("Too few persons show its guess or its slip to pin it down.")
