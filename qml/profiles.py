@@ -5,6 +5,9 @@ from functools import cache
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
+from qml.errors import LimitError
+
+MAX_PROFILE_ATTRIBUTES = 16
 
 _TIE = 1e-12
 
@@ -15,6 +18,11 @@ def all_profiles(n_attributes: int) -> Integers:
 
     An item's reduced classes and the candidate q-vectors (less the first row) share this order.
     """
+    if n_attributes > MAX_PROFILE_ATTRIBUTES:
+        raise LimitError(
+            f"This needs a list of every profile, so it takes at most {MAX_PROFILE_ATTRIBUTES} "
+            f"attributes; received {n_attributes}. GDINA and the default reviser take more."
+        )
     descending = np.arange(2**n_attributes)[::-1, None]
     profiles = (descending >> np.arange(n_attributes)[::-1] & 1).astype(np.int8)
     profiles = profiles[np.argsort(profiles.sum(axis=1), kind="stable")]

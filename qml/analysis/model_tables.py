@@ -94,7 +94,7 @@ def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
         "note": np.where(data.answered, (reasons + " " + mastery["note"]).str.strip(), NO_ANSWERS),
         "in_fit": ~cleaned.set_aside,
     }
-    if model.fitted_.ability_moments is not None:
+    if model.fitted_.has_ability:
         abilities = np.asarray(model.predict_ability(data))
         extras |= {"ability": abilities[:, 0], "ability_se": abilities[:, 1]}
     if len(model.fitted_.strategies):

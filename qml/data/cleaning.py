@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from qml.arguments import require_number
 from qml.arrays import MISSING, Booleans, Floats, Table
 from qml.data import item_checks, key_checks, person_checks
+from qml.data.answer_log import AnswerLog
 from qml.data.booklets import find_booklets, left_out_by_booklet
 from qml.data.codes import CODE_OPTIONS, Coding, Meaning, several
 from qml.data.item_files import read_key
@@ -240,8 +241,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Table, y: None = None, *, times: Table = None) -> Table:
         """The scores to fit to, with NaN for the items and the persons set aside."""
         recorded, set_aside, _ = self._learn(X, times)
-        recorded.data.scores[set_aside] = MISSING
-        return self._all_items(recorded)
+        return self._all_items(recorded, set_aside[:, None])
 
     def transform(self, X: Table) -> Table:
         """Everyone's scores, with NaN for the items set aside at `fit`."""
@@ -309,8 +309,9 @@ class Cleaner(TransformerMixin, BaseEstimator):
         remedy = "Give it items that tell persons apart."
         log.add("constant items", "attribute", q.attributes[~measured], "set aside", reason, remedy)
         key_checks.log_rival_options(key_checks.rival_options(recorded, set_aside), log)
-        item_checks.suspect_items(scores.compress(kept, axis=1), q.items[kept], log)
-        item_checks.trailing_zeros(scores.compress(kept, axis=1), q.entries[kept][:, measured], log)
+        if not isinstance(scores := scores.compress(kept, axis=1), AnswerLog):
+            item_checks.suspect_items(scores, q.items[kept], log)
+            item_checks.trailing_zeros(scores, q.entries[kept][:, measured], log)
         item_checks.sample_size(len(scores), int(measured.sum()), log)
         self.q_matrix_ = _part(q, kept, measured)
         self.log_ = log.frame()
@@ -334,7 +335,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         return self._without_zero_runs(recorded, log)
 
     def _without_zero_runs(self, recorded: Recorded, log: Log) -> Recorded:
-        if self.trailing_zeros is None:
+        if self.trailing_zeros is None or isinstance(recorded.data.scores, AnswerLog):
             return recorded
         runs = zero_runs(recorded.data.scores, self.trailing_zeros)
         recorded.data.scores[runs] = MISSING
@@ -347,6 +348,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
 
     def _screen(self, recorded: Recorded, times: Table, log: Log, learn: bool = False) -> Booleans:
         """The persons to set aside. Unless learning, none depends on the others in the table."""
+        if isinstance(recorded.data.scores, AnswerLog):
+            return self._screen_log(recorded.data, times, log, learn)
         persons, observed = recorded.data.index, recorded.data.observed
         person_checks.repeated_ids(persons, log)
         design = recorded.declared(Meaning.NOT_ADMINISTERED)
@@ -371,10 +374,24 @@ class Cleaner(TransformerMixin, BaseEstimator):
             | person_checks.too_fast(pace, self.min_time_ or 0, persons, log)
         )
 
-    def _all_items(self, recorded: Recorded) -> Table:
+    def _screen_log(self, data: ResponseData, times: Table, log: Log, learn: bool) -> Booleans:
+        """A log does not say what was given, so only those without answers are set aside."""
+        if times is not None or self.trailing_zeros:
+            raise InputError("times and trailing_zeros need a wide table; this log is not widened.")
+        if learn:
+            self.booklets_ = np.zeros((0, len(data.items)), dtype=bool)
+            self.min_answered_ = self.min_time_ = 0.0
+            reason = (
+                "The log was not widened, so reverse-keyed and duplicated items were not sought."
+            )
+            log.remark("alignment", "noted", reason)
+        counts = data.answered.astype(int)
+        return person_checks.too_few_answers(counts, counts, 0, data.index, log)
+
+    def _all_items(self, recorded: Recorded, set_aside: Any = np.False_) -> Table:
         if recorded.by_position:
             warnings.warn(recorded.by_position, DataWarning, stacklevel=3)
-        scores = np.where(self.kept_items_, recorded.data.scores, MISSING)
+        scores = np.where(self.kept_items_ & ~set_aside, recorded.data.scores, MISSING)
         return _table(recorded.data, scores)
 
     def _result(self, recorded: Recorded, set_aside: Booleans, log: pd.DataFrame) -> Cleaned:
@@ -382,7 +399,8 @@ class Cleaner(TransformerMixin, BaseEstimator):
         unseen = recorded.declared(*_UNSEEN)
         # A mask that came and went with the batch would make one person's result depend on others.
         has_codes = not set(recorded.coding.meanings.values()).isdisjoint(_UNSEEN)
-        if unseen is None and (has_codes or self.trailing_zeros):
+        is_wide = not isinstance(whole.scores, AnswerLog)
+        if unseen is None and is_wide and (has_codes or self.trailing_zeros):
             unseen = np.zeros(recorded.data.scores.shape, dtype=bool)
         items = whole.items[kept] if whole.named else as_q_matrix(self.q_matrix_).items
         booklets = self.booklets_[:, kept]
@@ -409,6 +427,7 @@ def cleaner_of(fitted: Any, max_score: int = 1) -> Cleaner:
 
 def _table(data: ResponseData, cells: Table) -> Table:
     """A mask, or scores with NaN for a missing response, labelled if the input was."""
+    cells = np.asarray(cells)
     cells = cells.copy() if cells.dtype == bool else np.where(cells == MISSING, np.nan, cells)
     # Made-up names such as Item1 must not later be taken for the user's.
     return data.label(cells, data.items if data.named else None)

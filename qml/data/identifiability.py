@@ -27,14 +27,13 @@ def identical_columns(entries: Integers) -> list[list[int]]:
 def equivalent_profiles(entries: Integers) -> list[list[str]]:
     """The groups of profiles that have the same ideal responses under DINA."""
     n_attributes = entries.shape[1]
-    bits = 1 << np.arange(n_attributes)
+    profiles, bits = all_profiles(n_attributes), 1 << np.arange(n_attributes)
     # A profile's ideal responses are fixed by the union of the q-vectors that it contains.
     unions = np.zeros(2**n_attributes, dtype=np.int64)
     unions[entries @ bits] = entries @ bits
     for bit in bits:
         halves = unions.reshape(-1, 2, bit)
         halves[:, 1] |= halves[:, 0]
-    profiles = all_profiles(n_attributes)
     return _alike(profile_labels(profiles), unions[profiles @ bits].tolist())
 
 

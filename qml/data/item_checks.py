@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.data.answer_log import AnswerLog
 from qml.data.log import Log
 from qml.data.names import shown
 from qml.data.unreached import find_zero_runs
@@ -19,7 +20,10 @@ _RECODE = "Check the declared codes and the answer key, and any recoding done be
 def constant_items(scores: Integers, items: pd.Index, log: Log) -> Booleans:
     """Which items have no two different scores, and so say nothing about anyone."""
     highest = scores.max(axis=0)
-    lowest = scores.view(np.uint8).min(axis=0)  # unsigned, MISSING is the largest value
+    if isinstance(scores, AnswerLog):
+        lowest = np.where(scores.count(axis=0, score=0), 0, highest.clip(max=1))
+    else:
+        lowest = scores.view(np.uint8).min(axis=0)  # unsigned, MISSING is the largest value
     constant = (highest == lowest) | (highest == MISSING)
     if constant.all():
         raise InputError(

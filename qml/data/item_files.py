@@ -14,13 +14,14 @@ from qml.arrays import Table
 from qml.data.cells import UNREADABLE, cell_mark, to_numbers
 from qml.data.formats import Source, open_sheets
 from qml.data.headings import is_heading
-from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
+from qml.data.limits import MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
 from qml.data.names import has_names, is_numbering, listing, name_key, numbered, repeated_names
 from qml.data.raw_table import RawTable, find_table, warn_left_out
 from qml.data.sheets import item_sheet, key_sheet
 from qml.data.skill_lists import read_lists
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 _ITEM_NAME = re.compile(r"(item|question|[iq]|第?题目?)[ _.-]?\d.*|第?\d+题")
 _ATTRIBUTE_NAME = re.compile(r"(attribute|attr?|skill|alpha|a|属性|技能)s?[ _.-]?\d*")
@@ -163,7 +164,7 @@ def _is_transposed(table: pd.DataFrame, path: FilePath, items: Iterable[Hashable
         return item_likeness(columns) > item_likeness(rows)
     if n_columns == n_rows:
         return False
-    if n_columns > MAX_ATTRIBUTES or not is_heading(table.index.name, "item"):
+    if n_columns > MAX_PROFILE_ATTRIBUTES or not is_heading(table.index.name, "item"):
         return True
     raise InputError(
         f"{path} has {n_rows} rows and {n_columns} columns, so it may be transposed. Put the items "

@@ -2,7 +2,7 @@
 
 from qml.errors import LimitError
 
-MAX_ATTRIBUTES = 16
+MAX_ATTRIBUTES = 200
 MAX_ITEMS = 5_000
 MAX_COLUMNS = 16_384  # a worksheet's width; leaves room for columns that are not items
 MAX_CELLS = 200_000_000

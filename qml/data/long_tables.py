@@ -1,10 +1,11 @@
 """Logs and other tables with a row for each answer."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, prod
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csc_array
 
 from qml.arguments import require_choice
 from qml.arrays import Floats, Integers
@@ -21,6 +22,7 @@ from qml.files import FilePath
 ATTEMPTS = ("first", "last", "best")
 _KINDS = (("person", "e-mail", "name"), ("item",), ("score",))
 _FEWEST_ITEMS = 4
+_MOST_WIDE_CELLS = 20_000_000
 
 
 def long_columns(
@@ -54,10 +56,11 @@ def long_columns(
 
 def widen(
     raw: RawTable, columns: list[int], attempt: str, coding: Coding, path: FilePath
-) -> tuple[RawTable, str]:
-    """A row for each person, and a remark on any repeated answers.
+) -> tuple[RawTable, pd.DataFrame, str]:
+    """A row for each person: who they are, their answers, and a remark on any repeated ones.
 
-    The person comes first, then the columns that never change for a person, and then the items.
+    The first table has the person, and then the columns that never change for a person. The second
+    has a column for each item, of places in `raw.spellings`. Those of a large, thin log are sparse.
     """
     require_choice("attempt", attempt, ATTEMPTS)
     person, item, score = (raw.codes[:, column] for column in columns)
@@ -65,15 +68,9 @@ def widen(
         raise InputError(f"Line {listing(nameless.tolist())} of {path} lacks its person or item.")
     rows, persons = pd.factorize(person)
     places, items = _items(raw, columns[1])
-    check_limit(len(persons) * len(items), MAX_CELLS, "cells (persons × items)")
-    own = _own_columns(raw, rows, columns)
-    codes = np.zeros((len(persons), len(own) + len(items)), dtype=np.int32, order="F")
-    codes[rows, : len(own)] = raw.codes[:, own]
-    answers, remark = codes[:, len(own) :], ""
-    answers[rows, places] = score
-    if (answers[rows, places] != score).any():
-        pairs = rows * len(items) + places
-        count = len(np.unique(pairs[answers[rows, places] != score]))
+    pairs, remark = rows * len(items) + places, ""
+    _, chosen, same_pair = np.unique(pairs, return_index=True, return_inverse=True)
+    if count := len(np.unique(pairs[score[chosen][same_pair] != score])):
         values = np.empty(len(raw.codes))
         for place, at in pd.Series(places).groupby(places).indices.items():
             scores, _ = coding.for_items(items).decode(raw.spellings[score[at]], items[place])
@@ -82,15 +79,23 @@ def widen(
         merit = {"first": -moments, "last": moments, "best": values}[attempt]
         ranked = np.argsort(np.where(np.isnan(values), inf, -merit), kind="stable")
         chosen = ranked[np.unique(pairs[ranked], return_index=True)[1]]
-        answers[rows[chosen], places[chosen]] = score[chosen]
         remark = (
             f"In {count:,} case(s) a person has different answers to one item. The {attempt} "
             f"attempt was used{'' if attempt == 'best' else order}; --attempt (attempt=) chooses "
             "first, last or best."
         )
-    header = [*(raw.header[at] if raw.header else "" for at in own), *items]
-    lines = np.arange(len(codes))
-    return RawTable(header, codes, raw.spellings, lines, np.zeros(len(codes), bool)), remark
+    shape = len(persons), len(items)
+    cells = csc_array((score[chosen], (rows[chosen], places[chosen])), shape=shape)
+    # A code for blank cells applies to those without a line too.
+    if prod(shape) > max(_MOST_WIDE_CELLS, 4 * len(chosen)) and "" not in coding.meanings:
+        answers = pd.DataFrame.sparse.from_spmatrix(cells, columns=items)
+    else:
+        check_limit(prod(shape), MAX_CELLS, "cells (persons × items)")
+        answers = pd.DataFrame(cells.toarray(order="F"), columns=items, copy=False)
+    own, lines = _own_columns(raw, rows, columns), np.arange(len(persons))
+    codes = raw.codes[np.unique(rows, return_index=True)[1]][:, own]
+    header = [raw.header[at] if raw.header else "" for at in own]
+    return RawTable(header, codes, raw.spellings, lines, lines < 0), answers, remark
 
 
 def _holds_triplets(raw: RawTable) -> bool:

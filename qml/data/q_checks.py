@@ -17,6 +17,7 @@ from qml.data.identifiability import (
 from qml.data.names import listing, shown
 from qml.data.q_matrix import QMatrix, as_q_matrix
 from qml.data.raters import rater_agreement
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 _LEAST_KAPPA = 0.6
 
@@ -93,8 +94,8 @@ def _groups(names: pd.Index, groups: Iterable[list[int]]) -> list[str]:
 
 
 def _checklist(q: QMatrix) -> Iterator[_Finding]:
-    entries, n_attributes = q.entries.astype(np.int64), len(q.attributes)
-    counts, shared = entries.sum(axis=0), entries.T @ entries
+    entries, n_attributes = q.entries.astype(float), len(q.attributes)
+    counts, shared = q.entries.sum(axis=0), entries.T @ entries
     nested = np.argwhere((shared == counts[:, None]) & (counts[:, None] < counts) & (shared > 0))
     rank = np.linalg.matrix_rank(shared)
 
@@ -124,7 +125,7 @@ def _checklist(q: QMatrix) -> Iterator[_Finding]:
     yield finding(
         "single-attribute items",
         "warning",
-        map(shown, q.attributes[single_attribute_items(entries) == 0]),
+        map(shown, q.attributes[single_attribute_items(q.entries) == 0]),
         "Every attribute has an item that requires it alone.",
         "No item measures {} alone.",
         "Add an item that requires only that attribute.",
@@ -132,7 +133,7 @@ def _checklist(q: QMatrix) -> Iterator[_Finding]:
     yield finding(
         "identical columns",
         "warning",
-        _groups(q.attributes, identical_columns(entries)),
+        _groups(q.attributes, identical_columns(q.entries)),
         "No two attributes have the same items.",
         "These attributes have identical columns and cannot be told apart: {}.",
         "Merge them, or add items that require one without the other.",
@@ -159,7 +160,7 @@ def _checklist(q: QMatrix) -> Iterator[_Finding]:
     yield finding(
         "identical rows",
         "note",
-        _groups(q.items, identical_columns(entries.T)),
+        _groups(q.items, identical_columns(q.entries.T)),
         "No two items require the same attributes.",
         "These items require the same attributes, which is allowed: {}.",
         "",
@@ -217,6 +218,8 @@ def _generic(q: QMatrix) -> _Finding:
 
 def _profiles(q: QMatrix) -> _Finding:
     check = "indistinguishable profiles"
+    if len(q.attributes) > MAX_PROFILE_ATTRIBUTES:
+        return _Finding(check, "note", "Not checked: the profiles are too many to list.")
     if not (groups := equivalent_profiles(q.entries)):
         return _Finding(check, "ok", "Every profile has its own ideal answers under DINA.")
     examples = listing((f"({listing(group, 4, quote=False)})" for group in groups), 6, quote=False)

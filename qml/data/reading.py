@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from qml.data.answer_log import map_stored
 from qml.data.codes import CODE_OPTIONS, Coding
 from qml.data.formats import Source
 from qml.data.headings import describes_person
@@ -66,6 +67,7 @@ def read_responses(
     DataFrame of shape (n_persons, n_columns)
         Indexed by person IDs as written, or from 1. Columns that are not items are kept, so
         undeclared codes are refused later, when the Q-matrix says which columns are items.
+        A log of over 20 million cells, of which under a quarter are answered, gets sparse columns.
 
     Examples
     --------
@@ -91,8 +93,10 @@ def read_responses(
     scores = {}
     for position, item in enumerate(names) if coding else ():
         if not describes_person(item) or name_key(item) in coding.key:
-            scores[item] = coding.decode(table.iloc[:, position].to_numpy(), item)[0]
-            table.isetitem(position, scores[item])
+            column = table.iloc[:, position]
+            decoded = map_stored(column, lambda cells, item=item: coding.decode(cells, item)[0])
+            table.isetitem(position, decoded)
+            scores[item] = getattr(decoded, "sp_values", decoded)
     coding.check_fit_of_key(scores)
     for remark in remarks:
         warnings.warn(remark, DataWarning, stacklevel=2)

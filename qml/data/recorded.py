@@ -17,7 +17,7 @@ from qml.data.names import has_names, listing, name_key, name_keys, repeated_nam
 from qml.data.numbering import find_series
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
-from qml.data.responses import item_scores
+from qml.data.responses import item_scores, log_scores, stays_a_log
 from qml.data.undeclared import is_missing_code
 from qml.errors import InputError
 
@@ -79,7 +79,15 @@ def score_recorded(
     if (columns != answers).any():
         log.remark("codes", "noted", "Scores were read from the column of points beside each item.")
     scores, meanings, worth = None, None, np.ones(len(columns)) if points is None else points
-    if not coding and (worth == 1).all():
+    if stays_a_log(table, columns, len(q.attributes)):
+        item_names = dict(zip(table.columns, names, strict=True))
+        scores = log_scores(
+            table,
+            columns,
+            max_score,
+            lambda cells: coding.decode(cells.to_numpy(), item_names[cells.name])[0],
+        )
+    elif not coding and (worth == 1).all():
         with suppress(InputError):  # the usual case, which needs no copy of the table
             scores = item_scores(table, columns, max_score)
     if scores is None:

@@ -19,7 +19,7 @@ from qml.data.person_values import (
     read_weights,
 )
 from qml.data.q_matrix import QMatrix
-from qml.data.responses import align_mask, as_responses, item_scores
+from qml.data.responses import align_mask, as_responses, item_scores, log_scores, stays_a_log
 from qml.errors import DataWarning
 
 
@@ -32,7 +32,7 @@ class ResponseData:
     Attributes
     ----------
     scores : int8 array of shape (n_persons, n_items)
-        With `qml.arrays.MISSING` for a missing response.
+        With `qml.arrays.MISSING` for a missing response. An item bank may have an `AnswerLog`.
     persons : Index, or None for an array
     columns : int array of shape (n_items,)
         The position of each item in the input.
@@ -75,12 +75,12 @@ class ResponseData:
     @property
     def observed(self) -> Booleans:
         """Which cells (person × item) hold an answer."""
-        return self.scores != MISSING
+        return np.asarray(self.scores) != MISSING
 
     @cached_property
     def answered(self) -> Booleans:
         """Who answered anything."""
-        return np.asarray(self.observed.any(axis=1))
+        return np.asarray(self.scores.max(axis=1) != MISSING)
 
     @cached_property
     def frequencies(self) -> Floats:
@@ -234,7 +234,8 @@ def _read(X: Table, q: QMatrix, max_score: int, kept: Booleans | None) -> Respon
     if isinstance(table, pd.DataFrame):
         persons, others = table.index, np.delete(np.arange(table.shape[1]), columns)
         own = table.iloc[:, others] if len(others) else None
-    scores = item_scores(table, columns, max_score)
+    is_log = stays_a_log(table, columns, len(q.attributes))
+    scores = (log_scores if is_log else item_scores)(table, columns, max_score)
     return ResponseData(scores, persons, columns, q.items, q.named, person_columns=own)
 
 

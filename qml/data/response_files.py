@@ -4,6 +4,7 @@ import re
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from math import nan
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Integers, Table
+from qml.data.answer_log import map_stored
 from qml.data.answer_strings import spread_strings
 from qml.data.cells import NOT_A_QUANTITY, UNREADABLE, cell_number, code_key, to_numbers
 from qml.data.codes import Coding
@@ -62,7 +64,7 @@ def _read_sheet(sheet: Sheet, source: Source, coding: Coding) -> ResponseFile:
     _check_short_rows(raw.filled(), path)
     raw = raw.filled().turned() if source.transposed else raw
     if columns := long_columns(raw.filled(), source.long, source.id_column, path):
-        raw, remark = widen(raw.filled(), columns, source.attempt or "first", coding, path)
+        raw, answers, remark = widen(raw.filled(), columns, source.attempt or "first", coding, path)
         ids, key_row = 0, None
     elif source.attempt:
         raise InputError(
@@ -76,16 +78,20 @@ def _read_sheet(sheet: Sheet, source: Source, coding: Coding) -> ResponseFile:
     positions = [at for at in range(raw.codes.shape[1]) if at != ids]
     if raw.header and not raw.header[0] and 0 in positions and holds_ids(raw, 0, coding):
         positions.remove(0)  # R's row numbers, beside real IDs
-    if not positions:
+    if not (positions or columns):
         raise InputError(f"{path} has only one column. Separate cells by commas or tabs.")
     cells = {place: _values(*raw.distinct(at), coding) for place, at in enumerate(positions)}
+    names = _headings(raw, positions, has_key=key_row is not None)
+    for item, codes in answers.items() if columns else ():
+        cells[len(cells)] = map_stored(codes, partial(_logged_values, raw.spellings, coding))
+        names = [*(names or []), item]
     table = pd.DataFrame(cells, copy=False)
     if ids < 0:
         table.index = pd.RangeIndex(1, len(table) + 1, name="person")
     else:
         heading = raw.header[ids] if raw.header else ""
         table.index = pd.Index(raw.text(ids), name=re.sub("^(Unnamed.*)?$", "person", heading))
-    if names := _headings(raw, positions, has_key=key_row is not None):
+    if names:
         table.columns = names
     if key_row:
         answers = zip(table.columns, (key_row[at] for at in positions), strict=True)
@@ -137,6 +143,11 @@ def _values(places: Integers, spellings: Table, coding: Coding) -> Table:
     if is_text or any(map(NOT_A_QUANTITY.fullmatch, spellings)):
         return np.where(missing, nan, spellings)[places]
     return numbers[places]
+
+
+def _logged_values(spellings: Table, coding: Coding, codes: Integers) -> Table:
+    places, distinct = pd.factorize(codes)
+    return _values(places, spellings[distinct], coding)
 
 
 def _is_scored(table: pd.DataFrame, key: dict[str, str]) -> bool:

@@ -1,18 +1,20 @@
 """Tables of responses and their masks as arrays, checked for undeclared codes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from qml.arrays import MISSING, Booleans, Integers, Table
+from qml.data.answer_log import AnswerLog, is_sparse
 from qml.data.cells import as_table, to_numbers
 from qml.data.limits import MAX_CELLS, MAX_SCORE, check_limit
 from qml.data.matching import match_names
 from qml.data.names import has_names, listing, shown
 from qml.data.undeclared import advise
 from qml.errors import InputError
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 _BLOCK_CELLS = 2**19
 
@@ -22,12 +24,39 @@ def as_responses(X: Table) -> Table:
     table = as_table(X, "The responses")
     if not len(table):
         raise InputError("The responses hold no persons.")
-    check_limit(table.size, MAX_CELLS, "cells (persons × columns)", "Fit a sample, then score.")
+    if not is_sparse(table):
+        check_limit(table.size, MAX_CELLS, "cells (persons × columns)", "Fit a sample, then score.")
     return table
+
+
+def stays_a_log(table: Table, columns: Integers, n_attributes: int) -> bool:
+    """Whether a table's items are sparse, and nothing that could be fitted needs them widened."""
+    is_large = len(table) * len(columns) > MAX_CELLS
+    return (is_large or n_attributes > MAX_PROFILE_ATTRIBUTES) and is_sparse(table, columns)
+
+
+def log_scores(
+    table: pd.DataFrame,
+    columns: Integers,
+    max_score: int,
+    decode: Callable[[pd.Series], Table] = np.asarray,
+) -> Any:
+    """`item_scores` of sparse columns, as an `AnswerLog`."""
+
+    def score(cells: pd.Series) -> Integers:
+        values = decode(cells)
+        if _faults(numbers := to_numbers(values), max_score).any():
+            _refuse_codes(pd.DataFrame({cells.name: values}, cells.index), np.arange(1), max_score)
+        return np.fmax(numbers, MISSING).astype(np.int8)
+
+    return AnswerLog.of_columns(table, columns, score)
 
 
 def item_scores(table: Table, columns: Integers, max_score: int = 1) -> Integers:
     """These columns of a table as int8 scores, with `MISSING` for missing responses."""
+    if is_sparse(table, columns):
+        return np.asarray(log_scores(table, columns, max_score))
+    check_limit(len(table) * len(columns), MAX_CELLS, "cells (persons × items)")
     scores = np.empty((len(table), len(columns)), dtype=np.int8)
     for rows, cells in _blocks(table, columns):
         numbers = to_numbers(cells)

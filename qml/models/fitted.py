@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -118,6 +118,9 @@ class FittedModel:
     kept: Booleans | None
     groups: Groups | None = None
 
+    lists_profiles: ClassVar[bool] = True
+    """If not, as for an item bank, whatever needs the classes raises `LimitError`."""
+
     def match(
         self,
         X: Table,
@@ -180,10 +183,15 @@ class FittedModel:
         """The same by strategy and profile, with one row unless the model is a mixture."""
         return self.proportions.reshape(-1, len(self.profiles))
 
-    @cached_property
-    def ability_moments(self) -> Floats | None:
-        """The mean ability in each profile and its mean square, under a higher-order structure."""
-        return self.structure.abilities(self.structural)
+    @property
+    def has_ability(self) -> bool:
+        """Whether the structure is higher-order."""
+        return self.structure.abilities(self.structural) is not None
+
+    def abilities(self, data: ResponseData) -> Floats:
+        """If it `has_ability`, each person's mean ability and its mean square."""
+        moments: Any = self.structure.abilities(self.structural)
+        return self.summarize(data, lambda posterior: posterior.by_profile @ moments)
 
     @property
     def category_probabilities(self) -> Floats:

@@ -24,13 +24,20 @@ from qml.engine.order import Order
 from qml.engine.patterns import Patterns
 from qml.engine.structures import AttributeStructure
 from qml.errors import LimitError
+from qml.models.bank import BankModel, bank_structure, check_bank, draw_bank, is_bank
 from qml.models.base import DiagnosisModel, Known, Mode
 from qml.models.diagnosis import DIAGNOSIS_OPTIONS, choose_diagnosis
-from qml.models.fitted import Specification
+from qml.models.fitted import FittedModel, Specification
+from qml.models.fitting import check_unanswered_items
+from qml.models.missing_answers import MISSING_OPTIONS
 from qml.models.options import read_item_models
 from qml.profiles import all_profiles, profile_index, profile_labels
 
 _SMALLEST_FALL = 1e-6
+_NOT_IN_A_BANK = (
+    *("profiles_", "class_proportions_", "structure_parameters_", "n_parameters_", "n_iter_"),
+    *("item_choice_", "prior_", "skip_log_odds_", "design_"),
+)
 
 
 class GDINA(DiagnosisModel):
@@ -41,6 +48,9 @@ class GDINA(DiagnosisModel):
         link(P_j(α)) = δ_0 + sum_k δ_k α_k + sum_(k<l) δ_kl α_k α_l + ...
 
     The item models fix the link, and set some of the δ to zero or equal to each other.
+
+    An *item bank*, with 17 to 200 attributes or a log too large to widen, has no list of profiles.
+    It is sampled under a higher-order structure, and has no likelihood or fit statistics.
 
     Parameters
     ----------
@@ -134,6 +144,8 @@ class GDINA(DiagnosisModel):
     ['A1', 'A2', 'A3']
     """
 
+    item_models_: list[str]
+
     def __init__(
         self,
         q: Table,
@@ -161,9 +173,14 @@ class GDINA(DiagnosisModel):
         self.diagnosis = diagnosis
 
     @property
+    def fitted_(self) -> FittedModel:
+        return self._bank() if getattr(self, "profiles_", ()) is None else super().fitted_
+
+    @property
     def item_parameters_(self) -> pd.DataFrame:
-        """Each item's model, guess, slip and discrimination."""
-        table = super().item_parameters_
+        """Each item's model, guess, slip and discrimination; in a bank, with posterior SDs."""
+        fitted = self.fitted_
+        table = fitted.item_table() if isinstance(fitted, BankModel) else super().item_parameters_
         table.insert(0, "model", self.item_models_)
         return table
 
@@ -203,8 +220,10 @@ class GDINA(DiagnosisModel):
             state["_draws"] = draws()
         return state
 
-    def _fit(self, data: ResponseData, known: Known) -> Mode:
+    def _fit(self, data: ResponseData, known: Known) -> Any:
         require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
+        if is_bank(self.q_, data):
+            return self._fit_bank(data)
         mode = super()._fit(data, known)
         choice = choose_diagnosis(self.diagnosis, mode.problem, mode.solution)
         self.diagnosis_, self._why = choice
@@ -217,6 +236,28 @@ class GDINA(DiagnosisModel):
             # Many fits never diagnose, so sampling waits until one does.
             self._draws = cache(partial(_draw, mode, names, self.structure_, seed))
         return mode
+
+    def _fit_bank(self, data: ResponseData) -> None:
+        """Posterior means take the place of the estimates, and there is no likelihood."""
+        require_choice("missing", self.missing, MISSING_OPTIONS)
+        check_bank(self.q_, data)
+        check_unanswered_items(data, self.q_)
+        self.structure_, self.item_models_ = bank_structure(self), _before_choice(self.item_models_)
+        generator = make_generator(self.random_state)
+        self._draws = draw_bank(self.q_, data, self.item_models_, self.structure_, generator)
+        self.diagnosis_, self._why = "posterior", "as that of an item bank always does"
+        self.missing_, self.missing_reason_ = "ignore", "Gaps are ignored, as in any item bank."
+        for name in _NOT_IN_A_BANK:
+            setattr(self, name, None)
+        self.log_likelihood_, self.converged_ = np.nan, True
+        self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
+        self.cleaner_, self._drops_vague_errors = data.cleaner, True
+        items = range(len(self.q_.items))
+        self.item_probabilities_ = list(map(self._bank().by_reduced_class, items))
+
+    def _bank(self) -> BankModel:
+        kept = None if self.cleaner_ is None else self.cleaner_.kept_items_
+        return BankModel(self.q_, cast(ParameterDraws, self._draws), self.structure_, kept)
 
     def _why_diagnosis(self) -> str:
         return self._why

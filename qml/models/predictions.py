@@ -11,7 +11,7 @@ from qml.arguments import make_generator, require_number
 from qml.arrays import Floats, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.errors import InputError
-from qml.models.fitted import FittedModel, Posterior
+from qml.models.fitted import FittedModel
 from qml.models.fitting import warn
 from qml.profiles import most_probable, profile_labels
 
@@ -78,15 +78,12 @@ class Predictions(ABC):
     def predict_ability(self, X: Table, *, administered: Table | None = None) -> Table:
         """Under a higher-order structure, each person's mean ability and its standard error."""
         fitted = self.fitted_
-        if (moments := fitted.ability_moments) is None:
+        if not fitted.has_ability:
             raise InputError("Only a model fitted with structure='higher_order' has abilities.")
-
-        def ability(posterior: Posterior) -> Floats:
-            mean, square = (posterior.by_profile @ moments).T
-            return np.column_stack([mean, np.sqrt(square - mean**2)])
-
         data = fitted.match(X, administered=administered)
-        return data.label(fitted.summarize(data, ability), ["ability", "standard_error"])
+        mean, square = fitted.abilities(data).T
+        columns = np.column_stack([mean, np.sqrt((square - mean**2).clip(0))])
+        return data.label(columns, ["ability", "standard_error"])
 
     def score_samples(self, X: Table) -> Floats:
         """Each person's log-likelihood for the answers that they gave."""

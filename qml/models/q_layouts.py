@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
-from qml.data.limits import MAX_ATTRIBUTES, check_limit
+from qml.data.limits import check_limit
 from qml.data.names import has_names, listing, name_keys, shown
 from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
 from qml.errors import InputError
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 Strategies: TypeAlias = Sequence[Table] | Mapping[Any, Table]
 
@@ -133,7 +134,7 @@ def _stack_strategies(strategies: Strategies) -> tuple[QMatrix, Integers, pd.Ind
     attributes = _all_attributes(list(matrices.values())) or list(lead.attributes)
     lead = replace(lead, attributes=pd.Index(attributes, name=lead.attributes.name))
     entries = np.stack([_laid_out_like(lead, matrix, name) for name, matrix in matrices.items()], 1)
-    check_limit(len(attributes), MAX_ATTRIBUTES, "attributes")
+    check_limit(len(attributes), MAX_PROFILE_ATTRIBUTES, "attributes")
     union = validate_q_matrix(lead.with_entries(entries.max(axis=1)))
     return union, entries, pd.Index(list(named), name="strategy")
 

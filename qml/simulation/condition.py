@@ -5,8 +5,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from qml.arguments import require_choice, require_number
-from qml.data.limits import MAX_ATTRIBUTES, MAX_CELLS, MAX_ITEMS, check_limit
+from qml.data.limits import MAX_CELLS, MAX_ITEMS, check_limit
 from qml.errors import InputError
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.simulation.items import ITEM_SHAPES, QUALITIES
 from qml.simulation.missing import MECHANISMS
 from qml.simulation.mistakes import ERROR_RULES
@@ -25,13 +26,13 @@ def _one_of(default: str, choices: Any) -> Any:
 class Condition:
     """How to simulate a test. ``docs/simulation.md`` describes each setting."""
 
-    n_attributes: int = _between(4, 1, MAX_ATTRIBUTES)
+    n_attributes: int = _between(4, 1, MAX_PROFILE_ATTRIBUTES)
     n_items: int = _between(20, 1, MAX_ITEMS)
     n_persons: int = _between(1000, 1, MAX_CELLS)
 
     identities: int = _between(1, 0, 3)
     density: float = _between(0.5, 0.01, 1)
-    most_attributes: int = _between(6, 1, MAX_ATTRIBUTES)
+    most_attributes: int = _between(6, 1, MAX_PROFILE_ATTRIBUTES)
     popularity: float = _between(0.0, 0, 3)
     repetition: float = _between(0.0, 0, 1)
     affinity: float = _between(0.0, 0, 3)

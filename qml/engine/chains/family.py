@@ -7,7 +7,7 @@ import numpy as np
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled
 from qml.engine.chains.items import Items, draw_family_items, start_items
-from qml.engine.chains.persons import Persons, draw_persons
+from qml.engine.chains.persons import Persons, draw_persons, is_informed
 from qml.engine.chains.population import Population, draw_population, start_population
 
 
@@ -64,7 +64,7 @@ def _sweep(
         for person in range(n_persons):
             for attribute in range(n_attributes):
                 mastery[person, attribute] += persons.probabilities[person, attribute]
-                if not persons.blocked[person, attribute]:
+                if is_informed(persons, person, attribute):
                     has = persons.mastered[person, attribute]
                     by_ability[attribute, persons.abilities[person], has] += weights[person]
         draw_family_items(items, by_place, generator)

@@ -7,6 +7,7 @@ in the answers given.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled, helper
@@ -62,27 +63,52 @@ def start_persons(
 ) -> Persons:
     """Persons with these binary `codes`, who have mastered nothing yet."""
     owners, items = np.nonzero(codes <= RIGHT)
-    shape = len(codes), q.shape[1]
-    needing = [np.flatnonzero(needed[items]) for needed in q.T]
-    answers = np.concatenate(needing)
-    attributes = np.repeat(np.arange(shape[1]), list(map(len, needing)))
-    keys = owners[answers] * shape[1] + attributes
+    known = prerequisites, groups, evidence
+    return link_answers(owners, items, codes[owners, items], len(codes), q, *known)
+
+
+def link_answers(
+    owners: Integers,
+    items: Integers,
+    scores: Integers,
+    n_persons: int,
+    q: Integers,
+    prerequisites: Integers | None = None,
+    groups: Integers | None = None,
+    evidence: Floats | None = None,
+) -> Persons:
+    """`start_persons`, from each answer's person, item and score."""
+    prerequisites = np.empty((0, 2), np.int64) if prerequisites is None else prerequisites
+    shape, links = (n_persons, q.shape[1]), csr_array(place_values(q))[items].tocoo()
+    keys = owners[links.row] * shape[1] + links.col
     order = np.argsort(keys, kind="stable")
-    blocked = np.bincount(prerequisites[:, 1], minlength=shape[1])
+    blocked = np.bincount(prerequisites[:, 1], minlength=shape[1]).astype(np.int16)
     return Persons(
         owners=np.ascontiguousarray(owners),
-        places=(2 * cell_edges(q)[items] + codes[owners, items]).astype(np.uint32),
+        places=(2 * cell_edges(q)[items] + scores).astype(np.uint32),
         link_edges=np.searchsorted(keys[order], np.arange(np.prod(shape) + 1)).astype(np.uint32),
-        link_answers=answers[order].astype(np.uint32),
-        link_strides=2 * place_values(q)[items[answers], attributes][order].astype(np.uint32),
+        link_answers=links.row[order].astype(np.uint32),
+        link_strides=2 * links.data[order].astype(np.uint32),
         prerequisites=np.ascontiguousarray(prerequisites, np.int64),
-        groups=np.zeros(len(codes), np.int64) if groups is None else groups,
+        groups=np.zeros(n_persons, np.int64) if groups is None else groups,
         evidence=np.ones((1, 1)) if evidence is None else evidence,
         mastered=np.zeros(shape, np.uint8),
-        blocked=np.tile(blocked, (len(codes), 1)),
-        abilities=np.zeros(len(codes), np.int64),
+        blocked=np.tile(blocked, (n_persons, 1)),
+        abilities=np.zeros(n_persons, np.int64),
         probabilities=np.zeros(shape),
     )
+
+
+@helper
+def is_informed(persons: Persons, person: int, attribute: int) -> bool:
+    """Whether a person's state on an attribute says anything about the ability and the rates.
+
+    One that no answer bears on is summed out: drawn, it would only hold them where they are.
+    """
+    if persons.evidence.shape[1] > 1 or len(persons.prerequisites):
+        return not persons.blocked[person, attribute]
+    key = person * persons.mastered.shape[1] + attribute
+    return persons.link_edges[key + 1] > persons.link_edges[key]
 
 
 @helper
@@ -104,7 +130,7 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
         for level in range(n_abilities):
             weights[level] = ABILITY_WEIGHTS[level]
         for attribute in range(n_attributes):
-            if not blocked[person, attribute]:
+            if is_informed(persons, person, attribute):
                 has = float(mastered[person, attribute])
                 for level in range(n_abilities):
                     weights[level] *= 1 - has + (2 * has - 1) * rates[attribute, level]

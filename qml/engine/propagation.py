@@ -1,0 +1,157 @@
+"""Each person's marginal mastery by belief propagation, with no table of profiles.
+
+Given the general ability, attributes are tied only by the items that need several. So passing
+messages is exact unless such items form a loop, and nearly exact then (Pearl, 1988).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qml.arrays import Floats, Integers
+from qml.compiled import compiled, helper
+from qml.engine.chains.persons import cell_edges
+from qml.engine.chains.population import ABILITIES, ABILITY_WEIGHTS
+
+# Each draw of the parameters starts from the messages of the one before.
+_FIRST_ROUNDS, _LATER_ROUNDS = 5, 2
+
+
+class Answers(NamedTuple):
+    """Binary answers, person by person."""
+
+    edges: Integers
+    items: Integers
+    scores: Integers
+
+
+class _Needs(NamedTuple):
+    """The Q-matrix, item by item."""
+
+    edges: Integers
+    attributes: Integers
+    cell_edges: Integers
+
+
+def propagate(
+    answers: Answers, q: Integers, success: Floats, rates: Floats
+) -> tuple[Floats, Floats]:
+    """Means over the draws of `success` (draw, cell) and `rates` (draw, attribute, ability).
+
+    Returns the probabilities of mastery (person, attribute), and each person's mean ability and
+    its mean square.
+    """
+    attributes = np.ascontiguousarray(np.nonzero(q)[1])
+    needs = _Needs(np.append(0, q.sum(axis=1).cumsum()), attributes, cell_edges(q))
+    answers = Answers(*(np.ascontiguousarray(part, np.int32) for part in answers))
+    n_persons = len(answers.edges) - 1
+    mastery, abilities = np.zeros((n_persons, q.shape[1])), np.zeros((n_persons, 2))
+    success, rates = np.ascontiguousarray(success, float), np.ascontiguousarray(rates, float)
+    _propagate(answers, needs, success, rates, mastery, abilities)
+    mastery /= len(success)
+    return mastery.clip(0, 1, out=mastery), abilities / len(success)
+
+
+@compiled
+def _propagate(
+    answers: Answers,
+    needs: _Needs,
+    success: Floats,
+    rates: Floats,
+    mastery: Floats,
+    abilities: Floats,
+) -> None:
+    n_attributes, n_abilities = mastery.shape[1], rates.shape[2]
+    weights, work = np.empty(n_abilities), np.empty((2, n_attributes))
+    for person in range(len(mastery)):
+        first, last, n_links = answers.edges[person], answers.edges[person + 1], 0
+        for item in answers.items[first:last]:
+            n_links += needs.edges[item + 1] - needs.edges[item]
+        # All in log-odds: what each answer says of each of its attributes, what all the answers
+        # say of an attribute, and what the other attributes say of it through the ability.
+        messages, evidence, prior = np.zeros(n_links), np.zeros(n_attributes), work[0]
+        prior[:] = 0
+        for draw in range(len(success)):
+            for turn in range(_LATER_ROUNDS if draw else _FIRST_ROUNDS):
+                link = 0
+                for answer in range(first, last):
+                    item, score = answers.items[answer], answers.scores[answer]
+                    needed = needs.attributes[needs.edges[item] : needs.edges[item + 1]]
+                    if len(needed) > 1 or not turn:
+                        cells = success[draw, needs.cell_edges[item] : needs.cell_edges[item + 1]]
+                        _hear(cells, score, needed, messages[link:], evidence, prior, work[1])
+                    link += len(needed)
+                _weigh_abilities(evidence, rates[draw], weights, prior, work[1])
+            for attribute in range(n_attributes):
+                if evidence[attribute]:
+                    mastery[person, attribute] += _expit(prior[attribute] + evidence[attribute])
+                else:
+                    for level in range(n_abilities):
+                        mastery[person, attribute] += weights[level] * rates[draw, attribute, level]
+            for level in range(n_abilities):
+                abilities[person, 0] += weights[level] * ABILITIES[level]
+                abilities[person, 1] += weights[level] * ABILITIES[level] ** 2
+
+
+@helper
+def _hear(
+    cells: Floats,
+    score: int,
+    needed: Integers,
+    messages: Floats,
+    evidence: Floats,
+    prior: Floats,
+    beliefs: Floats,
+) -> None:
+    """Renew one answer's messages: its likelihood ratio for each attribute, given the others'."""
+    for bit in range(len(needed) if len(needed) > 1 else 0):
+        beliefs[bit] = _expit(prior[needed[bit]] + evidence[needed[bit]] - messages[bit])
+    for bit in range(len(needed)):
+        with_it = without = 0.0
+        for cell in range(len(cells)):
+            weight = cells[cell] if score else 1 - cells[cell]
+            for other in range(len(needed)):
+                if other != bit:
+                    weight *= beliefs[other] if cell >> other & 1 else 1 - beliefs[other]
+            if cell >> bit & 1:
+                with_it += weight
+            else:
+                without += weight
+        message = np.log(with_it / without)
+        evidence[needed[bit]] += message - messages[bit]
+        messages[bit] = message
+
+
+@helper
+def _weigh_abilities(
+    evidence: Floats, rates: Floats, weights: Floats, prior: Floats, shares: Floats
+) -> None:
+    """The posterior `weights` of the abilities, and from them each attribute's `prior`."""
+    for level in range(len(weights)):
+        weights[level] = ABILITY_WEIGHTS[level]
+    for attribute in range(len(evidence)):
+        if evidence[attribute]:
+            shares[attribute], total = _expit(evidence[attribute]), 0.0
+            for level in range(len(weights)):
+                weights[level] *= _agreement(rates[attribute, level], shares[attribute])
+                total += weights[level]
+            for level in range(len(weights)):
+                weights[level] *= 1 / total
+    for attribute in range(len(evidence)):
+        if evidence[attribute]:
+            has = lacks = 0.0
+            for level in range(len(weights)):
+                rate = rates[attribute, level]
+                others = weights[level] / _agreement(rate, shares[attribute])
+                has, lacks = has + others * rate, lacks + others * (1 - rate)
+            prior[attribute] = np.log(has / lacks)
+
+
+@helper
+def _agreement(rate: float, share: float) -> float:
+    return rate * share + (1 - rate) * (1 - share)
+
+
+@helper
+def _expit(log_odds: float) -> float:
+    return 1 / (1 + np.exp(-log_odds))
