@@ -13,6 +13,7 @@ from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
 from qml.data.names import has_names, listing, numbered, repeated_names, same_names, shown
 from qml.data.numbering import counted_columns, is_out_of_order
 from qml.errors import DataWarning, InputError
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +128,15 @@ def as_q_matrix(q: Table, what: str = "The Q-matrix") -> QMatrix:
     items = table.index if labelled else numbered("Item", n_items)
     attributes = table.columns if labelled else numbered("A", n_attributes)
     for kind, names in (("item", items), ("attribute", attributes)) if labelled else ():
-        if repeated := repeated_names(names):
+        if not (repeated := repeated_names(names)):
+            continue
+        # A bank's tags come from many hands, and may or may not mean one skill.
+        if kind == "item" or n_attributes <= MAX_PROFILE_ATTRIBUTES or not names.is_unique:
             raise InputError(f"{what} has more than one {kind} named {listing(repeated)}.")
+        message = (
+            f"These attributes are spelled alike, and were kept apart: {listing(repeated, 6)}."
+        )
+        warnings.warn(f"{message} If they are the same, merge them.", DataWarning, stacklevel=3)
     entries = _entries(table.to_numpy() if labelled else table, items, attributes, what)
     return QMatrix(entries, items, attributes, labelled, named=labelled and has_names(items))
 

@@ -14,7 +14,7 @@ from qml.engine.chains.persons import cell_edges
 from qml.engine.chains.population import ABILITIES, ABILITY_WEIGHTS
 
 # Each draw of the parameters starts from the messages of the one before.
-_FIRST_ROUNDS, _LATER_ROUNDS = 5, 2
+_FIRST_ROUNDS, _LATER_ROUNDS = 4, 2
 
 
 class Answers(NamedTuple):
@@ -61,65 +61,54 @@ def _propagate(
     mastery: Floats,
     abilities: Floats,
 ) -> None:
+    edges, items, scores = answers
+    need_edges, needed, first_cells = needs
     n_attributes, n_abilities = mastery.shape[1], rates.shape[2]
-    weights, work = np.empty(n_abilities), np.empty((2, n_attributes))
+    weights, beliefs = np.empty(n_abilities), np.empty(n_attributes)
     for person in range(len(mastery)):
-        first, last, n_links = answers.edges[person], answers.edges[person + 1], 0
-        for item in answers.items[first:last]:
-            n_links += needs.edges[item + 1] - needs.edges[item]
+        n_links = 0
+        for answer in range(edges[person], edges[person + 1]):
+            n_links += need_edges[items[answer] + 1] - need_edges[items[answer]]
         # All in log-odds: what each answer says of each of its attributes, what all the answers
         # say of an attribute, and what the other attributes say of it through the ability.
-        messages, evidence, prior = np.zeros(n_links), np.zeros(n_attributes), work[0]
-        prior[:] = 0
+        messages, evidence = np.zeros(n_links), np.zeros(n_attributes)
+        prior = np.zeros(n_attributes)
         for draw in range(len(success)):
             for turn in range(_LATER_ROUNDS if draw else _FIRST_ROUNDS):
                 link = 0
-                for answer in range(first, last):
-                    item, score = answers.items[answer], answers.scores[answer]
-                    needed = needs.attributes[needs.edges[item] : needs.edges[item + 1]]
-                    if len(needed) > 1 or not turn:
-                        cells = success[draw, needs.cell_edges[item] : needs.cell_edges[item + 1]]
-                        _hear(cells, score, needed, messages[link:], evidence, prior, work[1])
-                    link += len(needed)
-                _weigh_abilities(evidence, rates[draw], weights, prior, work[1])
+                for answer in range(edges[person], edges[person + 1]):
+                    item = items[answer]
+                    first, size = need_edges[item], need_edges[item + 1] - need_edges[item]
+                    for bit in range(size if size > 1 else 0):
+                        attribute = needed[first + bit]
+                        odds = prior[attribute] + evidence[attribute] - messages[link + bit]
+                        beliefs[bit] = _expit(odds)
+                    # An answer's likelihood ratio for each attribute, given the beliefs in the rest
+                    for bit in range(size if size > 1 or not turn else 0):
+                        with_it = without = 0.0
+                        for cell in range(1 << size):
+                            right = success[draw, first_cells[item] + cell]
+                            weight = right if scores[answer] else 1 - right
+                            for other in range(size):
+                                held = beliefs[other] if cell >> other & 1 else 1 - beliefs[other]
+                                weight *= held if other != bit else 1.0
+                            with_it += weight * (cell >> bit & 1)
+                            without += weight * (1 - (cell >> bit & 1))
+                        message = np.log(with_it / without)
+                        evidence[needed[first + bit]] += message - messages[link + bit]
+                        messages[link + bit] = message
+                    link += size
+                _weigh_abilities(evidence, rates[draw], weights, prior, beliefs)
             for attribute in range(n_attributes):
+                expected = 0.0
+                for level in range(n_abilities):
+                    expected += weights[level] * rates[draw, attribute, level]
                 if evidence[attribute]:
-                    mastery[person, attribute] += _expit(prior[attribute] + evidence[attribute])
-                else:
-                    for level in range(n_abilities):
-                        mastery[person, attribute] += weights[level] * rates[draw, attribute, level]
+                    expected = _expit(prior[attribute] + evidence[attribute])
+                mastery[person, attribute] += expected
             for level in range(n_abilities):
                 abilities[person, 0] += weights[level] * ABILITIES[level]
                 abilities[person, 1] += weights[level] * ABILITIES[level] ** 2
-
-
-@helper
-def _hear(
-    cells: Floats,
-    score: int,
-    needed: Integers,
-    messages: Floats,
-    evidence: Floats,
-    prior: Floats,
-    beliefs: Floats,
-) -> None:
-    """Renew one answer's messages: its likelihood ratio for each attribute, given the others'."""
-    for bit in range(len(needed) if len(needed) > 1 else 0):
-        beliefs[bit] = _expit(prior[needed[bit]] + evidence[needed[bit]] - messages[bit])
-    for bit in range(len(needed)):
-        with_it = without = 0.0
-        for cell in range(len(cells)):
-            weight = cells[cell] if score else 1 - cells[cell]
-            for other in range(len(needed)):
-                if other != bit:
-                    weight *= beliefs[other] if cell >> other & 1 else 1 - beliefs[other]
-            if cell >> bit & 1:
-                with_it += weight
-            else:
-                without += weight
-        message = np.log(with_it / without)
-        evidence[needed[bit]] += message - messages[bit]
-        messages[bit] = message
 
 
 @helper

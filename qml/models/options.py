@@ -81,8 +81,11 @@ def find_places(
 ) -> Integers:
     """Where each name stands among the `known`. With `by_place`, a place from 0 will do too."""
     places = {key: place for place, key in enumerate(name_keys(known))}
+    exact = {str(name): place for place, name in enumerate(known)}
     found = [
-        int(name) if by_place and isinstance(name, Integral) else places.get(name_key(name), -1)
+        int(name)
+        if by_place and isinstance(name, Integral)
+        else exact.get(str(name), places.get(name_key(name), -1))
         for name in names
     ]
     unknown = [

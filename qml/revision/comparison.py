@@ -20,7 +20,9 @@ def compare_fits(
     given = fit_statistics(expert, data)
     other = given if revised is expert else fit_statistics(revised, data)
     table = pd.DataFrame({"expert": given, "revised": other})
-    before, after = (np.asarray(model.predict(data)) for model in (expert, revised))
+    before = after = np.zeros((len(data), 0))  # a diagnosis may have to sample a posterior
+    if revised is not expert:
+        before, after = (np.asarray(model.predict(data)) for model in (expert, revised))
     table.loc["entries_changed"] = 0, (expert.q_.entries != revised.q_.entries).sum()
     differ = (before != after).any(axis=1) & (data.frequencies > 0)
     table.loc["persons_diagnosed_differently"] = 0, differ.sum()
@@ -45,6 +47,8 @@ def _held_out_gain(
 ) -> tuple[float, float]:
     if np.array_equal(expert.q_.entries, revised.q_.entries):
         return 0, 0
+    if not expert.fitted_.lists_profiles:
+        return np.nan, np.nan
     test = PreparedTest(data, expert.q_)
     before, after = (Refits(test, model).held_out(model.q_.entries) for model in (expert, revised))
     return total_gain(after - before)

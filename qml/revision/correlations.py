@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.special import ndtri
 
-from qml.arrays import Floats
+from qml.arrays import Floats, Table
 
 # However many persons there are, a real test's correlations stray this far from any model.
 _MODEL_ERROR = 0.03
@@ -27,12 +28,14 @@ class ItemCorrelations(NamedTuple):
     """Of each correlation: one over its variance."""
 
 
-def correlate_items(answers: Floats) -> ItemCorrelations:
+def correlate_items(answers: Table) -> ItemCorrelations:
     """From a table of `answers`; each pair is judged on the persons who answered both items."""
-    wrong, right = np.hsplit(answers, 2)
-    shares = (right.sum(axis=0) + 0.5) / (wrong.sum(axis=0) + right.sum(axis=0) + 1)
+    wrong, right = answers.sum(axis=0).reshape(2, -1)
+    shares, products = (right + 0.5) / (wrong + right + 1), answers.T @ answers
     margins, ease = np.append(1 - shares, shares), ndtri(shares).astype(float)
-    tables = (answers.T @ answers).reshape(2, len(ease), 2, len(ease))
+    tables = (products.toarray() if issparse(products) else products).reshape(
+        2, len(ease), 2, len(ease)
+    )
     n_persons = tables.sum(axis=(0, 2)) * (1 - np.eye(len(ease)))
     tables += _PRIOR_PERSONS * np.outer(margins, margins).reshape(tables.shape)
     tetrachoric = _tetrachoric(tables, shares) * (n_persons > 0)

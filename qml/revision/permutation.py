@@ -12,6 +12,7 @@ SIGNAL_LEVEL = 0.05
 
 _MOST_SHUFFLES, _FEWEST_SHUFFLES = 999, 199
 _WORK = 2e9  # multiplications, beyond which there are fewer shuffles
+_BLOCK_CELLS = 2**22
 
 
 class Signal(NamedTuple):
@@ -36,8 +37,11 @@ def measure_signal(
     n_shuffles = int(np.clip(_WORK / (n_items * q.size), _FEWEST_SHUFFLES, _MOST_SHUFFLES))
     orders = np.tile(np.arange(n_items), (1 + n_shuffles, 1))
     orders[1:] = generator.permuted(orders[1:], axis=1)
-    columns = rows[orders.T].reshape(n_items, -1)
-    by_attribute = (columns * (weighted @ columns)).sum(axis=0).reshape(-1, n_attributes)
+    sums = []
+    for block in np.array_split(orders, -(-len(orders) * q.size // _BLOCK_CELLS)):
+        columns = rows[block.T].reshape(n_items, -1)
+        sums.append((columns * (weighted @ columns)).sum(axis=0))
+    by_attribute = np.concatenate(sums).reshape(-1, n_attributes)
     statistics = np.column_stack([by_attribute.sum(axis=1), by_attribute])
     observed, shuffled = statistics[0], statistics[1:]
 

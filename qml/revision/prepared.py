@@ -1,5 +1,6 @@
 """A user's test made ready for any number of methods, and their answers put back in its order."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from qml.profiles import profile_index
 from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
 from qml.revision.ordering import canonical_order
+from qml.revision.permutation import Signal, measure_signal
+from qml.revision.sample import sample_answers
 from qml.revision.task import Revision, Task
 
 _MARGIN = 1e-6
@@ -87,19 +90,20 @@ class PreparedTest:
             suggested[empty, np.where(task.locked, -1, probabilities)[empty].argmax(axis=1)] = 1
         revised = enforce(suggested, task.q, task.locked)
         if probabilities is not None:
-            # Where the choice of a whole row overrules an entry's own odds, it is a toss-up.
-            ones, zeros = (
-                np.maximum(probabilities, 0.5 + _MARGIN),
-                np.minimum(probabilities, 0.5 - _MARGIN),
-            )
-            probabilities = np.where(
-                self.locked, expert, self.restore(np.where(revised, ones, zeros))
-            )
+            probabilities = self._siding_with(self.restore(revised), self.restore(probabilities))
         if factors is not None:
             factors = np.where(self.locked, 0, self.restore(factors))
         return Revision(
             np.where(self.locked, expert, self.restore(revised)), probabilities, factors
         )
+
+    @cached_property
+    def signal(self) -> Signal:
+        """How far the answers follow the expert's Q-matrix."""
+        sampler, shuffler = np.random.default_rng(self.task.seed).spawn(2)
+        correlations = sample_answers(self.task.scores, sampler).correlations
+        places = np.append(0, 1 + np.argsort(self.attributes))
+        return Signal(*(at[places] for at in measure_signal(correlations, self.task.q, shuffler)))
 
     def arrange(self, by_entry: Table) -> Floats:
         """An item × attribute table in the task's order."""
@@ -122,6 +126,11 @@ class PreparedTest:
         candidates = self.task.candidates()
         places = profile_index(candidates.vectors[:, self.attributes]) - 1
         return self._by_item(candidates.pvaf[:, places], np.nan)
+
+    def _siding_with(self, revised: Integers, probabilities: Floats) -> Floats:
+        """Where the choice of a whole row overrules an entry's own odds, it is a toss-up."""
+        ones, zeros = probabilities.clip(min=0.5 + _MARGIN), probabilities.clip(max=0.5 - _MARGIN)
+        return np.where(self.locked, self.q.entries, np.where(revised, ones, zeros))
 
     def _by_item(self, values: Floats, absent: float) -> Floats:
         table = np.full((len(self.q.items), *values.shape[1:]), absent, values.dtype)

@@ -73,6 +73,19 @@ def review_sheet(
     return sheet.reset_index(drop=True)
 
 
+def sheet_without_refits(test: PreparedTest, revision: Revision, asked: Booleans) -> pd.DataFrame:
+    """The same columns for an item bank, with those blank that would take its profiles."""
+    suspects = suspect_entries(test.q.entries, revision)
+    entries = list(dict.fromkeys([*suspects, *map(tuple, np.argwhere(asked))]))
+    sheet = entry_table(test, revision, entries)
+    grounds = [sheet["expert"] != sheet["revised"], sheet.index < len(suspects)]
+    blank = dict.fromkeys(["bic_change", "held_out_gain", "held_out_gain_error"], np.nan)
+    reasons = np.select(grounds, REASONS[:2], REASONS[-1])
+    sheet = sheet.assign(reason=reasons, baselines_agreeing="", **blank)
+    sheet.attrs["baselines"] = []
+    return sheet
+
+
 def _in_order(worth: Floats, advice: pd.Series, bic: Floats) -> Integers:
     """The entries of one piece of advice, such as the two of a swap, stay together."""
     by_advice = pd.Series(worth).groupby(advice)

@@ -16,13 +16,14 @@ from qml.data.response_data import ResponseData, match_responses, record_feature
 from qml.errors import DataWarning, InputError
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
+from qml.revision.bank import PreparedBank, prepare
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.comparison import compare_fits, mesa_table
 from qml.revision.entries import entry_table, suspect_entries, verdicts
 from qml.revision.locks import align_locks
 from qml.revision.prepared import PreparedTest
 from qml.revision.refits import Refits
-from qml.revision.review import review_sheet
+from qml.revision.review import review_sheet, sheet_without_refits
 from qml.revision.support import estimate_support
 from qml.revision.task import Revision
 
@@ -36,6 +37,7 @@ class QMatrixReviser(BaseEstimator):
     Parameters
     ----------
     q : DataFrame or array of shape (n_items, n_attributes)
+        In an item bank (see `GDINA`), the default method weighs the rows near each of these.
     method : str, reviser object or None
         "forest", "rf-p", "rf-l", "rf-r", "gdi", "wald-ic", "wald-xpd", "hull" or "mlr-b". An
         object such as ``qml.GDI(cutoff=0.9)``, or what ``qml train`` wrote, carries options.
@@ -117,13 +119,15 @@ class QMatrixReviser(BaseEstimator):
         if not isinstance(self.model, GDINA | None):
             raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
         settings = self.q, self.locked, self.random_state, self.n_jobs, administered
-        given = {"sample_weight": sample_weight, "groups": groups}
-        test = X if isinstance(X, PreparedTest) else PreparedTest(X, *settings, **given)
+        test = prepare(X, *settings, sample_weight=sample_weight, groups=groups)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
         revised, probabilities, factors = revision = test.revise(self.method)
-        self.model_ = self._fit_model(test.q.with_entries(revised), test.data)
+        if isinstance(test, PreparedBank) and not self.model and (revised == test.q.entries).all():
+            self.model_ = test.model
+        else:
+            self.model_ = self._fit_model(test.q.with_entries(revised), test.data)
         self.q_ = test.q
         record_features(self, test.data if X is test else X)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
@@ -188,6 +192,8 @@ class QMatrixReviser(BaseEstimator):
         """
         test = self._prepare(X, sample_weight)
         asked = align_locks(entries, test.q)
+        if isinstance(test, PreparedBank):
+            return sheet_without_refits(test, self._revision(), asked)
         return review_sheet(test, self._revision(), Refits(test, self.model_), baselines, asked)
 
     def compare(
@@ -196,7 +202,9 @@ class QMatrixReviser(BaseEstimator):
         """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
         check_is_fitted(self)
         data = match_responses(X, self.q_, sample_weight, administered)
-        return compare_fits(self._fit_model(self.q_, data), self.model_, data)
+        is_same = np.array_equal(self.q_.entries, self.model_.q_.entries)
+        expert = self.model_ if is_same else self._fit_model(self.q_, data)
+        return compare_fits(expert, self.model_, data)
 
     def mesa(self, X: Table, *, sample_weight: Any = None) -> pd.DataFrame:
         """The points of each item's mesa plot, in rising order of PVAF.
@@ -250,9 +258,7 @@ class QMatrixReviser(BaseEstimator):
     def _prepare(self, X: Table, sample_weight: Any) -> PreparedTest:
         check_is_fitted(self)
         settings = self.q_, self.locked, self.random_state, self.n_jobs
-        if isinstance(X, PreparedTest):
-            return X
-        return PreparedTest(X, *settings, sample_weight=sample_weight)
+        return prepare(X, *settings, sample_weight=sample_weight)
 
     def _revision(self) -> Revision:
         evidence = self.probabilities_, self.log_bayes_factors_

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from qml.arrays import Table
-from qml.revision.permutation import measure_signal
-from qml.revision.prepared import PreparedTest
-from qml.revision.sample import sample_answers
+from qml.revision.bank import prepare
 
 
 def q_matrix_signal(X: Table, q: Table, *, random_state: Any = 0) -> pd.DataFrame:
@@ -46,10 +43,6 @@ def q_matrix_signal(X: Table, q: Table, *, random_state: Any = 0) -> pd.DataFram
     >>> float(qml.q_matrix_signal(test.responses, test.q_matrix).loc["overall", "p_value"])
     0.001
     """
-    test = PreparedTest(X, q, random_state=random_state)
-    sampler, shuffler = np.random.default_rng(test.task.seed).spawn(2)
-    correlations = sample_answers(test.task.scores, sampler).correlations
-    signal = measure_signal(correlations, test.task.q, shuffler)
-    rows = np.append(0, 1 + np.argsort(test.attributes))
-    columns = {"effect": signal.effects[rows], "p_value": signal.p_values[rows]}
+    test = prepare(X, q, random_state=random_state)
+    columns = {"effect": test.signal.effects, "p_value": test.signal.p_values}
     return pd.DataFrame(columns, pd.Index(["overall", *test.q.attributes], name="attribute"))

@@ -63,12 +63,12 @@ def _candidates(model: BankModel, log: AnswerLog, locked: Booleans) -> _Rows:
     for fold in range(min(_N_FOLDS, len(q))):
         hidden = ranks % _N_FOLDS == fold
         mastery, moments = model.given(log.without(hidden), quick=True)
-        for item in np.flatnonzero(hidden):
+        for item in np.flatnonzero(hidden).tolist():
             answers = slice(*by_item.indptr[[item, item + 1]])
             persons, scores = by_item.indices[answers], by_item.data[answers] - 1.0
             known = scores, mastery[persons], moments[persons, 0]
             found[item] = _rows_of(item, *known, q[item] == 1, ~locked[item])
-    return _Rows(*map(np.concatenate, zip(*map(found.get, range(len(q))), strict=True)))
+    return _Rows(*map(np.concatenate, zip(*(found[item] for item in range(len(q))), strict=True)))
 
 
 def _rows_of(

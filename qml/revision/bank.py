@@ -1,0 +1,93 @@
+"""An item bank made ready for revision, with nothing that needs its profiles or its empty cells."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import hstack
+
+from qml.arguments import make_generator
+from qml.arrays import Floats, Integers, Table
+from qml.data.answer_log import AnswerLog
+from qml.data.q_matrix import QMatrix, validate_q_matrix
+from qml.data.response_data import ResponseData, match_responses, name_items
+from qml.errors import LimitError
+from qml.models.bank import WHY_LEFT_OUT, check_bank, is_bank
+from qml.models.gdina import GDINA
+from qml.revision.correlations import correlate_items
+from qml.revision.locks import align_locks, enforce
+from qml.revision.methods import as_method
+from qml.revision.methods.forest import EntryForest
+from qml.revision.permutation import SIGNAL_LEVEL, Signal, measure_signal
+from qml.revision.posterior.nearby_rows import weigh_nearby_rows
+from qml.revision.prepared import PreparedTest
+from qml.revision.task import Revision
+
+_MOST_SIGNAL_ITEMS = 1200  # the test of a signal holds several tables of their pairs
+
+
+class PreparedBank(PreparedTest):
+    """A `PreparedTest` without a task. Its one method is `weigh_nearby_rows`."""
+
+    def __init__(self, data: ResponseData, q: QMatrix, locked: Any, random_state: Any) -> None:
+        check_bank(q, data)
+        self.q, self.data, self._random_state = q, data, random_state
+        self._log = AnswerLog.of(data.scores)[data.frequencies > 0]
+        varies = (self._log.count(axis=0, score=0) > 0) & (self._log.count(axis=0, score=1) > 0)
+        self.locked = align_locks(locked, q) | ~varies[:, None]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("task", "items", "attributes"):
+            raise LimitError(f"This {WHY_LEFT_OUT}.")
+        raise AttributeError(name)
+
+    @cached_property
+    def model(self) -> GDINA:
+        """Under the expert's Q-matrix."""
+        table = self.q.frame() if self.q.labelled else self.q
+        return GDINA(table, random_state=self._random_state).fit(self.data)
+
+    def revise(self, method: Any) -> Revision:
+        expert = self.q.entries
+        if method is None:
+            return Revision(expert.copy())
+        if not isinstance(method := as_method(method), EntryForest) or method.forest is not None:
+            raise LimitError(f"Every revision method but the default {WHY_LEFT_OUT}.")
+        fitted: Any = self.model.fitted_
+        revised, errors, factors = weigh_nearby_rows(fitted, self._log, self.locked)
+        # Answers that follow a shuffled matrix as well cannot vouch for this one.
+        factors = factors if self.signal.p_values[0] <= SIGNAL_LEVEL else factors.clip(0)
+        revised = enforce(revised, expert, self.locked)
+        return Revision(revised, self._siding_with(revised, abs(expert - errors)), factors)
+
+    @cached_property
+    def signal(self) -> Signal:
+        """On all the items or, of very many, on each attribute's most answered."""
+        q, counts = self.q.entries, self._log.count(axis=0)
+        order = np.lexsort((self.q.items.to_numpy(dtype=str), -counts))
+        turns = np.where(q[order], q[order].cumsum(axis=0), len(q)).min(axis=1)
+        items = order[np.argsort(turns, kind="stable")[:_MOST_SIGNAL_ITEMS]]
+        cells = self._log.take(items).cells
+        correlations = correlate_items(hstack([cells == 1, cells == 2], dtype=np.float32))
+        return measure_signal(correlations, q[items], make_generator(self._random_state))
+
+    def pvaf(self, items: Integers, rows: Integers) -> Floats:
+        return np.full(len(items), np.nan)
+
+
+def prepare(
+    X: Table,
+    q: Table,
+    locked: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    administered: Table | None = None,
+) -> PreparedTest:
+    """A `PreparedTest` or a `PreparedBank`, as the test calls for. One in X comes back as it is."""
+    if isinstance(X, PreparedTest):
+        return X
+    q = name_items(validate_q_matrix(q), X)
+    data = match_responses(X, q, administered=administered)
+    if is_bank(q, data):
+        return PreparedBank(data, q, locked, random_state)
+    return PreparedTest(data, q, locked, random_state, n_jobs)
