@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import distinct_rows
+from qml.data.answer_log import count_answers
 from qml.data.response_data import ResponseData
 from qml.errors import LimitError
 from qml.imputation.sensitivity import gap_sensitivity
@@ -17,6 +18,16 @@ _MOST_PATTERNS = 12
 def describe_missing(model: Any, data: ResponseData) -> Gaps:
     """The missing responses of the persons in the fit, sorted into kinds as `model` sorts them."""
     fitted, in_fit = model.fitted_, data.weighted_rows
+    sensitivity = pd.DataFrame(columns=["skipped", "default", "ignore", "wrong", "rfti", "changes"])
+    if not fitted.lists_profiles:  # in a bank, an item without an answer was not given
+        scores = data.scores[in_fit]
+        counts = count_answers(scores, axis=0)
+        kinds: dict[str, Any] = {
+            "answered": counts,
+            "skipped": 0,
+            "not_given_or_reached": len(scores) - counts,
+        }
+        return Gaps(pd.DataFrame(kinds, data.items), pd.DataFrame(columns=data.items), sensitivity)
     observed = data.observed[in_fit]
     presented = data.presented(fitted.skips.design if fitted.skips else None)[in_fit]
     skipped = presented & ~observed
@@ -29,7 +40,6 @@ def describe_missing(model: Any, data: ResponseData) -> Gaps:
     persons = pd.Index(counts[common], name="persons")
     patterns = pd.DataFrame((~observed[first[common]]).astype(int), persons, data.items)
 
-    sensitivity = pd.DataFrame(columns=["skipped", "default", "ignore", "wrong", "rfti", "changes"])
     if skipped.any():
         try:
             sensitivity = gap_sensitivity(model, data)

@@ -18,6 +18,7 @@ from qml.errors import InputError
 from qml.models.base import DiagnosisModel
 from qml.models.options import read_item_models, read_structures
 from qml.models.q_layouts import QLayout
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 OTHER_MODELS = {
     "nida": "NIDA",
@@ -60,7 +61,8 @@ def configure(
     own, changes = estimator.get_params(), dict(options)
     # A free share for each of more profiles than persons makes verdicts look surer than they are.
     is_sparse = 2 ** q.shape[1] > max((~cleaned.set_aside).sum(), _FEW_PROFILES)
-    if is_sparse and isinstance(model, str) and own["structure"] == "saturated":
+    is_listed = q.shape[1] <= MAX_PROFILE_ATTRIBUTES  # an item bank chooses for itself
+    if is_sparse and is_listed and isinstance(model, str) and own["structure"] == "saturated":
         changes.setdefault("structure", "higher_order")
     # Options by item may name items that were set aside.
     if "item_model" in own:
@@ -70,6 +72,7 @@ def configure(
     if isinstance(tops := (own | changes).get("max_score"), Mapping | pd.Series):
         aside = name_keys(whole.items[~kept])
         changes["max_score"] = {at: top for at, top in tops.items() if name_key(at) not in aside}
-    read_structures((own | changes)["structure"], whole)  # refused now, not after the revision
+    if len(whole.attributes) <= MAX_PROFILE_ATTRIBUTES or not isinstance(estimator, qml.GDINA):
+        read_structures((own | changes)["structure"], whole)  # refused now, not after the revision
     q = layout.narrow(q, kept) if layout.narrow else q
     return estimator.set_params(q=q, random_state=seed, **changes)

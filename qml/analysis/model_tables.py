@@ -118,16 +118,28 @@ def _with_own_columns(mastery: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
 
 
 def profile_table(model: Any) -> pd.DataFrame:
-    """Each profile's attributes, and its share of the persons."""
+    """Each profile's attributes, and its share of the persons; no rows for an item bank."""
+    if not model.fitted_.lists_profiles:
+        return pd.DataFrame(columns=[*model.q_.attributes, "proportion"]).rename_axis("profile")
     profiles = pd.DataFrame(model.profiles_, columns=model.q_.attributes)
     profiles.index = pd.Index(profile_labels(model.profiles_), name="profile")
     profiles.insert(profiles.shape[1], "proportion", model.class_proportions_, True)
     return profiles
 
 
+def left_out(model: Any) -> dict[str, str]:
+    """What this model cannot give, and why."""
+    if model.fitted_.lists_profiles:
+        return {}
+    parts = "fit statistics", "item fit", "profiles", "mesa plots", "other treatments of gaps"
+    return dict.fromkeys(parts, "They need a list of every profile, which an item bank lacks.")
+
+
 def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:
     if getattr(model, "draws_", None) is not None:
         return model.posterior_summary_
+    if not model.fitted_.lists_profiles:
+        return model.item_parameters_.assign(note="posterior means and standard deviations")
     if found:
         information, tables = found
         return tables.stacked().assign(information=information)

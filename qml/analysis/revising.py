@@ -12,10 +12,10 @@ from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.errors import InputError
 from qml.report.results import Revised
+from qml.revision.bank import PreparedBank, prepare
 from qml.revision.comparison import compare_fits, predicts_worse
 from qml.revision.locks import align_locks
 from qml.revision.methods import as_method
-from qml.revision.prepared import PreparedTest
 from qml.revision.reviser import QMatrixReviser
 from qml.revision.signal import q_matrix_signal
 
@@ -55,7 +55,7 @@ class Proposal:
         job, q = self._job, self._job.cleaned.q_matrix
         settings = self.locks.reindex_like(q), job.seed, job.n_jobs
         announce("Revising the Q-matrix")
-        self._test = PreparedTest(job.cleaned.data, q, *settings)
+        self._test = prepare(job.cleaned.data, q, *settings)
         with _trial_fits():
             reviser = QMatrixReviser(q, self._method, *settings).fit(self._test)
         job.offer(reviser.model_)
@@ -97,7 +97,9 @@ class Proposal:
             evidence = {
                 "probabilities": self.reviser.probabilities_,
                 "verdicts": self.reviser.verdicts_,
-                "mesa": self.reviser.mesa(self._test),
+                "mesa": None
+                if isinstance(self._test, PreparedBank)
+                else self.reviser.mesa(self._test),
                 "support": self.support() if support else None,
             }
         q = apply_decisions(self.expert, accepted(form))

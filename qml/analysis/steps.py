@@ -14,6 +14,7 @@ from qml.analysis.model_tables import (
     diagnosis_tables,
     dimensionality_table,
     item_curves,
+    left_out,
     profile_table,
 )
 from qml.analysis.pipeline import Job
@@ -145,6 +146,7 @@ def analyze(
         profiles=profile_table(model),
         item_curves=item_curves(model, tables["items"]),
         gaps=gaps,
+        left_out=left_out(model),
         warnings=list(dict.fromkeys(job.origin.warnings)),
         record=record,
         inputs=[*job.origin.paths, *paths],

@@ -27,7 +27,12 @@ class AnswerLog:
     @classmethod
     def of(cls, scores: Any) -> Self:
         """From an array of scores, or a log."""
-        return scores if isinstance(scores, cls) else cls(csr_array(scores + np.int8(1)))
+        if isinstance(scores, cls):
+            return scores
+        observed = scores != MISSING
+        items = np.broadcast_to(np.arange(scores.shape[1], dtype=np.int32), scores.shape)[observed]
+        edges = np.append(0, observed.sum(axis=1).cumsum()).astype(np.int32)
+        return cls(csr_array((scores[observed] + np.int8(1), items, edges), shape=scores.shape))
 
     @classmethod
     def of_columns(
@@ -97,7 +102,14 @@ class AnswerLog:
 
     def count(self, axis: int, score: int | None = None) -> Integers:
         """The answers of each item (axis 0) or each person (axis 1): all, or those with `score`."""
+        if axis == 1 and score is None:
+            return np.diff(self.cells.indptr)
         return (self.cells > 0 if score is None else self.cells == score + 1).sum(axis=axis)
+
+
+def count_answers(scores: Any, axis: int) -> Integers:
+    """The answers to each item (axis 0) or of each person (axis 1), in an array or a log."""
+    return scores.count(axis) if isinstance(scores, AnswerLog) else (scores != MISSING).sum(axis)
 
 
 def is_sparse(table: Table, columns: Integers | slice = slice(-1, None)) -> bool:

@@ -128,15 +128,10 @@ def as_q_matrix(q: Table, what: str = "The Q-matrix") -> QMatrix:
     items = table.index if labelled else numbered("Item", n_items)
     attributes = table.columns if labelled else numbered("A", n_attributes)
     for kind, names in (("item", items), ("attribute", attributes)) if labelled else ():
-        if not (repeated := repeated_names(names)):
-            continue
-        # A bank's tags come from many hands, and may or may not mean one skill.
-        if kind == "item" or n_attributes <= MAX_PROFILE_ATTRIBUTES or not names.is_unique:
+        # A bank's tags come from many hands: `check_q_matrix` names those that are spelled alike.
+        is_tags = kind == "attribute" and n_attributes > MAX_PROFILE_ATTRIBUTES and names.is_unique
+        if not is_tags and (repeated := repeated_names(names)):
             raise InputError(f"{what} has more than one {kind} named {listing(repeated)}.")
-        message = (
-            f"These attributes are spelled alike, and were kept apart: {listing(repeated, 6)}."
-        )
-        warnings.warn(f"{message} If they are the same, merge them.", DataWarning, stacklevel=3)
     entries = _entries(table.to_numpy() if labelled else table, items, attributes, what)
     return QMatrix(entries, items, attributes, labelled, named=labelled and has_names(items))
 

@@ -6,9 +6,9 @@ from scipy import special
 
 from qml.arrays import Floats, Integers, Table
 from qml.diagnostics.classification import DecisionRule, decide, entropy
-from qml.diagnostics.sample import answered_sample
+from qml.diagnostics.sample import Sample, answered_sample
 from qml.models.base import DiagnosisModel
-from qml.profiles import profile_index
+from qml.profiles import all_profiles, profile_index
 
 WHOLE_PROFILE = "whole profile"
 
@@ -35,6 +35,29 @@ class AttributeTally:
         occupied = self.persons > 0
         rates = self.passed[occupied] / self.persons[occupied, None]
         return np.average(rates**2 + (1 - rates) ** 2, axis=0, weights=self.persons[occupied])
+
+
+def mastery_and_consistency(sample: Sample) -> tuple[Floats, Floats]:
+    """Each person's probabilities, and the consistency of the decisions on each attribute.
+
+    Without a list of profiles, persons are told apart by the one attribute alone.
+    """
+    model, data = sample.model, sample.data
+    if model.lists_profiles:
+        tally, mastery = (
+            AttributeTally(model.profiles),
+            np.empty((len(data), len(model.q.attributes))),
+        )
+        for block in model.diagnoses(data):
+            mastery[block.rows] = block.mastery
+            tally.add(block.by_profile, block.mastery > 0.5, sample.weights[block.rows])
+        return mastery, tally.consistency()
+    mastery, consistency = np.nan_to_num(model.mastery(data), copy=False), []
+    for column in mastery.T[:, :, None]:
+        tally = AttributeTally(all_profiles(1))
+        tally.add(np.hstack([1 - column, column]), column > 0.5, sample.weights)
+        consistency.append(tally.consistency())
+    return mastery, np.concatenate(consistency)
 
 
 def classification_accuracy(

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.arrays import Booleans, Floats, Integers
+from qml.data.answer_log import AnswerLog
 from qml.data.response_data import ResponseData
 
 _ANSWERS_AN_ITEM = 200
@@ -71,12 +72,12 @@ def list_answers(data: ResponseData, q: Integers, enough: int) -> Answers:
     Persons and items are put in an order of their own, so that the order of a file changes nothing.
     """
     marks = pd.util.hash_array(data.items.astype(str).to_numpy(dtype=object)).view(np.int64)
-    rows = np.argsort(np.einsum("ij,j->i", data.scores, marks), kind="stable")
+    log = AnswerLog.of(data.scores)
+    rows = np.argsort(log.cells @ marks - marks.sum(), kind="stable")
     rows, columns = rows[data.frequencies[rows] > 0], np.argsort(marks)
-    share = max(enough, _ANSWERS_AN_ITEM * len(q)) / max(int(np.count_nonzero(data.observed)), 1)
+    share = max(enough, _ANSWERS_AN_ITEM * len(q)) / max(len(log.items), 1)
     if share < 1:
         rows = rows[np.arange(0, len(rows) - 0.5, 1 / share).astype(int)]
-    scores = data.scores[rows][:, columns]
-    persons, places = np.nonzero(scores != MISSING)
-    shares = scores[persons, places] / scores.max(axis=0, initial=1)[places]
-    return Answers(persons, columns[places], shares, data.frequencies[rows], q)
+    log = log[rows].take(columns)
+    shares = log.scores / log.max(axis=0).clip(1)[log.items]
+    return Answers(log.persons, columns[log.items], shares, data.frequencies[rows], q)

@@ -12,6 +12,7 @@ from qml.diagnostics.fit_verdict import ADJUSTED_NAMES, adjusted_srmsr
 from qml.diagnostics.m2 import m2_statistic, rmsea_interval
 from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
 from qml.diagnostics.sample import Sample, Undefined, answered_sample
+from qml.models.bank import WHY_LEFT_OUT
 from qml.models.base import DiagnosisModel
 
 _M2_NAMES = ("m2", "m2_df", "m2_p", "rmsea2", "rmsea2_lower", "rmsea2_upper")
@@ -85,6 +86,10 @@ def fit_statistics(
     True
     """
     sample = answered_sample(model, X, sample_weight, administered)
+    if not sample.model.lists_profiles:
+        reason = f"Each fit statistic {WHY_LEFT_OUT}."
+        criteria = information_criteria(np.nan, np.nan, sample.data.size)
+        return FitStatistics(criteria | {"log_likelihood_reason": reason})
     sums, (log_likelihood, residual_correlations) = answer_sums(sample), residuals(sample)
     statistics: dict[str, Any] = information_criteria(
         log_likelihood, sample.model.n_parameters, sample.data.size
@@ -107,7 +112,7 @@ def fit_statistics(
 
 
 def information_criteria(
-    log_likelihood: float, n_parameters: int, n_persons: float
+    log_likelihood: float, n_parameters: float, n_persons: float
 ) -> dict[str, float]:
     """The deviance under each penalty for parameters, with what it was made from."""
     deviance = -2 * log_likelihood

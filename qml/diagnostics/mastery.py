@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
+from qml.data.answer_log import AnswerLog
 from qml.data.names import numbered, shown
 from qml.data.q_matrix import as_q_matrix
 from qml.errors import InputError
@@ -57,6 +59,8 @@ def band_codes(mastery: Floats) -> Integers:
 
 def answers_by_attribute(scores: Integers, q: Integers) -> Integers:
     """How many items of each attribute each person answered (person, attribute)."""
+    if isinstance(scores, AnswerLog):
+        return ((scores.cells > 0) @ csr_array(q, dtype=np.int16)).toarray()
     return np.column_stack([(scores[:, items == 1] != MISSING).sum(axis=1) for items in q.T])
 
 
@@ -113,8 +117,11 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
 
 def prerequisites_of(model: FittedModel) -> list[tuple[Any, Any]]:
     """The pairs for which no profile of the model has the second attribute without the first."""
-    names = model.q.attributes
-    return [(names[first], names[then]) for first, then in prerequisite_pairs(model.profiles)]
+    names, pairs = (
+        model.q.attributes,
+        prerequisite_pairs(model.profiles) if model.lists_profiles else (),
+    )
+    return [(names[first], names[then]) for first, then in pairs]
 
 
 def check_mastery_rates(model: DiagnosisModel) -> pd.DataFrame:

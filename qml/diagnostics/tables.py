@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arrays import MISSING, Booleans, Floats, Table
+from qml.arrays import Booleans, Floats, Table
+from qml.data.answer_log import AnswerLog, count_answers
 from qml.data.names import listing
 from qml.data.response_data import ResponseData
-from qml.diagnostics.accuracy import AttributeTally
+from qml.diagnostics.accuracy import mastery_and_consistency
 from qml.diagnostics.answers import list_answers
 from qml.diagnostics.classification import entropy
 from qml.diagnostics.dimensions import shares_nothing
@@ -24,7 +25,7 @@ from qml.diagnostics.mastery import (
     prerequisites_of,
     remediation_order,
 )
-from qml.diagnostics.sample import answered_sample, as_sample
+from qml.diagnostics.sample import Sample, answered_sample, as_sample
 from qml.errors import InputError, LimitError
 from qml.models.base import DiagnosisModel
 from qml.models.estimates import ParameterTables
@@ -80,7 +81,8 @@ def describe_items(
     rival_options: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """`item_table`, given the `fullest_parameter_tables`, which are costly on a long test."""
-    fit, fitted = item_fit(model, data), model.fitted_
+    fitted = model.fitted_
+    fit = item_fit(model, data) if fitted.lists_profiles else _item_means(data)
     q = fitted.q
     names = q.attributes.to_numpy(dtype=str)
     table = pd.DataFrame({"attributes": [", ".join(names[row == 1]) for row in q.entries]}, q.items)
@@ -90,9 +92,10 @@ def describe_items(
             if found:
                 errors = found[1].items["standard_error"].xs(name, level="parameter")
                 table.insert(table.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
-    none, every = fitted.expected_shares[:, [0, -1]].T
-    implied = {"guess": none, "slip": 1 - every, "discrimination": every - none}
-    table = table.assign(**{name: implied[name] for name in implied if name not in table}).join(fit)
+    if "guess" not in table:
+        none, every = fitted.expected_shares[:, [0, -1]].T
+        table = table.assign(guess=none, slip=1 - every, discrimination=every - none)
+    table = table.join(fit)
     table["rest_correlation"] = list_answers(data, q.entries, _ENOUGH_ANSWERS).rest_correlations()
     if rival_options is not None and len(rival_options):
         table = table.join(rival_options)
@@ -135,20 +138,17 @@ def attribute_table(
     ['n_items', 'mastery_rate', 'classified_rate']
     """
     sample = answered_sample(model, X, sample_weight, administered)
-    q, profiles = sample.model.q, sample.model.profiles
-    attributes, tally = q.attributes, AttributeTally(profiles)
-    mastery = np.empty((len(sample.scores), len(attributes)))
-    for block in sample.model.diagnoses(sample.data):
-        mastery[block.rows] = block.mastery
-        tally.add(block.by_profile, block.mastery > 0.5, sample.weights[block.rows])
+    q, attributes = sample.model.q, sample.model.q.attributes
+    mastery, consistency = mastery_and_consistency(sample)
+    shares = sample.weights / sample.data.size
     weights = sample.weights.astype(int) if sample.data.weights is None else sample.weights
     columns = {
         "n_items": q.entries.sum(axis=0),
-        "mastery_rate": tally.persons @ profiles / sample.data.size,
-        "classified_rate": tally.passed.sum(axis=0) / sample.data.size,
+        "mastery_rate": shares @ mastery,
+        "classified_rate": shares @ (mastery > 0.5),
         **count_bands(mastery, answers_by_attribute(sample.scores, q.entries), weights),
-        "accuracy": tally.accuracy(),
-        "consistency": tally.consistency(),
+        "accuracy": shares @ np.maximum(mastery, 1 - mastery),
+        "consistency": consistency,
     }
     warnings = {
         "nothing to measure": np.full(len(attributes), shares_nothing(sample.data, q.entries)),
@@ -199,33 +199,19 @@ def person_table(
     [12, 12]
     """
     sample = as_sample(model, X, administered=administered)
-    attributes, n_persons = sample.model.q.attributes, len(sample.scores)
-    mastery, (highest, spread) = np.empty((n_persons, len(attributes))), np.empty((2, n_persons))
-    best, ties = np.empty(n_persons, int), np.empty(n_persons, bool)
-    for block in sample.model.diagnoses(sample.data):
-        rows, posterior = block.rows, block.by_profile
-        mastery[rows], spread[rows] = block.mastery, entropy(posterior)
-        best[rows], ties[rows] = most_probable(posterior)
-        highest[rows] = posterior[np.arange(len(posterior)), best[rows]]
-    mastery[~sample.data.answered] = np.nan
+    attributes, (mastery, verdicts) = sample.model.q.attributes, _mastery_and_profiles(sample)
     probabilities = pd.DataFrame(mastery, columns=attributes)
-    verdicts = {
-        "profile": np.array(profile_labels(sample.model.profiles), dtype=object)[best],
-        "profile_posterior": highest,
-        "tie": pd.array(ties, dtype="boolean"),
-        "entropy": spread,
-    }
     n_answers = answers_by_attribute(sample.scores, sample.model.q.entries)
     is_inferred = (n_answers == 0) & sample.data.answered[:, None]
     tested, to_teach = probabilities.mask(is_inferred), probabilities.mask(is_inferred, 1)
     notes = _inferred_notes(is_inferred, attributes)
     prerequisites = [*prerequisites_of(sample.model), *prerequisites]
     parts = [
-        pd.Series(np.count_nonzero(sample.scores != MISSING, axis=1), name="n_answers"),
+        pd.Series(count_answers(sample.scores, axis=1), name="n_answers"),
         probabilities.add_suffix("_probability"),
         mastery_bands(tested).add_suffix("_band"),
         (tested > 0.5).astype("Int8").mask(tested.isna()).add_suffix("_mastered"),
-        pd.DataFrame(verdicts).where(pd.Series(sample.data.answered), axis=0),
+        pd.DataFrame(verdicts, probabilities.index).where(pd.Series(sample.data.answered), axis=0),
         remediation_order(to_teach if sample.model.q.labelled else to_teach.values, prerequisites),
         pd.Series(np.where(sample.data.answered, notes, NO_ANSWERS), name="note"),
         pd.DataFrame(n_answers, columns=attributes).add_suffix("_n_answers"),
@@ -239,6 +225,39 @@ def fullest_parameter_tables(model: DiagnosisModel, data: ResponseData) -> Fulle
         with suppress(LimitError):
             return information, model.parameter_tables(data, information)
     return None
+
+
+def _mastery_and_profiles(sample: Sample) -> tuple[Floats, dict[str, Any]]:
+    """Each person's probabilities and, if the model lists the profiles, the most probable one."""
+    model, n_persons = sample.model, len(sample.scores)
+    if not model.lists_profiles:
+        return model.mastery(sample.data), {}
+    mastery, (highest, spread) = (
+        np.empty((n_persons, len(model.q.attributes))),
+        np.empty((2, n_persons)),
+    )
+    best, ties = np.empty(n_persons, int), np.empty(n_persons, bool)
+    for block in model.diagnoses(sample.data):
+        rows, posterior = block.rows, block.by_profile
+        mastery[rows], spread[rows] = block.mastery, entropy(posterior)
+        best[rows], ties[rows] = most_probable(posterior)
+        highest[rows] = posterior[np.arange(len(posterior)), best[rows]]
+    mastery[~sample.data.answered] = np.nan
+    return mastery, {
+        "profile": np.array(profile_labels(model.profiles), dtype=object)[best],
+        "profile_posterior": highest,
+        "tie": pd.array(ties, dtype="boolean"),
+        "entropy": spread,
+    }
+
+
+def _item_means(data: ResponseData) -> pd.DataFrame:
+    """The part of `item_fit` that needs no model."""
+    log = AnswerLog.of(data.scores)
+    weights, n_items = data.frequencies[log.persons], len(data.items)
+    counts, sums = (np.bincount(log.items, at, n_items) for at in (weights, weights * log.scores))
+    table = pd.DataFrame({"n_answers": counts, "mean_score": sums}, data.items)
+    return table.assign(mean_score=table["mean_score"] / table["n_answers"])
 
 
 def _inferred_notes(is_inferred: Booleans, attributes: pd.Index) -> np.ndarray:

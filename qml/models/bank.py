@@ -11,7 +11,7 @@ from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.answer_log import AnswerLog
 from qml.data.limits import check_limit
 from qml.data.q_matrix import QMatrix
-from qml.data.response_data import ResponseData, match_responses
+from qml.data.response_data import ResponseData
 from qml.engine.averaging import ParameterDraws
 from qml.engine.bank import sample_bank
 from qml.engine.chains.persons import cell_edges
@@ -45,6 +45,8 @@ def check_bank(q: QMatrix, data: ResponseData) -> None:
     check_limit(sizes.max(), MAX_ITEM_SIZE, "attributes in one item of a bank", remedy)
     check_limit((2**sizes).sum(), MAX_REDUCED_CLASSES, "reduced classes in a bank's items", remedy)
     _check_masteries(q, data)
+    if data.groups is not None:
+        raise LimitError(f"A fit with groups {WHY_LEFT_OUT}.")
 
 
 def bank_structure(model: Any) -> str:
@@ -97,9 +99,13 @@ class BankModel(FittedModel):
         return "BankModel({} items, {} attributes)".format(*self._entries.shape)
 
     def match(
-        self, X: Table, sample_weight: Any = None, administered: Table | None = None
+        self,
+        X: Table,
+        sample_weight: Any = None,
+        administered: Table | None = None,
+        groups: Any = None,
     ) -> ResponseData:
-        data = match_responses(X, self.q, sample_weight, administered, kept=self.kept)
+        data = super().match(X, sample_weight, administered, groups)
         _check_masteries(self.q, data)
         return data
 

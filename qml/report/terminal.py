@@ -45,11 +45,15 @@ def print_fit(model: Any, cleaned: Cleaned, tables: Mapping[str, pd.DataFrame]) 
 
     kinds = pd.Series(model.item_models_).value_counts()
     items = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    space, run = f"{len(model.q_.attributes)} attributes", "Sampled as an item bank."
+    if model.fitted_.lists_profiles:
+        space = f"{len(model.profiles_):,} profiles"
+        run = (
+            f"{'Converged' if model.converged_ else 'Not converged'} after {model.n_iter_:,} steps."
+        )
     print(
-        f"{_persons(cleaned)}; items: {items}; {model.structure_} structure on "
-        f"{len(model.profiles_):,} profiles.",
-        f"{'Converged' if model.converged_ else 'Not converged'} after {model.n_iter_:,} steps. "
-        + model.missing_reason_,
+        f"{_persons(cleaned)}; items: {items}; {model.structure_} structure on {space}.",
+        f"{run} {model.missing_reason_}",
         model.diagnosis_reason_,
         *cleaning_notes(cleaned),
         sep="\n",
@@ -127,11 +131,12 @@ def _tell_entries(sheet: pd.DataFrame) -> None:
 def tell_comparison(table: pd.DataFrame) -> None:
     """The fit under the expert's and the revised Q-matrix."""
     tell("")
-    for name, decimals in (("aic", 1), ("bic", 1), ("srmsr", 3)):
+    for name, decimals in (("aic", 1), ("bic", 1), ("srmsr", 3)) if "srmsr" in table.index else ():
         before, after = (f"{value:,.{decimals}f}" for value in table.loc[name])
         tell(f"{name.upper()}: {before} under the expert's Q-matrix, {after} under the revised.")
     gain, moved = table.loc[["held_out_gain", "persons_diagnosed_differently"], "revised"]
-    tell(f"Gain in the log-likelihood of held-out persons: {gain:+,.1f}.")
+    if pd.notna(gain):
+        tell(f"Gain in the log-likelihood of held-out persons: {gain:+,.1f}.")
     tell(f"Persons diagnosed differently: {moved:,.0f}.")
 
 

@@ -82,12 +82,15 @@ def prepare(
     random_state: Any = 0,
     n_jobs: int | None = None,
     administered: Table | None = None,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
 ) -> PreparedTest:
     """A `PreparedTest` or a `PreparedBank`, as the test calls for. One in X comes back as it is."""
     if isinstance(X, PreparedTest):
         return X
     q = name_items(validate_q_matrix(q), X)
-    data = match_responses(X, q, administered=administered)
+    data = match_responses(X, q, sample_weight, administered, groups=groups)
     if is_bank(q, data):
         return PreparedBank(data, q, locked, random_state)
     return PreparedTest(data, q, locked, random_state, n_jobs)
