@@ -36,6 +36,9 @@ from .models.gdina import GDINA as GDINA
 from .models.mix_dina import MixDINA as MixDINA
 from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
 from .models.nida import NIDA as NIDA
+from .diagnostics.dimensions import dimensionality as dimensionality
+from .models.nonparametric import GNPC as GNPC
+from .models.nonparametric import NPC as NPC
 from .models.polytomous import PolytomousDINA as PolytomousDINA
 from .report.plots import plot_gap_patterns as plot_gap_patterns
 from .report.plots import plot_gaps as plot_gaps

@@ -13,7 +13,7 @@ import numpy as np
 
 from qml.data.administration import AdministrationDesign
 from qml.data.groups import Groups
-from qml.engine.averaging import ParameterDraws
+from qml.engine.averaging import GuessSlipDraws, ParameterDraws
 from qml.forests.migration import from_release_0_1
 
 Fields = dict[str, Any]
@@ -84,13 +84,14 @@ _MODEL = _ESTIMATOR | _same(
     *("profiles_", "class_proportions_", "structure_", "structure_parameters_"),
     *("log_likelihood_", "n_parameters_", "n_persons_", "converged_", "n_iter_"),
     *("item_probabilities_", "unanswered_items_", "prior_", "cleaner_", "groups_"),
-    *("missing_", "missing_reason_", "skip_log_odds_", "design_", "_drops_vague_errors"),
+    *("missing_", "missing_reason_", "skip_log_odds_", "design_", "_admits_ignorance"),
 )
+_MODEL |= {"diagnosis_": "diagnosis_", "why": "_why", "draws": "_draws"}
 _CHAINS = _same("draws_", "chain_diagnostics_")
 _STRATEGIES = _same("strategies_", "strategy_q_")
-_FROM_GUESS_SLIP = [_guess_slip_as_probabilities]
+_FROM_GUESS_SLIP = [_guess_slip_as_probabilities, _plug_in]
 
-PARTS = {part.__name__: part for part in (AdministrationDesign, Groups, ParameterDraws)}
+PARTS = {part.__name__: part for part in (AdministrationDesign, Groups, GuessSlipDraws, ParameterDraws)}
 """The classes that files hold although they are no public names."""
 
 SCHEMAS: dict[str, Schema] = {
@@ -98,17 +99,18 @@ SCHEMAS: dict[str, Schema] = {
     "Forest": Schema(_same("roots", "features", "thresholds", "links", "values", "n_features")),
     "AdministrationDesign": Schema(_same("order", "booklets", "declared", "pace")),
     "ParameterDraws": Schema(_same("items", "attributes", "success", "rates", "error")),
+    "GuessSlipDraws": Schema(_same("success", "proportions")),
     "Groups": Schema(_same("labels", "proportions", "n_parameters", "shrunk")),
     "GDINA": Schema(
-        _MODEL
-        | _same("item_models_", "item_choice_", "diagnosis_")
-        | {"why": "_why", "draws": "_draws"},
+        _MODEL | _same("item_models_", "item_choice_"),
         [_design_as_object, _plug_in],
     ),
     "NIDA": Schema(_MODEL | _CHAINS, _FROM_GUESS_SLIP),
     "PolytomousDINA": Schema(_MODEL | _same("form_", "max_scores_", "step_q_"), _FROM_GUESS_SLIP),
     "MultiStrategyDINA": Schema(_MODEL | _STRATEGIES, _FROM_GUESS_SLIP),
     "MixDINA": Schema(_MODEL | _STRATEGIES | _CHAINS | _same("tied_items_"), _FROM_GUESS_SLIP),
+    "NPC": Schema(_ESTIMATOR | _same("profiles_", "ideal_responses_")),
+    "GNPC": Schema(_ESTIMATOR | _same("profiles_", "ideal_responses_", "n_iter_")),
     "RFTIImputer": Schema(
         _TRANSFORMER
         | _same("threshold_", "search_", "unfilled_", "forests_", "means_", "design_")

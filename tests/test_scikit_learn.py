@@ -27,13 +27,16 @@ def two_strategies(n_items):
     return [np.ones((n_items, 2)), np.tile([1, 0], (n_items, 1))]
 
 
+QUICK = {"diagnosis": "plug_in"}
 # Each estimator's Q-matrix for a test of any length, and options that keep it quick.
 ESTIMATORS = {
     "GDINA": (one_attribute, {"n_init": 2}),
-    "NIDA": (one_attribute, {"n_init": 2}),
-    "PolytomousDINA": (one_attribute, {}),
-    "MultiStrategyDINA": (two_strategies, {"n_init": 2}),
-    "MixDINA": (two_strategies, {"structure": "independent", "n_init": 1}),
+    "NIDA": (one_attribute, {"n_init": 2, **QUICK}),
+    "PolytomousDINA": (one_attribute, QUICK),
+    "MultiStrategyDINA": (two_strategies, {"n_init": 2, **QUICK}),
+    "MixDINA": (two_strategies, {"structure": "independent", "n_init": 1, **QUICK}),
+    "NPC": (one_attribute, {}),
+    "GNPC": (one_attribute, {}),
     "QMatrixReviser": (one_attribute, {"method": "gdi"}),
     "RFTIImputer": (one_attribute, {"threshold": 0.7, "n_trees": 2}),
     "Cleaner": (one_attribute, {}),

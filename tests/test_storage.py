@@ -37,6 +37,8 @@ MODELS = {
     "PolytomousDINA": qml.PolytomousDINA,
     "MultiStrategyDINA": lambda q: qml.MultiStrategyDINA(strategies(q), n_init=1),
     "MixDINA": lambda q: qml.MixDINA(strategies(q), n_init=1),
+    "NPC": qml.NPC,
+    "GNPC": qml.GNPC,
     "QMatrixReviser": lambda q: qml.QMatrixReviser(q, qml.GDI(0.9), locked=[q.index[0]]),
     "RFTIImputer": lambda q: qml.RFTIImputer(q, threshold=0.6, n_trees=3),
     "Cleaner": lambda q: qml.Cleaner(q, missing_codes=[9]),
@@ -45,7 +47,8 @@ MODELS = {
 
 
 def results(model, X):
-    return model.predict_proba(X) if hasattr(model, "predict_proba") else model.transform(X)
+    methods = (getattr(model, name, None) for name in ("predict_proba", "predict", "transform"))
+    return next(filter(None, methods))(X)
 
 
 @pytest.fixture(scope="module")

@@ -3,21 +3,28 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import cast
 
 import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.engine.chains.family import FamilyChain
+from qml.engine.chains.guess_slip import GuessSlipChain
 from qml.engine.chains.persons import cell_edges, place_values, start_persons, visit_profiles
 from qml.engine.chains.population import ABILITY_WEIGHTS
 from qml.engine.chains.sampler import run_chains
 from qml.engine.latent import LatentModel
+from qml.engine.measurement.dina import DINAItems, flip_slips
+from qml.engine.measurement.item_set import ItemSet
 from qml.engine.order import Order
 from qml.engine.patterns import RIGHT, WRONG, binary_probabilities, class_posterior, row_blocks
+from qml.engine.structures import AttributeStructure
 from qml.profiles import in_binary, prerequisite_pairs
 
 MAX_REDUCED_CLASSES = 2**14
 """Of all items together: each takes time in every sweep, and room in every draw."""
+MAX_GUESS_SLIP_CLASSES = 2**10
+"""A sweep over a model of guesses and slips weighs every class for every person."""
 
 _N_CHAINS, _DRAWS_A_CHAIN, _BURN_IN, _THINNING = 4, 48, 150, 6
 # Chains double in length until the Monte Carlo error of all but a hundredth of the persons is this
@@ -52,10 +59,10 @@ class ParameterDraws:
     error: float
 
     def posterior_blocks(
-        self, codes: Integers, q: Integers, profiles: Integers
+        self, codes: Integers, items: ItemSet, profiles: Integers
     ) -> Iterator[tuple[slice, Floats]]:
         """Yield blocks of rows: their slice, and the mean over the draws of ``P(c | x, draw)``."""
-        q, profiles = q[self.items][:, self.attributes], profiles[:, self.attributes]
+        q, profiles = items.q[self.items][:, self.attributes], profiles[:, self.attributes]
         average = self._sum if len(profiles) <= _MOST_PROFILES_TO_SUM else self._visit
         for rows in row_blocks(len(codes), max(int(q.sum()), 2 ** q.shape[1])):
             totals = average(np.ascontiguousarray(codes[rows][:, self.items]), q, profiles)
@@ -82,6 +89,53 @@ class ParameterDraws:
         parameters = self.success.astype(float), self.rates.astype(float)
         visit_profiles(persons, *parameters, uniforms, visits)
         return visits.take(in_binary(profiles), axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class GuessSlipDraws:
+    """Draws from the posterior of a model of guesses and slips, in the Q-matrix's order.
+
+    Attributes
+    ----------
+    success : array of shape (n_draws, n_parameters)
+        Of the items `as_sampled`.
+    proportions : array of shape (n_draws, n_classes)
+    """
+
+    success: Floats
+    proportions: Floats
+
+    @classmethod
+    def of(cls, chains: Floats, structure: AttributeStructure, n_items: int) -> "GuessSlipDraws":
+        """From a `GuessSlipChain`'s draws (chain, draw, parameter), the first `n_items` of items."""
+        draws = np.concatenate(chains).astype(float)
+        draws = draws[:: max(1, len(draws) // (_N_CHAINS * _DRAWS_A_CHAIN))]
+        proportions = [structure.proportions(draw[n_items:]) for draw in draws]
+        return cls(flip_slips(draws[:, :n_items]), np.array(proportions, np.float32))
+
+    def posterior_blocks(
+        self, codes: Integers, items: ItemSet, profiles: Integers
+    ) -> Iterator[tuple[slice, Floats]]:
+        """As those of `ParameterDraws`."""
+        items = cast(DINAItems, items).as_sampled()
+        for rows in row_blocks(len(codes), self.proportions.shape[1]):
+            totals = np.zeros((len(codes[rows]), self.proportions.shape[1]))
+            for success, shares in zip(self.success, self.proportions.astype(float), strict=True):
+                totals += class_posterior(
+                    codes[rows], items.category_probabilities(success), shares
+                )
+            yield rows, totals / len(self.success)
+
+
+Draws = ParameterDraws | GuessSlipDraws
+
+
+def draw_guesses_and_slips(problem: LatentModel, mode: Floats, seed: int) -> GuessSlipDraws:
+    """Short chains from near the `mode`, under a prior that falls evenly from 0 to 1."""
+    generators = np.random.default_rng(seed).spawn(_N_CHAINS)
+    chains = [GuessSlipChain(problem, mode, 1.0, generator) for generator in generators]
+    draws = run_chains(chains, _DRAWS_A_CHAIN // 2, burn_in=_BURN_IN // 3, thinning=_THINNING // 2)
+    return GuessSlipDraws.of(draws, problem.structure, len(problem.split(mode)[0]))
 
 
 def draw_parameters(

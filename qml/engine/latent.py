@@ -67,7 +67,9 @@ class LatentModel:
         """Each pattern's probability of each attribute."""
         profiles = self.structure.profiles.astype(float)
         blocks = self.patterns.posterior_blocks(*self.tables(parameters))
-        return np.vstack([block @ profiles for _, block, _ in blocks])
+        # A mixture lists the profiles once for each of its strategies.
+        by_profile = (block.reshape(len(block), -1, len(profiles)) for _, block, _ in blocks)
+        return np.vstack([block.sum(axis=1) @ profiles for block in by_profile])
 
     def keeps_labels(self, rival: Floats, standard: Floats) -> bool:
         """Whether a random start's solution may take the place of the standard start's."""

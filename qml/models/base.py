@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self, cast
 
@@ -19,7 +20,7 @@ from qml.data.limits import check_limit
 from qml.data.person_values import read_labels
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
-from qml.engine.averaging import ParameterDraws
+from qml.engine.averaging import Draws
 from qml.engine.em import Solution, run_em, run_starts
 from qml.engine.information import Information
 from qml.engine.latent import LatentModel
@@ -29,7 +30,7 @@ from qml.engine.patterns import Patterns
 from qml.engine.skipping import SkippingModel
 from qml.engine.structures import STRUCTURES, AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
-from qml.models.diagnosis import explain
+from qml.models.diagnosis import DIAGNOSIS_OPTIONS, choose_diagnosis, explain
 from qml.models.estimates import Estimates, ParameterTables
 from qml.models.fitted import FittedModel, Skips, Specification
 from qml.models.fitting import all_or_nothing, check_sample, warn
@@ -72,6 +73,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
     q: Any
     structure: Any
     missing: str
+    diagnosis: str
     prior: tuple[float, float] | None
     n_init: int | str
     tol: float
@@ -81,10 +83,11 @@ class DiagnosisModel(Predictions, BaseEstimator):
     skip_log_odds_: Any
     design_: Any
     cleaner_: Any = None
+    _draws: Draws | Callable[[], Draws] | None
     groups_: Groups | None = None
 
     _interval = staticmethod(wald_interval)
-    _drops_vague_errors = False  # true from `fit` on; files of version 1 answer as they did
+    _admits_ignorance = False  # true from `fit` on; files of version 1 answer as they did
     _pseudo_item_levels: tuple[str, ...] = ("item",)
 
     @all_or_nothing
@@ -205,11 +208,18 @@ class DiagnosisModel(Predictions, BaseEstimator):
     @property
     def diagnosis_reason_(self) -> str:
         """Whether a diagnosis averages over the uncertainty of the parameters, and why."""
-        return explain(self.fitted_.draws is not None, self._why_diagnosis())
+        return explain(self.fitted_.draws is not None, self._why)
 
     def for_refit(self, **changes: Any) -> Self:
         """An unfitted copy that keeps what this fit chose for each item, with these `changes`."""
         return clone(self).set_params(**changes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the draws, in place of the answers that they would be sampled from."""
+        state = dict(super().__getstate__())
+        if callable(draws := state.get("_draws")):
+            state["_draws"] = draws()
+        return state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -231,6 +241,14 @@ class DiagnosisModel(Predictions, BaseEstimator):
     def _specification(self) -> Specification:
         """What decides whether this model is nested in another."""
 
+    @abstractmethod
+    def _sampler_load(self, problem: LatentModel) -> tuple[int, int]:
+        """The classes that a sweep of the sampler would weigh, and the most that it can."""
+
+    @abstractmethod
+    def _sampling(self, mode: Mode, data: ResponseData, seed: int) -> Callable[[], Draws]:
+        """What will draw the parameters from their posterior."""
+
     def _pseudo_items(self) -> pd.Index:
         """What each row of `item_parameters_` belongs to."""
         return self.q_.items
@@ -250,12 +268,10 @@ class DiagnosisModel(Predictions, BaseEstimator):
     def _has_prior(self) -> bool:
         return self.prior_ is not None
 
-    def _averaged_over(self) -> Callable[[], ParameterDraws] | None:
+    def _averaged_over(self) -> Callable[[], Draws] | None:
         """What gives the draws that a diagnosis averages over, if it does."""
-        return None
-
-    def _why_diagnosis(self) -> str:
-        return "as this kind of model always does"
+        draws = getattr(self, "_draws", None)
+        return (lambda: draws) if isinstance(draws, Draws) else draws
 
     def _attribute_order(self, items: Integers) -> Integers:
         return np.arange(len(self.q_.attributes))
@@ -296,6 +312,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
         self.log_likelihood_ = float(data.frequencies @ fitted.log_likelihoods(data))
 
     def _fit(self, data: ResponseData, known: Known) -> Mode:
+        require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
         structures = read_structures(self.structure, self.q_)
         self.prior_ = read_prior(self.prior)
         require_choice("missing", self.missing, MISSING_OPTIONS)
@@ -304,12 +321,19 @@ class DiagnosisModel(Predictions, BaseEstimator):
         what = "items × profiles (steps and strategies count as items)"
         check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
         check_sample(data, self.q_)
-        self._drops_vague_errors = True
+        self._admits_ignorance = True
         self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
         self.cleaner_ = data.cleaner
         mode = self._model_skips(self._refine(self._maximize(data, known, [*structures])), data)
         self.converged_, self.n_iter_ = mode.solution.converged, mode.solution.n_steps
         self._store(mode, mode.solution.parameters, mode.problem.log_likelihood(mode.solution))
+        found, self._draws = (mode.problem, mode.solution, *self._sampler_load(mode.problem)), None
+        self.diagnosis_, self._why = choose_diagnosis(self.diagnosis, *found)
+        if (
+            self.diagnosis_ == "posterior"
+        ):  # many fits never diagnose, so sampling waits until one does
+            seed = int(make_generator(self.random_state).integers(2**63))
+            self._draws = cache(self._sampling(mode, data, seed))
         return mode
 
     def _maximize(self, data: ResponseData, known: Known, structures: list[str]) -> Mode:
@@ -413,4 +437,4 @@ class DiagnosisModel(Predictions, BaseEstimator):
 
     def _tabulate(self, fitted: FittedModel, spreads: list[Spread], level: float) -> Estimates:
         labels = self._pseudo_items(), self._pseudo_item_levels
-        return Estimates(fitted, *labels, spreads, level, self._interval, self._drops_vague_errors)
+        return Estimates(fitted, *labels, spreads, level, self._interval, self._admits_ignorance)

@@ -4,10 +4,8 @@ import numpy as np
 
 from qml.arrays import Floats
 from qml.data.limits import check_limit
-from qml.engine.averaging import MAX_REDUCED_CLASSES
 from qml.engine.em import Solution
 from qml.engine.latent import LatentModel
-from qml.engine.patterns import RIGHT
 
 DIAGNOSIS_OPTIONS = ("auto", "posterior", "plug_in")
 
@@ -19,16 +17,21 @@ _FEWEST_ANSWERS, _ANSWERS_BY_ERROR_RATE = 40, 900
 _LIKE_HEIGHT, _SHARE_MOVED, _FAR = 5.0, 0.02, 0.3
 
 
-def choose_diagnosis(option: str, problem: LatentModel, solution: Solution) -> tuple[str, str]:
-    """Either "posterior" or "plug_in", and the reason for `explain`."""
-    n_cells = int(problem.measurement.edges[-1])
+def choose_diagnosis(
+    option: str, problem: LatentModel, solution: Solution, size: int, limit: int
+) -> tuple[str, str]:
+    """Either "posterior" or "plug_in", and the reason for `explain`.
+
+    The sampler can weigh up to a `limit` of classes, and this model has `size`.
+    """
     if option == "plug_in":
         return option, "as asked"
     if option == "posterior":
-        what = "reduced classes in all items, with diagnosis='posterior'"
-        check_limit(n_cells, MAX_REDUCED_CLASSES, what, "Give items fewer attributes.")
+        check_limit(
+            size, limit, "classes to weigh with diagnosis='posterior'", "Use fewer attributes."
+        )
         return option, "as asked"
-    if n_cells > MAX_REDUCED_CLASSES:
+    if size > limit:
         return "plug_in", "since items need too many attributes to average, so it may be too sure"
     if _is_thin(problem, solution.parameters):
         return "posterior", "since the answers are too few to pin them down"
@@ -47,8 +50,10 @@ def explain(is_averaged: bool, reason: str) -> str:
 def _is_thin(problem: LatentModel, parameters: Floats) -> bool:
     """An answer counts by the square of its item's discrimination, as weak items need more."""
     items, patterns = problem.measurement, problem.patterns
-    discriminations = parameters[items.edges[1:] - 1] - parameters[items.edges[:-1]]
-    answers = np.einsum("i,ij->j", patterns.weights, patterns.codes <= RIGHT)
+    by_score = problem.tables(parameters)[0][:, :-1, [0, -1]]
+    # The largest difference, between masters of all and of none, in the share up to any score
+    discriminations = abs(np.diff(by_score.cumsum(axis=1))).max(axis=(1, 2))
+    answers = np.einsum("i,ij->j", patterns.weights, patterns.codes < items.scoring.no_answer)
     n_parameters = items.n_parameters + problem.structure.n_parameters
     for_each = float(answers @ discriminations**2 / n_parameters)
     if not _FEWEST_ANSWERS <= for_each < _ANSWERS_BY_ERROR_RATE / 2:  # no error rate is above half

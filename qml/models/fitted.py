@@ -13,7 +13,7 @@ from qml.data.groups import Groups
 from qml.data.names import shown
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, match_responses
-from qml.engine.averaging import ParameterDraws
+from qml.engine.averaging import Draws
 from qml.engine.information import Information, ScoreFunction
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import posterior_blocks
@@ -113,7 +113,7 @@ class FittedModel:
     specification: Specification
     has_prior: bool
     skips: Skips | None
-    draws: Callable[[], ParameterDraws] | None
+    draws: Callable[[], Draws] | None
     strategies: Sequence[Any]
     kept: Booleans | None
     groups: Groups | None = None
@@ -245,7 +245,7 @@ class FittedModel:
             yield from self.posteriors(data if data.groups is None else replace(data, groups=None))
             return
         codes = self.items.scoring.codes(data.scores)
-        for rows, posterior in self.draws().posterior_blocks(codes, self.q.entries, self.profiles):
+        for rows, posterior in self.draws().posterior_blocks(codes, self.items, self.profiles):
             posterior = _with_skips(posterior, data, rows, self.skips)
             yield Posterior(rows, posterior, np.full(len(posterior), np.nan), self.profiles)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from itertools import compress
 from typing import Any, Self, cast
 
@@ -12,7 +12,7 @@ import pandas as pd
 from qml.arguments import make_generator, read_switch, require_choice
 from qml.arrays import Floats, Integers, Table
 from qml.data.response_data import ResponseData
-from qml.engine.averaging import ParameterDraws, draw_parameters
+from qml.engine.averaging import MAX_REDUCED_CLASSES, ParameterDraws, draw_parameters
 from qml.engine.em import Solution
 from qml.engine.family import FamilyModel
 from qml.engine.information import Information
@@ -26,7 +26,7 @@ from qml.engine.structures import AttributeStructure
 from qml.errors import LimitError
 from qml.models.bank import BankModel, bank_structure, check_bank, draw_bank, is_bank
 from qml.models.base import DiagnosisModel, Known, Mode
-from qml.models.diagnosis import DIAGNOSIS_OPTIONS, choose_diagnosis
+from qml.models.diagnosis import DIAGNOSIS_OPTIONS
 from qml.models.fitted import FittedModel, Specification
 from qml.models.fitting import check_unanswered_items
 from qml.models.missing_answers import MISSING_OPTIONS
@@ -213,32 +213,21 @@ class GDINA(DiagnosisModel):
     def for_refit(self, **changes: Any) -> Self:
         return super().for_refit(**{"item_model": self.item_models_} | changes)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """With the draws, in place of the answers that they would be sampled from."""
-        state = dict(super().__getstate__())
-        if callable(draws := state.get("_draws")):
-            state["_draws"] = draws()
-        return state
-
     def _fit(self, data: ResponseData, known: Known) -> Any:
-        require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
-        if is_bank(self.q_, data):
-            return self._fit_bank(data)
-        mode = super()._fit(data, known)
-        choice = choose_diagnosis(self.diagnosis, mode.problem, mode.solution)
-        self.diagnosis_, self._why = choice
-        self._draws: ParameterDraws | Callable[[], ParameterDraws] | None = None
-        if self.diagnosis_ == "posterior":
-            # A rule's choice of item models is uncertain too, so those items may take any shape.
-            asked = read_item_models(self.item_model, self.q_)
-            names = [asked[item] for item in mode.order.items]
-            seed = int(make_generator(self.random_state).integers(2**63))
-            # Many fits never diagnose, so sampling waits until one does.
-            self._draws = cache(partial(_draw, mode, names, self.structure_, seed))
-        return mode
+        return self._fit_bank(data) if is_bank(self.q_, data) else super()._fit(data, known)
+
+    def _sampler_load(self, problem: LatentModel) -> tuple[int, int]:
+        return int(problem.measurement.edges[-1]), MAX_REDUCED_CLASSES
+
+    def _sampling(self, mode: Mode, data: ResponseData, seed: int) -> Callable[[], ParameterDraws]:
+        # A rule's choice of item models is uncertain too, so those items may take any shape.
+        asked = read_item_models(self.item_model, self.q_)
+        names = [asked[item] for item in mode.order.items]
+        return partial(_draw, mode, names, self.structure_, seed)
 
     def _fit_bank(self, data: ResponseData) -> None:
         """Posterior means take the place of the estimates, and there is no likelihood."""
+        require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
         require_choice("missing", self.missing, MISSING_OPTIONS)
         check_bank(self.q_, data)
         check_unanswered_items(data, self.q_)
@@ -251,20 +240,13 @@ class GDINA(DiagnosisModel):
             setattr(self, name, None)
         self.log_likelihood_, self.converged_ = np.nan, True
         self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
-        self.cleaner_, self._drops_vague_errors = data.cleaner, True
+        self.cleaner_, self._admits_ignorance = data.cleaner, True
         items = range(len(self.q_.items))
         self.item_probabilities_ = list(map(self._bank().by_reduced_class, items))
 
     def _bank(self) -> BankModel:
         kept = None if self.cleaner_ is None else self.cleaner_.kept_items_
         return BankModel(self.q_, cast(ParameterDraws, self._draws), self.structure_, kept)
-
-    def _why_diagnosis(self) -> str:
-        return self._why
-
-    def _averaged_over(self) -> Callable[[], ParameterDraws] | None:
-        draws = self._draws
-        return (lambda: draws) if isinstance(draws, ParameterDraws) else draws
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         data = super()._read(X, sample_weight, administered)

@@ -1,14 +1,22 @@
 """What the models made of guesses and slips alone show of them."""
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
 from qml.arrays import Floats, Table
-from qml.engine.measurement.dina import flip_slips
-from qml.models.base import DiagnosisModel
+from qml.data.response_data import ResponseData
+from qml.engine.averaging import MAX_GUESS_SLIP_CLASSES, GuessSlipDraws, draw_guesses_and_slips
+from qml.engine.latent import LatentModel
+from qml.engine.measurement.dina import DINAItems, flip_slips
+from qml.engine.patterns import Patterns
+from qml.models.base import DiagnosisModel, Mode
 from qml.models.estimates import COLUMNS, Estimates
 from qml.models.fitted import FittedModel
 from qml.models.intervals import wilson_interval
+from qml.models.options import AUTOMATIC_STRUCTURES
 
 
 class GuessSlipModel(DiagnosisModel):
@@ -45,6 +53,29 @@ class GuessSlipModel(DiagnosisModel):
             its owner. NaN where the data do not determine it.
         """
         return self._one_table(self._estimates(X, "complete", sample_weight, level))
+
+    def _sampler_load(self, problem: LatentModel) -> tuple[int, int]:
+        n_classes = len(self.profiles_) * max(1, len(self._mixed_strategies()))
+        return n_classes, MAX_GUESS_SLIP_CLASSES
+
+    def _sampling(self, mode: Mode, data: ResponseData, seed: int) -> Callable[[], GuessSlipDraws]:
+        fitted = self.fitted_
+        items, structure = cast(DINAItems, fitted.items).as_sampled(), fitted.structure
+        success, structural = fitted.probabilities, fitted.structural
+        if items is not fitted.items:
+            success = fitted.items.cell_probabilities(success)
+        if self.structure_ not in AUTOMATIC_STRUCTURES:  # the sampler frees every slope
+            structure = self._classes("higher_order", self.profiles_)
+            structural = structure.start(None)
+
+        def draw() -> GuessSlipDraws:
+            # The sampler draws whole persons, so fractions of one are rounded along the sample.
+            weights = np.diff(data.frequencies.cumsum().round(), prepend=0)
+            patterns = Patterns(items.scoring.codes(data.scores), weights)
+            problem = LatentModel(patterns, items, structure)
+            return draw_guesses_and_slips(problem, np.concatenate([success, structural]), seed)
+
+        return draw
 
     def _one_table(self, estimates: Estimates) -> pd.DataFrame:
         fitted, values = estimates.fitted, estimates.guesses_slips_and_structure()

@@ -46,7 +46,8 @@ class MixDINA(SampledModel):
         As in `NIDA`.
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
-        Both as in `GDINA`, except that missing responses are ignored by default.
+    diagnosis : {"auto", "posterior", "plug_in"}
+        All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -94,6 +95,7 @@ class MixDINA(SampledModel):
         n_jobs: int | None = None,
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
+        diagnosis: str = "auto",
     ) -> None:
         self.q = q
         self.structure = structure
@@ -110,6 +112,7 @@ class MixDINA(SampledModel):
         self.n_jobs = n_jobs
         self.missing = missing
         self.prior = prior
+        self.diagnosis = diagnosis
 
     @all_or_nothing
     def fit(

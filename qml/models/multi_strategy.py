@@ -29,7 +29,8 @@ class MultiStrategyDINA(GuessSlipModel):
         As in `GDINA`.
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
-        Both as in `GDINA`, except that missing responses are ignored by default.
+    diagnosis : {"auto", "posterior", "plug_in"}
+        All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -67,6 +68,7 @@ class MultiStrategyDINA(GuessSlipModel):
         random_state: int | None = 0,
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
+        diagnosis: str = "auto",
     ) -> None:
         self.q = q
         self.structure = structure
@@ -76,6 +78,7 @@ class MultiStrategyDINA(GuessSlipModel):
         self.random_state = random_state
         self.missing = missing
         self.prior = prior
+        self.diagnosis = diagnosis
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         q, self.strategy_q_, self.strategies_ = validate_strategies(self.q, allow_empty_rows=True)

@@ -38,7 +38,8 @@ class NIDA(SampledModel):
         How many chains run at once. The result does not depend on it.
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
-        Both as in `GDINA`, except that missing responses are ignored by default.
+    diagnosis : {"auto", "posterior", "plug_in"}
+        All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -86,6 +87,7 @@ class NIDA(SampledModel):
         n_jobs: int | None = None,
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
+        diagnosis: str = "auto",
     ) -> None:
         self.q = q
         self.structure = structure
@@ -101,6 +103,7 @@ class NIDA(SampledModel):
         self.n_jobs = n_jobs
         self.missing = missing
         self.prior = prior
+        self.diagnosis = diagnosis
 
     def _measurement_in(self, order: Order, profiles: Integers) -> NoisyInputs:
         return NoisyInputs(order.of_q(self.q_.entries), profiles, self.prior_)

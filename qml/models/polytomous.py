@@ -52,7 +52,8 @@ class PolytomousDINA(GuessSlipModel):
         As in `GDINA`.
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
-        Both as in `GDINA`, except that missing responses are ignored by default.
+    diagnosis : {"auto", "posterior", "plug_in"}
+        All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
     ----------
@@ -94,6 +95,7 @@ class PolytomousDINA(GuessSlipModel):
         random_state: int | None = 0,
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
+        diagnosis: str = "auto",
     ) -> None:
         self.q = q
         self.form = form
@@ -105,6 +107,7 @@ class PolytomousDINA(GuessSlipModel):
         self.random_state = random_state
         self.missing = missing
         self.prior = prior
+        self.diagnosis = diagnosis
 
     @property
     def score_probabilities_(self) -> Floats:

@@ -19,6 +19,7 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.names import listing
 from qml.data.response_data import ResponseData
+from qml.engine.averaging import GuessSlipDraws
 from qml.engine.chains.convergence import mixing_measures
 from qml.engine.chains.guess_slip import GuessSlipChain
 from qml.engine.chains.sampler import run_chains
@@ -111,6 +112,8 @@ class SampledModel(GuessSlipModel):
         places = self._store(mode, means, problem.expect(means).log_likelihood)
         self.draws_, self.n_iter_ = draws.take(places, axis=2), self.chain_length
         self._judge_chains(self.draws_)
+        if self._draws is not None:
+            self._draws = GuessSlipDraws.of(self.draws_, self.fitted_.structure, len(errors))
         ceiling = self.prior_ceiling
         if (cut_off := (at_mode > ceiling) & (self.guess_slip_.ravel() > 0.9 * ceiling)).any():
             warn(

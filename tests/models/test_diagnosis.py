@@ -221,3 +221,27 @@ def test_the_report_says_that_it_averaged(small, tmp_path, command, monkeypatch)
     assert "averages over the uncertainty" in result.out
     assert "averages over the uncertainty" in page
     assert "probably too high" not in page
+
+
+def two_strategies(q):
+    return [q, q.set_axis(np.roll(q.columns, 1), axis=1)[q.columns]]
+
+
+OTHERS = {
+    "NIDA": (qml.NIDA, qml.simulate_nida, lambda q: q),
+    "steps": (qml.PolytomousDINA, qml.simulate_polytomous, lambda q: q),
+    "strategies": (qml.MultiStrategyDINA, qml.simulate_multi_strategy, two_strategies),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", OTHERS)
+def test_the_other_models_are_no_surer_of_a_class_than_they_are_right(name):
+    kind, simulate, layout = OTHERS[name]
+    q, gaps = layout(qml.simulate(n_attributes=3, n_items=9).q_matrix), []
+    for seed in range(10):
+        test = simulate(q, n_persons=30, random_state=seed)
+        stated = np.asarray(kind(q).fit(test.responses).predict_proba(test.responses))
+        right = (stated > 0.5) == np.asarray(test.profiles)
+        gaps.append(np.maximum(stated, 1 - stated).mean() - right.mean())
+    assert abs(np.mean(gaps)) < 0.04

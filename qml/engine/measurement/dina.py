@@ -50,6 +50,10 @@ class DINAItems(ItemSet):
         self.lacking, self.cells = lacking, 2 * pseudo_items + (lacking == 0)
         self.possible = np.ones(2 * size, bool)
 
+    def as_sampled(self) -> "DINAItems":
+        """The same model, with the parameters that the sampler draws."""
+        return self
+
     @cached_property
     def governed_cells(self) -> tuple[Integers, Integers]:
         """The cells whose probability each parameter multiplies: edges by parameter, and cells."""
@@ -82,6 +86,9 @@ class CumulativeDINA(DINAItems):
 
     scoring: SequentialScoring
 
+    def as_sampled(self) -> DINAItems:
+        return DINAItems(self.lacking, self.prior, self.scoring)
+
     def start(self, generator: np.random.Generator | None) -> Floats:
         return self._reaching(super().start(generator))
 
@@ -106,8 +113,7 @@ class CumulativeDINA(DINAItems):
         return super().log_prior(self.cell_probabilities(parameters)) if self.prior else 0.0
 
     def prior_information(self, parameters: Floats) -> Iterator[tuple[slice, Floats]]:
-        sequential = DINAItems(self.lacking, self.prior, self.scoring)
-        return sequential.prior_information(self.cell_probabilities(parameters))
+        return self.as_sampled().prior_information(self.cell_probabilities(parameters))
 
     def derivatives(self, parameters: Floats) -> list[Derivative]:
         passing, items = self.split(self.cell_probabilities(parameters)), self.scoring.step_items
