@@ -17,6 +17,7 @@ from .diagnostics.accuracy import classification_accuracy as classification_accu
 from .diagnostics.bootstrap import bootstrap_consistency as bootstrap_consistency
 from .diagnostics.classification import classify as classify
 from .diagnostics.comparison import compare_models as compare_models
+from .diagnostics.dimensions import dimensionality as dimensionality
 from .diagnostics.fit import fit_statistics as fit_statistics
 from .diagnostics.item_fit import item_fit as item_fit
 from .diagnostics.item_fit import pair_fit as pair_fit
@@ -36,7 +37,6 @@ from .models.gdina import GDINA as GDINA
 from .models.mix_dina import MixDINA as MixDINA
 from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
 from .models.nida import NIDA as NIDA
-from .diagnostics.dimensions import dimensionality as dimensionality
 from .models.nonparametric import GNPC as GNPC
 from .models.nonparametric import NPC as NPC
 from .models.polytomous import PolytomousDINA as PolytomousDINA

@@ -91,7 +91,9 @@ _CHAINS = _same("draws_", "chain_diagnostics_")
 _STRATEGIES = _same("strategies_", "strategy_q_")
 _FROM_GUESS_SLIP = [_guess_slip_as_probabilities, _plug_in]
 
-PARTS = {part.__name__: part for part in (AdministrationDesign, Groups, GuessSlipDraws, ParameterDraws)}
+PARTS = {
+    part.__name__: part for part in (AdministrationDesign, Groups, GuessSlipDraws, ParameterDraws)
+}
 """The classes that files hold although they are no public names."""
 
 SCHEMAS: dict[str, Schema] = {

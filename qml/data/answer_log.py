@@ -124,4 +124,7 @@ def map_stored(column: pd.Series, function: Callable[..., Table]) -> Table:
     """`function` of a column's cells. A sparse column stays sparse, with NaN in its other cells."""
     if not isinstance(cells := column.array, pd.arrays.SparseArray):
         return function(column.to_numpy())
-    return pd.arrays.SparseArray(function(cells.sp_values), cells.sp_index, fill_value=np.nan)
+    values = function(cells.sp_values)
+    whole = np.full(len(cells), np.nan, np.result_type(values, float))
+    whole[cells.sp_index.to_int_index().indices] = values
+    return pd.arrays.SparseArray(whole, fill_value=np.nan)

@@ -85,7 +85,7 @@ def fit_statistics(
     >>> bool(statistics["srmsr"] < 0.05)
     True
     """
-    sample = answered_sample(model, X, sample_weight, administered)
+    sample = answered_sample(model, X, sample_weight, administered, or_bank=True)
     if not sample.model.lists_profiles:
         reason = f"Each fit statistic {WHY_LEFT_OUT}."
         criteria = information_criteria(np.nan, np.nan, sample.data.size)

@@ -6,7 +6,8 @@ from typing import Any
 
 from qml.arrays import MISSING, Floats, Integers, Table
 from qml.data.response_data import ResponseData
-from qml.errors import InputError
+from qml.errors import InputError, LimitError
+from qml.models.bank import WHY_LEFT_OUT
 from qml.models.fitted import FittedModel, Posterior, as_fitted
 
 
@@ -64,8 +65,14 @@ def answered_sample(
     sample_weight: Any = None,
     administered: Table | None = None,
     groups: Any = None,
+    *,
+    or_bank: bool = False,
 ) -> Sample:
-    """`as_sample`, for a statistic that needs somebody to average over."""
+    """`as_sample`, for a statistic that needs somebody to average over and, unless `or_bank`, the
+    profiles.
+    """
+    if not (or_bank or as_fitted(model).lists_profiles):
+        raise LimitError(f"This {WHY_LEFT_OUT}.")
     sample = as_sample(model, X, sample_weight, administered, groups)
     if not sample.weights.any():
         raise InputError("Nobody in the responses (with a weight above 0) answered any item.")

@@ -70,7 +70,7 @@ def item_table(
     >>> qml.item_table(model, X).columns[:4].tolist()
     ['attributes', 'model', 'guess', 'guess_se']
     """
-    data = answered_sample(model, X, sample_weight, administered).data
+    data = answered_sample(model, X, sample_weight, administered, or_bank=True).data
     return describe_items(model, data, fullest_parameter_tables(model, data))
 
 
@@ -137,7 +137,7 @@ def attribute_table(
     >>> qml.attribute_table(model, X).columns[:3].tolist()
     ['n_items', 'mastery_rate', 'classified_rate']
     """
-    sample = answered_sample(model, X, sample_weight, administered)
+    sample = answered_sample(model, X, sample_weight, administered, or_bank=True)
     q, attributes = sample.model.q, sample.model.q.attributes
     mastery, consistency = mastery_and_consistency(sample)
     shares = sample.weights / sample.data.size
@@ -202,7 +202,7 @@ def person_table(
     attributes, (mastery, verdicts) = sample.model.q.attributes, _mastery_and_profiles(sample)
     probabilities = pd.DataFrame(mastery, columns=attributes)
     n_answers = answers_by_attribute(sample.scores, sample.model.q.entries)
-    is_inferred = (n_answers == 0) & sample.data.answered[:, None]
+    is_inferred = (n_answers == 0) & sample.data.answered[:, None] & sample.model.admits_ignorance
     tested, to_teach = probabilities.mask(is_inferred), probabilities.mask(is_inferred, 1)
     notes = _inferred_notes(is_inferred, attributes)
     prerequisites = [*prerequisites_of(sample.model), *prerequisites]

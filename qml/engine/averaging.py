@@ -1,13 +1,13 @@
 """A diagnosis that is averaged over draws of the parameters, and the drawing of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import cast
 
 import numpy as np
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Booleans, Floats, Integers
 from qml.engine.chains.family import FamilyChain
 from qml.engine.chains.guess_slip import GuessSlipChain
 from qml.engine.chains.persons import cell_edges, place_values, start_persons, visit_profiles
@@ -106,12 +106,16 @@ class GuessSlipDraws:
     proportions: Floats
 
     @classmethod
-    def of(cls, chains: Floats, structure: AttributeStructure, n_items: int) -> "GuessSlipDraws":
-        """From a `GuessSlipChain`'s draws (chain, draw, parameter), the first `n_items` of items."""
+    def of(cls, chains: Floats, structure: AttributeStructure, size: int) -> "GuessSlipDraws":
+        """From a `GuessSlipChain`'s draws (chain, draw, parameter), of which `size` are items'."""
         draws = np.concatenate(chains).astype(float)
         draws = draws[:: max(1, len(draws) // (_N_CHAINS * _DRAWS_A_CHAIN))]
-        proportions = [structure.proportions(draw[n_items:]) for draw in draws]
-        return cls(flip_slips(draws[:, :n_items]), np.array(proportions, np.float32))
+        proportions = [structure.proportions(draw[size:]) for draw in draws]
+        return cls(flip_slips(draws[:, :size]), np.array(proportions, np.float32))
+
+    def silencing(self, idle: Booleans) -> "GuessSlipDraws":
+        """With no say for these pseudo-items, whose draws are the prior's alone."""
+        return replace(self, success=np.where(idle.repeat(2), 0.5, self.success))
 
     def posterior_blocks(
         self, codes: Integers, items: ItemSet, profiles: Integers

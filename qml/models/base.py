@@ -149,6 +149,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
             strategies=self._mixed_strategies(),
             kept=None if self.cleaner_ is None else self.cleaner_.kept_items_,
             groups=self.groups_,
+            admits_ignorance=self._admits_ignorance,
         )
 
     @property

@@ -101,6 +101,8 @@ class FittedModel:
         Which items of a longer test `q` has.
     groups : Groups, or None
         They bear on the `posteriors` of persons whose group is known, but on no diagnosis unasked.
+    admits_ignorance : bool
+        False for a model from a file of version 1, which gives a verdict even without an answer.
     """
 
     q: QMatrix
@@ -117,6 +119,7 @@ class FittedModel:
     strategies: Sequence[Any]
     kept: Booleans | None
     groups: Groups | None = None
+    admits_ignorance: bool = True
 
     lists_profiles: ClassVar[bool] = True
     """If not, as for an item bank, whatever needs the classes raises `LimitError`."""

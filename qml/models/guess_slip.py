@@ -73,7 +73,8 @@ class GuessSlipModel(DiagnosisModel):
             weights = np.diff(data.frequencies.cumsum().round(), prepend=0)
             patterns = Patterns(items.scoring.codes(data.scores), weights)
             problem = LatentModel(patterns, items, structure)
-            return draw_guesses_and_slips(problem, np.concatenate([success, structural]), seed)
+            draws = draw_guesses_and_slips(problem, np.concatenate([success, structural]), seed)
+            return draws.silencing(items.uninformed(data.unanswered_items))
 
         return draw
 

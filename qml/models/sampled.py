@@ -113,7 +113,9 @@ class SampledModel(GuessSlipModel):
         self.draws_, self.n_iter_ = draws.take(places, axis=2), self.chain_length
         self._judge_chains(self.draws_)
         if self._draws is not None:
-            self._draws = GuessSlipDraws.of(self.draws_, self.fitted_.structure, len(errors))
+            fitted = self.fitted_
+            kept = GuessSlipDraws.of(self.draws_, fitted.structure, len(errors))
+            self._draws = kept.silencing(fitted.items.uninformed(self.unanswered_items_))
         ceiling = self.prior_ceiling
         if (cut_off := (at_mode > ceiling) & (self.guess_slip_.ravel() > 0.9 * ceiling)).any():
             warn(

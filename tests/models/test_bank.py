@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 import qml
-from benchmarks.banks import simulate_bank
 from qml.data import long_tables
 from qml.data.answer_log import AnswerLog
 from qml.engine.chains.persons import cell_edges, place_values
 from qml.engine.chains.population import ABILITY_WEIGHTS
 from qml.engine.propagation import Answers, propagate
 from qml.errors import InputError, LimitError
+from qml.simulation.bank import simulate_bank
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_what_needs_every_profile_is_refused_with_that_reason(bank, model):
         qml.GDINA(np.eye(201)).fit(np.eye(201))
 
 
-def test_analyze_repairs_a_mistag_and_names_what_it_leaves_out(bank, tmp_path):
+def test_analyze_repairs_a_mistag_and_names_what_it_leaves_out(bank):
     X, q, _ = bank
     item = qml.item_table(qml.GDINA(q).fit(X), X)[q.sum(axis=1) == 1]["discrimination"].idxmax()
     expert = q.copy()
@@ -93,7 +93,7 @@ def test_analyze_repairs_a_mistag_and_names_what_it_leaves_out(bank, tmp_path):
     analysis = qml.analyze(X, expert)
     assert analysis.revised.q_matrix.equals(q)
     assert analysis.revised.signal.loc["overall", "p_value"] < 0.01
-    assert "Left out: fit statistics" in analysis.write(tmp_path).read_text(encoding="utf-8")
+    assert "Left out: fit statistics" in repr(analysis)
 
 
 def test_a_large_log_stays_sparse_and_gives_the_same_scores(bank, tmp_path, monkeypatch):

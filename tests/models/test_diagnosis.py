@@ -206,9 +206,9 @@ def test_what_cannot_be_done_is_said(small, monkeypatch):
     X, q, _ = small
     with pytest.raises(InputError, match="'auto', 'posterior', 'plug_in'"):
         qml.GDINA(q, diagnosis="bayes").fit(X)
-    monkeypatch.setattr("qml.models.diagnosis.MAX_REDUCED_CLASSES", 10)
+    monkeypatch.setattr("qml.models.gdina.MAX_REDUCED_CLASSES", 10)
     assert "too sure" in qml.GDINA(q).fit(X).diagnosis_reason_
-    with pytest.raises(LimitError, match="reduced classes"):
+    with pytest.raises(LimitError, match="classes to weigh"):
         qml.GDINA(q, diagnosis="posterior").fit(X)
 
 
@@ -229,7 +229,7 @@ def two_strategies(q):
 
 OTHERS = {
     "NIDA": (qml.NIDA, qml.simulate_nida, lambda q: q),
-    "steps": (qml.PolytomousDINA, qml.simulate_polytomous, lambda q: q),
+    "steps": (lambda q: qml.PolytomousDINA(q, max_score=3), qml.simulate_polytomous, lambda q: q),
     "strategies": (qml.MultiStrategyDINA, qml.simulate_multi_strategy, two_strategies),
 }
 

@@ -68,8 +68,8 @@ def test_a_missing_code_is_not_taken_for_a_score(scores, code):
 @pytest.mark.parametrize("form", ["sequential", "cumulative"])
 def test_declared_scores_may_go_unused(scores, form):
     doubled = scores.assign(a=2 * scores.a)
-    plain = qml.PolytomousDINA(Q, form).fit(scores)
-    model = qml.PolytomousDINA(Q, form, max_score={"a": 2, "b": 40}).fit(doubled)
+    plain = qml.PolytomousDINA(Q, form, diagnosis="plug_in").fit(scores)
+    model = qml.PolytomousDINA(Q, form, {"a": 2, "b": 40}, diagnosis="plug_in").fit(doubled)
     assert model.max_scores_[:3].tolist() == [2, 40, 3]
     pd.testing.assert_frame_equal(
         model.predict_proba(doubled), plain.predict_proba(scores), atol=0.01

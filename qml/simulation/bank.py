@@ -1,14 +1,15 @@
-"""Item banks: the accuracy, calibration and time of a fit, and what the default reviser repairs.
-
-python -m benchmarks.banks
-"""
+"""A simulated item bank: many attributes, and few answers from each person."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from qml.arrays import Booleans
 
-def simulate_bank(n_persons, n_items, n_attributes, n_answers, seed, domains=0.0):
+
+def simulate_bank(
+    n_persons: int, n_items: int, n_attributes: int, n_answers: int, seed: int, domains: float = 0.0
+) -> tuple[pd.DataFrame, pd.DataFrame, Booleans]:
     """A sparse table of answers, its Q-matrix, and the true mastery.
 
     Items need one to three attributes, and are conjunctive, disjunctive or additive. With
