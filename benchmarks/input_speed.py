@@ -71,8 +71,8 @@ def refuse(case: str, reader: Callable[[Path], Any], path: Path) -> dict[str, st
 
 def past_the_limits(path: Path) -> Iterator[tuple[str, Callable[[Path], Any]]]:
     """Write each oversized file to `path` in turn."""
-    pd.DataFrame(np.eye(60, dtype=int)).add_prefix("A").to_csv(path)
-    yield "60 attributes", read_q_matrix
+    pd.DataFrame(np.eye(201, dtype=int)).add_prefix("A").to_csv(path)
+    yield "201 attributes", read_q_matrix
     path.write_text("item,a,b\n" + "".join(f"E{n},1,0\n" for n in range(100_000)))
     yield "100,000 items", read_q_matrix
     write_responses(path, 1_000_000)

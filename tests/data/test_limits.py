@@ -11,8 +11,8 @@ from qml.errors import LimitError
 
 def test_attributes_and_items(tmp_path):
     assert len(qml.check_q_matrix(np.tile(np.eye(16), (3, 1))))
-    pd.DataFrame(np.eye(40)).add_prefix("A").to_csv(tmp_path / "q.csv")
-    with pytest.raises(LimitError, match="at most 16 attributes; received 40"):
+    pd.DataFrame(np.eye(201)).add_prefix("A").to_csv(tmp_path / "q.csv")
+    with pytest.raises(LimitError, match="at most 200 attributes; received 201"):
         qml.read_q_matrix(tmp_path / "q.csv")
     with pytest.raises(LimitError, match="5,000 items"):
         qml.check_q_matrix(np.ones((5001, 1)))
@@ -58,8 +58,8 @@ def test_cells_in_a_file(tmp_path, text):
         qml.read_q_matrix(path)
 
 
-def test_long_table_too_wide_to_hold(tmp_path):
+def test_long_table_too_wide_to_hold_if_blanks_are_a_code(tmp_path):
     rows = "".join(f"P{n},E{n},1\n" for n in range(15_000))
     (path := tmp_path / "long.csv").write_text("person,item,score\n" + rows)
     with pytest.raises(LimitError, match="received 225,000,000"):
-        qml.read_responses(path)
+        qml.read_responses(path, wrong_codes=["blank"])
