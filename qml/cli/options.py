@@ -55,7 +55,8 @@ MaxScore = Annotated[int | None, option("N", "For partial credit: the highest va
 
 METHOD_HELP = (
     "forest, rf-p, rf-l, rf-r, gdi, gdi-predicted, gdi-iterated, wald-ic, wald-xpd, hull, "
-    "hull-once, hull-mcfadden, mlr-b, a file written by qml train, or none in qml analyze."
+    "hull-once, hull-mcfadden, mlr-b, delta, rss, beta, lasso, a file written by qml train, "
+    "or none in qml analyze."
 )
 _CHAIN_SETTINGS = ("n_chains", "chain_length", "burn_in", "prior_ceiling")
 _WITH_STRATEGIES = ("ms-dina", "mix-dina")

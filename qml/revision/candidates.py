@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Floats, Integers, Table
+from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
 from qml.engine.patterns import (
     NO_ANSWER,
@@ -36,6 +36,8 @@ class Candidates:
     Attributes
     ----------
     vectors : array of shape (n_candidates, n_attributes)
+    counts : array of shape (n_items, n_codes, n_profiles)
+        The E-step's.
     right, total : arrays of shape (n_items, n_profiles)
         The expected numbers of right answers, and of answers.
     """
@@ -44,7 +46,7 @@ class Candidates:
         self.model, self.patterns = model, patterns
         self.vectors = all_profiles(model.profiles_.shape[1])[1:]
         self._factors = binary_probabilities(model.class_item_probabilities_)
-        counts = patterns.expect(self._factors, model.class_proportions_[None]).counts
+        self.counts = counts = patterns.expect(self._factors, model.class_proportions_[None]).counts
         self.right, self.total = counts[:, RIGHT], counts[:, RIGHT] + counts[:, WRONG]
         self._probabilities = (self.right + 1e-10) / (self.total + 2e-10)
 
@@ -169,6 +171,17 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
         [model.q_.items, profile_labels(candidates.vectors)], names=["item", "q_vector"]
     )
     return pd.DataFrame(columns, index, names)
+
+
+def check_exhaustive(q: Integers, method: str) -> None:
+    """Refuse too many attributes for a method whose work grows as 4^K."""
+    what, remedy = f"attributes in the method {method!r}", "The default, 'forest', takes more."
+    check_limit(q.shape[1], MAX_EXHAUSTIVE_ATTRIBUTES, what, remedy)
+
+
+def ideal_responses(vectors: Integers, profiles: Integers) -> Booleans:
+    """Whether each profile has all that each q-vector needs (profile, vector)."""
+    return (1.0 - profiles) @ vectors.T == 0
 
 
 def _variance_by_grouping(by_bits: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The parts of GDI, Hull, MLR-B and Wald, worked by hand or by the plain formula."""
+"""The parts of the published methods, worked by hand or by the plain formula."""
 
 from types import SimpleNamespace
 
@@ -11,8 +11,12 @@ from sklearn.metrics import log_loss
 import qml
 from qml.errors import LimitError
 from qml.profiles import all_profiles, profile_index, profile_labels
+from qml.revision.methods.beta import Beta
+from qml.revision.methods.delta import Delta
 from qml.revision.methods.hull import upper_hull
+from qml.revision.methods.lasso import lasso, nested_vectors
 from qml.revision.methods.mlr_b import _nearest, regress
+from qml.revision.methods.rss import RSS
 from qml.revision.methods.wald import _Tests
 from qml.revision.prepared import PreparedTest
 from qml.revision.search import SearchMethod, best_by_size
@@ -62,6 +66,26 @@ def test_regressions_equal_scikit_learn():
         loss = log_loss(answers, fit.predict_proba(columns), sample_weight=weights, normalize=False)
         assert found == pytest.approx(2 * loss + 2 * (vector.sum() + 1), abs=0.01)
     assert profile_labels(VECTORS[clear == 1]) == ["100"]
+
+
+def test_the_lasso_keeps_the_true_slopes_in_order_and_shrinks_them():
+    generator = np.random.default_rng(0)
+    mastery = generator.random((3000, 4))
+    answers = generator.logistic(size=3000) < (mastery - 0.5) @ [1.5, 0, 3, 0]
+    slopes = lasso(mastery, answers, np.ones(3000))
+    unpenalised = LogisticRegression(C=1e12).fit(mastery, answers).coef_[0]
+    assert (slopes != 0).tolist() == [True, False, True, False]
+    assert (slopes < unpenalised)[::2].all() and (slopes > 0.7 * unpenalised)[::2].all()
+    assert profile_labels(nested_vectors(slopes[None])[0]) == ["0010", "1010", "1110", "1111"]
+
+
+def test_rss_restores_the_rows_of_ideal_responses_with_gaps():
+    truth = np.vstack([VECTORS[:3], VECTORS[:3], VECTORS])
+    ideal = (all_profiles(3) @ truth.T == truth.sum(axis=1)).repeat(5, axis=0).astype(float)
+    ideal[::7, 8] = np.nan
+    expert = truth.copy()
+    expert[[6, 9, 12]] = [1, 1, 0], [1, 0, 0], [0, 1, 1]
+    np.testing.assert_array_equal(PreparedTest(ideal, expert).revise("rss").q, truth)
 
 
 def test_mlr_b_searches_around_the_current_vector_when_there_are_many():
@@ -145,6 +169,9 @@ def test_iteration_stops_at_a_cycle_an_empty_column_or_the_last_round():
         (qml.Hull, {"index": "r2"}),
         (qml.MLRB, {"max_rounds": 0}),
         (qml.Wald, {"information": "xpd"}),
+        (Delta, {"least_gain": -1}),
+        (RSS, {"max_rounds": 0}),
+        (Beta, {"search": "PAA"}),
         (qml.Wald, {"level": "0.05"}),
         (qml.Wald, {"cutoff": np.nan}),
     ],
@@ -156,7 +183,8 @@ def test_a_bad_option_is_named_before_any_fit(kind, options):
 
 @pytest.mark.parametrize(
     ("method", "n_persons"),
-    [("hull", 50), ("gdi-iterated", 50), ("wald-xpd", 50), ("wald-ic", 5000)],
+    [("wald-ic", 5000)]
+    + [(method, 50) for method in ("hull", "gdi-iterated", "wald-xpd", "delta", "rss", "beta")],
 )
 def test_what_would_take_too_long_is_refused_before_any_fit(method, n_persons, monkeypatch):
     test = qml.simulate(n_attributes=15, n_items=20, n_persons=n_persons, most_attributes=2)

@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from qml.errors import InputError
+from qml.revision.methods.beta import Beta
+from qml.revision.methods.delta import Delta
 from qml.revision.methods.forest import EntryForest
 from qml.revision.methods.gdi import GDI
 from qml.revision.methods.hull import Hull
+from qml.revision.methods.lasso import Lasso
 from qml.revision.methods.mlr_b import MLRB
 from qml.revision.methods.published import PublishedForest
+from qml.revision.methods.rss import RSS
 from qml.revision.methods.wald import Wald
 from qml.revision.task import Method
 
@@ -28,6 +32,10 @@ METHODS: dict[str, Callable[[], Method]] = {
     "hull-once": partial(Hull, iterate=None),
     "hull-mcfadden": partial(Hull, "mcfadden"),
     "mlr-b": MLRB,
+    "delta": Delta,
+    "rss": RSS,
+    "beta": Beta,
+    "lasso": Lasso,
 }
 
 
