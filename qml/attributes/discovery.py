@@ -1,0 +1,135 @@
+"""Q-matrices from the answers alone, as arrays: one for each number of attributes, and a choice."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from qml.arrays import Booleans, Floats, Integers
+from qml.attributes.continuous import Skills, fit_skills
+from qml.attributes.factors import confirm, entry_probabilities, explore, rotate
+from qml.attributes.mastery import Mastery, attribute_cost, combine, decide, explore_from, pair_off
+from qml.revision.sample import Sample
+
+# No model fits exactly, so a lead must also grow with the data. These are per answer.
+_SKILL_MISFIT, _MASTERY_MISFIT, _ONE_ABILITY_MISFIT = 0.0003, 0.001, 0.002
+_ENTRY_COST = 0.5
+_START_LOADING = 0.35  # of an item's highest
+_PATIENCE = 2
+
+
+@dataclass(eq=False)
+class Solution:
+    """Both accounts of a test with so many attributes: continuous, and all-or-nothing.
+
+    Where `locked`, the Q-matrix is as in `known`. Each fit is made when it is first read.
+    """
+
+    sample: Sample
+    known: Integers
+    locked: Booleans
+    generator: np.random.Generator
+    chains: list[Mastery] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return self.known.shape[1]
+
+    @cached_property
+    def skills(self) -> Skills:
+        return fit_skills(self.sample, self.size)
+
+    @property
+    def mastery(self) -> Mastery:
+        for loadings in () if self.chains else self._loadings:
+            self.try_start(loadings >= _START_LOADING * loadings.max(axis=1, keepdims=True))
+        return combine(self.chains)
+
+    @property
+    def skills_criterion(self) -> float:
+        return skills_criterion(self.sample, self.skills)
+
+    @property
+    def mastery_criterion(self) -> float:
+        return mastery_criterion(self.mastery)
+
+    @property
+    def is_continuous(self) -> bool:
+        """Unless all-or-nothing attributes fit clearly better than as many skills do."""
+        overfit = len(self.known) * (self.size - 1) / 4  # of the skills, whose slopes are all free
+        lead = self.mastery.log_likelihood - self.skills.log_likelihood + overfit
+        return bool(lead < 5 + _MASTERY_MISFIT * self.sample.answers.sum())
+
+    def probabilities(self, continuous: bool) -> Floats:
+        """That each entry is 1, under one of the two accounts."""
+        if not continuous:
+            return self.mastery.probabilities
+        first, second = map(entry_probabilities, self._loadings)
+        return np.where(self.locked, self.known, (first + second[:, pair_off(first, second)]) / 2)
+
+    def try_start(self, start: Floats) -> None:
+        """Run one more chain."""
+        start = np.where(self.locked, self.known, decide(np.where(self.locked, -1.0, start)))
+        self.chains.append(explore_from(self.sample, start, self.generator, self.locked))
+
+    @cached_property
+    def _loadings(self) -> list[Floats]:
+        """Rotated: with guessing allowed for, and from the tetrachoric correlations."""
+        plain = explore(self.sample.correlations, self.size).loadings
+        return [self._anchored(rotate(each)) for each in (self.skills.loadings, plain)]
+
+    def _anchored(self, loadings: Floats) -> Floats:
+        """The loadings again, with the factors tied to the known rows."""
+        if not self.locked.any():
+            return loadings
+        rows, named = self.locked.all(axis=1), self.known.any(axis=0)
+        order = pair_off(self.known[np.ix_(rows, named)], loadings[rows])
+        start = np.empty_like(loadings)
+        start[:, np.argsort(~named, kind="stable")] = loadings[:, order]
+        free = ~self.locked | (self.known == 1)
+        return confirm(self.sample.correlations, free, np.maximum(start, 0.4 * self.known)).loadings
+
+
+def skills_criterion(sample: Sample, skills: Skills) -> float:
+    """The log-likelihood less 1 for each slope, as in AIC, and an allowance for misfit."""
+    n_items, size = skills.loadings.shape
+    slopes = size * (n_items - (size - 1) / 2)
+    return skills.log_likelihood - slopes - size * _SKILL_MISFIT * float(sample.answers.sum())
+
+
+def mastery_criterion(mastery: Mastery) -> float:
+    """The log-likelihood less a cost for each attribute, and for each 1 in the Q-matrix."""
+    n_items, size = mastery.probabilities.shape
+    costs = size * attribute_cost(n_items) + _ENTRY_COST * mastery.probabilities.sum()
+    return mastery.log_likelihood - costs
+
+
+def choose_number(
+    sample: Sample, most: int, generator: np.random.Generator
+) -> tuple[list[Solution], Solution, bool]:
+    """The solutions tried, the best, and whether its attributes are continuous."""
+    tried: list[Solution] = []
+    for size in range(1, most + 1):
+        nothing = np.zeros((sample.codes.shape[1], size), np.int8)
+        tried.append(Solution(sample, nothing, nothing == 1, generator))
+        by_skills = max(tried, key=lambda solution: solution.skills_criterion)
+        by_mastery = max(tried, key=lambda solution: solution.mastery_criterion)
+        if size >= max(by_skills.size, by_mastery.size) + _PATIENCE:
+            break
+    # One more attribute may have won only because the chains with fewer stuck in a poor mode.
+    while by_mastery.size > 2:
+        fewer, found = tried[by_mastery.size - 2], by_mastery.mastery.probabilities
+        alone = (found / found.sum(axis=1, keepdims=True) ** 2).sum(axis=0)
+        fewer.try_start(np.delete(found, alone.argmin(), axis=1))
+        if fewer.mastery_criterion < by_mastery.mastery_criterion:
+            break
+        by_mastery = fewer
+    if by_mastery.is_continuous or (by_skills.size == 1 and _only_grades(by_mastery)):
+        return tried, by_skills, True
+    return tried, by_mastery, False
+
+
+def _only_grades(solution: Solution) -> bool:
+    """Attributes that stand for levels of one ability gain a little, by its curves' odd shapes."""
+    lead = solution.mastery.log_likelihood - solution.skills.log_likelihood
+    return solution.size > 1 and lead < 10 + _ONE_ABILITY_MISFIT * solution.sample.answers.sum()

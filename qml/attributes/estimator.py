@@ -1,0 +1,193 @@
+"""`qml.QMatrixEstimator`: a Q-matrix where there is none."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from qml.arguments import require_number
+from qml.arrays import Booleans, Floats, Table
+from qml.attributes.discovery import Solution, choose_number
+from qml.attributes.factors import confirm
+from qml.attributes.mastery import decide
+from qml.attributes.sampling import draw_sample
+from qml.attributes.untagged import prepare_untagged
+from qml.data.names import name_keys, numbered
+from qml.data.q_matrix import QMatrix
+from qml.data.response_data import record_features
+from qml.models.fitting import all_or_nothing, warn
+from qml.parallel import one_blas_thread
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
+from qml.revision.prepared import PreparedTest
+from qml.revision.sample import Sample
+
+_MOST_ANSWERS = 5000
+_ITEMS_PER_ATTRIBUTE = 3
+_N_TYPICAL = 5
+
+
+class QMatrixEstimator(BaseEstimator):
+    """Find the number of attributes, and a Q-matrix, from the answers alone.
+
+    Each number is fitted twice: as continuous skills, and as all-or-nothing attributes by the
+    reviser's sampler. The second gives the Q-matrix only if it fits clearly better, since it
+    would otherwise spend attributes on levels of ability.
+
+    Parameters
+    ----------
+    n_attributes : int or "auto"
+        With `known`, "auto" means just its attributes; a higher number looks for further ones.
+    known : DataFrame or array, optional
+        Rows that are kept as they are: a Q-matrix of some of the items, or one of all the items
+        with NaN in the rows to be found.
+    max_attributes : int
+        The most that "auto" tries. It never tries more than one for every three items.
+    random_state : int or None
+
+    Attributes
+    ----------
+    q_matrix_ : DataFrame, or an array if X and `known` were no DataFrames
+    probabilities_ : DataFrame or array
+        That each entry is 1, if the attributes found are the right ones.
+    n_attributes_ : int
+    one_ability_ : bool
+        Whether one continuous ability explains the answers. "auto" then gives a single column.
+    continuous_ : bool
+        Whether the Q-matrix comes from continuous skills.
+    evidence_ : DataFrame
+        For each number tried, both log-likelihoods and their criteria. Higher is better.
+    typical_items_ : DataFrame
+        For naming each attribute: the items that load most on it and least on the others.
+
+    See Also
+    --------
+    QMatrixReviser : Corrects an expert's Q-matrix, which is the better start if there is one.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=3, n_items=15, quality="high")
+    >>> found = qml.QMatrixEstimator().fit(test.responses)
+    >>> found.n_attributes_, found.q_matrix_.shape
+    (3, (15, 3))
+    """
+
+    def __init__(
+        self,
+        n_attributes: int | str = "auto",
+        known: Table | None = None,
+        max_attributes: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_attributes = n_attributes
+        self.known = known
+        self.max_attributes = max_attributes
+        self.random_state = random_state
+
+    @all_or_nothing
+    def fit(self, X: Table, y: None = None) -> Self:
+        """Search responses (person × item) of 0, 1 and NaN.
+
+        Every column is an item, unless it is headed as a person's ID, name or group.
+        """
+        test, fixed = prepare_untagged(X, self.known, self.random_state)
+        size, generator = self._read_size(test), np.random.default_rng(test.task.seed)
+        with one_blas_thread():
+            sample = draw_sample(test.task.scores, _MOST_ANSWERS, generator)
+            if size is None:
+                most = min(self.max_attributes, max(1, len(test.items) // _ITEMS_PER_ATTRIBUTE))
+                tried, best, self.continuous_ = choose_number(sample, most, generator)
+                self.one_ability_ = best.size == 1 and self.continuous_
+                if best.size == most > 1:
+                    warn(f"The search ended at its limit of {most} attributes; there may be more.")
+            else:
+                tried = [_given(test, sample, each, generator) for each in sorted({1, size})]
+                best, self.continuous_ = tried[-1], tried[-1].is_continuous
+                is_no_worse = tried[0].skills_criterion >= best.skills_criterion
+                self.one_ability_ = self.continuous_ and is_no_worse
+            self._store(test, fixed, sample, best.probabilities(self.continuous_))
+            self.evidence_ = _evidence(tried, best)
+        if self.one_ability_ and best.size > 1:
+            warn(
+                f"One ability explains the answers as well as {best.size} attributes do, so they "
+                "give this Q-matrix little support."
+            )
+        elif self.one_ability_:
+            warn("One continuous ability explains the answers: they show no separate attributes.")
+        record_features(self, X)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read_size(self, test: PreparedTest) -> int | None:
+        require_number("max_attributes", self.max_attributes, Integral, 1, MAX_PROFILE_ATTRIBUTES)
+        fewest = len(test.q.attributes)
+        size: Any = self.n_attributes
+        if isinstance(size, str) and size == "auto":
+            size = None if self.known is None else fewest
+        if size is not None:
+            most = min(MAX_PROFILE_ATTRIBUTES, len(test.items))
+            require_number("n_attributes, unless 'auto',", size, Integral, fewest, most)
+        return None if size is None else int(size)
+
+    def _store(self, test: PreparedTest, fixed: Booleans, sample: Sample, found: Floats) -> None:
+        """Put the items back in the user's order, and new attributes by their number of items."""
+        named = test.q.attributes[: 0 if self.known is None else None]
+        new = len(named) + np.argsort(-found[:, len(named) :].sum(axis=0), kind="stable")
+        found = found[:, np.append(np.argsort(test.attributes)[: len(named)], new)]
+        # The answers to an item that never varies say nothing, so it is like any other.
+        probabilities = np.tile(found.mean(axis=0).clip(max=0.5), (len(test.q.items), 1))
+        probabilities[test.items] = found
+        probabilities = probabilities.clip(0.005, 0.995)
+        entries = decide(probabilities)
+        written = np.pad(test.q.entries, [(0, 0), (0, len(new))])[fixed, : found.shape[1]]
+        entries[fixed] = probabilities[fixed] = written
+        if found.shape[1] == 1:
+            probabilities[:] = 1
+        spare = numbered("A", 2 * MAX_PROFILE_ATTRIBUTES)
+        spare = spare[~pd.Index(name_keys(spare)).isin(name_keys(named))]
+        names = pd.Index([*named, *spare[: len(new)]], name=named.name)
+        q = QMatrix(entries, test.q.items, names, test.q.labelled, test.q.named)
+        self.n_attributes_ = len(names)
+        self.q_matrix_ = q.like_input(entries.astype(int))
+        self.probabilities_ = q.like_input(probabilities)
+        self.typical_items_ = _typical_items(q, test, sample, probabilities)
+
+
+def _given(
+    test: PreparedTest, sample: Sample, size: int, generator: np.random.Generator
+) -> Solution:
+    """With so many attributes. A known row has none of the further ones."""
+    rows = np.asarray(test.task.locked.all(axis=1)) & (size > 1)
+    known = np.pad(test.task.q, [(0, 0), (0, size)])[:, :size] * rows[:, None]
+    return Solution(sample, known, np.broadcast_to(rows[:, None], known.shape), generator)
+
+
+def _evidence(tried: list[Solution], best: Solution) -> pd.DataFrame:
+    columns = {
+        "mastery_log_likelihood": [each.mastery.log_likelihood for each in tried],
+        "mastery_criterion": [each.mastery_criterion for each in tried],
+        "continuous_log_likelihood": [each.skills.log_likelihood for each in tried],
+        "continuous_criterion": [each.skills_criterion for each in tried],
+        "chosen": [each is best for each in tried],
+    }
+    return pd.DataFrame(columns, pd.Index([each.size for each in tried], name="n_attributes"))
+
+
+def _typical_items(
+    q: QMatrix, test: PreparedTest, sample: Sample, probabilities: Floats
+) -> pd.DataFrame:
+    needs = q.entries[test.items] == 1
+    loadings = confirm(sample.correlations, needs).loadings
+    merits = np.where(needs, 2 * loadings - loadings.sum(axis=1, keepdims=True), -np.inf)
+    rows = [
+        (name, q.items[test.items[at]], loadings[at, column], probabilities[test.items[at], column])
+        for column, name in enumerate(q.attributes)
+        for at in np.argsort(-merits[:, column])[: min(_N_TYPICAL, needs[:, column].sum())]
+    ]
+    return pd.DataFrame(rows, columns=["attribute", "item", "loading", "probability"])

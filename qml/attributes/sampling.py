@@ -1,0 +1,21 @@
+"""How much of a test the searches read, so that their work is bounded."""
+
+import numpy as np
+
+from qml.arrays import MISSING, Integers
+from qml.data.limits import check_limit
+from qml.revision.sample import Sample, sample_answers
+
+MAX_ITEMS = 500
+_MOST_CELLS = 1_000_000
+
+
+def check_length(n_items: int, what: str) -> None:
+    """Refuse a test whose matrix of correlations would take minutes to factor."""
+    check_limit(n_items, MAX_ITEMS, f"items in {what}", "Split the test by content area.")
+
+
+def draw_sample(scores: Integers, most_answers: int, generator: np.random.Generator) -> Sample:
+    """Persons for at most so many answers to an item, and a million cells in all."""
+    n_persons = min(most_answers / (scores != MISSING).mean(), _MOST_CELLS / scores.shape[1])
+    return sample_answers(scores[generator.permutation(len(scores))[: int(n_persons)]], generator)
