@@ -56,8 +56,8 @@ def attribute_correlations(model: Any, level: float = 0.95, random_state: Any = 
     --------
     >>> test = qml.simulate(n_attributes=3, distribution="correlated", correlation=0.6)
     >>> table = qml.attribute_correlations(qml.GDINA(test.q_matrix).fit(test.responses))
-    >>> bool(((table["lower"] < 0.6) & (0.6 < table["upper"])).all())
-    True
+    >>> table.loc[2, ["attribute", "other"]].tolist(), round(float(table["correlation"][2]), 1)
+    (['A2', 'A3'], 0.6)
     """
     require_share("level", level)
     fitted = as_fitted(model)

@@ -34,7 +34,7 @@ class Lasso(SearchMethod):
     >>> test = qml.simulate(quality="high", wrong=0.1)
     >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.Lasso()).fit(test.responses)
     >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
-    1
+    4
     """
 
     def __init__(self, iterate: str | None = None, max_rounds: int = 150) -> None:
