@@ -1,12 +1,18 @@
 """How often each finding is raised where it should be, and where it should not.
 
 python -m benchmarks.findings [REPLICATIONS]
+
+With Chromium and Playwright, it also times the report of 100,000 persons.
 """
 
+import shutil
 import sys
+import tempfile
+import time
 import warnings
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,6 +58,8 @@ def trial(test: Any, generator: np.random.Generator) -> dict[str, bool]:
     model = qml.GDINA(q, n_init=1, diagnosis="plug_in").fit(X)
     fit = qml.fit_statistics(model, X)
 
+    lumped = qml.GDINA(q.iloc[:, :1] * 0 + 1, n_init=1).fit(X)
+
     def is_noise(responses: pd.DataFrame) -> bool:
         return shares_nothing(model.fitted_.match(responses), q.to_numpy())
 
@@ -69,6 +77,7 @@ def trial(test: Any, generator: np.random.Generator) -> dict[str, bool]:
         "true model: nothing to measure": is_noise(X),
         "true model: poor": fit_verdict(fit) == "poor",
         "true model: undecided": fit_verdict(fit) == "undecided",
+        "one attribute for all: poor": fit_verdict(qml.fit_statistics(lumped, X)) == "poor",
         "true model: raw SRMSR or RMSEA2 over .08": fit[["srmsr", "rmsea2"]].max() > 0.08,
         "true model: attributes better": beats_one_ability(dimensionality(X, q)),
         "one ability: attributes better": beats_one_ability(dimensionality(one_ability, q)),
@@ -77,11 +86,39 @@ def trial(test: Any, generator: np.random.Generator) -> dict[str, bool]:
     }
 
 
+def time_the_page(chromium: str) -> dict[str, str]:
+    """Seconds until the browser has drawn each step."""
+    from playwright.sync_api import sync_playwright
+
+    test = qml.simulate(n_persons=100_000, n_items=30, n_attributes=4)
+    numbers = np.arange(len(test.responses))
+    about = {"name": [f"Pupil {n * 7919 % 100_000}" for n in numbers], "class": numbers // 500}
+    report = qml.analyze(test.responses.assign(**about), test.q_matrix, method=None).report()
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        (path := Path(folder, "report.html")).write_text(report, encoding="utf-8")
+        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        steps = {
+            "Open": lambda: page.goto(path.as_uri()),
+            "Sort by name": lambda: page.select_option("#person-sort", label="name"),
+            "Filter by skill": lambda: page.select_option("#person-skill", "0"),
+            "First search": lambda: page.fill("#person-search", "pupil 77"),
+        }
+        times = {"Size": f"{path.stat().st_size / 1e6:.1f} MB"}
+        for name, step in steps.items():
+            start = time.perf_counter()
+            step()
+            page.evaluate("new Promise(requestAnimationFrame)")
+            times[name] = f"{time.perf_counter() - start:.2f} s"
+    return times
+
+
 def main(n_tests: int = 108) -> None:
     warnings.simplefilter("ignore")
     rates = {n: pd.DataFrame([trial(*test) for test in tests(n, n_tests)]).mean() for n in SIZES}
     table = pd.DataFrame(rates).map("{:.0%}".format).rename_axis("Persons").reset_index()
     print_table(table.to_dict("records"))
+    if chromium := shutil.which("chromium"):
+        print_table([time_the_page(chromium)])
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from qml.data.q_matrix import validate_q_matrix
 from qml.data.raw_table import find_table
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.report.q_views import entry_text
 from qml.revision.entries import advice
 from qml.revision.review import REASONS
 
@@ -65,7 +66,7 @@ def review_form(
         form.loc[place, "advice"] = advice(item, q.columns, row, row ^ (q.columns == attribute))
     if any(_ALTERED.fullmatch(name) for axis in q.axes for name in name_keys(axis)):
         # A spreadsheet saves 1.10 as 1.1, but leaves this text as it is.
-        form[_ENTRY] = [_entry_text(*entry) for entry in listed + own]
+        form[_ENTRY] = [entry_text(*entry) for entry in listed + own]
     return form
 
 
@@ -105,9 +106,14 @@ def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decision
     for (item, attribute, change, answer), text in zip(rows, written, strict=True):
         place = f"The review sheet's row for {shown(item)} and {shown(attribute)}"
         entry = _find_entry(item, attribute, text, q, place)
-        # A change that the Q-matrix already has is not undone.
-        flip = _is_yes(answer, place) & (_one_of(change, changes, place) == q.loc[entry])
-        if decisions.setdefault(entry, bool(flip)) != flip:
+        flip = _is_yes(answer, place)
+        if _one_of(change, changes, place) != q.loc[entry]:
+            raise InputError(
+                f"{place} would {name_key(change)} that attribute, but this Q-matrix already has "
+                "the change. A review sheet goes with the expert's original Q-matrix, not with the "
+                "revised one, in which a rejected change would stay."
+            )
+        if decisions.setdefault(entry, flip) != flip:
             raise InputError(f"{place} stands twice, with different answers.")
     return decisions
 
@@ -119,10 +125,6 @@ def _read_sheet(path: FilePath) -> pd.DataFrame:
     return pd.DataFrame(raw.spellings[raw.codes], columns=raw.header)
 
 
-def _entry_text(item: Any, attribute: Any) -> str:
-    return f"[{item}] [{attribute}]"
-
-
 def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, place: str) -> Any:
     """The entry that a row names, though a spreadsheet took the names for numbers or dates."""
     cells = list(zip((item, attribute), q.axes, strict=True))
@@ -132,14 +134,14 @@ def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, place: st
         for found, (cell, names) in zip(alike, cells, strict=True)
     ]
     for entry in product(*possible):
-        if name_key(_entry_text(*entry)) == name_key(text):
+        if name_key(entry_text(*entry)) == name_key(text):
             return entry
     named = []
     for found, (cell, names) in zip(alike, cells, strict=True):
         if len(found) > 1 and not _ALTERED.fullmatch(name_key(cell)):
             raise InputError(
                 f"{place} could mean {listing(found)}, which a spreadsheet saves alike. Say which "
-                f"in a column {_ENTRY}, in the form {_entry_text(item, attribute)}."
+                f"in a column {_ENTRY}, in the form {entry_text(item, attribute)}."
             )
         known = dict(zip(name_keys(names), names, strict=True))
         named.append(found[0] if len(found) == 1 else _one_of(cell, known, place))

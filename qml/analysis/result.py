@@ -11,6 +11,7 @@ from qml.analysis.folder import FILES, REPORT, REVIEW_SHEET, TABLES, WORKBOOK, F
 from qml.data.writing import write_workbook
 from qml.files import FilePath
 from qml.report.findings import find
+from qml.report.language import writing_in
 from qml.report.results import Results
 from qml.report.sentences import Finding
 
@@ -47,6 +48,15 @@ class Analysis(Results):
         What was warned of along the way.
     record : dict
         The settings, seed and versions.
+    item_texts : dict
+        Each item's wording, if the Q-matrix's file has it.
+    prerequisites : pairs of attributes
+        The order of mastery that the model was given.
+    command : list of str
+        The words that repeat the analysis, if it was run from the command line.
+    created : datetime
+    language : str
+        That of the findings and the report.
     inputs : list of paths
         Files that were read, which `write` never replaces.
 
@@ -59,11 +69,13 @@ class Analysis(Results):
     """
 
     inputs: Sequence[FilePath] = ()
+    language: str = "en"
 
     @property
     def findings(self) -> list[Finding]:
-        """The results in plain sentences."""
-        return [finding for findings in find(self) for finding in findings]
+        """In plain sentences: on trust, then on what the class needs, then on the test."""
+        with writing_in(self.language):
+            return [finding for findings in find(self) for finding in findings]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -93,7 +105,7 @@ class Analysis(Results):
         """The report, as one self-contained HTML page."""
         from qml.report.page import render_report
 
-        return render_report(self, self.findings, review_file)
+        return render_report(self, review_file, self.language)
 
     def write(
         self, folder: FilePath, more_tables: Mapping[str, pd.DataFrame] | None = None

@@ -21,14 +21,16 @@ from qml.analysis.pipeline import Job
 from qml.analysis.record import announce, noting_warnings
 from qml.analysis.result import Analysis
 from qml.analysis.revising import Proposal, is_revisable
-from qml.arguments import require_number
+from qml.arguments import require_choice, require_number
 from qml.arrays import Table
+from qml.data.item_texts import ITEM_TEXTS
 from qml.data.log import Log
 from qml.data.q_checks import check_q_matrix
 from qml.diagnostics.bootstrap import bootstrap_consistency
-from qml.diagnostics.mastery import check_mastery_rates
+from qml.diagnostics.mastery import check_mastery_rates, prerequisites_of
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.report.language import LANGUAGES
 
 
 def analyze(
@@ -44,6 +46,7 @@ def analyze(
     times: Table = None,
     support: bool = False,
     n_resamples: int = 0,
+    language: str = "en",
     random_state: Any = 0,
     n_jobs: int | None = -1,
     **options: Any,
@@ -75,6 +78,8 @@ def analyze(
         Also simulate whether these data can support a revision (`QMatrixReviser.support`).
     n_resamples : int
         Refits for `bootstrap_consistency`; none by default.
+    language : {"en", "zh"}
+        That of the findings and the report. The tables stay in English.
     random_state : int or None
     **options
         Parameters of `Cleaner`, such as ``missing_codes=[9]``, and of the model, such as
@@ -101,6 +106,7 @@ def analyze(
     if keep_q and review is not None:
         raise InputError("Either keep the expert's Q-matrix or pass a review sheet, not both.")
     require_number("n_resamples", n_resamples, Integral, 0)
+    require_choice("language", language, LANGUAGES)
     model = "gdina" if model is None else model
     job = Job(X, q, model, times=times, random_state=random_state, n_jobs=n_jobs, **options)
     method = None if method == "forest" and not is_revisable(job) else method
@@ -135,6 +141,7 @@ def analyze(
         support=bool(support),
         n_resamples=n_resamples,
     )
+    has_order = not isinstance(model.structure, str)
     paths = [path for path in (review, cleaned.cleaner.key) if isinstance(path, str | os.PathLike)]
     return Analysis(
         model=model,
@@ -149,6 +156,9 @@ def analyze(
         left_out=left_out(model),
         warnings=list(dict.fromkeys(job.origin.warnings)),
         record=record,
+        item_texts=dict(getattr(q, "attrs", {}).get(ITEM_TEXTS, {})),
+        prerequisites=prerequisites_of(model.fitted_) if has_order else (),
+        language=language,
         inputs=[*job.origin.paths, *paths],
         **tables,
     )

@@ -50,6 +50,9 @@ def option(metavar: str, description: str, *names: str) -> Any:
 
 Codes = list[str] | None
 Times = Annotated[Path | None, option("FILE", "Response times by person, in total or by item.")]
+Language = Annotated[
+    str, typer.Option(metavar="CODE", help="Of the report: en, or zh for Chinese.")
+]
 SecondRater = Annotated[Path | None, option("FILE", "Another expert's Q-matrix, for kappa.")]
 MaxScore = Annotated[int | None, option("N", "For partial credit: the highest valid score.")]
 

@@ -20,7 +20,10 @@ OUT_OF = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
 # A spreadsheet that splits a line at another separator starts a cell after that one too.
 _CELL_START = r"(^|[;\t\r\n])"
 _FORMULA = r"""(?='*([\s"]*[=+\-@＝＋－＠]|[\t\r]))"""
-_UNESCAPED, _ESCAPED = re.compile(_CELL_START + _FORMULA), re.compile(_CELL_START + "'" + _FORMULA)
+_ESCAPED = re.compile(_CELL_START + "'" + _FORMULA)
+
+FORMULA_START = re.compile(_CELL_START + _FORMULA)
+"""Where `escape_formula` puts its apostrophe. The report's script reads this pattern too."""
 
 NOT_A_QUANTITY = re.compile(r"0\d+|\d{16,}")
 """Codes that would lose digits as numbers."""
@@ -71,7 +74,7 @@ def as_text(value: object) -> str:
 
 def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run."""
-    return text if text.isalnum() else _UNESCAPED.sub(r"\1'", text)
+    return text if text.isalnum() else FORMULA_START.sub(r"\1'", text)
 
 
 def unescape_formula(text: str) -> str:

@@ -31,6 +31,8 @@ _HEADINGS = {
     "key": "(answer|scoring)?key|(correct|right)(answer|response|option)s?|(正确|标准|参考)?答案",
     "notes": "readme|notes?|about|info|instructions?|codebook|comments?|remarks?|description|"
     "(item|question)?(text|stem)|说明|备注|题干",
+    "text": "(item|question|task)?(text|stem|wording|prompt|content|description)|question|"
+    "题干|题目|试题|(题目|试题)?(内容|描述)",
     "points": f"(max(imum)?|full|total|possible)?{_POINTS}(possible|available|value)?|"
     "max(imum)?|outof|weight|difficulty|满分值?|分值|分数|权重|难度",
     "summary": "(grand|sub|overall|class|group|item)?(totals?|sum|mean|average|avg)(score)?|"

@@ -6,7 +6,7 @@ import pandas as pd
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.data.answer_log import AnswerLog
 from qml.data.log import Log
-from qml.data.names import shown
+from qml.data.names import counted, shown
 from qml.data.unreached import find_zero_runs
 from qml.errors import InputError
 
@@ -96,7 +96,7 @@ def sample_size(n_persons: int, n_attributes: int, log: Log) -> None:
         log.remark(
             "sample size",
             "warning",
-            f"A sample of {n_persons:,} persons is small for {n_attributes} attribute(s); "
+            f"A sample of {n_persons:,} persons is small for {counted(n_attributes, 'attribute')}; "
             f"the rule of thumb is at least {needed:,}.",
             "Test more persons, merge highly correlated attributes, or fit a higher-order model.",
         )

@@ -14,6 +14,7 @@ from qml.arrays import Table
 from qml.data.cells import UNREADABLE, cell_mark, to_numbers
 from qml.data.formats import Source, open_sheets
 from qml.data.headings import is_heading
+from qml.data.item_texts import with_texts
 from qml.data.limits import MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
 from qml.data.names import has_names, is_numbering, listing, name_key, numbered, repeated_names
 from qml.data.raw_table import RawTable, find_table, warn_left_out
@@ -41,7 +42,7 @@ def read_item_table(
     rows = list(islice(found.rows, MAX_ITEM_FILE_CELLS + 1))
     source.check_cells(max(map(len, rows), default=0) * sum(map(any, rows)))
     if (table := read_lists(replace(found, rows=iter(rows)), items)) is not None:
-        return table
+        return with_texts(table, rows)
     raw = find_table(replace(found, rows=iter(rows)), source).filled()
     check_limit(max(raw.codes.shape) - 1, MAX_ITEMS, "items", f"Is {path} the right file?")
     raw = _items_only(raw, path)
@@ -64,15 +65,16 @@ def read_item_table(
         return matches, is_heading(header[at], "item"), not is_numbering(pd.Index(cells[:, at]))
 
     names = max((at for at in labels if at not in figures), key=merit, default=None)
-    idle = [header[at] for at in labels if at != names and not is_heading(header[at], "counter")]
-    if idle:
+    others = [header[at] for at in labels if at != names]
+    if idle := [heading for heading in others if not is_heading(heading, "counter", "text")]:
         message = f"Column {listing(idle)} of {path} holds no entries, and was left out."
         warnings.warn(message, DataWarning, stacklevel=3)
     if names is None:
         return table
     if len(unnamed := raw.lines[cells[:, names] == ""]):
         raise InputError(f"Line {listing(unnamed.tolist())} of {path} has entries but no name.")
-    return table.set_axis(pd.Index(cells[:, names], name=header[names] or None), axis=0)
+    index = pd.Index(cells[:, names], name=header[names] or None)
+    return with_texts(table.set_axis(index, axis=0), rows)
 
 
 def _items_only(raw: RawTable, path: FilePath) -> RawTable:

@@ -13,7 +13,7 @@ from qml.data.cells import to_numbers
 from qml.data.codes import Coding
 from qml.data.headings import describes_person
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
-from qml.data.names import listing, name_key, shown
+from qml.data.names import counted, listing, name_key, shown
 from qml.data.numbering import number_order
 from qml.data.raw_table import RawTable
 from qml.errors import InputError
@@ -80,9 +80,9 @@ def widen(
         ranked = np.argsort(np.where(np.isnan(values), inf, -merit), kind="stable")
         chosen = ranked[np.unique(pairs[ranked], return_index=True)[1]]
         remark = (
-            f"In {count:,} case(s) a person has different answers to one item. The {attempt} "
-            f"attempt was used{'' if attempt == 'best' else order}; --attempt (attempt=) chooses "
-            "first, last or best."
+            f"In {counted(count, 'case')} a person has different answers to one item. The "
+            f"{attempt} attempt was used{'' if attempt == 'best' else order}; --attempt (attempt=) "
+            "chooses first, last or best."
         )
     shape = len(persons), len(items)
     cells = csc_array((score[chosen], (rows[chosen], places[chosen])), shape=shape)

@@ -67,6 +67,11 @@ def shown(value: object) -> str:
     return repr(text) if isinstance(value, str) else text
 
 
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 item" or "2,000 persons"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def listing(
     values: Iterable[object], most: int = 8, *, quote: bool = True, separator: str = ", "
 ) -> str:

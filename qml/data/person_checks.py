@@ -9,7 +9,7 @@ from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.cells import code_key, to_numbers
 from qml.data.log import Log
 from qml.data.matching import match_names
-from qml.data.names import has_names, name_keys
+from qml.data.names import counted, has_names, name_keys
 from qml.errors import InputError
 
 CHECK = "invalid persons"
@@ -22,7 +22,7 @@ def note_booklets(booklets: Booleans, observed: Booleans, log: Log) -> None:
     """Log the booklets that were recognised from the pattern of missing responses."""
     # Items that nobody answered are left out of every booklet, and make no design.
     if len(booklets) and (count := booklets[:, observed.any(axis=0)].any(axis=1).sum()):
-        reason = f"The gaps show {count} booklet(s) with items left out by design."
+        reason = f"The gaps show {counted(count, 'booklet')} with items left out by design."
         log.remark(CHECK, "noted", f"{reason} Those gaps count against nobody.")
 
 

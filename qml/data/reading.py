@@ -132,6 +132,7 @@ def read_q_matrix(
     Returns
     -------
     DataFrame of 0 and 1, shape (n_items, n_attributes)
+        A column of item texts is kept in ``attrs["item_texts"]``, for the report.
 
     Examples
     --------
@@ -146,7 +147,9 @@ def read_q_matrix(
         message = f"No item of {path} needs {listing(table.columns[empty])}, which was left out."
         warnings.warn(message, DataWarning, stacklevel=2)
         table = table.loc[:, ~empty.to_numpy()]
-    return validate_q_matrix(table, allow_unused_attributes=allow_unused_attributes).frame()
+    q = validate_q_matrix(table, allow_unused_attributes=allow_unused_attributes).frame()
+    q.attrs = table.attrs
+    return q
 
 
 def read_locked(

@@ -13,7 +13,7 @@ from qml.data.codes import Coding, Meaning
 from qml.data.headings import describes_person
 from qml.data.log import Log
 from qml.data.matching import match_items, points_beside
-from qml.data.names import has_names, listing, name_key, name_keys, repeated_names, shown
+from qml.data.names import counted, has_names, listing, name_key, name_keys, repeated_names, shown
 from qml.data.numbering import find_series
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
@@ -171,7 +171,9 @@ def _log_alignment(
         example = f"{shown(q.items[0])} is {shown(table.columns[columns[0]])}"
         log.remark("alignment", "noted", f"Items were matched by their numbers: {example}.")
     if len(others) and len(like := _like_items(table, columns, others)):
-        reason = f"The Q-matrix lacks {len(like)} column(s) that look like items: {listing(like)}."
+        reason = (
+            f"The Q-matrix lacks what looks like {counted(len(like), 'item')}: {listing(like)}."
+        )
         log.remark("Q-matrix's items", "warning", reason, "Add them, or they count for nothing.")
 
 

@@ -8,7 +8,7 @@ from qml.diagnostics.item_flags import FAULTS, LARGE_RESIDUAL, LOW_CORRELATION, 
 from qml.report.language import _, _n
 from qml.report.sentences import Finding
 
-_MOST_NAMED = 4
+_MOST_NAMED = 3
 
 
 def item_finding(items: pd.DataFrame) -> Finding:
@@ -73,8 +73,8 @@ def _explained(flag: str, row: Any) -> tuple[str, str]:
             )
         case "misfit":
             return _("misfit"), _(
-                "Its correlation with %(partner)s is %(residual)s off the model's (beyond chance, "
-                "and at least %(limit)s), so look for a shared passage, a clue or a missing skill.",
+                "The model misses its correlation with %(partner)s by %(residual)s, which is "
+                "beyond chance and at least %(limit)s. They may share a passage or a skill.",
                 partner=row["worst_partner"],
                 residual=f"{row['residual']:+.2f}",
                 limit=LARGE_RESIDUAL,

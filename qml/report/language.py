@@ -37,12 +37,12 @@ def writing_in(language: str) -> Iterator[None]:
 
 def _(message: str, /, **values: Any) -> str:
     """A message with its ``%(name)s`` filled in."""
-    return translations(_language.get()).gettext(message) % values
+    return translations().gettext(message) % values
 
 
 def _n(singular: str, plural: str, number: float, /, **values: Any) -> str:
     """As `_`, in the form that goes with the number, which is ``%(n)s``."""
-    message = translations(_language.get()).ngettext(singular, plural, int(number))
+    message = translations().ngettext(singular, plural, int(number))
     return message % (values | {"n": f"{number:,.0f}"})
 
 
@@ -70,9 +70,13 @@ def read_catalogue(language: str, domain: str) -> Any:
         return read_po(file)
 
 
+def translations() -> gettext.NullTranslations:
+    """The report's own messages in its language."""
+    return _compiled(_language.get())
+
+
 @cache
-def translations(language: str) -> gettext.NullTranslations:
-    """The report's own messages in a language."""
+def _compiled(language: str) -> gettext.NullTranslations:
     if language == "en":
         return gettext.NullTranslations()
     from babel.messages.mofile import write_mo

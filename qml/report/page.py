@@ -1,41 +1,61 @@
 """Filling the report's templates."""
 
-from functools import cache
+import os
+import shlex
+import subprocess
+from functools import cache, partial
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
-from qml.data.cells import as_text
-from qml.data.headings import describes_person
-from qml.diagnostics.mastery import BANDS
-from qml.report import figures
-from qml.report.plots import BAND_COLORS
+from qml.data.cells import FORMULA_START
+from qml.diagnostics import fit_verdict, item_flags, mastery, tables
+from qml.report import q_views
+from qml.report.findings import find, summarize, weakest_first
+from qml.report.item_findings import flag_reasons
+from qml.report.language import restate, translations, writing_in
+from qml.report.person_list import person_list
+from qml.report.q_findings import SURE
 from qml.report.results import Results
-from qml.report.sentences import Finding, percent
+from qml.report.sentences import Finding, in_plain_words, names, percent, persons
+from qml.report.trust_findings import fit_finding, has_something_to_measure
+from qml.revision.entries import DOUBT
 
-_MOST_PERSON_CELLS = 2_000_000  # persons × (attributes + 4); about 15 MB of the page
-_MOST_PROFILES = 8
-_MOST_OWN_COLUMNS = 20
+DECISIONS_FILE = "decisions.csv"
+"""The name under which the page saves the review sheet."""
+
+# The page explains each threshold with the value that the statistics use.
+_LIMITS = {
+    "bands": mastery.BAND_EDGES,
+    "extreme_rate": mastery.EXTREME_RATE,
+    "fewest_items": tables.FEWEST_ITEMS,
+    "agreement": tables.LOW_AGREEMENT,
+    "discrimination": item_flags.LOW_DISCRIMINATION,
+    "good_fit": fit_verdict.GOOD_FIT,
+    "acceptable_fit": fit_verdict.ACCEPTABLE_FIT,
+    "doubt": DOUBT,
+    "sure": SURE,
+}
 
 
-def render_report(results: Results, findings: list[Finding], review_file: str) -> str:
+def render_report(results: Results, review_file: str, language: str) -> str:
     """The whole report. `review_file` is the name under which the review sheet is written."""
-    model = results.model
-    common = np.argsort(-model.class_proportions_, kind="stable")[:_MOST_PROFILES]
-    template = _templates().get_template("report.html")
-    return template.render(
-        results=results,
-        findings=findings,
-        items=results.items.assign(model=results.items.get("model", "")),
-        review_file=review_file,
-        figures=figures.draw_figures(results),
-        most_mapped_items=figures.MOST_MAPPED_ITEMS,
-        band_colors=BAND_COLORS,
-        profiles=zip(model.profiles_[common], model.class_proportions_[common], strict=True),
-        persons=_persons(results.mastery, results.cleaned.person_columns, model.q_.attributes),
-    )
+    with writing_in(language):
+        findings, template = find(results), _templates().get_template("report.html")
+        is_judged = "srmsr" in results.fit and has_something_to_measure(results.dimensionality)
+        return template.render(
+            results=results,
+            language=language,
+            findings=findings,
+            weakest_first=_rows(weakest_first(results.attributes)),
+            summary=summarize(results, findings),
+            fit_verdict=fit_finding(results.fit) if is_judged else None,
+            review_file=review_file,
+            rerun=_rerun_command(results),
+            plain=partial(in_plain_words, known=results.names),
+            person_list=person_list(results),
+        )
 
 
 def render_summary(findings: list[Finding], attributes: pd.DataFrame) -> str:
@@ -45,59 +65,51 @@ def render_summary(findings: list[Finding], attributes: pd.DataFrame) -> str:
     )
 
 
-def _persons(
-    mastery: pd.DataFrame, own: pd.DataFrame | None, attributes: pd.Index
-) -> dict[str, Any]:
-    """The person table by column, for the page's script, which lays out only the rows in view."""
-    about = sorted(() if own is None else own.items(), key=lambda c: not describes_person(c[0]))
-    about = about[:_MOST_OWN_COLUMNS]
-    table = mastery.head(_MOST_PERSON_CELLS // (len(attributes) + 4 + len(about)))
-
-    def coded(texts: pd.Series) -> dict[str, Any]:
-        places, distinct = pd.factorize(texts.fillna(""))
-        return {"places": places.tolist(), "texts": distinct.tolist()}
-
-    def column(place: int) -> dict[str, Any]:
-        # By place, since an attribute called "profile" shares its heading with another column.
-        percents = (table.iloc[:, 1 + place] * 100).round().fillna(0).astype(int)
-        # One character a person: the band's number from 1, and 0 for no diagnosis.
-        bands = table.iloc[:, 1 + len(attributes) + place].cat.codes.to_numpy(np.int8) + ord("1")
-        return {"percents": percents.tolist(), "bands": bands.tobytes().decode()}
-
-    return {
-        "ids": [str(person) for person in table.index],
-        "about": [
-            {"heading": str(heading), "isName": describes_person(heading)}
-            | coded(pd.Series(map(as_text, cells.iloc[: len(table)].tolist()), dtype=object))
-            for heading, cells in about
-        ],
-        "answers": table["n_answers"].tolist(),
-        "attributes": list(map(column, range(len(attributes)))),
-        "bands": BANDS,
-        "remediation": coded(table["remediation"]),
-        "notes": coded(table["note"]),
-    }
+def _rerun_command(results: Results) -> str:
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join([*results.command, "--review", DECISIONS_FILE]) if results.command else ""
 
 
 def _formatted(value: Any, form: str = ",.2f") -> str:
     if pd.isna(value):
         return "–"
+    if form == "p":
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
     return percent(value) if form == "probability" else format(value, form).replace("-", "−")
 
 
-def _p_value(value: float) -> str:
-    return "<0.001" if value < 0.001 else _formatted(value, ".3f")
+def _rows(table: pd.DataFrame) -> list[tuple[Any, dict[str, Any]]]:
+    """As `iterrows`, but far quicker, and a whole number stays whole."""
+    return list(zip(table.index, table.to_dict("records"), strict=True))
 
 
 @cache
 def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
+    templates: Any = jinja2.Environment(
         loader=jinja2.PackageLoader("qml.report"),
+        extensions=["jinja2.ext.i18n"],
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters |= {"shown": _formatted, "p_value": _p_value}
+    templates.install_gettext_callables(
+        lambda message: translations().gettext(message),
+        lambda *forms: translations().ngettext(*forms),
+        newstyle=True,
+    )
+    templates.policies |= {
+        "ext.i18n.trimmed": True,
+        "json.dumps_kwargs": {"separators": (",", ":"), "ensure_ascii": False},
+    }
+    templates.filters |= {"shown": _formatted, "rows": _rows, "restate": restate}
+    templates.filters |= {"names": names, "persons": persons}
+    templates.tests["known"] = pd.notna
+    templates.globals |= {
+        "limits": _LIMITS,
+        "q_views": q_views,
+        "flag_reasons": flag_reasons,
+        "decisions_file": DECISIONS_FILE,
+        "formula_start": FORMULA_START.pattern,
+    }
     return templates

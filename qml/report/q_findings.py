@@ -134,8 +134,7 @@ def _left_open(rows: pd.DataFrame) -> Iterator[str]:
     for status, kind in kinds.items():
         if len(advice := rows["advice"][rows["status"] == status]):
             yield _(
-                "Left as they are, the review sheet lists %(n)s as %(kind)s, first whether "
-                "%(advice)s.",
+                "Unchanged but %(kind)s: %(n)s, first whether %(advice)s.",
                 n=f"{len(advice):,}",
                 kind=kind,
                 advice=restate(advice.iloc[0]),

@@ -1,6 +1,8 @@
 """The tables that a report is drawn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
@@ -98,6 +100,10 @@ class Results:
     warnings: list[str]
     record: dict[str, Any]
     left_out: dict[str, str] = field(default_factory=dict)
+    item_texts: dict[Any, str] = field(default_factory=dict)
+    prerequisites: Sequence[tuple[Any, Any]] = ()
+    command: Sequence[str] = ()
+    created: datetime = field(default_factory=datetime.now)
 
     @property
     def fit(self) -> pd.Series:

@@ -149,12 +149,13 @@ def _missing(results: Results) -> Iterator[Finding]:
     if len(gaps.sensitivity):
         number, share = gaps.treatments.loc["any"]
         level = "warning" if share > _MANY_SENSITIVE else level
-        details.append(
+        details.insert(
+            0,
             _(
                 "Treating them another way could alter the diagnosis of %(persons)s (%(share)s).",
                 persons=persons(number),
                 share=f"{share:.0%}",
-            )
+            ),
         )
     shown = f"{missing:.1%}" if missing >= 0.001 else "<0.1%"
     headline = _("%(share)s of the answers are missing.", share=shown)

@@ -29,15 +29,3 @@ def q(small):
 @pytest.fixture(scope="session")
 def analysis(small):
     return qml.analyze(*small[:2], method="gdi")
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Leave out the plots, which take most of the time and have their own tests."""
-    nothing = {
-        "heat_maps": {},
-        "mesas": {},
-        "items": {},
-        "overviews": dict.fromkeys(["mastery", "gaps", "patterns"], ""),
-    }
-    monkeypatch.setattr("qml.report.figures.draw_figures", lambda results: nothing)

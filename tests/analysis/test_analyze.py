@@ -9,8 +9,6 @@ from sklearn.exceptions import ConvergenceWarning
 import qml
 from qml.errors import DataWarning, InputError
 
-pytestmark = pytest.mark.usefixtures("undrawn")
-
 
 def probabilities(mastery):
     return mastery[["A_probability", "B_probability"]].to_numpy()
@@ -72,9 +70,11 @@ def test_review_may_drop_rows_and_add_its_own(X, q):
     assert "your own" in reviewed.report() and "rejected" in reviewed.report()
 
 
-def test_review_of_a_change_already_made_changes_nothing(analysis, X, small):
-    again = qml.analyze(X, small[2], method=None, review=analysis.revised.review_sheet)
-    assert_frame_equal(again.revised.q_matrix, small[2])
+@pytest.mark.parametrize("accept", ["yes", "no"])
+def test_review_beside_the_revised_q_matrix_is_refused(analysis, X, small, accept):
+    sheet = analysis.revised.review_sheet.assign(accept=accept)
+    with pytest.raises(InputError, match="expert's original Q-matrix"):
+        qml.analyze(X, small[2], method=None, review=sheet)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,6 @@ from pandas.testing import assert_frame_equal
 
 import qml
 
-pytestmark = pytest.mark.usefixtures("undrawn")
-
 
 @pytest.fixture
 def analyze(command, tmp_path, monkeypatch):

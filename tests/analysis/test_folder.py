@@ -10,8 +10,6 @@ from qml.analysis.folder import FILES, TABLES
 from qml.errors import DataWarning, InputError
 from qml.files import replacing
 
-pytestmark = pytest.mark.usefixtures("undrawn")
-
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}

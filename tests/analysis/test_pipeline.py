@@ -107,7 +107,7 @@ def files(X, q, tmp_path, monkeypatch):
     q.to_csv("q.csv")
 
 
-@pytest.mark.usefixtures("files", "undrawn")
+@pytest.mark.usefixtures("files")
 @pytest.mark.parametrize(
     "options", ["", "--model nida --estimation mcmc --chain-length 40", "--prerequisite A1,A2"]
 )

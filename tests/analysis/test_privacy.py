@@ -25,7 +25,6 @@ def test_saved_cleaner_names_nobody(X, q, tmp_path, wrap):
     assert "Wang Fang" in cleaner.log_["name"].tolist()
 
 
-@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("call", [["check"], ["fit"], ["analyze", "--method", "none"]])
 def test_only_the_model_holds_the_key(command, X, q, tmp_path, monkeypatch, call):
     monkeypatch.chdir(tmp_path)

@@ -98,7 +98,7 @@ def warnings_of(analysis):
 
 def test_items_that_the_q_matrix_lacks_are_a_finding():
     analysis = qml.analyze(*read("short_q", q="q_matrix.csv"), method=None)
-    assert "lacks 5 column(s) that look like items: 'I11'" in warnings_of(analysis)
+    assert "lacks what looks like 5 items: 'I11'" in warnings_of(analysis)
 
 
 def test_none_as_the_right_answer():

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 import qml
 from qml.errors import DataWarning, InputError
 from qml.report import lettering
-from qml.report.figures import draw_figures
 
 
 @pytest.fixture
@@ -85,7 +84,7 @@ def test_without_a_chinese_font_only_the_report_can_do_without(hostile, ax, monk
     with pytest.warns(DataWarning, match="install Noto Sans CJK"):
         qml.plot_q_matrix(hostile.q, ax=ax)
     with warnings.catch_warnings(action="error"):
-        assert ">分数加法</text>" in draw_figures(hostile.analysis)["overviews"]["mastery"]
+        assert "分数加法" in hostile.analysis.report()
 
 
 def test_long_names_keep_both_ends():

@@ -1,5 +1,6 @@
 """`qml analyze`: the whole job, from the files to the report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,12 @@ import typer
 
 from qml.cli import options
 from qml.cli.options import option
+from qml.cli.typed import typed_command
 
 
 @options.shared
 def run(
+    context: typer.Context,
     responses: options.ResponsesFile,
     q_matrix: options.QMatrixFile,
     revision: options.Revision,
@@ -28,6 +31,7 @@ def run(
     resamples: Annotated[
         int, typer.Option(min=0, metavar="N", help="Bootstrap refits, to see if verdicts hold.")
     ] = 0,
+    language: options.Language = "en",
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
 ) -> None:
@@ -51,9 +55,10 @@ def run(
         second_rater=inputs.q_matrix(second_rater),
         support=revision.support,
         n_resamples=resamples,
+        language=language,
         random_state=seed,
         n_jobs=jobs,
     )
-    report = analysis.write(out)
+    report = replace(analysis, command=typed_command(context, ("review", "keep_q"))).write(out)
     print_findings(analysis.findings)
     print(f"\nOpen {report}. The tables and the model are beside it.")

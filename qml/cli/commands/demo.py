@@ -1,5 +1,6 @@
 """`qml demo`: the whole job on a simulated test whose Q-matrix has planted errors."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from qml.cli import options
@@ -7,6 +8,7 @@ from qml.cli import options
 
 def run(
     out: options.ResultsFolder = Path("demo"),
+    language: options.Language = "en",
     seed: options.Seed = 0,
 ) -> None:
     """Analyze a simulated test with planted errors, and say which were found."""
@@ -18,8 +20,10 @@ def run(
     test = demo_test(seed)
     inputs = {name: getattr(test, name) for name in ("responses", "q_matrix", "true_q_matrix")}
     Folder(out, [*FILES, *(f"{name}.csv" for name in inputs)])  # refused now, not after the work
-    analysis = qml.analyze(test.responses, test.q_matrix, random_state=seed)
-    report = analysis.write(out, inputs)
+    analysis = qml.analyze(test.responses, test.q_matrix, language=language, random_state=seed)
+    files = (str(out / name) for name in ("responses.csv", "q_matrix.csv"))
+    settings = "--language", language, "--seed", str(seed), "--out", str(out / "reviewed")
+    report = replace(analysis, command=["qml", "analyze", *files, *settings]).write(out, inputs)
     print_findings(analysis.findings)
     print("", *outcome(test, analysis), sep="\n")
     print(f"\nOpen {report}. The simulated responses.csv and q_matrix.csv are beside it.")
