@@ -128,7 +128,7 @@ def _read_sheet(path: FilePath) -> pd.DataFrame:
 def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, place: str) -> Any:
     """The entry that a row names, though a spreadsheet took the names for numbers or dates."""
     cells = list(zip((item, attribute), q.axes, strict=True))
-    alike = [[name for name in names if code_key(name) == code_key(cell)] for cell, names in cells]
+    alike = [_names_like(cell, names) for cell, names in cells]
     possible = [
         found or (list(names) if _DATE.fullmatch(name_key(cell)) else [])
         for found, (cell, names) in zip(alike, cells, strict=True)
@@ -146,6 +146,14 @@ def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, place: st
         known = dict(zip(name_keys(names), names, strict=True))
         named.append(found[0] if len(found) == 1 else _one_of(cell, known, place))
     return tuple(named)
+
+
+def _names_like(cell: Any, names: pd.Index) -> list[Any]:
+    """Those that a spreadsheet may have saved as this. A bank's can differ in letter case alone."""
+    key = code_key(cell)
+    if isinstance(key, str) and cell in names:
+        return [cell]
+    return [name for name in names if code_key(name) == key]
 
 
 def _one_of(cell: Any, known: dict[str, Any], place: str) -> Any:

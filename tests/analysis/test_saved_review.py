@@ -36,3 +36,8 @@ def test_added_row_that_could_mean_two_items_is_refused():
     with pytest.raises(InputError, match=r"could mean '1.1', '1.10'.*\[1.1\] \[A\]"):
         read_decisions(form.assign(item="1.1"), q)
     assert read_decisions(form.assign(item="1.1", entry="[1.1] [A]"), q) == {("1.1", "A"): True}
+
+
+def test_attributes_of_a_bank_that_differ_in_case_alone():
+    form, q = form_for(["I1"], ["Ratio", "ratio"], "I1", "ratio")
+    assert read_decisions(form, q) == {("I1", "ratio"): True}
