@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 LOW_DISCRIMINATION, LOW_CORRELATION = 0.2, 0.1
 MISFIT_LEVEL, LARGE_RESIDUAL = 0.05, 0.1
@@ -9,6 +10,7 @@ FAULTS = ("miskeyed", "masters do worse", "nearly uninformative", "misfit")
 """The gravest first. The last flag, "not identified", faults the sample rather than the item."""
 
 _CLEAR = 2  # standard errors
+_FALSE_ALARMS = 0.25  # in a whole test, which calls for more standard errors in a long one
 
 
 def rank_items(table: pd.DataFrame) -> pd.DataFrame:
@@ -18,7 +20,8 @@ def rank_items(table: pd.DataFrame) -> pd.DataFrame:
     """
     figures = table.reindex(columns=["p_adjusted", "residual", "strong_option_share"]).astype(float)
     discrimination, correlation = table["discrimination"], table["rest_correlation"]
-    at_most = correlation + _CLEAR / np.sqrt(table["n_answers"].clip(lower=1))
+    clear = max(_CLEAR, -special.ndtri(_FALSE_ALARMS / len(table)))
+    at_most = correlation + clear / np.sqrt(table["n_answers"].clip(lower=1))
     is_reversed = (at_most < 0) | (discrimination < -LOW_DISCRIMINATION) & ~(correlation > 0)
     # An item of pure noise can discriminate between classes that hold next to nobody.
     is_unrelated = (correlation < LOW_CORRELATION) & (at_most < correlation.median())

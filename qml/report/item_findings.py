@@ -8,7 +8,7 @@ from qml.diagnostics.item_flags import FAULTS, LARGE_RESIDUAL, LOW_CORRELATION, 
 from qml.report.language import _, _n
 from qml.report.sentences import Finding
 
-_MOST_NAMED = 3
+_MOST_NAMED, _FEW_ANSWERS = 3, 100
 
 
 def item_finding(items: pd.DataFrame) -> Finding:
@@ -26,6 +26,8 @@ def item_finding(items: pd.DataFrame) -> Finding:
         _("%(item)s: %(reason)s", item=item, reason=next(iter(flag_reasons(row).values())))
         for item, row in faulty.head(_MOST_NAMED).iterrows()
     ]
+    if items["n_answers"].median() < _FEW_ANSWERS:
+        worst.append(_("With so few answers to each item, some flags may be chance."))
     headline = _n(
         "%(n)s of %(total)s items needs a second look: %(item)s.",
         "%(n)s of %(total)s items need a second look, first %(item)s.",

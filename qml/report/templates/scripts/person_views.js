@@ -1,5 +1,5 @@
 // Persons as a table, as pages of their own, and as the rows of a file.
-const [MOST_COLUMNS, MOST_NAMED] = [12, 8];
+const [MOST_COLUMNS, MOST_NAMED] = [12, 12];
 const skillsIn = (band, person) => data.attributes.filter((skill) => skill.bands[person] === band);
 const nameOf = (person) => data.about.filter((column) => column.isName).map((column) => cellOf(column, person)).join(" ");
 
@@ -20,12 +20,12 @@ function listOf(skills, most) {
   return skills.length > most ? fill(words.more, { names, n: skills.length - most }) : names;
 }
 
-function addAdvice(parent, person) {
+function addAdvice(parent, person, most = MOST_NAMED) {
   const [weak, unsure, note] = [skillsIn("1", person), skillsIn("2", person), cellOf(data.notes, person)];
-  if (weak.length) add(parent, "div", listOf(weak, MOST_NAMED));
-  if (unsure.length) add(parent, "div", fill(words.pair, { name: words.check, value: listOf(unsure, MOST_NAMED) }), "quiet");
+  if (weak.length) add(parent, "div", listOf(weak, most));
+  if (unsure.length) add(parent, "div", fill(words.pair, { name: words.check, value: listOf(unsure, most) }), "quiet");
   if (!weak.length && !unsure.length && data.attributes[0].bands[person] !== "0") add(parent, "div", words.nothing, "quiet");
-  if (note) add(parent, "div", note, "quiet");
+  if (note) add(parent, "div", note, "quiet remark");
 }
 
 function addChip(parent, skill, person) {
@@ -53,7 +53,7 @@ function listTable(persons) {
     add(head, "button", data.ids[person] || words.blank, "link").dataset.person = person;
     add(head, "span", ` ${nameOf(person)}`);
     add(head, "div", detailsOf(person), "quiet details");
-    addAdvice(add(row, "td"), person);
+    addAdvice(add(row, "td"), person, data.attributes.length > MOST_COLUMNS ? 4 : MOST_NAMED);
     for (const skill of skills) addChip(add(row, "td", "", classOf(skill)), skill, person);
   }
   return table;
