@@ -67,8 +67,13 @@ def test_variants_give_the_clean_result(analyze, command, analysis, X, q, varian
         (lambda X, q: (X, q.assign(C=0)), "attribute 'C'"),
         (lambda X, q: (X, q.mul(q.index != "I4", axis=0)), "item 'I4'"),
         (
-            lambda X, q: (X, pd.concat([q] * 2).assign(**{f"C{n}": 1 for n in range(15)})),
-            "at most 16",
+            lambda X, q: (
+                X,
+                q.join(pd.DataFrame(1, q.index, [f"C{n}" for n in range(199)])).loc[
+                    [*q.index] * 21
+                ],
+            ),
+            "at most 200",
         ),
         (lambda X, q: (X[:1], q), "constant"),
         (lambda X, q: ("", q), "empty"),
