@@ -1,5 +1,7 @@
 """The wording of the items, where the file of a Q-matrix has a column for it."""
 
+from itertools import zip_longest
+
 import pandas as pd
 
 from qml.data.cells import UNREADABLE, cell_mark, unescape_formula
@@ -13,8 +15,8 @@ _TOP_ROWS = 10  # among which the headings stand
 
 def with_texts(table: pd.DataFrame, rows: list[list[str]]) -> pd.DataFrame:
     """The table that was read from these rows, with any texts in its ``attrs``."""
-    grid = pd.DataFrame(rows, dtype=object).fillna("")
-    cells = [[unescape_formula(cell.strip()) for cell in column] for _, column in grid.items()]
+    columns = zip_longest(*rows, fillvalue="")
+    cells = [[unescape_formula(cell.strip()) for cell in column] for column in columns]
     items = set(table.index)
     names = max(cells, key=lambda column: len(items.intersection(column)), default=[])
     for column in cells:

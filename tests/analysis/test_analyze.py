@@ -175,7 +175,7 @@ def test_cap_on_iterations_comes_first(X, q):
 def test_flaws_are_named_in_the_findings(X, small):
     q = small[2].assign(C=small[2]["A"])
     X["I2"], X["I9"] = 1 - X["I2"], X["I7"]
-    text = repr(qml.analyze(X, q, method=None, second_rater=1 - q))
+    text = repr(qml.analyze(X, q, method=None, second_rater=1 - q, diagnosis="plug_in"))
     assert "reverse-keyed items: I2" in text and "duplicated items: I9" in text
     assert "cannot be told apart: (A, C)" in text and "kappa" in text
 

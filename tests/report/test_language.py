@@ -63,7 +63,8 @@ def test_sentences_from_tables_are_restated_part_by_part():
 def test_a_chinese_report_of_a_faulty_test_has_no_english_sentence(school):
     X = school.X.assign(Q3=1.0, Q4=1 - school.X["Q4"], Q6=school.X["Q5"]).fillna(9)
     q = school.q.assign(甲=school.q["Ratio"], 乙=school.q.index == "Q1").astype(int)
-    faulty = qml.analyze(X, q, method=None, not_reached_codes=[9], second_rater=1 - q, n_init=1)
+    quick = {"method": None, "n_init": 1, "diagnosis": "plug_in"}
+    faulty = qml.analyze(X, q, not_reached_codes=[9], second_rater=1 - q, **quick)
     for analysis in (faulty, school.analysis):
         html = replace(analysis, language="zh", item_texts={}).report()
         assert '<html lang="zh">' in html
