@@ -1,9 +1,12 @@
 """How often a diagnosis is right, and whether its probabilities mean what they say.
 
-python -m benchmarks.diagnosis [classes] [sizes] [seeds]
+python -m benchmarks.diagnosis [classes] [sizes] [seeds] [subsamples] [others]
+
+``classes`` needs Rscript with cdmTools.
 """
 
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Iterator
@@ -15,6 +18,7 @@ import numpy as np
 import qml
 from benchmarks.inputs import SHARED, read_test
 from benchmarks.markdown import print_table, rate
+from benchmarks.timing import run_r
 from qml.arrays import Floats
 from qml.simulation.simulate import SimulatedTest
 
@@ -43,6 +47,15 @@ def judge(tests: list[SimulatedTest], diagnosis: str) -> tuple[float, float, flo
     return np.mean((stated > 0.5) == truth), calibration_error(stated, truth), seconds
 
 
+def in_r(tests: list[SimulatedTest]) -> list[float]:
+    with tempfile.TemporaryDirectory() as folder:
+        for case, test in enumerate(tests):
+            parts = {"responses": test.responses, "q": test.q_matrix, "profiles": test.profiles}
+            for name, table in parts.items():
+                np.savetxt(f"{folder}/{case}_{name}", table, "%d")
+        return list(map(float, run_r(__file__, folder, len(tests)).split()))
+
+
 def classes() -> Rows:
     design = {"n_attributes": 4, "n_items": 16, "item_model": "mixed", "quality": "good"}
     judge([qml.simulate(n_persons=30, **design)], "auto")  # loads the compiled code
@@ -53,6 +66,9 @@ def classes() -> Rows:
         for diagnosis in ("plug_in", "auto"):
             right, error, seconds = judge(tests, diagnosis)
             row[f'`"{diagnosis}"`'] = f"{rate(right)} / {rate(error)}"
+        found = [qml.GNPC(t.q_matrix).fit(t.responses).predict(t.responses) for t in tests]
+        row["`GNPC`"] = rate(np.mean(np.vstack(found) == np.vstack([t.profiles for t in tests])))
+        row["R's GNPC"], row["R's RDINA"] = map(rate, in_r(tests))
         yield row | {'Seconds, `"auto"`': f"{seconds:.2f}"}
 
 
@@ -71,7 +87,7 @@ def sizes() -> Rows:
                     missing_rate=0.25 * ((number + number // 4) % 2),
                     random_state=FIRST_SEED + number,
                 )
-                for number in range(max(4, 6000 // (n_persons * n_attributes)))
+                for number in range(max(4, 12_000 // (n_persons * n_attributes)))
             ]
             before, after = (rate(judge(tests, way)[1]) for way in ("plug_in", "auto"))
             row[f"{n_attributes} attributes"] = f"{before} → {after} ({len(tests)})"
@@ -94,8 +110,41 @@ def seeds() -> Rows:
         }
 
 
+def subsamples() -> Rows:
+    """The verdicts on 30 persons fitted alone that agree with those of the whole sample's fit."""
+    for name in "ecpe", "fractions", "probability", "icar16", "roar_pa", "mcmi":
+        X, q = read_test(SHARED / "data" / name)
+        X, row = X.dropna(how="all"), {"Test": f"`{name}`"}
+        whole = qml.GDINA(q, diagnosis="plug_in").fit(X).predict(X)
+        parts = [X.sample(30, random_state=seed) for seed in range(10)]
+        for way in "plug_in", "auto":
+            found = [qml.GDINA(q, diagnosis=way).fit(part).predict(part) for part in parts]
+            row[f'`"{way}"`'] = rate(np.mean([one == whole.loc[one.index] for one in found]))
+        yield row
+
+
+def others() -> Rows:
+    """Classes of 30 under the other models."""
+    q = qml.simulate(n_attributes=3, n_items=12).q_matrix
+    both = [q, q.set_axis(np.roll(q.index, 4))[np.roll(q.columns, 1)].loc[q.index, q.columns]]
+    for model, simulate in (
+        (qml.NIDA(q), qml.simulate_nida),
+        (qml.PolytomousDINA(q, max_score=3), qml.simulate_polytomous),
+        (qml.MultiStrategyDINA(both), qml.simulate_multi_strategy),
+        (qml.MixDINA(both), qml.simulate_mix_dina),
+    ):
+        tests = [simulate(model.q, n_persons=30, random_state=seed) for seed in range(40)]
+        row, truth = {"Model": f"`{type(model).__name__}`"}, np.vstack([t.profiles for t in tests])
+        for way in "plug_in", "auto":
+            model.set_params(diagnosis=way)
+            stated = np.vstack([model.fit(t.responses).predict_proba(t.responses) for t in tests])
+            right, error = np.mean((stated > 0.5) == truth), calibration_error(stated, truth)
+            row[f'`"{way}"`'] = f"{rate(right)} / {rate(error)}"
+        yield row
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for study in (classes, sizes, seeds):
+    for study in (classes, sizes, seeds, subsamples, others):
         if study.__name__ in sys.argv or len(sys.argv) == 1:
             print_table(study())

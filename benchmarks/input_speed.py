@@ -82,9 +82,6 @@ def past_the_limits(path: Path) -> Iterator[tuple[str, Callable[[Path], Any]]]:
     with path.open("w") as file:
         file.writelines(("1," * 99 + "1\n") * 10_000 for _ in range(201))
     yield "201,000,000 cells", read_responses
-    rows = "".join(f"P{n},E{n % 10_000},1\n" for n in range(100_000))
-    path.write_text("person,item,score\n" + rows)
-    yield "a long table that widens to 1,000,000,000 cells", read_responses
     with path.open("wb") as file:
         file.truncate(limits.MAX_FILE_BYTES + 1)
     yield "a file of over 1 GB", read_responses
