@@ -71,3 +71,11 @@ from .study.run import run_study as run_study
 
 __version__: str
 __all__: list[str]
+from .attributes.advice import check_attributes as check_attributes
+from .attributes.applying import apply_advice as apply_advice
+from .attributes.correlations import attribute_correlations as attribute_correlations
+from .attributes.estimator import QMatrixEstimator as QMatrixEstimator
+from .revision.methods.beta import Beta as Beta
+from .revision.methods.delta import Delta as Delta
+from .revision.methods.lasso import Lasso as Lasso
+from .revision.methods.rss import RSS as RSS

@@ -133,6 +133,10 @@ SCHEMAS: dict[str, Schema] = {
             lambda fields: fields | {"log_bayes_factors_": None} if "q_" in fields else fields
         ],
     ),
+    "QMatrixEstimator": Schema(
+        _same("q_matrix_", "probabilities_", "n_attributes_", "one_ability_", "continuous_")
+        | _same("evidence_", "typical_items_", "n_features_in_", "feature_names_in_")
+    ),
     "EntryForest": Schema(migrations=[from_release_0_1]),
 }
 """By class name. A class that is not here is stored as its constructor's arguments alone."""

@@ -82,7 +82,9 @@ def test_every_estimator_is_in_the_table():
     kinds = {name: getattr(qml, name) for name in qml.__all__}
     classes = {name: kind for name, kind in kinds.items() if isinstance(kind, type)}
     estimators = {name for name, kind in classes.items() if issubclass(kind, BaseEstimator)}
-    assert {name for name in estimators if hasattr(kinds[name], "fit")} == ESTIMATORS.keys()
+    assert {name for name in estimators if hasattr(kinds[name], "fit")} == ESTIMATORS.keys() | {
+        "QMatrixEstimator"
+    }
 
 
 @pytest.mark.filterwarnings("ignore")

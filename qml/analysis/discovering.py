@@ -23,7 +23,7 @@ def clean_untagged(
     inputs: Inputs, leave_out: Sequence[str], times: Path | None = None, **screening: Any
 ) -> Cleaned:
     """Read and clean the responses, taking every column that may be an item for one."""
-    X, codes = inputs._responses(lambda codes: Coding(**codes))
+    X, codes = inputs.responses(lambda codes: Coding(**codes))
     X = X.drop(columns=X.columns[find_places(leave_out, X.columns, "--leave-out", "column")])
     q = pd.DataFrame(1, item_columns(X).rename("item"), ["ability"])
     return Job(X, q, times=times and qml.read_responses(times), **codes, **screening).cleaned

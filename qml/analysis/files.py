@@ -58,7 +58,7 @@ class Inputs:
     ) -> dict[str, Any]:
         """The responses and the Q-matrix, with the `options`, as keywords of a `Job`."""
         with noting_warnings(self._origin.warnings):
-            X, codes = self._responses(lambda codes: Coding(**codes))
+            X, codes = self.responses(lambda codes: Coding(**codes))
             by_step = options.get("model") == "polytomous" or "max_score" in options
             options["q"] = self._any_q(q, strategy, by_step)
             options["times"] = times and read_responses(times)
@@ -66,7 +66,7 @@ class Inputs:
 
     def replay(self, cleaner: "Cleaner", times: Path | None) -> "Cleaned":
         """Read the responses of another cohort, and clean them as the first were."""
-        X, codes = self._responses(lambda codes: cleaner.with_codes(**codes).coding())
+        X, codes = self.responses(lambda codes: cleaner.with_codes(**codes).coding())
         cleaned = cleaner.with_codes(**codes).clean(X, times=times and read_responses(times))
         return replace(cleaned, log=self._origin.log.after(cleaned.log)).with_labels()
 
@@ -83,7 +83,7 @@ class Inputs:
         with noting_warnings(self._origin.warnings):
             return read_locked(path, encoding=self._source.encoding) if path else None
 
-    def _responses(
+    def responses(
         self, coding: Callable[[dict[str, Any]], Coding]
     ) -> tuple[pd.DataFrame, dict[str, Any]]:
         """The responses as recorded, and the codes with the key, by default the file's own."""

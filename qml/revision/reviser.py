@@ -39,8 +39,9 @@ class QMatrixReviser(BaseEstimator):
     q : DataFrame or array of shape (n_items, n_attributes)
         In an item bank (see `GDINA`), the default method weighs the rows near each of these.
     method : str, reviser object or None
-        "forest", "rf-p", "rf-l", "rf-r", "gdi", "wald-ic", "wald-xpd", "hull" or "mlr-b". An
-        object such as ``qml.GDI(cutoff=0.9)``, or what ``qml train`` wrote, carries options.
+        "forest", "rf-p", "rf-l", "rf-r", "gdi", "wald-ic", "wald-xpd", "hull", "mlr-b", "delta",
+        "rss", "beta" or "lasso". An object such as ``qml.GDI(cutoff=0.9)``, or what ``qml train``
+        wrote, carries options.
         None keeps the expert's Q-matrix, so that a grid search can compare the two.
     locked : DataFrame, array or list, optional
         Entries known to be right: a table that is true there, or a list of item names and

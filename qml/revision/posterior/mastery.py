@@ -59,7 +59,7 @@ def run_mastery_chain(
 
     def advance(schedule: Integers, n_settling: int = 0) -> Floats:
         sums, seed = np.zeros(q.shape), int(generator.integers(2**31))
-        _sweep(population, items, expert, schedule, n_settling, seed, sums)
+        run_sweeps(population, items, expert, schedule, n_settling, seed, sums)
         return sums
 
     warm_up = np.full(n_warm_up, n_persons)
@@ -79,7 +79,7 @@ def run_mastery_chain(
 
 
 @compiled
-def _sweep(
+def run_sweeps(
     population: Population,
     items: Items,
     expert: Expert,

@@ -7,7 +7,7 @@ import numpy as np
 from qml.arrays import Booleans, Floats, Integers
 from qml.revision.posterior.expert import initial_prior
 from qml.revision.posterior.item_vectors import start_items
-from qml.revision.posterior.mastery import _sweep
+from qml.revision.posterior.mastery import run_sweeps
 from qml.revision.posterior.population import start_population
 
 _FIRST_PERSONS, _SETTLING_SWEEPS, _SWEEPS_PER_DRAW = 300, 10, 4
@@ -43,7 +43,7 @@ def run_unguided_chain(
 
     def advance(schedule: Integers, n_settling: int = 0) -> None:
         seed = int(generator.integers(2**31))
-        _sweep(population, items, expert, schedule, n_settling, seed, np.zeros(start.shape))
+        run_sweeps(population, items, expert, schedule, n_settling, seed, np.zeros(start.shape))
 
     warm_up = np.full(n_warm_up, n_persons)
     growth = np.geomspace(min(_FIRST_PERSONS, n_persons), n_persons, n_warm_up * 3 // 4)
