@@ -29,11 +29,17 @@ from .diagnostics.tables import item_table as item_table
 from .diagnostics.tables import person_table as person_table
 from .errors import InputError as InputError
 from .forests.forest import Forest as Forest
+from .groups.dif import dif as dif
+from .groups.rates import mastery_differences as mastery_differences
+from .groups.rates import mastery_rates as mastery_rates
+from .groups.regression import regress_mastery as regress_mastery
+from .groups.regression import regress_outcome as regress_outcome
 from .imputation.conformity import response_conformity as response_conformity
 from .imputation.held_out import held_out_score as held_out_score
 from .imputation.rfti import RFTIImputer as RFTIImputer
 from .imputation.sensitivity import gap_sensitivity as gap_sensitivity
 from .models.gdina import GDINA as GDINA
+from .models.growth import GrowthGDINA as GrowthGDINA
 from .models.mix_dina import MixDINA as MixDINA
 from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
 from .models.nida import NIDA as NIDA
@@ -56,6 +62,8 @@ from .revision.methods.wald import Wald as Wald
 from .revision.reviser import QMatrixReviser as QMatrixReviser
 from .revision.signal import q_matrix_signal as q_matrix_signal
 from .revision.training.train import train as train
+from .simulation.comparisons import simulate_groups as simulate_groups
+from .simulation.comparisons import simulate_growth as simulate_growth
 from .simulation.derived import derive_grid as derive_grid
 from .simulation.grid import Grid as Grid
 from .simulation.other_models import simulate_mix_dina as simulate_mix_dina

@@ -113,6 +113,10 @@ SCHEMAS: dict[str, Schema] = {
     "MixDINA": Schema(_MODEL | _STRATEGIES | _CHAINS | _same("tied_items_"), _FROM_GUESS_SLIP),
     "NPC": Schema(_ESTIMATOR | _same("profiles_", "ideal_responses_")),
     "GNPC": Schema(_ESTIMATOR | _same("profiles_", "ideal_responses_", "n_iter_")),
+    "GrowthGDINA": Schema(
+        _same("q_", "occasions_", "n_persons_", "converged_")
+        | {"order": "_order", "success": "_success", "rates": "_rates", "counts": "_counts"}
+    ),
     "RFTIImputer": Schema(
         _TRANSFORMER
         | _same("threshold_", "search_", "unfilled_", "forests_", "means_", "design_")

@@ -1,0 +1,1 @@
+"""Comparing groups: mastery rates, regressions and differential item functioning."""
