@@ -82,8 +82,10 @@ def test_every_estimator_is_in_the_table():
     kinds = {name: getattr(qml, name) for name in qml.__all__}
     classes = {name: kind for name, kind in kinds.items() if isinstance(kind, type)}
     estimators = {name for name, kind in classes.items() if issubclass(kind, BaseEstimator)}
-    assert {name for name in estimators if hasattr(kinds[name], "fit")} == ESTIMATORS.keys() | {
-        "QMatrixEstimator"
+    estimators.remove("GrowthGDINA")  # its X is a list of tables, which the checks do not make
+    assert {name for name in estimators if hasattr(kinds[name], "fit")} == {
+        *ESTIMATORS,
+        "QMatrixEstimator",
     }
 
 

@@ -87,7 +87,27 @@ def test_every_public_estimator_is_tried():
         for kind in kinds
         if isinstance(kind, type) and issubclass(kind, BaseEstimator) and hasattr(kind, "fit")
     }
-    assert estimators <= MODELS.keys() | {"QMatrixEstimator"}
+    assert estimators <= {*MODELS, "GrowthGDINA", "QMatrixEstimator"}
+
+
+@pytest.mark.parametrize("n_groups", [2, 10])
+def test_groups_are_stored(test, file, n_groups):
+    X, groups = test.responses, [f"第{row % n_groups}班" for row in range(200)]
+    model = qml.GDINA(test.q_matrix, diagnosis="plug_in").fit(X, groups=groups)
+    qml.save(model, file)
+    found, expected = (one.predict_proba(X, groups=groups) for one in (qml.load(file), model))
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def test_growth_is_stored(test, file):
+    before, after = qml.simulate_growth(test.q_matrix, n_persons=20).responses
+    X = {"autumn": before, "spring": after}
+    model = qml.GrowthGDINA(test.q_matrix).fit(X)
+    qml.save(model, file)
+    for copy in (qml.load(file), pickle.loads(pickle.dumps(model)), clone(model).fit(X)):
+        assert vars(copy).keys() == vars(model).keys()
+        pd.testing.assert_frame_equal(copy.summary(), model.summary())
+        pd.testing.assert_frame_equal(copy.predict_change(X), model.predict_change(X))
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,9 @@ def read_labels(name: str, values: pd.Series) -> pd.Categorical:
             f"{name} has no label for person {listing(values.index[blank])}. Give them one, such "
             "as 'unknown', or take their rows out."
         )
-    spellings = pd.Series(np.bincount(codes)).groupby(keys[:-1], sort=False)
-    commonest = spellings.transform("idxmax").to_numpy()
+    by_count = np.argsort(-np.bincount(codes), kind="stable")
+    _, firsts, kinds = np.unique(keys[by_count], return_index=True, return_inverse=True)
+    commonest = by_count[firsts][kinds][np.argsort(by_count)]
     if len(odd := np.flatnonzero(commonest != np.arange(len(labels)))):
         pairs = (f"{shown(labels[one])} as {shown(labels[commonest[one]])}" for one in odd)
         warnings.warn(f"In {name}, read {listing(pairs, quote=False)}.", DataWarning, stacklevel=4)

@@ -16,7 +16,8 @@ from qml.diagnostics.sample import answered_sample
 from qml.engine.em import run_em
 from qml.engine.groups import Prevalence, ShiftedPrevalence
 from qml.errors import InputError
-from qml.groups.correction import FLAT, Correction, ItemUncertainty, has_free_proportions
+from qml.groups.correction import FLAT, Correction, has_free_proportions
+from qml.groups.item_uncertainty import ItemUncertainty
 from qml.groups.survey import SamplingDesign, t_tests
 from qml.models.base import DiagnosisModel
 from qml.models.fitted import FittedModel
@@ -87,7 +88,7 @@ def mastery_rates(
     >>> study = qml.simulate_groups([[1, 0], [0, 1], [1, 1]] * 4)
     >>> model = qml.GDINA([[1, 0], [0, 1], [1, 1]] * 4).fit(study.responses, groups=study.groups)
     >>> qml.mastery_rates(model, study.responses, study.groups)["rate"].round(1).tolist()
-    [0.7, 0.4, 0.8, 0.5]
+    [0.6, 0.4, 0.8, 0.6]
     """
     require_share("level", level)
     rates = _estimate(model, X, groups, sample_weight, clusters, administered)
@@ -194,7 +195,7 @@ def _estimate(
     labels = pd.Index(["all"]) if data.groups is None else data.groups.categories
     check_limit(len(labels), MAX_GROUPS, "groups", "For a number, use qml.regress_mastery.")
     members, design = data.group_rows(), SamplingDesign(data, clusters)
-    items, profiles = ItemUncertainty(model, data), fitted.class_profiles
+    items, profiles = ItemUncertainty(model, design), fitted.class_profiles
     rates, terms, slopes, df, floors = [], [], [], [], []
     for rows in members:
         part = data.part(rows)
@@ -202,7 +203,7 @@ def _estimate(
         stretched = correction.stretch(profiles)
         rates.append(correction.proportions @ profiles)
         totals, own_df = design.totals(rows)
-        influences = correction.posterior @ stretched - rates[-1]
+        influences = (correction.posterior @ stretched - rates[-1]) * correction.inflation
         terms.append(totals.tocsc() @ sparse.csc_array(influences))
         slopes.append(correction.item_slopes(items.scores, stretched, shares[:, None])[:, 0])
         df.append(own_df)

@@ -17,7 +17,8 @@ from qml.data.person_values import read_labels
 from qml.data.response_data import ResponseData
 from qml.diagnostics.sample import answered_sample
 from qml.errors import InputError
-from qml.groups.correction import FLAT, ItemUncertainty
+from qml.groups.correction import FLAT
+from qml.groups.item_uncertainty import ItemUncertainty
 from qml.groups.rates import own_correction
 from qml.groups.survey import SamplingDesign, t_tests
 from qml.models.base import DiagnosisModel
@@ -39,8 +40,9 @@ class _ThirdStep:
         self.rows = np.flatnonzero(self.data.frequencies)
         self.shares = self.data.frequencies[self.rows] / self.data.size
         self.correction = own_correction(self.fitted, self.data.part(self.rows))
-        self._totals, self.df = SamplingDesign(self.data, clusters).totals(self.rows)
-        self._items = ItemUncertainty(model, self.data)
+        design = SamplingDesign(self.data, clusters)
+        self._totals, self.df = design.totals(self.rows)
+        self._items = ItemUncertainty(model, design)
 
     def item_slopes(self, stretched: Floats, loadings: Floats) -> Floats:
         weighted = loadings * self.shares[:, None]

@@ -230,6 +230,8 @@ class GDINA(DiagnosisModel):
         require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
         require_choice("missing", self.missing, MISSING_OPTIONS)
         check_bank(self.q_, data)
+        if data.groups is not None:
+            raise LimitError("Groups need a list of profiles, which an item bank has not.")
         check_unanswered_items(data, self.q_)
         self.structure_, self.item_models_ = bank_structure(self), _before_choice(self.item_models_)
         generator = make_generator(self.random_state)

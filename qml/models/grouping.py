@@ -15,6 +15,7 @@ from qml.engine.patterns import Patterns
 from qml.models.fitted import FittedModel
 
 MAX_GROUP_CELLS = 2**26
+_SEED_PERSONS = 5
 _FEWEST_PERSONS, _PERSONS_A_PARAMETER = 100, 3
 
 
@@ -52,8 +53,13 @@ def fit_groups(
         return replace(whole, groups=Groups(labels, proportions, n_parameters, True)), None
     patterns = Patterns(items.scoring.codes(data.scores), data.weights, data.groups.codes)
     problem = MultiGroupModel(patterns, items, whole.structure, len(parts))
-    start = np.concatenate([whole.probabilities, problem.split(problem.start(None))[1]])
-    solution = run_em(problem, start, tol, max_iter, settle=True)
+    start = np.concatenate([whole.probabilities, np.tile(whole.structural, len(parts))])
+    # A class that is empty in the whole need not be so in a group, so none starts empty.
+    by_group = problem.expect(start).class_counts + _SEED_PERSONS / len(whole.proportions)
+    own = (whole.structure.maximize(counts, whole.structural) for counts in by_group)
+    solution = run_em(
+        problem, np.concatenate([whole.probabilities, *own]), tol, max_iter, settle=True
+    )
     counts = problem.expect(solution.parameters).class_counts.sum(axis=0)
     proportions = problem.tables(solution.parameters)[1]
     return replace(

@@ -129,7 +129,9 @@ def _draw_histories(persons: Persons, success: Floats, rates: Floats, uniforms: 
                 row, rate = first + occasion, rates[occasion, before, attribute, ability]
                 probability = rate * ahead[occasion] / (rate * ahead[occasion] + 1 - rate)
                 persons.probabilities[row, attribute] = probability
-                before = 1 if uniforms[own, occasion * n_attributes + attribute] < probability else 0
+                before = (
+                    1 if uniforms[own, occasion * n_attributes + attribute] < probability else 0
+                )
                 if before != mastered[row, attribute]:
                     mastered[row, attribute], change = before, 2 * before - 1
                     key = row * n_attributes + attribute
