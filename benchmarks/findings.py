@@ -87,7 +87,7 @@ def trial(test: Any, generator: np.random.Generator) -> dict[str, bool]:
 
 
 def time_the_page(chromium: str) -> dict[str, str]:
-    """Seconds until the browser has drawn each step."""
+    """The CPU time of the page's main thread, and the clock's time, until a step is drawn."""
     from playwright.sync_api import sync_playwright
 
     test = qml.simulate(n_persons=100_000, n_items=30, n_attributes=4)
@@ -104,11 +104,15 @@ def time_the_page(chromium: str) -> dict[str, str]:
             "First search": lambda: page.fill("#person-search", "pupil 77"),
         }
         times = {"Size": f"{path.stat().st_size / 1e6:.1f} MB"}
+        session, used = page.context.new_cdp_session(page), 0.0
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
         for name, step in steps.items():
             start = time.perf_counter()
             step()
             page.evaluate("new Promise(requestAnimationFrame)")
-            times[name] = f"{time.perf_counter() - start:.2f} s"
+            clock, metrics = time.perf_counter() - start, session.send("Performance.getMetrics")
+            [total] = (m["value"] for m in metrics["metrics"] if m["name"] == "TaskDuration")
+            times[name], used = f"{total - used:.2f} s ({clock:.2f} s)", total
     return times
 
 
