@@ -116,6 +116,7 @@ def method_name(method: Any) -> str:
         "mlr": _("logistic regression"),
         "None": _("none"),
     }
+    families |= {"delta": "δ", "rss": "RSS", "beta": "β", "lasso": "Lasso"}
     return families.get(str(method).partition("-")[0], str(method))
 
 
