@@ -13,6 +13,7 @@ import numpy as np
 
 from qml.data.administration import AdministrationDesign
 from qml.data.groups import Groups
+from qml.data.scales import Scale
 from qml.engine.averaging import GuessSlipDraws, ParameterDraws
 from qml.forests.migration import from_release_0_1
 
@@ -92,19 +93,21 @@ _STRATEGIES = _same("strategies_", "strategy_q_")
 _FROM_GUESS_SLIP = [_guess_slip_as_probabilities, _plug_in]
 
 PARTS = {
-    part.__name__: part for part in (AdministrationDesign, Groups, GuessSlipDraws, ParameterDraws)
+    part.__name__: part
+    for part in (AdministrationDesign, Groups, GuessSlipDraws, ParameterDraws, Scale)
 }
 """The classes that files hold although they are no public names."""
 
 SCHEMAS: dict[str, Schema] = {
-    "QMatrix": Schema(_same("entries", "items", "attributes", "labelled", "named")),
+    "QMatrix": Schema(_same("entries", "items", "attributes", "labelled", "named", "steps")),
     "Forest": Schema(_same("roots", "features", "thresholds", "links", "values", "n_features")),
     "AdministrationDesign": Schema(_same("order", "booklets", "declared", "pace")),
     "ParameterDraws": Schema(_same("items", "attributes", "success", "rates", "error")),
     "GuessSlipDraws": Schema(_same("success", "proportions")),
+    "Scale": Schema(_same("levels", "max_scores")),
     "Groups": Schema(_same("labels", "proportions", "n_parameters", "shrunk")),
     "GDINA": Schema(
-        _MODEL | _same("item_models_", "item_choice_"),
+        _MODEL | _same("item_models_", "item_choice_", "scale_", "step_q_"),
         [_design_as_object, _plug_in],
     ),
     "NIDA": Schema(_MODEL | _CHAINS, _FROM_GUESS_SLIP),

@@ -11,8 +11,9 @@ import pandas as pd
 from qml.analysis.record import Origin, noting_warnings
 from qml.data.codes import Coding
 from qml.data.formats import Source
+from qml.data.full_marks import find_max_scores
 from qml.data.headings import is_heading
-from qml.data.item_files import counted_from_one, read_item_table, read_key, upright
+from qml.data.item_files import counted_from_one, item_source, read_item_table, read_key, upright
 from qml.data.reading import read_locked, read_q_matrix, read_responses
 from qml.data.response_files import read_recorded
 from qml.data.writing import check_table_path, print_table, write_table
@@ -61,6 +62,11 @@ class Inputs:
             X, codes = self.responses(lambda codes: Coding(**codes))
             by_step = options.get("model") == "polytomous" or "max_score" in options
             options["q"] = self._any_q(q, strategy, by_step)
+            if "max_score" in options:
+                sources = item_source(q, **self._q_place), self._source
+                X, options["q"], options["max_score"] = find_max_scores(
+                    options["max_score"], X, options["q"], sources
+                )
             options["times"] = times and read_responses(times)
         return {"X": X, "origin": self._origin, **codes, **options}
 

@@ -1,23 +1,29 @@
 """From a model's name or estimator, and the options, to the estimator for the cleaned test."""
 
 from collections.abc import Collection, Mapping
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 import qml
-from qml.arguments import read_choice
+from qml.arguments import read_choice, require_number
+from qml.arrays import Table
+from qml.data.cells import to_numbers
 from qml.data.cleaning import Cleaned
 from qml.data.limits import MAX_SCORE
 from qml.data.names import listing, name_key, name_keys
+from qml.data.q_matrix import as_q_matrix
+from qml.data.scales import read_max_scores
 from qml.engine.item_choice import CHOICE_RULES
 from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
 from qml.models.options import read_item_models, read_structures
-from qml.models.q_layouts import QLayout
+from qml.models.partial_credit import has_partial_credit, split_max_score
+from qml.models.q_layouts import QLayout, as_layout
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 OTHER_MODELS = {
@@ -42,14 +48,33 @@ def as_estimator(model: Any) -> Any:
     return getattr(qml, OTHER_MODELS[name])(None) if name in OTHER_MODELS else qml.GDINA(None, name)
 
 
-def check_options(model: Any, options: Mapping[str, Any], others: Collection[str]) -> int:
+def resolve_max_score(X: Table, q: Any, max_score: Any) -> tuple[Table, Any, Any]:
+    """If `max_score` names a row of X or a column of q: both without it, and its values."""
+    if isinstance(max_score, str) and isinstance(X, pd.DataFrame):
+        is_named = pd.Index(name_keys(X.index)) == name_key(max_score)
+        if is_named.sum() == 1:
+            tops = pd.Series(to_numbers(X[is_named].to_numpy()[0]), X.columns)
+            items = name_keys(as_q_matrix(as_layout(q).by_item).items)
+            return X[~is_named], q, tops[pd.Index(name_keys(tops.index)).isin(items)]
+    return X, *split_max_score(q, max_score)
+
+
+def highest_score(max_score: Any, q: Any) -> int:
+    """The `max_score` of the cleaning. Each item's own is checked by the model."""
+    if isinstance(max_score, Real):
+        require_number("max_score", max_score, Real, 0.5, MAX_SCORE)
+        return max(int(np.ceil(float(max_score))), 1)
+    return MAX_SCORE if has_partial_credit(q, max_score) else 1
+
+
+def check_options(model: Any, options: Mapping[str, Any], others: Collection[str], q: Any) -> int:
     """Refuse `options` that the model lacks, and give the highest score that it may take."""
     own = as_estimator(model).get_params()
     if unknown := sorted(options.keys() - own.keys()):
         known = listing(sorted({*own, *others} - {"q", "max_score", "method"}), 30)
         raise InputError(f"analyze has no option {listing(unknown)}. It passes on {known}.")
-    highest = (own | dict(options)).get("max_score", 1)
-    return int(highest) if isinstance(highest, Integral) else MAX_SCORE
+    highest = (own | dict(options)).get("max_score")
+    return MAX_SCORE if highest is None and "form" in own else highest_score(highest, q)
 
 
 def configure(
@@ -72,6 +97,8 @@ def configure(
     if isinstance(tops := (own | changes).get("max_score"), Mapping | pd.Series):
         aside = name_keys(whole.items[~kept])
         changes["max_score"] = {at: top for at, top in tops.items() if name_key(at) not in aside}
+    elif isinstance(tops, list | tuple | np.ndarray):
+        changes["max_score"] = read_max_scores(tops, whole.items)[kept].tolist()
     if len(whole.attributes) <= MAX_PROFILE_ATTRIBUTES or not isinstance(estimator, qml.GDINA):
         read_structures((own | changes)["structure"], whole)  # refused now, not after the revision
     q = layout.narrow(q, kept) if layout.narrow else q

@@ -5,7 +5,7 @@ A stage is imported when it is reached, so that ``qml check`` does not wait for 
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from sklearn.base import clone
@@ -14,7 +14,8 @@ from qml.analysis.record import Origin, announce, make_record, noting_warnings, 
 from qml.arguments import make_generator
 from qml.arrays import Table
 from qml.data.cleaning import Cleaner, clean
-from qml.models.q_layouts import as_layout
+from qml.data.q_matrix import validate_q_matrix
+from qml.models.q_layouts import as_layout, by_step, has_steps, validate_steps
 
 _CLEANING = set(Cleaner(None).get_params()) - {"q"}
 _NOT_FITTING = _CLEANING - {"max_score"}
@@ -30,6 +31,8 @@ class Job:
     cleaned : Cleaned
         With labels, also for arrays. Its `data` is what every later stage is given.
     layout : QLayout
+    all_rows, rows : QMatrix
+        The rows that a revision is of, items or steps: before cleaning, and after.
     seed : int
     origin : Origin
     """
@@ -50,6 +53,10 @@ class Job:
         self.seed = int(random_state if is_seed else generator.integers(2**32))
         self.n_jobs, self.origin = n_jobs, origin or Origin()
         self._fits: dict[bytes, Any] = {}
+        if "max_score" in options:
+            from qml.analysis.model_choice import highest_score, resolve_max_score
+
+            X, q, options["max_score"] = resolve_max_score(X, q, options["max_score"])
         fitting = {name: options[name] for name in options.keys() - _NOT_FITTING}
         if "estimation" in fitting:  # in the pipeline, "method" is the revision's
             fitting["method"] = fitting.pop("estimation")
@@ -57,22 +64,31 @@ class Job:
         if model is not None:
             from qml.analysis.model_choice import check_options, configure
 
-            cleaning["max_score"] = check_options(model, fitting, _CLEANING)
+            cleaning["max_score"] = check_options(model, fitting, _CLEANING, q)
+        elif "max_score" in options:
+            cleaning["max_score"] = highest_score(options["max_score"], q)
         announce("Cleaning and checking")
         with noting_warnings(self.origin.warnings):
             self.layout = as_layout(q)
             cleaned = clean(X, self.layout.by_item, times=times, **cleaning).with_labels()
         self.cleaned = replace(cleaned, log=self.origin.log.after(cleaned.log))
+        self.all_rows = self.cleaned.cleaner.q_
+        self.rows = validate_q_matrix(self.cleaned.q_matrix)
+        if has_steps(q):
+            kept = cast(Any, self.layout.narrow)(cleaned.q_matrix, cleaned.cleaner.kept_items_)
+            self.all_rows, self.rows = (by_step(*validate_steps(table)) for table in (q, kept))
         if model is not None:
             self._estimator = configure(model, fitting, self.layout, cleaned, self.seed)
 
     def fit(self, q: pd.DataFrame | None = None) -> Any:
         """The model under a revised Q-matrix, or else the expert's. Each is fitted only once."""
-        key = _key(self.cleaned.q_matrix if q is None else q)
+        key = _key(self.rows.frame() if q is None else q)
         if key not in self._fits:
             announce(f"Fitting the {'given' if q is None else 'revised'} Q-matrix")
             model = clone(self._estimator)
-            self._fits[key] = (model if q is None else model.set_params(q=q)).fit(self.cleaned.data)
+            if q is not None:
+                model.set_params(q=self.rows.like_input(q.to_numpy()))
+            self._fits[key] = model.fit(self.cleaned.data)
         return self._fits[key]
 
     def offer(self, model: Any) -> None:

@@ -12,17 +12,19 @@ from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.errors import InputError
 from qml.report.results import Revised
-from qml.revision.bank import PreparedBank, prepare
+from qml.revision.bank import PreparedBank
 from qml.revision.comparison import compare_fits, predicts_worse
 from qml.revision.locks import align_locks
 from qml.revision.methods import as_method
+from qml.revision.prepared import PreparedTest
+from qml.revision.preparing import prepare
 from qml.revision.reviser import QMatrixReviser
 from qml.revision.signal import q_matrix_signal
 
 
 def is_revisable(job: Job) -> bool:
-    """Whether the Q-matrix has one row for each item, and every score is 0 or 1."""
-    return job.layout.narrow is None and job.cleaned.data.scores.max() <= 1
+    """Whether the Q-matrix has one row for each item or step, and not one for each strategy."""
+    return job.layout.narrow is None or job.rows.steps is not None
 
 
 class Proposal:
@@ -38,7 +40,7 @@ class Proposal:
         if method is not None:
             as_method(method)  # an unknown name is refused before any fit
             _require_revisable(job)
-        self._job, self._method, whole = job, method, job.cleaned.cleaner.q_
+        self._job, self._method, whole = job, method, job.all_rows
         self.expert, self.locks = whole.frame(), whole.frame(align_locks(locked, whole))
 
     @cached_property
@@ -47,15 +49,21 @@ class Proposal:
         job = self._job
         if not is_revisable(job):
             return pd.DataFrame(columns=["effect", "p_value"]).rename_axis("attribute")
-        return q_matrix_signal(job.cleaned.data, job.cleaned.q_matrix, random_state=job.seed)
+        return q_matrix_signal(self._test, None)
+
+    @cached_property
+    def _test(self) -> PreparedTest:
+        job, rows = self._job, self._job.rows
+        top = job.cleaned.cleaner.max_score if job.cleaned.cleaner.max_score > 1 else None
+        settings = self.locks.reindex_like(rows.frame()), job.seed, job.n_jobs
+        return prepare(job.cleaned.data, rows.as_argument(), *settings, max_score=top)
 
     @cached_property
     def reviser(self) -> QMatrixReviser:
         """Fitted. Its evidence always comes from the default G-DINA, whatever the job's model."""
-        job, q = self._job, self._job.cleaned.q_matrix
-        settings = self.locks.reindex_like(q), job.seed, job.n_jobs
+        job, q = self._job, self._job.rows.as_argument()
+        settings = self.locks.reindex_like(job.rows.frame()), job.seed, job.n_jobs
         announce("Revising the Q-matrix")
-        self._test = prepare(job.cleaned.data, q, *settings)
         with _trial_fits():
             reviser = QMatrixReviser(q, self._method, *settings).fit(self._test)
         job.offer(reviser.model_)
@@ -63,14 +71,19 @@ class Proposal:
 
     def in_full(self, by_entry: pd.DataFrame) -> pd.DataFrame:
         """A table of the reviser's, with the expert's entries for what cleaning set aside."""
-        return by_entry.reindex_like(self.expert).fillna(self.expert)
+        whole = self._by_row(by_entry).reindex_like(self.expert).fillna(self.expert)
+        return self._job.all_rows.like_input(whole.to_numpy())
+
+    def _by_row(self, by_entry: Any) -> Any:
+        """A table of the reviser's, with any steps labelled as text."""
+        return None if by_entry is None else by_entry.set_axis(self._job.rows.items)
 
     def form(self, decisions: Decisions | None = None) -> pd.DataFrame:
         """The review sheet, which accepts the proposed changes unless there are `decisions`."""
         if self._method is None:
             return review_form(None, self.expert, decisions)
         asked = pd.Series(decisions).unstack() if decisions else pd.DataFrame()
-        asked, reviser = asked.reindex_like(self._job.cleaned.q_matrix).eq(True), self.reviser
+        asked, reviser = asked.reindex_like(self._job.rows.frame()).eq(True), self.reviser
         with _trial_fits():
             return review_form(reviser.review(self._test, entries=asked), self.expert, decisions)
 
@@ -88,15 +101,15 @@ class Proposal:
         if decisions:
             _require_revisable(self._job)
         form = self.form(decisions)
-        comparison = self.compare(apply_decisions(self._job.cleaned.q_matrix, accepted(form)))
+        comparison = self.compare(apply_decisions(self._job.rows.frame(), accepted(form)))
         is_changed = comparison.loc["entries_changed", "revised"] > 0
         if decisions is None and not keep_q and predicts_worse(comparison):
             form["accept"], is_changed = "no", False
         evidence = {}
         if self._method is not None:
             evidence = {
-                "probabilities": self.reviser.probabilities_,
-                "verdicts": self.reviser.verdicts_,
+                "probabilities": self._by_row(self.reviser.probabilities_),
+                "verdicts": self._by_row(self.reviser.verdicts_),
                 "mesa": None
                 if isinstance(self._test, PreparedBank)
                 else self.reviser.mesa(self._test),
@@ -109,7 +122,7 @@ class Proposal:
 
 def _require_revisable(job: Job) -> None:
     if not is_revisable(job):
-        raise InputError("Revision needs one row for each item, and scores of 0 and 1.")
+        raise InputError("Revision needs one Q-matrix; these are several strategies.")
 
 
 def _trial_fits() -> Any:

@@ -57,7 +57,7 @@ class Scorer:
                 f"this {type(last).__name__} is not one."
             )
         has_cleaner = bool(steps) and isinstance(steps[0], Cleaner)
-        top, self.imputers = self.model.fitted_.max_score, steps[has_cleaner:]
+        top, self.imputers = self.model.fitted_.most_points, steps[has_cleaner:]
         self.cleaner = steps[0] if has_cleaner else cleaner_of(self.model, top)
 
     def diagnose(self, cleaned: Cleaned) -> pd.DataFrame:

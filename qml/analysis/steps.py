@@ -64,7 +64,7 @@ def analyze(
         profiles than persons, a model given by name is higher-order unless told its `structure`.
     method, locked, n_jobs
         As for `QMatrixReviser`. ``method=None`` skips the revision, and so does the default where
-        there are steps, strategies or partial credit.
+        there are strategies.
     keep_q : bool
         Diagnose under the expert's Q-matrix. Changes are still proposed and compared.
         Without this or `review`, they are made if they predict held-out persons no worse.
@@ -82,6 +82,7 @@ def analyze(
         That of the findings and the report. The tables stay in English.
     random_state : int or None
     **options
+        ``max_score`` declares partial credit, as in `GDINA`; it may also name a row of X.
         Parameters of `Cleaner`, such as ``missing_codes=[9]``, and of the model, such as
         ``monotone=True``; its `method` is ``estimation=`` here. The model has no say in which
         changes are proposed.
@@ -117,8 +118,8 @@ def analyze(
         proposal = Proposal(job, method, locked)
         decisions = None if review is None else read_decisions(review, proposal.expert)
         revised = proposal.decide(decisions, keep_q, support)
-        revised_q = revised.q_matrix.reindex_like(cleaned.q_matrix)
-        if not revised_q.equals(cleaned.q_matrix):
+        revised_q = revised.q_matrix.reindex_like(job.rows.frame())
+        if not revised_q.equals(job.rows.frame()):
             checks["revised"] = check_q_matrix(revised_q)
         model = job.fit(revised_q if revised.used == "revised" else None)
 

@@ -54,7 +54,14 @@ Language = Annotated[
     str, typer.Option(metavar="CODE", help="Of the report: en, or zh for Chinese.")
 ]
 SecondRater = Annotated[Path | None, option("FILE", "Another expert's Q-matrix, for kappa.")]
-MaxScore = Annotated[int | None, option("N", "For partial credit: the highest valid score.")]
+MaxScore = Annotated[
+    str | None,
+    option(
+        "N",
+        "For partial credit: the highest score; one for each item, as 1,1,3; or the name of "
+        "the Q-matrix's column or the responses' row that has them.",
+    ),
+]
 
 METHOD_HELP = (
     "forest, rf-p, rf-l, rf-r, gdi, gdi-predicted, gdi-iterated, wald-ic, wald-xpd, hull, "

@@ -76,11 +76,11 @@ class Cleaned:
 
     @cached_property
     def responses(self) -> Table:
-        return _table(self.data, self.data.scores)
+        return _table(self.data, self.data.points())
 
     @cached_property
     def administered(self) -> Table:
-        return None if (mask := self.data.administered) is None else _table(self.data, mask)
+        return None if (mask := self.data.administered) is None else _table(self.data, mask.copy())
 
     @cached_property
     def rival_options(self) -> pd.DataFrame:
@@ -172,7 +172,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     min_time : float, optional
         The least mean time for an answer. By default, a fifth of the median person's.
     max_score : int
-        The highest score, for items with partial credit.
+        The highest score, for items with partial credit. Above 1, half points are scores too.
     trailing_zeros : int, optional
         Treat a person's last run of so many zeros or more as not reached.
 
@@ -391,7 +391,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def _all_items(self, recorded: Recorded, set_aside: Any = np.False_) -> Table:
         if recorded.by_position:
             warnings.warn(recorded.by_position, DataWarning, stacklevel=3)
-        scores = np.where(self.kept_items_ & ~set_aside, recorded.data.scores, MISSING)
+        scores = np.where(self.kept_items_ & ~set_aside, recorded.data.points(), np.nan)
         return _table(recorded.data, scores)
 
     def _result(self, recorded: Recorded, set_aside: Booleans, log: pd.DataFrame) -> Cleaned:
@@ -416,6 +416,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
             weights=(~set_aside).astype(float) if set_aside.any() else None,
             booklets=booklets[booklets.any(axis=1)],
             cleaner=replay,
+            levels=None if whole.levels is None else whole.levels[kept],
         )
         return Cleaned(data, self.q_matrix_.copy(), log, set_aside, self, recorded)
 
@@ -427,8 +428,6 @@ def cleaner_of(fitted: Any, max_score: int = 1) -> Cleaner:
 
 def _table(data: ResponseData, cells: Table) -> Table:
     """A mask, or scores with NaN for a missing response, labelled if the input was."""
-    cells = np.asarray(cells)
-    cells = cells.copy() if cells.dtype == bool else np.where(cells == MISSING, np.nan, cells)
     # Made-up names such as Item1 must not later be taken for the user's.
     return data.label(cells, data.items if data.named else None)
 

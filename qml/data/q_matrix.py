@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,8 @@ class QMatrix:
         Whether it was given as a DataFrame.
     named : bool
         Whether `items` are real names, by which responses are matched.
+    steps : MultiIndex, or None
+        If the rows are steps, the item and step of each, which `items` has as text.
 
     Examples
     --------
@@ -42,6 +45,7 @@ class QMatrix:
     attributes: pd.Index
     labelled: bool = True
     named: bool = True
+    steps: pd.MultiIndex | None = None
 
     def frame(self, values: Table = None) -> pd.DataFrame:
         """The entries, or other `values` of shape (n_items, n_attributes), with labels."""
@@ -50,7 +54,13 @@ class QMatrix:
 
     def like_input(self, values: Table) -> Table:
         """`values` as a DataFrame if the Q-matrix was given as one, and otherwise unchanged."""
+        if self.steps is not None:
+            return self.frame(values).set_axis(self.steps)
         return self.frame(values) if self.labelled else values
+
+    def as_argument(self) -> Any:
+        """What to give an estimator as `q`."""
+        return self.like_input(self.entries.astype(np.int64)) if self.labelled else self
 
     def with_entries(self, entries: Table) -> "QMatrix":
         """The same items and attributes with other entries, which are not validated."""

@@ -78,7 +78,8 @@ def score_recorded(
     _log_alignment(table, q, answers, others, by_position, log)
     if (columns != answers).any():
         log.remark("codes", "noted", "Scores were read from the column of points beside each item.")
-    scores, meanings, worth = None, None, np.ones(len(columns)) if points is None else points
+    scores = meanings = levels = None
+    worth = np.ones(len(columns)) if points is None else points
     if stays_a_log(table, columns, len(q.attributes)):
         item_names = dict(zip(table.columns, names, strict=True))
         scores = log_scores(
@@ -89,7 +90,7 @@ def score_recorded(
         )
     elif not coding and (worth == 1).all():
         with suppress(InputError):  # the usual case, which needs no copy of the table
-            scores = item_scores(table, columns, max_score)
+            scores, levels = item_scores(table, columns, max_score)
     if scores is None:
         decoded = [coding.decode(_column(table, at), names[at]) for at in columns]
         coding.check_fit_of_key({names[at]: d[0] for at, d in zip(columns, decoded, strict=True)})
@@ -97,12 +98,14 @@ def score_recorded(
         worth = _find_points(cells) if points is None and max_score == 1 else worth
         frame = pd.DataFrame(dict(enumerate(_in_shares(cells, worth, q.items, log))), copy=False)
         frame.index, frame.columns = table.index if labelled else frame.index, q.items
-        scores = item_scores(frame, np.arange(len(columns)), max_score)
+        scores, levels = item_scores(frame, np.arange(len(columns)), max_score)
         if coding:
             meanings = np.array([declared for _, declared in decoded]).T
             _log_codes(coding, meanings.T, q.items, log)
     persons, own = (table.index, table.iloc[:, others].copy()) if labelled else (None, None)
-    data = ResponseData(scores, persons, columns, q.items, q.named, person_columns=own)
+    data = ResponseData(
+        scores, persons, columns, q.items, q.named, person_columns=own, levels=levels
+    )
     return Recorded(table, q, data, meanings, by_position, coding, worth)
 
 

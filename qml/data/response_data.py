@@ -50,6 +50,8 @@ class ResponseData:
         The items that each booklet leaves out, if cleaning has found them already.
     cleaner : Cleaner, or None
         What made these scores of the recorded answers. A fit keeps it, for the next cohort.
+    levels : array of shape (n_items, n_categories), or None
+        If `scores` are not the points themselves, the points that each one stands for.
     """
 
     scores: Integers
@@ -63,6 +65,7 @@ class ResponseData:
     person_columns: pd.DataFrame | None = None
     booklets: Booleans | None = None
     cleaner: Any = None
+    levels: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -160,7 +163,19 @@ class ResponseData:
 
     def frame(self) -> pd.DataFrame:
         """The scores with their labels, and NaN for a missing response."""
-        return pd.DataFrame(np.where(self.observed, self.scores, np.nan), self.persons, self.items)
+        return pd.DataFrame(self.points(), self.persons, self.items)
+
+    def points(self) -> Floats:
+        """The scores as they were given, with NaN for a missing response."""
+        scores = np.asarray(self.scores)
+        points = scores if self.levels is None else self.levels[np.arange(len(self.items)), scores]
+        return np.where(scores == MISSING, np.nan, points)
+
+    def category_points(self) -> Floats:
+        """`levels`, also where they are 0, 1, 2, ..."""
+        if self.levels is not None:
+            return self.levels
+        return np.tile(np.arange(max(1, int(self.scores.max())) + 1.0), (len(self.items), 1))
 
 
 def match_responses(
@@ -188,7 +203,9 @@ def match_responses(
     """
     if not isinstance(X, ResponseData):
         data = _read(X, q, max_score, kept)
-    elif X.items.equals(q.items) and X.scores.max() <= max_score:
+    elif (X.items.equals(q.items) and X.scores.max() <= max_score and X.levels is None) or (
+        X.items.equals(q.items) and X.levels is not None and max_score > 1
+    ):
         data = X
     else:
         data = _match_again(X, q, max_score, kept)
@@ -234,9 +251,12 @@ def _read(X: Table, q: QMatrix, max_score: int, kept: Booleans | None) -> Respon
     if isinstance(table, pd.DataFrame):
         persons, others = table.index, np.delete(np.arange(table.shape[1]), columns)
         own = table.iloc[:, others] if len(others) else None
-    is_log = stays_a_log(table, columns, len(q.attributes))
-    scores = (log_scores if is_log else item_scores)(table, columns, max_score)
-    return ResponseData(scores, persons, columns, q.items, q.named, person_columns=own)
+    if stays_a_log(table, columns, len(q.attributes)):
+        scores, levels = log_scores(table, columns, max_score), None
+    else:
+        scores, levels = item_scores(table, columns, max_score)
+    known = scores, persons, columns, q.items, q.named
+    return ResponseData(*known, person_columns=own, levels=levels)
 
 
 def _match_again(
@@ -249,6 +269,7 @@ def _match_again(
     return replace(
         data,
         scores=responses.scores,
+        levels=responses.levels,
         columns=data.columns[places],
         items=q.items,
         named=q.named,

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from qml.arrays import MISSING, Booleans, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.answer_log import AnswerLog, is_sparse
 from qml.data.cells import as_table, to_numbers
 from qml.data.limits import MAX_CELLS, MAX_SCORE, check_limit
@@ -17,6 +17,7 @@ from qml.errors import InputError
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 _BLOCK_CELLS = 2**19
+_MOST_PARTS = 120  # what int8 holds, with room for the codes after the scores
 
 
 def as_responses(X: Table) -> Table:
@@ -52,18 +53,28 @@ def log_scores(
     return AnswerLog.of_columns(table, columns, score)
 
 
-def item_scores(table: Table, columns: Integers, max_score: int = 1) -> Integers:
-    """These columns of a table as int8 scores, with `MISSING` for missing responses."""
+def item_scores(
+    table: Table, columns: Integers, max_score: int = 1
+) -> tuple[Integers, Floats | None]:
+    """These columns of a table as int8 scores, with `MISSING` for missing responses.
+
+    Where partial credit has half points, the scores count halves, and their `levels` come too.
+    """
     if is_sparse(table, columns):
-        return np.asarray(log_scores(table, columns, max_score))
+        return np.asarray(log_scores(table, columns, max_score)), None
     check_limit(len(table) * len(columns), MAX_CELLS, "cells (persons × items)")
     scores = np.empty((len(table), len(columns)), dtype=np.int8)
-    for rows, cells in _blocks(table, columns):
-        numbers = to_numbers(cells)
-        if _faults(numbers, max_score).any():
-            _refuse_codes(table, columns, max_score)
-        scores[rows] = np.fmax(numbers, MISSING) if numbers.dtype.kind == "f" else numbers
-    return scores
+    for parts in (1, 2)[:max_score]:
+        for rows, cells in _blocks(table, columns):
+            numbers = to_numbers(cells)
+            if _faults(numbers, max_score, parts).any():
+                break
+            numbers = numbers if parts == 1 else parts * numbers
+            scores[rows] = np.fmax(numbers, MISSING) if numbers.dtype.kind == "f" else numbers
+        else:
+            halves = np.tile(np.arange(int(scores.max()) + 1) / 2, (len(columns), 1))
+            return scores, None if parts == 1 else halves
+    _refuse_codes(table, columns, max_score, parts)
 
 
 def align_mask(mask: Table, X: Table, columns: Integers) -> Booleans:
@@ -109,19 +120,24 @@ def _blocks(table: Table, columns: Integers) -> Iterator[tuple[slice, Table]]:
         yield rows, block.to_numpy() if labelled else block
 
 
-def _faults(numbers: Table, max_score: int) -> Booleans:
+def _faults(numbers: Table, max_score: int, parts: int = 1) -> Booleans:
+    """The numbers that are no score, if a point has so many `parts`."""
     faults = (numbers < 0) | (numbers > min(max_score, MAX_SCORE))
-    return faults | (np.floor(numbers) < numbers) if numbers.dtype.kind == "f" else faults
+    if numbers.dtype.kind != "f":
+        return faults
+    if parts == 1:
+        return faults | (np.floor(numbers) < numbers)
+    return faults | (np.floor(parts * numbers) < parts * numbers) | (parts * numbers > _MOST_PARTS)
 
 
-def _refuse_codes(table: Table, columns: Integers, max_score: int) -> NoReturn:
+def _refuse_codes(table: Table, columns: Integers, max_score: int, parts: int = 1) -> NoReturn:
     labelled = isinstance(table, pd.DataFrame)
     items = table.columns[columns] if labelled else columns + 1
     by_item = np.zeros(len(columns), dtype=np.int64)
     codes: dict[Any, None] = {}
     first = ""
     for rows, cells in _blocks(table, columns):
-        faults = _faults(to_numbers(cells), max_score)
+        faults = _faults(to_numbers(cells), max_score, parts)
         by_item += faults.sum(axis=0)
         codes |= dict.fromkeys(pd.unique(cells[faults])[:20].tolist())
         if not first and faults.any():
@@ -132,7 +148,7 @@ def _refuse_codes(table: Table, columns: Integers, max_score: int) -> NoReturn:
             first = f"{place}, item {shown(items[column])} holds {shown(cells[row, column])}"
     counts = (f"{shown(item)}: {n:,}" for item, n in zip(items, by_item, strict=True) if n)
     worst = np.concatenate([cells for _, cells in _blocks(table, columns[[by_item.argmax()]])])
-    undeclared = pd.unique(worst[_faults(to_numbers(worst), max_score)])[:100].tolist()
+    undeclared = pd.unique(worst[_faults(to_numbers(worst), max_score, parts)])[:100].tolist()
     raise InputError(
         f"Answers must be {'0, 1' if max_score == 1 else f'0 to {max_score}'} or missing, but "
         f"{first}. Undeclared codes: {listing(codes)}; cells by item: "

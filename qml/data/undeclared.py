@@ -42,8 +42,8 @@ def advise(cells: Table, codes: list[object], max_score: int) -> str:
         if any(map(_is_part, unknown)) or (is_ladder and is_common and levels[0] == 0):
             return (
                 "That looks like partial credit, or a row of averages. Remove any row that is no "
-                "person. For partial credit in whole points, use qml fit --model polytomous "
-                "(max_score= in Python); otherwise recode full marks to 1 and the rest to 0."
+                "person. For partial credit in whole or half points, give the highest score, with "
+                "--max-score (max_score= in Python)."
             )
         is_options = levels.tolist() == list(range(1, len(levels) + 1))
         if is_common and max_score == 1 and (1 not in levels or is_options):
@@ -53,7 +53,8 @@ def advise(cells: Table, codes: list[object], max_score: int) -> str:
             )
     return (
         f"Say what each code means, with {_options('missing', codes[0])}, or with "
-        f"{_options('wrong', codes[0])}. {_KEY}"
+        f"{_options('wrong', codes[0])}. If it is a score, give the highest one with --max-score "
+        f"(max_score=). {_KEY}"
     )
 
 

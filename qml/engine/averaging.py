@@ -43,7 +43,7 @@ class ParameterDraws:
     Attributes
     ----------
     items, attributes : int arrays
-        Their places in the Q-matrix.
+        Their places in the Q-matrix. With partial credit, each step is an item.
     success : array of shape (n_draws, n_cells)
         The probability of a right answer in each item's reduced classes, numbered in binary.
     rates : array of shape (n_draws, n_attributes, n_abilities)
@@ -63,6 +63,7 @@ class ParameterDraws:
     ) -> Iterator[tuple[slice, Floats]]:
         """Yield blocks of rows: their slice, and the mean over the draws of ``P(c | x, draw)``."""
         q, profiles = items.q[self.items][:, self.attributes], profiles[:, self.attributes]
+        codes = items.scoring.step_codes(codes)
         average = self._sum if len(profiles) <= _MOST_PROFILES_TO_SUM else self._visit
         for rows in row_blocks(len(codes), max(int(q.sum()), 2 ** q.shape[1])):
             totals = average(np.ascontiguousarray(codes[rows][:, self.items]), q, profiles)
@@ -148,9 +149,10 @@ def draw_parameters(
     """Sample the posterior of a `problem` of the G-DINA family, until its chains agree."""
     patterns, q, profiles = problem.patterns, problem.measurement.q, problem.structure.profiles
     # An item whose answers are all the same has no say, and nor has a person without other answers.
-    seen = patterns.codes[patterns.weights > 0]
+    codes = problem.measurement.scoring.step_codes(patterns.codes)
+    seen = codes[patterns.weights > 0]
     varies = (seen == RIGHT).any(axis=0) & (seen == WRONG).any(axis=0)
-    codes, in_use = patterns.codes[:, varies], varies.repeat(np.diff(cell_edges(q)))
+    codes, in_use = codes[:, varies], varies.repeat(np.diff(cell_edges(q)))
     q, item_models = q[varies], list(compress(item_models, varies))
     frequencies = patterns.weights * (codes <= RIGHT).any(axis=1)
     unit = max(1, frequencies.sum() / _MOST_COPIES)

@@ -13,7 +13,6 @@ from qml.engine.information import MAX_PARAMETERS, Information, ScoreFunction, p
 from qml.engine.items import ITEM_MODELS, ItemModel
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
-from qml.engine.patterns import RIGHT
 
 _LEVEL = 0.05
 _MOST_ROUNDS, _SAME_BIC = 5, 0.01
@@ -78,7 +77,8 @@ def _apply_rules(fit: Fit, names: Sequence[str]) -> tuple[list[str], Floats]:
 def _penalty(problem: LatentModel) -> float:
     """BIC's for one parameter: the logarithm of the number of persons who answered anything."""
     patterns = problem.patterns
-    return float(np.log(max(2, patterns.weights @ (patterns.codes <= RIGHT).any(axis=1))))
+    answered = patterns.codes < problem.measurement.scoring.no_answer
+    return float(np.log(max(2, patterns.weights @ answered.any(axis=1))))
 
 
 def by_bic(problem: LatentModel, parameters: Floats) -> tuple[Floats, Floats]:

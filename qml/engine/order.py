@@ -23,6 +23,12 @@ class Order(NamedTuple):
     def of(cls, items: Integers, attributes: Integers, profiles: Integers) -> "Order":
         return cls(items, attributes, np.argsort(profile_index(profiles[:, attributes])))
 
+    def by_step(self, n_steps: Integers) -> "Order":
+        """With each item's steps in its place. `n_steps` is in the Q-matrix's order."""
+        return self._replace(
+            items=np.argsort(np.argsort(self.items).repeat(n_steps), kind="stable")
+        )
+
     def of_q(self, entries: Integers) -> Integers:
         """An array (item, ..., attribute) in this order."""
         return entries[self.items][..., self.attributes]

@@ -20,6 +20,7 @@ from qml.data.limits import check_limit
 from qml.data.person_values import read_labels
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
+from qml.data.scales import Scale
 from qml.engine.averaging import Draws
 from qml.engine.em import Solution, run_em, run_starts
 from qml.engine.information import Information
@@ -85,10 +86,11 @@ class DiagnosisModel(Predictions, BaseEstimator):
     cleaner_: Any = None
     _draws: Draws | Callable[[], Draws] | None
     groups_: Groups | None = None
+    scale_: Scale | None = None
 
     _interval = staticmethod(wald_interval)
+    _pseudo_item = "item"
     _admits_ignorance = False  # true from `fit` on; files of version 1 answer as they did
-    _pseudo_item_levels: tuple[str, ...] = ("item",)
 
     @all_or_nothing
     def fit(
@@ -149,6 +151,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
             strategies=self._mixed_strategies(),
             kept=None if self.cleaner_ is None else self.cleaner_.kept_items_,
             groups=self.groups_,
+            scale=self.scale_,
             admits_ignorance=self._admits_ignorance,
         )
 
@@ -437,5 +440,6 @@ class DiagnosisModel(Predictions, BaseEstimator):
         return self._tabulate(fitted, spreads, level)
 
     def _tabulate(self, fitted: FittedModel, spreads: list[Spread], level: float) -> Estimates:
-        labels = self._pseudo_items(), self._pseudo_item_levels
+        owners = self._pseudo_items()
+        labels = owners, tuple(owners.names) if owners.nlevels > 1 else (self._pseudo_item,)
         return Estimates(fitted, *labels, spreads, level, self._interval, self._admits_ignorance)

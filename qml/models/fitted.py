@@ -10,9 +10,9 @@ import numpy as np
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.administration import AdministrationDesign
 from qml.data.groups import Groups
-from qml.data.names import shown
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, match_responses
+from qml.data.scales import Scale, on_whole_points, reading_limit
 from qml.engine.averaging import Draws
 from qml.engine.information import Information, ScoreFunction
 from qml.engine.measurement.item_set import ItemSet
@@ -103,6 +103,7 @@ class FittedModel:
         They bear on the `posteriors` of persons whose group is known, but on no diagnosis unasked.
     admits_ignorance : bool
         False for a model from a file of version 1, which gives a verdict even without an answer.
+    scale : Scale, or None if the categories are the points themselves
     """
 
     q: QMatrix
@@ -120,6 +121,7 @@ class FittedModel:
     kept: Booleans | None
     groups: Groups | None = None
     admits_ignorance: bool = True
+    scale: Scale | None = None
 
     lists_profiles: ClassVar[bool] = True
     """If not, as for an item bank, whatever needs the classes raises `LimitError`."""
@@ -133,10 +135,10 @@ class FittedModel:
     ) -> ResponseData:
         """X, and what goes with it, checked and matched to the model's items."""
         given = X, self.q, sample_weight, administered
-        data = match_responses(*given, groups=groups, max_score=self.max_score, kept=self.kept)
-        if self.max_score > 1:
-            check_scale(data, self.items.scoring.max_scores)
-        return data
+        data = match_responses(*given, groups=groups, max_score=self.most_points, kept=self.kept)
+        if self.scale is not None:
+            return self.scale.categories(data)
+        return on_whole_points(data, self.items.scoring.max_scores) if self.max_score > 1 else data
 
     def mastery(self, data: ResponseData) -> Floats:
         """Each person's marginal probability of each attribute; NaN without any answer."""
@@ -163,8 +165,13 @@ class FittedModel:
 
     @property
     def max_score(self) -> int:
-        """The highest score of any item."""
+        """The highest category of any item."""
         return self.items.scoring.no_answer - 1
+
+    @property
+    def most_points(self) -> int:
+        """The `max_score` under which to read or clean responses for this model."""
+        return self.max_score if self.scale is None else reading_limit(self.scale.max_scores)
 
     @property
     def profiles(self) -> Integers:
@@ -296,15 +303,3 @@ def as_fitted(model: Any) -> FittedModel:
             f"received {type(model).__name__}."
         )
     return model.fitted_
-
-
-def check_scale(data: ResponseData, max_scores: Integers) -> None:
-    """Refuse a score above its item's highest."""
-    highest = data.scores.max(axis=0)
-    if (too_high := highest > max_scores).any():
-        item = too_high.argmax()
-        raise InputError(
-            f"Item {shown(data.items[item])} is scored 0 to {max_scores[item]}, but the responses "
-            f"hold {highest[item]}. If that is a score, fit again with it in the item's max_score "
-            "or steps; if a code, declare it in missing_codes."
-        )

@@ -20,6 +20,7 @@ from qml.engine.item_choice import CHOICE_RULES, Fit, choose_item_models
 from qml.engine.items import ITEM_MODELS
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
+from qml.engine.measurement.scoring import SequentialScoring
 from qml.engine.order import Order
 from qml.engine.patterns import Patterns
 from qml.engine.structures import AttributeStructure
@@ -31,6 +32,8 @@ from qml.models.fitted import FittedModel, Specification
 from qml.models.fitting import check_unanswered_items
 from qml.models.missing_answers import MISSING_OPTIONS
 from qml.models.options import read_item_models
+from qml.models.partial_credit import has_partial_credit, read_steps
+from qml.models.q_layouts import step_labels, step_numbers, within_items
 from qml.profiles import all_profiles, profile_index, profile_labels
 
 _SMALLEST_FALL = 1e-6
@@ -80,6 +83,11 @@ class GDINA(DiagnosisModel):
         Whether what is said of persons averages over the uncertainty of the parameters, or takes
         the estimates as exact, as R does. "auto" averages if the sample is thin, or if maxima of
         like height disagree. The estimates and the fit statistics are the same either way.
+    max_score : number, one for each item, mapping from item, or a column of q, optional
+        The highest valid score, for partial credit in whole or half points. Each score that
+        somebody has is then a *step* of the sequential model (Ma & de la Torre, 2016): a binary
+        item for those who passed the one before. A q indexed by item and step gives each its own
+        q-vector. What is said below of an item's parameters then holds for each step.
 
     Attributes
     ----------
@@ -99,6 +107,8 @@ class GDINA(DiagnosisModel):
         class that prerequisites rule out.
     unanswered_items_ : bool array of shape (n_items,)
         Items that nobody answered. Their probability is one half in every class.
+    scale_, step_q_ : Scale and array of shape (n_steps, n_attributes), or None for a binary test
+        ``scale_.levels`` has the points that each item's steps lead to.
     profiles_ : array of shape (n_profiles, n_attributes)
     class_proportions_ : array of shape (n_profiles,)
     groups_ : Groups, or None
@@ -133,6 +143,9 @@ class GDINA(DiagnosisModel):
     ----------
     de la Torre, J. (2011). The generalized DINA model framework. Psychometrika, 76, 179-199.
 
+    Ma, W., & de la Torre, J. (2016). A sequential cognitive diagnosis model for polytomous
+    responses. British Journal of Mathematical and Statistical Psychology, 69, 253-275.
+
     Examples
     --------
     >>> import qml
@@ -145,6 +158,7 @@ class GDINA(DiagnosisModel):
     """
 
     item_models_: list[str]
+    step_q_: Integers | None = None
 
     def __init__(
         self,
@@ -159,6 +173,7 @@ class GDINA(DiagnosisModel):
         random_state: int | None = 0,
         prior: tuple[float, float] | None = None,
         diagnosis: str = "auto",
+        max_score: Any = None,
     ) -> None:
         self.q = q
         self.item_model = item_model
@@ -171,6 +186,7 @@ class GDINA(DiagnosisModel):
         self.random_state = random_state
         self.prior = prior
         self.diagnosis = diagnosis
+        self.max_score = max_score
 
     @property
     def fitted_(self) -> FittedModel:
@@ -188,7 +204,10 @@ class GDINA(DiagnosisModel):
     def monotonicity_violations_(self) -> pd.DataFrame:
         """Every case in which one more attribute lowers the probability of a right answer."""
         q, rows = self.fitted_.q, []
-        for item, entries, right in zip(q.items, q.entries, self.item_probabilities_, strict=True):
+        owners = self._pseudo_items() if self.scale_ is None else step_labels(self._pseudo_items())
+        for item, entries, right in zip(
+            owners, self._rows(), self.item_probabilities_, strict=True
+        ):
             classes = all_profiles(int(entries.sum()))
             labels = profile_labels(classes)
             for place, attribute in enumerate(compress(q.attributes, entries)):
@@ -211,7 +230,9 @@ class GDINA(DiagnosisModel):
         return table.rename(columns={"estimate": "probability"})[["probability", "standard_error"]]
 
     def for_refit(self, **changes: Any) -> Self:
-        return super().for_refit(**{"item_model": self.item_models_} | changes)
+        # Another sample may have other steps.
+        kept = {"item_model": self.item_models_} if self.scale_ is None else {}
+        return super().for_refit(**kept | changes)
 
     def _fit(self, data: ResponseData, known: Known) -> Any:
         return self._fit_bank(data) if is_bank(self.q_, data) else super()._fit(data, known)
@@ -221,9 +242,9 @@ class GDINA(DiagnosisModel):
 
     def _sampling(self, mode: Mode, data: ResponseData, seed: int) -> Callable[[], ParameterDraws]:
         # A rule's choice of item models is uncertain too, so those items may take any shape.
-        asked = read_item_models(self.item_model, self.q_)
-        names = [asked[item] for item in mode.order.items]
-        return partial(_draw, mode, names, self.structure_, seed)
+        asked, order = self._asked_models(), self._by_step(mode.order)
+        names = [asked[step] for step in order.items]
+        return partial(_draw, mode._replace(order=order), names, self.structure_, seed)
 
     def _fit_bank(self, data: ResponseData) -> None:
         """Posterior means take the place of the estimates, and there is no likelihood."""
@@ -251,17 +272,49 @@ class GDINA(DiagnosisModel):
         return BankModel(self.q_, cast(ParameterDraws, self._draws), self.structure_, kept)
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
-        data = super()._read(X, sample_weight, administered)
-        self.item_models_ = read_item_models(self.item_model, self.q_)
+        if has_partial_credit(self.q, self.max_score):
+            test = read_steps(X, self.q, self.max_score, sample_weight, administered)
+            self.q_, data, self.scale_, self.step_q_ = test
+        else:
+            data, self.scale_, self.step_q_ = (
+                super()._read(X, sample_weight, administered),
+                None,
+                None,
+            )
+        self.item_models_ = self._asked_models()
         read_switch("monotone", self.monotone)
         return data
 
     def _measurement_in(self, order: Order, profiles: Integers) -> ItemSet:
-        names = _before_choice(self.item_models_)
-        names, entries = [names[item] for item in order.items.tolist()], order.of_q(self.q_.entries)
-        return ItemSet(entries, profiles, names, self.monotone, self.prior_)
+        names, steps = _before_choice(self.item_models_), self._by_step(order)
+        scoring = SequentialScoring(self.scale_.n_steps[order.items]) if self.scale_ else None
+        names, entries = [names[step] for step in steps.items.tolist()], steps.of_q(self._rows())
+        return ItemSet(entries, profiles, names, self.monotone, self.prior_, scoring)
+
+    def _rows(self) -> Integers:
+        """The q-vector of each pseudo-item."""
+        return self.q_.entries if self.step_q_ is None else self.step_q_
+
+    def _by_step(self, order: Order) -> Order:
+        return order.by_step(self.scale_.n_steps) if self.scale_ else order
+
+    def _asked_models(self) -> list[str]:
+        names = read_item_models(self.item_model, self.q_)
+        return np.repeat(names, self.scale_.n_steps).tolist() if self.scale_ else names
+
+    def _count_steps(self) -> int:
+        return len(self._rows())
+
+    def _pseudo_items(self) -> pd.Index:
+        if self.scale_ is None:
+            return self.q_.items
+        n_steps = self.scale_.n_steps
+        return within_items(self.q_.items, n_steps, step_numbers(n_steps), "step")
 
     def _specification(self) -> Specification:
+        if self.scale_ is not None:
+            steps = "steps", self._rows().tolist(), self.item_models_, self.monotone
+            return Specification(self.structure_, constraints=steps)
         return Specification(self.structure_, self.item_models_, monotone=self.monotone)
 
     def _attribute_order(self, items: Integers) -> Integers:
@@ -282,17 +335,19 @@ class GDINA(DiagnosisModel):
 
         def fit(names: list[str]) -> Fit:
             q, structure = problem.measurement.q, problem.structure
-            items = ItemSet(q, structure.profiles, names, self.monotone, self.prior_)
+            options = self.monotone, self.prior_, problem.measurement.scoring
+            items = ItemSet(q, structure.profiles, names, *options)
             other = FamilyModel(problem.patterns, items, structure)
             return refilled(names, other, self._solve(other))
 
-        names, self.item_choice_ = [self.item_models_[item] for item in order.items], None
+        steps = self._by_step(order).items
+        names, self.item_choice_ = [self.item_models_[step] for step in steps], None
         best = refilled(_before_choice(names), problem, solution)
         if best.item_models != names:
             best, criteria = choose_item_models(best, names, fit)
-            places = np.argsort(order.items)
+            places = np.argsort(steps)
             self.item_models_ = [best.item_models[place] for place in places]
-            table = pd.DataFrame(criteria[places], self.q_.items, list(ITEM_MODELS))
+            table = pd.DataFrame(criteria[places], self._pseudo_items(), list(ITEM_MODELS))
             self.item_choice_ = table.dropna(how="all")
             self._checked(best.solution)
         return Mode(best.problem, best.solution, order)

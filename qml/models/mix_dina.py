@@ -76,8 +76,6 @@ class MixDINA(SampledModel):
     'written'
     """
 
-    _pseudo_item_levels = ("item", "strategy")
-
     def __init__(
         self,
         q: Strategies,

@@ -69,7 +69,7 @@ class NIDA(SampledModel):
     ['A1', 'A2', 'A3']
     """
 
-    _pseudo_item_levels = ("attribute",)
+    _pseudo_item = "attribute"
 
     def __init__(
         self,

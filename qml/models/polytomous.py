@@ -13,12 +13,13 @@ from qml.data.limits import MAX_SCORE
 from qml.data.names import listing, shown
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items
+from qml.data.scales import on_whole_points
 from qml.engine.measurement.dina import CumulativeDINA, DINAItems
 from qml.engine.measurement.item_set import shares_lacking
 from qml.engine.measurement.scoring import SequentialScoring
 from qml.engine.order import Order
 from qml.errors import InputError
-from qml.models.fitted import Specification, check_scale
+from qml.models.fitted import Specification
 from qml.models.guess_slip import GuessSlipModel
 from qml.models.options import find_places
 from qml.models.q_layouts import has_steps, step_numbers, validate_steps, within_items
@@ -81,8 +82,6 @@ class PolytomousDINA(GuessSlipModel):
     (12, 3, 8)
     """
 
-    _pseudo_item_levels = ("item", "step")
-
     def __init__(
         self,
         q: Table,
@@ -128,16 +127,15 @@ class PolytomousDINA(GuessSlipModel):
             ceiling, declared = _declared_scores(self.max_score, self.q_.items)
             top = ceiling or MAX_SCORE
             data = match_responses(X, self.q_, sample_weight, administered, max_score=top)
+            data = on_whole_points(data)
             if not ceiling:
                 _refuse_skipped_scores(data.scores, self.q_.items, np.flatnonzero(declared == 0))
             self.max_scores_ = np.where(declared, declared, data.scores.max(axis=0).clip(1))
             self.step_q_ = self.q_.entries.repeat(self.max_scores_, axis=0)
-        check_scale(data, self.max_scores_)
-        return data
+        return on_whole_points(data, self.max_scores_)
 
     def _measurement_in(self, order: Order, profiles: Integers) -> DINAItems:
-        steps = np.argsort(np.argsort(order.items).repeat(self.max_scores_), kind="stable")
-        lacking = shares_lacking(self.step_q_[steps][:, order.attributes], profiles)
+        lacking = shares_lacking(order.by_step(self.max_scores_).of_q(self.step_q_), profiles)
         scoring = SequentialScoring(self.max_scores_[order.items])
         return FORMS[self.form_](lacking, self.prior_, scoring)
 

@@ -124,6 +124,8 @@ class Predictions(ABC):
         scores = np.empty((n_persons, len(q.items)), np.int64, order="F")
         for item, at_most in enumerate(fitted.category_probabilities[:, :-1].cumsum(axis=1)):
             scores[:, item] = (generator.random(n_persons) >= at_most[:, classes]).sum(axis=0)
+        if fitted.scale is not None:
+            scores = fitted.scale.levels[np.arange(len(q.items)), scores]
         # A mixture lists the profiles once for each of its strategies.
         profiles = fitted.profiles[classes % len(fitted.profiles)].astype(np.int64)
         if not q.named:

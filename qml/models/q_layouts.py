@@ -65,7 +65,7 @@ def validate_steps(q: pd.DataFrame) -> tuple[QMatrix, Integers, Integers]:
         The first item's steps in order, then the second's, and so on.
     max_scores : int array of shape (n_items,)
     """
-    rows = validate_q_matrix(q.set_axis([f"{item}, step {step}" for item, step in q.index]))
+    rows = validate_q_matrix(q.set_axis(step_labels(q.index)))
     owners, items = pd.factorize(q.index.get_level_values(0), use_na_sentinel=False)
     steps = pd.to_numeric(q.index.get_level_values(1), errors="coerce").to_numpy(dtype=float)
     order, max_scores = np.lexsort((steps, owners)), np.bincount(owners)
@@ -80,6 +80,22 @@ def validate_steps(q: pd.DataFrame) -> tuple[QMatrix, Integers, Integers]:
     needed = np.maximum.reduceat(entries, np.cumsum(max_scores) - max_scores)
     by_item = pd.DataFrame(needed, items.rename(q.index.names[0]), rows.attributes)
     return validate_q_matrix(by_item), entries, max_scores
+
+
+def by_step(q: QMatrix, step_q: Integers, n_steps: Integers) -> QMatrix:
+    """A Q-matrix whose rows are the steps of the items of `q`."""
+    steps = within_items(q.items, n_steps, step_numbers(n_steps), "step")
+    return QMatrix(step_q, step_labels(steps), q.attributes, steps=steps)
+
+
+def q_rows(model: Any) -> Integers:
+    """A fitted model's q-vectors: by step if it was given them so, and otherwise by item."""
+    return model.step_q_ if has_steps(model.q) else model.q_.entries
+
+
+def step_labels(steps: pd.Index) -> pd.Index:
+    """Pairs of item and step as text."""
+    return pd.Index([f"{item}, step {step}" for item, step in steps], name="item")
 
 
 def step_numbers(max_scores: Integers) -> Integers:

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.sparse import hstack
 
 from qml.arguments import make_generator
-from qml.arrays import Floats, Integers, Table
+from qml.arrays import Floats, Integers
 from qml.data.answer_log import AnswerLog
-from qml.data.q_matrix import QMatrix, validate_q_matrix
-from qml.data.response_data import ResponseData, match_responses, name_items
+from qml.data.q_matrix import QMatrix
+from qml.data.response_data import ResponseData
 from qml.errors import LimitError
-from qml.models.bank import WHY_LEFT_OUT, check_bank, is_bank
+from qml.models.bank import WHY_LEFT_OUT, check_bank
 from qml.models.gdina import GDINA
 from qml.revision.correlations import correlate_items
 from qml.revision.locks import align_locks, enforce
@@ -44,8 +44,7 @@ class PreparedBank(PreparedTest):
     @cached_property
     def model(self) -> GDINA:
         """Under the expert's Q-matrix."""
-        table = self.q.frame() if self.q.labelled else self.q
-        return GDINA(table, random_state=self._random_state).fit(self.data)
+        return GDINA(self.q.as_argument(), random_state=self._random_state).fit(self.data)
 
     def revise(self, method: Any) -> Revision:
         expert = self.q.entries
@@ -73,24 +72,3 @@ class PreparedBank(PreparedTest):
 
     def pvaf(self, items: Integers, rows: Integers) -> Floats:
         return np.full(len(items), np.nan)
-
-
-def prepare(
-    X: Table,
-    q: Table,
-    locked: Any = None,
-    random_state: Any = 0,
-    n_jobs: int | None = None,
-    administered: Table | None = None,
-    *,
-    sample_weight: Any = None,
-    groups: Any = None,
-) -> PreparedTest:
-    """A `PreparedTest` or a `PreparedBank`, as the test calls for. One in X comes back as it is."""
-    if isinstance(X, PreparedTest):
-        return X
-    q = name_items(validate_q_matrix(q), X)
-    data = match_responses(X, q, sample_weight, administered, groups=groups)
-    if is_bank(q, data):
-        return PreparedBank(data, q, locked, random_state)
-    return PreparedTest(data, q, locked, random_state, n_jobs)

@@ -7,8 +7,10 @@ from qml.arrays import Integers
 from qml.data.response_data import ResponseData
 from qml.diagnostics.fit import fit_statistics
 from qml.models.base import DiagnosisModel
+from qml.models.q_layouts import has_steps, q_rows
 from qml.profiles import all_profiles, profile_index, profile_labels
 from qml.revision.prepared import PreparedTest
+from qml.revision.preparing import prepare
 from qml.revision.refits import Refits, total_gain
 from qml.revision.search import best_by_size
 
@@ -23,7 +25,7 @@ def compare_fits(
     before = after = np.zeros((len(data), 0))  # a diagnosis may have to sample a posterior
     if revised is not expert:
         before, after = (np.asarray(model.predict(data)) for model in (expert, revised))
-    table.loc["entries_changed"] = 0, (expert.q_.entries != revised.q_.entries).sum()
+    table.loc["entries_changed"] = 0, (q_rows(expert) != q_rows(revised)).sum()
     differ = (before != after).any(axis=1) & (data.frequencies > 0)
     table.loc["persons_diagnosed_differently"] = 0, differ.sum()
     gain, error = _held_out_gain(expert, revised, data)
@@ -45,12 +47,20 @@ def predicts_worse(comparison: pd.DataFrame) -> bool:
 def _held_out_gain(
     expert: DiagnosisModel, revised: DiagnosisModel, data: ResponseData
 ) -> tuple[float, float]:
-    if np.array_equal(expert.q_.entries, revised.q_.entries):
+    if np.array_equal(q_rows(expert), q_rows(revised)):
         return 0, 0
     if not expert.fitted_.lists_profiles:
         return np.nan, np.nan
-    test = PreparedTest(data, expert.q_)
-    before, after = (Refits(test, model).held_out(model.q_.entries) for model in (expert, revised))
+    fitted = expert.fitted_
+    max_score = None if fitted.most_points == 1 else fitted.most_points
+    test = prepare(data, expert.q if has_steps(expert.q) else expert.q_, max_score=max_score)
+    if (
+        max_score
+        and not has_steps(expert.q)
+        and len(fitted.items.cells) != test.data.scores.max(axis=0).clip(1).sum()
+    ):
+        return np.nan, np.nan  # the model has steps that nobody passed
+    before, after = (Refits(test, model).held_out(q_rows(model)) for model in (expert, revised))
     return total_gain(after - before)
 
 

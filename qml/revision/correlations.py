@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.special import ndtri
 
-from qml.arrays import Floats, Table
+from qml.arrays import Booleans, Floats, Table
 
 # However many persons there are, a real test's correlations stray this far from any model.
 _MODEL_ERROR = 0.03
@@ -28,7 +28,7 @@ class ItemCorrelations(NamedTuple):
     """Of each correlation: one over its variance."""
 
 
-def correlate_items(answers: Table) -> ItemCorrelations:
+def correlate_items(answers: Table, comparable: Booleans | bool = True) -> ItemCorrelations:
     """From a table of `answers`; each pair is judged on the persons who answered both items."""
     wrong, right = answers.sum(axis=0).reshape(2, -1)
     shares, products = (right + 0.5) / (wrong + right + 1), answers.T @ answers
@@ -36,7 +36,7 @@ def correlate_items(answers: Table) -> ItemCorrelations:
     tables = (products.toarray() if issparse(products) else products).reshape(
         2, len(ease), 2, len(ease)
     )
-    n_persons = tables.sum(axis=(0, 2)) * (1 - np.eye(len(ease)))
+    n_persons = tables.sum(axis=(0, 2)) * (1 - np.eye(len(ease))) * comparable
     tables += _PRIOR_PERSONS * np.outer(margins, margins).reshape(tables.shape)
     tetrachoric = _tetrachoric(tables, shares) * (n_persons > 0)
 

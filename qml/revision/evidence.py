@@ -64,7 +64,7 @@ def entry_features(task: Task) -> Floats:
 def gather_evidence(task: Task) -> Evidence:
     """Run the sampler and the networks, and read the features from them."""
     sampler, *generators, shuffler = np.random.default_rng(task.seed).spawn(_N_CHAINS + 2)
-    sample = sample_answers(task.scores, sampler)
+    sample = sample_answers(task.scores, sampler, task.owners)
     ability = fit_one_ability(sample.answers)
     jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
     jobs += [partial(_run_chain, task, sample, generator) for generator in generators]

@@ -39,9 +39,12 @@ class PreparedTest:
     ----------
     data : ResponseData
     task : Task
-    items, attributes : int arrays
-        The user's places of the task's items and attributes.
+    persons, items, attributes : int arrays
+        The user's places of the task's persons, items and attributes.
+    max_score : array, or None for a binary test
     """
+
+    max_score: Floats | None = None
 
     def __init__(
         self,
@@ -58,11 +61,13 @@ class PreparedTest:
         require_jobs(n_jobs)
         self.q = name_items(validate_q_matrix(q), X)
         self.data = match_responses(X, self.q, sample_weight, administered, groups=groups)
-        scores = _unweighted(self.data, self.q)
+        rows = _unweighted(self.data, self.q)
+        scores = self.data.scores[rows]
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
         # The answers to an item with one outcome say nothing of what it needs.
         self.locked = align_locks(locked, self.q) | ~(wrong & right)[:, None]
         persons, items, self.attributes = canonical_order(scores, self.q, self.locked)
+        self.persons = rows[persons]
         self.items = items[_items_to_fit(self.q, wrong | right, wrong & right)[items]]
         self.task = Task(
             scores.take(persons, axis=0).take(self.items, axis=1),
@@ -105,6 +110,11 @@ class PreparedTest:
         places = np.append(0, 1 + np.argsort(self.attributes))
         return Signal(*(at[places] for at in measure_signal(correlations, self.task.q, shuffler)))
 
+    @property
+    def binary(self) -> "PreparedTest":
+        """The test whose task has an item for each row of `q`."""
+        return self
+
     def arrange(self, by_entry: Table) -> Floats:
         """An item × attribute table in the task's order."""
         return np.ascontiguousarray(np.asarray(by_entry)[np.ix_(self.items, self.attributes)])
@@ -139,21 +149,21 @@ class PreparedTest:
 
 
 def _unweighted(data: ResponseData, q: QMatrix) -> Integers:
-    """Scores that stand for the weighted sample, since the methods take no weights.
+    """Rows that stand for the weighted sample, since the methods take no weights.
 
     A count repeats its row. Under sampling weights a row is kept in proportion to its weight, but
     at most once, since a copy would pass for more evidence.
     """
     # Cleaning sets a person aside by a weight of 0.
-    scores, weights = data.scores[data.frequencies > 0], data.frequencies[data.frequencies > 0]
-    if (weights == 1).all():
-        return scores
-    rows = np.argsort(weights, kind="stable")
-    rows = rows[canonical_order(scores[rows], q, np.zeros(q.entries.shape, bool))[0]]
+    rows, weights = np.flatnonzero(data.frequencies), data.frequencies
+    if (weights[rows] == 1).all():
+        return rows
+    rows = rows[np.argsort(weights[rows], kind="stable")]
+    rows = rows[canonical_order(data.scores[rows], q, np.zeros(q.entries.shape, bool))[0]]
     copies = weights[rows].clip(max=1 if data.has_sampling_weights else np.inf)
     copies *= min(1, max(_MOST_COPIES, len(rows)) / copies.sum())
     counts = np.diff(np.floor(copies.cumsum() + 0.5), prepend=0).astype(int)  # systematic sampling
-    return scores[rows.repeat(counts)]
+    return rows.repeat(counts)
 
 
 def _items_to_fit(q: QMatrix, answered: Booleans, varied: Booleans) -> Booleans:

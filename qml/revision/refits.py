@@ -19,6 +19,7 @@ from qml.engine.patterns import (
 )
 from qml.engine.structures import STRUCTURES
 from qml.models.base import DiagnosisModel
+from qml.models.q_layouts import q_rows
 from qml.profiles import reduced_classes
 from qml.revision.prepared import PreparedTest
 
@@ -46,7 +47,7 @@ class Refits:
         self._test, self._model = test, model
         self._structure = STRUCTURES["saturated"](model.profiles_[np.ix_(kept, test.attributes)])
         self._proportions = _shrink(model.class_proportions_[kept], 1 / len(kept))
-        success = model.class_item_probabilities_[np.ix_(test.items, kept)]
+        success = _passing(model)[np.ix_(test.items, kept)]
         self._probabilities = binary_probabilities(_shrink(success, 0.5))
         self._counts = self._expected_counts(test.task.patterns)
         self._penalty = np.log(len(test.task.scores))
@@ -69,7 +70,7 @@ class Refits:
 
     def hoped_bic_changes(self) -> Floats:
         """For each entry, a hopeful guess at what flipping it would do to BIC, from one M-step."""
-        q = self._test.arrange(self._model.q_.entries)
+        q = self._test.arrange(q_rows(self._model))
         fit, size = self._expected_log_likelihood(q), 2.0 ** q.sum(axis=1)
         changes = np.empty(q.shape)
         for attribute, flip in enumerate(np.eye(q.shape[1], dtype=q.dtype)):
@@ -110,6 +111,14 @@ class Refits:
         start = np.concatenate([items.maximize(counts, items.start(None)), self._proportions])
         problem = FamilyModel(patterns, items, self._structure)
         return problem, run_em(problem, start, self._model.tol, most_steps)
+
+
+def _passing(model: DiagnosisModel) -> Floats:
+    """The probability of passing each step (step, profile)."""
+    fitted = model.fitted_
+    if fitted.max_score == 1:
+        return fitted.expected_shares
+    return fitted.items.cell_probabilities(fitted.probabilities)[fitted.items.cells]
 
 
 def total_gain(gains: Floats) -> tuple[float, float]:

@@ -12,16 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Table
 from qml.data.q_matrix import QMatrix
-from qml.data.response_data import ResponseData, match_responses, record_features
+from qml.data.response_data import ResponseData, record_features
 from qml.errors import DataWarning, InputError
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
-from qml.revision.bank import PreparedBank, prepare
+from qml.models.q_layouts import q_rows
+from qml.revision.bank import PreparedBank
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.comparison import compare_fits, mesa_table
 from qml.revision.entries import entry_table, suspect_entries, verdicts
 from qml.revision.locks import align_locks
 from qml.revision.prepared import PreparedTest
+from qml.revision.preparing import prepare
 from qml.revision.refits import Refits
 from qml.revision.review import review_sheet, sheet_without_refits
 from qml.revision.support import estimate_support
@@ -52,6 +54,8 @@ class QMatrixReviser(BaseEstimator):
     model : GDINA, optional
         What to fit under the revised Q-matrix, such as ``qml.GDINA(None, "dina")``. Its own
         Q-matrix is replaced. It has no part in the revision.
+    max_score : optional
+        For partial credit, as in `GDINA`. The revision is by step if q has a row for each.
 
     Attributes
     ----------
@@ -94,6 +98,7 @@ class QMatrixReviser(BaseEstimator):
         random_state: int | None = 0,
         n_jobs: int | None = -1,
         model: GDINA | None = None,
+        max_score: Any = None,
     ) -> None:
         self.q = q
         self.method = method
@@ -101,6 +106,7 @@ class QMatrixReviser(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.model = model
+        self.max_score = max_score
 
     @all_or_nothing
     def fit(
@@ -112,7 +118,7 @@ class QMatrixReviser(BaseEstimator):
         administered: Table | None = None,
         groups: Any = None,
     ) -> Self:
-        """Revise the Q-matrix from responses (person × item) of 0, 1 and NaN.
+        """Revise the Q-matrix from responses (person × item) of scores and NaN.
 
         The other arguments are as for `GDINA.fit`. The revision uses the answers given and their
         weights; `administered` and `groups` serve `model_`.
@@ -120,7 +126,12 @@ class QMatrixReviser(BaseEstimator):
         if not isinstance(self.model, GDINA | None):
             raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
         settings = self.q, self.locked, self.random_state, self.n_jobs, administered
-        test = prepare(X, *settings, sample_weight=sample_weight, groups=groups)
+        max_score = (
+            getattr(self.model, "max_score", None) if self.max_score is None else self.max_score
+        )
+        test = prepare(
+            X, *settings, sample_weight=sample_weight, groups=groups, max_score=max_score
+        )
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
@@ -128,7 +139,7 @@ class QMatrixReviser(BaseEstimator):
         if isinstance(test, PreparedBank) and not self.model and (revised == test.q.entries).all():
             self.model_ = test.model
         else:
-            self.model_ = self._fit_model(test.q.with_entries(revised), test.data)
+            self.model_ = self._fit_model(test.q.with_entries(revised), test.data, test.max_score)
         self.q_ = test.q
         record_features(self, test.data if X is test else X)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
@@ -202,9 +213,9 @@ class QMatrixReviser(BaseEstimator):
     ) -> pd.DataFrame:
         """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
         check_is_fitted(self)
-        data = match_responses(X, self.q_, sample_weight, administered)
-        is_same = np.array_equal(self.q_.entries, self.model_.q_.entries)
-        expert = self.model_ if is_same else self._fit_model(self.q_, data)
+        data = self.model_.fitted_.match(X, sample_weight, administered)
+        is_same = np.array_equal(self.q_.entries, q_rows(self.model_))
+        expert = self.model_ if is_same else self._fit_model(self.q_, data, self._max_scores())
         return compare_fits(expert, self.model_, data)
 
     def mesa(self, X: Table, *, sample_weight: Any = None) -> pd.DataFrame:
@@ -213,7 +224,7 @@ class QMatrixReviser(BaseEstimator):
         The rows are the item's ``best`` q-vector of each size, the ``expert``'s and the
         ``revised`` one, as those three columns say. PVAF is from the fit under the expert's Q.
         """
-        return mesa_table(self._prepare(X, sample_weight), self.model_.q_.entries)
+        return mesa_table(self._prepare(X, sample_weight), q_rows(self.model_))
 
     def support(
         self, X: Table, wrong: float = 0.1, n_tests: int = 10, *, sample_weight: Any = None
@@ -246,11 +257,13 @@ class QMatrixReviser(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit_model(self, q: QMatrix, data: ResponseData) -> GDINA:
-        table = q.frame() if q.labelled else q
+    def _fit_model(self, q: QMatrix, data: ResponseData, max_score: Any) -> GDINA:
+        model = (
+            GDINA(None, random_state=self.random_state) if self.model is None else clone(self.model)
+        )
+        model.set_params(q=q.as_argument(), max_score=max_score)
         if self.model is not None:
-            return clone(self.model).set_params(q=table).fit(data)
-        model = GDINA(table, random_state=self.random_state)
+            return model.fit(data)
         n_item_parameters = (2 ** q.entries.sum(axis=1)).sum()
         if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES and n_item_parameters > data.size:
             model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
@@ -258,10 +271,14 @@ class QMatrixReviser(BaseEstimator):
 
     def _prepare(self, X: Table, sample_weight: Any) -> PreparedTest:
         check_is_fitted(self)
-        settings = self.q_, self.locked, self.random_state, self.n_jobs
-        return prepare(X, *settings, sample_weight=sample_weight)
+        q = self.q_ if self.q_.steps is None else self.q_.as_argument()
+        settings = q, self.locked, self.random_state, self.n_jobs
+        return prepare(X, *settings, sample_weight=sample_weight, max_score=self._max_scores())
+
+    def _max_scores(self) -> Any:
+        return None if self.model_.scale_ is None else self.model_.scale_.max_scores
 
     def _revision(self) -> Revision:
         evidence = self.probabilities_, self.log_bayes_factors_
         arrays = (None if table is None else np.asarray(table) for table in evidence)
-        return Revision(self.model_.q_.entries, *arrays)
+        return Revision(q_rows(self.model_), *arrays)

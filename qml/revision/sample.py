@@ -23,24 +23,31 @@ class Sample(NamedTuple):
     correlations: ItemCorrelations
 
 
-def sample_answers(scores: Integers, generator: np.random.Generator) -> Sample:
+def sample_answers(
+    scores: Integers, generator: np.random.Generator, owners: Integers | None = None
+) -> Sample:
     """Every item keeps an answer. Reverse-keyed items are turned round.
 
     Left as they are, they would look like gross misfit, and so discredit all the other items.
+    Steps with the same `owners` have no correlation: one is seen only where the other was passed.
     """
     order = generator.permutation(len(scores))
     answered = scores[order] != MISSING
     n_persons = min(len(order), _MAX_PERSONS, round(MAX_ANSWERS_PER_ITEM / answered.mean()))
     places = np.union1d(np.arange(n_persons), answered.argmax(axis=0))
-    sample = _summarise(binary_codes(scores[order[places]]))
+    sample = _summarise(binary_codes(scores[order[places]]), owners)
     if (reverse := _reverse_keyed(sample.correlations)).any():
-        return _summarise(sample.codes ^ (reverse & (sample.codes != NO_ANSWER)))
+        return _summarise(sample.codes ^ (reverse & (sample.codes != NO_ANSWER)), owners)
     return sample
 
 
-def _summarise(codes: Integers) -> Sample:
+def _summarise(codes: Integers, owners: Integers | None) -> Sample:
     answers = np.hstack([codes == WRONG, codes == RIGHT], dtype=np.float32)
-    return Sample(codes, answers, correlate_items(answers))
+    return Sample(
+        codes,
+        answers,
+        correlate_items(answers, True if owners is None else owners[:, None] != owners),
+    )
 
 
 def _reverse_keyed(correlations: ItemCorrelations) -> Booleans:

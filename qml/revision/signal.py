@@ -5,10 +5,12 @@ from typing import Any
 import pandas as pd
 
 from qml.arrays import Table
-from qml.revision.bank import prepare
+from qml.revision.preparing import prepare
 
 
-def q_matrix_signal(X: Table, q: Table, *, random_state: Any = 0) -> pd.DataFrame:
+def q_matrix_signal(
+    X: Table, q: Table, *, max_score: Any = None, random_state: Any = 0
+) -> pd.DataFrame:
     """Do the answers follow this Q-matrix better than they follow a shuffled one?
 
     Items that share attributes should correlate more than general ability and their ease explain.
@@ -20,6 +22,8 @@ def q_matrix_signal(X: Table, q: Table, *, random_state: Any = 0) -> pd.DataFram
     X : DataFrame or array of shape (n_persons, n_items)
         0, 1 and NaN. Each pair of items is judged on the persons who answered both.
     q : DataFrame or array of shape (n_items, n_attributes)
+    max_score : optional
+        As for `GDINA`. Each item is then cut nearest to its median.
     random_state : int or None
 
     Returns
@@ -43,6 +47,6 @@ def q_matrix_signal(X: Table, q: Table, *, random_state: Any = 0) -> pd.DataFram
     >>> float(qml.q_matrix_signal(test.responses, test.q_matrix).loc["overall", "p_value"])
     0.001
     """
-    test = prepare(X, q, random_state=random_state)
+    test = prepare(X, q, random_state=random_state, max_score=max_score)
     columns = {"effect": test.signal.effects, "p_value": test.signal.p_values}
     return pd.DataFrame(columns, pd.Index(["overall", *test.q.attributes], name="attribute"))

@@ -25,6 +25,7 @@ def estimate_support(
     """What a method does on this test, as means over `n_tests` trials; see `QMatrixReviser`."""
     require_number("n_tests", n_tests, Integral, 1)
     require_share("wrong", wrong, highest=0.5)
+    test = test.binary
     model = test.task.candidates(test.arrange(revised)).model
     trial = partial(_trial, model, test.task, method, wrong)
     seeds = np.random.SeedSequence(test.task.seed).spawn(n_tests)

@@ -1,7 +1,7 @@
 """What a revision method is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from qml.engine.patterns import Patterns, binary_codes
 from qml.models.gdina import GDINA
 from qml.profiles import all_profiles
 from qml.revision.candidates import Candidates
+from qml.revision.cuts import cut_scores
 
 
 @dataclass(eq=False)
@@ -29,6 +30,10 @@ class Task:
         The entries that are known to be right.
     seed : int
     n_jobs : int or None
+    owners : int array of shape (n_items,), optional
+        If the items are steps, whose they are.
+    categories : int8 array like `scores`, optional
+        If those were cut from partial credit, that.
     """
 
     scores: Integers
@@ -37,6 +42,14 @@ class Task:
     seed: int = 0
     n_jobs: int | None = None
     _expert_fit: Candidates | None = field(default=None, repr=False)
+    owners: Integers | None = None
+    categories: Integers | None = None
+
+    def cuts(self) -> list["Task"]:
+        """The task under each cut of its `categories`, or as it is."""
+        if self.categories is None:
+            return [self]
+        return [replace(self, scores=scores) for scores in cut_scores(self.categories)]
 
     @cached_property
     def responses(self) -> Floats:

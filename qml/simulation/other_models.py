@@ -12,7 +12,6 @@ import pandas as pd
 
 from qml.arguments import make_generator
 from qml.arrays import Booleans, Floats, Integers, Table
-from qml.data.limits import MAX_SCORE
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.errors import InputError
 from qml.models.q_layouts import (
@@ -25,6 +24,7 @@ from qml.models.q_layouts import (
 )
 from qml.simulation.condition import Condition
 from qml.simulation.missing import draw_gaps
+from qml.simulation.partial_credit import read_tops
 from qml.simulation.persons import DISTRIBUTIONS
 
 _SETTINGS = ("n_persons", "distribution", "correlation", "missing", "missing_rate")
@@ -100,14 +100,8 @@ def simulate_polytomous(q: Table, max_score: Any = 3, **settings: Any) -> Simula
     if has_steps(q):
         matrix, entries, tops = validate_steps(q)
     else:
-        matrix, tops = validate_q_matrix(q), np.asarray(max_score)
-        fits = tops.shape in ((), (len(matrix.items),)) and tops.dtype.kind in "iu"
-        if not fits or tops.min() < 1 or tops.max() > MAX_SCORE:
-            raise InputError(
-                f"max_score must be a whole number from 1 to {MAX_SCORE}, or one for each of the "
-                f"{len(matrix.items)} items; got {max_score!r}."
-            )
-        tops = np.full(len(matrix.items), tops)
+        matrix = validate_q_matrix(q)
+        tops = read_tops(max_score, len(matrix.items))
         entries = matrix.entries.repeat(tops, axis=0)
     test = _Test(matrix, within_items(matrix.items, tops, step_numbers(tops), "step"), **settings)
     probabilities = test.probabilities(test.ideal_responses(entries))

@@ -15,6 +15,7 @@ from qml.simulation.condition import Condition, check_setting
 from qml.simulation.items import Grading, item_probabilities, item_quality
 from qml.simulation.missing import draw_gaps
 from qml.simulation.mistakes import misspecify
+from qml.simulation.partial_credit import draw_scores, read_tops
 from qml.simulation.persons import DISTRIBUTIONS
 from qml.simulation.q_matrices import random_q_matrix
 
@@ -28,7 +29,7 @@ class SimulatedTest:
 
     Attributes
     ----------
-    responses : DataFrame (person × item) of 0, 1 and NaN
+    responses : DataFrame (person × item) of scores and NaN
     q_matrix : DataFrame (item × attribute)
         The expert's, with its wrong entries.
     true_q_matrix : DataFrame (item × attribute)
@@ -47,13 +48,23 @@ class SimulatedTest:
     chances: pd.DataFrame
 
 
-def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) -> SimulatedTest:
+def simulate(
+    *,
+    q: Table | None = None,
+    max_score: Any = 1,
+    scoring: str = "sequential",
+    random_state: Any = 0,
+    **settings: Any,
+) -> SimulatedTest:
     """Simulate a test.
 
     Parameters
     ----------
     q : DataFrame or array, optional
         The true Q-matrix. By default it is drawn at random.
+    max_score : int, or one for each item
+    scoring : {"sequential", "graded"}
+        With partial credit: steps that end at the first failure, or thresholds as on a rating.
     random_state : int, SeedSequence or Generator
     **settings
         Any fields of `Condition`, such as ``n_persons=500, wrong=0.15``.
@@ -96,10 +107,12 @@ def simulate(*, q: Table | None = None, random_state: Any = 0, **settings: Any) 
     skills = skills + condition.proficiency
     probabilities = _probabilities(truth.entries, skills, ability, condition, generator)
     answers = (generator.random(probabilities.shape) < probabilities).astype(np.int8)
+    if np.any(np.not_equal(max_score, 1)):
+        answers = draw_scores(probabilities, read_tops(max_score, n_items), scoring, generator)
     responses = answers.astype(float)
     if condition.missing_rate:
         gaps = draw_gaps(
-            answers, probabilities, condition.missing, condition.missing_rate, generator
+            answers.clip(max=1), probabilities, condition.missing, condition.missing_rate, generator
         )
         responses[gaps] = np.nan
     expert = misspecify(truth.entries, condition.wrong, generator, condition.error_rule)

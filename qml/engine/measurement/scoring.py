@@ -83,7 +83,8 @@ class SequentialScoring(Scoring):
 
     def step_codes(self, codes: Integers) -> Integers:
         scores, before = codes[:, self.step_items], self._steps_before
-        return np.where((scores < before) | (scores == self.no_answer), NO_ANSWER, scores > before)
+        is_unseen = (scores < before) | (scores == self.no_answer)
+        return np.where(is_unseen, np.int8(NO_ANSWER), scores > before)
 
     def score_slopes(self, passing: Floats) -> Floats:
         reaching = self._padded(passing).cumprod(axis=1)

@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 from qml.arrays import Floats, Integers
 from qml.errors import DataWarning, ModelFileError
 from qml.forests.forest import Forest
+from qml.revision.cuts import pool
 from qml.revision.evidence import FEATURE_NAMES, POSTERIORS, entry_features
 from qml.revision.permutation import SIGNAL_LEVEL
 from qml.revision.rows import choose_rows
@@ -86,18 +87,21 @@ class EntryForest(Method):
 
     def revise(self, task: Task) -> Revision:
         trained = self if self.forest is not None else shipped_forest()
-        features = entry_features(task)
+        features, *others = map(entry_features, task.cuts())
         if beyond := trained._beyond_training(features[0]):
             advice = "Treat the changes with care, or retrain on tests like it with qml train."
             if trained.stacking is None:
                 trained, advice = shipped_forest(), "So the shipped model decided alone."
             message = f"This test lies outside the forest's training range: {beyond}. {advice}"
             warnings.warn(message, DataWarning, stacklevel=4)
-        return trained.decide(features, task.q)
+        if task.categories is None or not others:
+            return trained.decide(features, task.q)
+        by_cut = np.array([trained.log_odds(table) for table in (features, *others)])
+        return trained.decide(features, task.q, pool(by_cut, task.categories))
 
-    def decide(self, features: Floats, q: Integers) -> Revision:
-        """The revision of `q`, from its `entry_features`."""
-        log_odds = self.log_odds(features)
+    def decide(self, features: Floats, q: Integers, log_odds: Floats | None = None) -> Revision:
+        """The revision of `q`, from its `entry_features` and, by default, their `log_odds`."""
+        log_odds = self.log_odds(features) if log_odds is None else log_odds
         errors = expit(log_odds).reshape(q.shape).clip(1e-4, 1 - 1e-4)
         factors = _log_bayes_factors(features, log_odds)
         return Revision(choose_rows(q, errors), np.abs(q - errors), factors.reshape(q.shape))

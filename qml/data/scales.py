@@ -1,0 +1,114 @@
+"""Partial credit: the scores that each item can take, and their ranks as categories 0, 1, 2, ..."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from qml.arguments import require_number
+from qml.arrays import MISSING, Floats, Integers
+from qml.data.limits import MAX_SCORE
+from qml.data.names import listing, name_key, name_keys, shown
+from qml.data.response_data import ResponseData
+from qml.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """What a model takes each item's scores to be.
+
+    Attributes
+    ----------
+    levels : array of shape (n_items, n_categories)
+        The points of each category, rising from 0, and then infinity where an item has no more.
+    max_scores : array of shape (n_items,)
+        The highest valid score, which may be above any that was seen.
+    """
+
+    levels: Floats
+    max_scores: Floats
+
+    @classmethod
+    def seen_in(cls, data: ResponseData, max_scores: Floats, n_steps: Integers | None) -> Self:
+        """A step leads to each score that somebody has, unless the Q-matrix gives the `n_steps`."""
+        _check_range(data, max_scores)
+        points, scores, levels = data.category_points(), data.scores[data.weighted_rows], []
+        for item, column in enumerate(scores.T):
+            seen = points[item, np.flatnonzero(np.bincount(column - MISSING)[1:])]
+            seen = seen[seen > 0] if seen.any() else np.ones(1)
+            if n_steps is not None and len(seen) != n_steps[item]:
+                if seen.max() > n_steps[item] or (seen % 1).any():
+                    raise InputError(
+                        f"Item {shown(data.items[item])} has {n_steps[item]} steps in the Q-matrix, "
+                        f"but its scores above 0 are {listing(f'{at:g}' for at in seen)}. Give it "
+                        "a step for each, or declare any code in missing_codes."
+                    )
+                seen = np.arange(1, n_steps[item] + 1)
+            levels.append([0, *seen])
+        return cls(pd.DataFrame(levels).fillna(np.inf).to_numpy(float), max_scores)
+
+    @property
+    def n_steps(self) -> Integers:
+        """Of each item."""
+        return np.isfinite(self.levels).sum(axis=1) - 1
+
+    def categories(self, data: ResponseData) -> ResponseData:
+        """The same answers on this scale. A valid score that it lacks goes to the nearest level."""
+        if data.levels is self.levels:
+            return data
+        _check_range(data, self.max_scores)
+        points = np.nan_to_num(data.category_points(), posinf=0)
+        nearest = abs(points[:, :, None] - self.levels[:, None]).argmin(axis=2)
+        lookup = np.column_stack([nearest, np.full(len(nearest), MISSING)]).astype(np.int8)
+        return replace(data, scores=lookup[np.arange(len(lookup)), data.scores], levels=self.levels)
+
+
+def on_whole_points(data: ResponseData, max_scores: Integers | None = None) -> ResponseData:
+    """For a model whose categories are the points themselves, up to any `max_scores`."""
+    if max_scores is not None:
+        _check_range(data, max_scores)
+    if data.levels is None:
+        return data
+    points = data.points()
+    if (points % 1 > 0).any():
+        raise InputError("This model takes whole points. GDINA with max_score takes halves too.")
+    return replace(data, scores=np.fmax(points, MISSING).astype(np.int8), levels=None)
+
+
+def read_max_scores(option: Any, items: pd.Index) -> Floats:
+    """One for each item: from a number, a list in their order, or a mapping, which leaves 1."""
+    if isinstance(option, pd.Series) and isinstance(option.index, pd.RangeIndex):
+        option = option.to_numpy()
+    if isinstance(option, Mapping | pd.Series):
+        given = {name_key(item): top for item, top in option.items()}
+        if unknown := sorted(given.keys() - set(name_keys(items))):
+            raise InputError(f"max_score names {listing(unknown)}, but there is no such item.")
+        option = [given.get(key, 1) for key in name_keys(items)]
+    tops = list(option) if isinstance(option, list | tuple | np.ndarray) else [option] * len(items)
+    if len(tops) != len(items):
+        raise InputError(
+            f"max_score needs a value for each of the {len(items)} items; got {len(tops)}."
+        )
+    for top in tops:
+        require_number("max_score", top, Real, 0.5, MAX_SCORE)
+    return np.array(tops, float)
+
+
+def reading_limit(max_scores: Floats) -> int:
+    """The `max_score` under which to read such items; half points need more than 1."""
+    return max(2, int(np.ceil(max_scores.max())))
+
+
+def _check_range(data: ResponseData, max_scores: Floats) -> None:
+    tops = data.scores.max(axis=0).clip(0)
+    highest = data.category_points()[np.arange(len(tops)), tops]
+    if (too_high := highest > max_scores).any():
+        item = too_high.argmax()
+        raise InputError(
+            f"Item {shown(data.items[item])} is scored 0 to {max_scores[item]:g}, but the responses "
+            f"hold {highest[item]:g}. If that is a score, fit again with it in the item's "
+            "max_score or steps; if a code, declare it in missing_codes."
+        )
