@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from numbers import Real
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ class Scale:
     Attributes
     ----------
     levels : array of shape (n_items, n_categories)
-        The points of each category, rising from 0, and then infinity where an item has no more.
+        The points of each category, rising, and then infinity where an item has no more.
     max_scores : array of shape (n_items,)
         The highest valid score, which may be above any that was seen.
     """
@@ -33,22 +34,22 @@ class Scale:
 
     @classmethod
     def seen_in(cls, data: ResponseData, max_scores: Floats, n_steps: Integers | None) -> Self:
-        """A step leads to each score that somebody has, unless the Q-matrix gives the `n_steps`."""
+        """Steps lead between the scores that somebody has, unless the Q-matrix gives `n_steps`."""
         _check_range(data, max_scores)
         points, scores, levels = data.category_points(), data.scores[data.weighted_rows], []
         for item, column in enumerate(scores.T):
             seen = points[item, np.flatnonzero(np.bincount(column - MISSING)[1:])]
-            seen = seen[seen > 0] if seen.any() else np.ones(1)
-            if n_steps is not None and len(seen) != n_steps[item]:
+            seen = seen if len(seen) > 1 else np.array([0, seen.max(initial=1)])
+            if n_steps is not None and len(seen) != n_steps[item] + 1:
                 if seen.max() > n_steps[item] or (seen % 1).any():
                     raise InputError(
-                        f"Item {shown(data.items[item])} has {n_steps[item]} steps in the Q-matrix, "
-                        f"but its scores above 0 are {listing(f'{at:g}' for at in seen)}. Give it "
-                        "a step for each, or declare any code in missing_codes."
+                        f"Item {shown(data.items[item])} has {n_steps[item]} steps in the "
+                        f"Q-matrix, but scores {listing((f'{at:g}' for at in seen), quote=False)}. "
+                        "Give it a step between each two, or declare any code in missing_codes."
                     )
-                seen = np.arange(1, n_steps[item] + 1)
-            levels.append([0, *seen])
-        return cls(pd.DataFrame(levels).fillna(np.inf).to_numpy(float), max_scores)
+                seen = np.arange(n_steps[item] + 1)
+            levels.append(seen)
+        return cls(np.array(list(zip_longest(*levels, fillvalue=np.inf)), float).T, max_scores)
 
     @property
     def n_steps(self) -> Integers:
@@ -108,7 +109,7 @@ def _check_range(data: ResponseData, max_scores: Floats) -> None:
     if (too_high := highest > max_scores).any():
         item = too_high.argmax()
         raise InputError(
-            f"Item {shown(data.items[item])} is scored 0 to {max_scores[item]:g}, but the responses "
-            f"hold {highest[item]:g}. If that is a score, fit again with it in the item's "
-            "max_score or steps; if a code, declare it in missing_codes."
+            f"Item {shown(data.items[item])} is scored 0 to {max_scores[item]:g}, but the "
+            f"responses hold {highest[item]:g}. If that is a score, fit again with it in the "
+            "item's max_score or steps; if a code, declare it in missing_codes."
         )

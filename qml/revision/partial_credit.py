@@ -111,5 +111,5 @@ def _middle_cut(test: SteppedTest, locked: Any, random_state: Any, n_jobs: Any) 
 
 
 def _binary(data: ResponseData, scores: Integers, q: QMatrix) -> ResponseData:
-    plain = dict.fromkeys(["administered", "booklets", "cleaner", "levels"])
+    plain: dict[str, Any] = dict.fromkeys(["administered", "booklets", "cleaner", "levels"])
     return replace(data, scores=scores, items=q.items, columns=np.arange(len(q.items)), **plain)

@@ -7,13 +7,21 @@ import pytest
 import qml
 from qml.errors import InputError
 
-TOPS = [1, 2, 3] * 4
+TOPS = [1, 2, 3] * 6
 
 
 @pytest.fixture(scope="module")
 def test():
-    design = {"n_attributes": 3, "n_items": 12, "n_persons": 600, "quality": "high"}
-    return qml.simulate(**design, max_score=TOPS, wrong=0.1, error_rule="mistag")
+    design = {
+        "n_attributes": 3,
+        "n_items": 18,
+        "identities": 2,
+        "n_persons": 600,
+        "quality": "high",
+    }
+    return qml.simulate(
+        **design, item_model="dina", max_score=TOPS, wrong=0.15, error_rule="mistag"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +55,7 @@ def test_polytomous_dina_is_a_case_of_it(test):
     assert general.log_likelihood_ == pytest.approx(own.log_likelihood_, abs=0.01)
 
 
-@pytest.mark.parametrize("points", [[0, 0.5, 1, 1.5], [0, 2, 5, 10]])
+@pytest.mark.parametrize("points", [[0, 0.5, 1, 1.5], [0, 2, 5, 10], [1, 2, 3, 4]])
 def test_only_the_order_of_the_scores_counts(test, model, points, tmp_path):
     X, q = test.responses.map(lambda score: points[int(score)]), test.true_q_matrix
     qml.save(qml.GDINA(q, max_score=points[-1], diagnosis="plug_in").fit(X), tmp_path / "m.skops")
