@@ -56,7 +56,7 @@ def revision_findings(results: Results) -> Iterator[Finding]:
     elif settings["method"] is None:
         headline = _("The Q-matrix was used as given, with no revision.")
         if revised.signal.empty:
-            details.append(_("Revision needs one row for each item, and scores of 0 and 1."))
+            details.append(_("Revision needs one Q-matrix; these are several strategies."))
     elif len(revised.q_matrix.columns) == 1:
         headline = _("With one attribute, there is nothing to revise.")
     elif len(made):

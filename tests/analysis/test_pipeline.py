@@ -41,7 +41,7 @@ def test_analyze_takes_any_model(small, case, tmp_path):
     assert type(analysis.model) is kind and "I10" not in analysis.items.index
     by_hand = kind(analysis.model.q, **options).fit(X)
     np.testing.assert_allclose(analysis.mastery.iloc[:, 1:3], by_hand.predict_proba(X))
-    assert ("Revision needs" in repr(analysis)) == (case != "nida")
+    assert ("Revision needs" in repr(analysis)) == ("strategy" in case)
     assert "Discrimination" in analysis.write(tmp_path).read_text("utf-8")
     again = qml.diagnose(qml.load(tmp_path / "model.skops"), X)
     assert_frame_equal(again, analysis.mastery.drop(columns="in_fit"))

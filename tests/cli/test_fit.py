@@ -60,6 +60,7 @@ def test_options_reach_the_model(command, files):
         "max_iter": 2000,
         "random_state": 4,
         "diagnosis": "plug_in",
+        "max_score": None,
     }
 
 
