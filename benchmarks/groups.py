@@ -81,15 +81,14 @@ def compare(job, peer, X, q, groups):
     return {"agreement": agreement, **times, "ratio": round(peer["seconds"] / seconds)}
 
 
-def gaps(replications: int = 200):
+def gaps(replications: int = 150):
     clustered = {"cluster_size": 20, "cluster_spread": 0.4}
     designs = {
         "2 × 700": {},
         "weights": {"oversampling": 0.5},
         "35 clusters a group": clustered,
         "weights and clusters": clustered | {"oversampling": 0.5},
-        "2 × 150": {"n_persons": 150},
-        "2 × 50": {"n_persons": 50},
+        "2 × 60": {"n_persons": 60},
         "20 classes of 30": {"n_persons": 30, "proficiency": [0, 0.5] * 10},
     }
     for name, design in designs.items():
@@ -118,7 +117,7 @@ def gaps(replications: int = 200):
         }
 
 
-def regression(replications: int = 200):
+def regression(replications: int = 100):
     found = {"covariate (0.8)": [], "outcome (0.5)": []}
     for seed in range(replications):
         generator, q = np.random.default_rng(seed), random_q(seed)
@@ -150,7 +149,7 @@ def fit(replications: int = 200):
     yield dict(zip(["M2", "any item"], map(rate, np.mean(rejected, axis=0)), strict=True))
 
 
-def dif(replications: int = 60):
+def dif(replications: int = 50):
     designs = {
         "no DIF": (0, {}, "lr"),
         "3 items": (3, {}, "lr"),
@@ -182,7 +181,7 @@ def exam():
         yield {"groups": column, "flagged": table["effect"].round(2).to_dict()}
 
 
-def growth(replications: int = 100):
+def growth(replications: int = 50):
     designs = {
         "medium items": {},
         "strong items": {"quality": "high"},

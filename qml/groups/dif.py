@@ -22,6 +22,8 @@ from qml.models.options import find_places
 MAX_GROUPS = 20
 
 _MOST_ROUNDS = 5
+# Wald's first round has no anchors and so little power: items below this p-value get a second.
+_SUSPECT = 0.3
 # Whatever the first fit has left to gain, each item's refit would count as DIF.
 _TIGHT, _USUAL, _LOOSE = 2e-5, 1e-4, 1e-3
 
@@ -125,7 +127,8 @@ def dif(
         shares = fits.sizes @ fit.problem.tables(fit.solution.parameters)[1] / fits.sizes.sum()
         effects = (np.fmax.reduce(success, axis=1) - np.fmin.reduce(success, axis=1)) @ shares
         p_values = special.chdtrc(df, statistics)
-        free = (adjusted(p_values) < level) & (effects >= min_effect)
+        flagged = (adjusted(p_values) < level) & (effects >= min_effect)
+        free = p_values < _SUSPECT if free.all() and is_wald else flagged
 
     means = success @ shares
     favoured = pd.Series(labels[np.nan_to_num(means).argmax(axis=1)], items, object)
@@ -136,7 +139,7 @@ def dif(
         "df": df,
         "p_value": p_values,
         "p_adjusted": adjusted(p_values),
-        "flagged": free,
+        "flagged": flagged,
     }
     by_group = {f"success_{label}": own for label, own in zip(labels, means.T, strict=True)}
     return pd.DataFrame(columns | by_group, items)
