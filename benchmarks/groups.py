@@ -52,8 +52,8 @@ def beside_r(folder: str):
 
 
 def compare(job, peer, X, q, groups):
-    def fit():
-        return qml.GDINA(q).fit(X, groups=groups)
+    def fit(**options):
+        return qml.GDINA(q, **options).fit(X, groups=groups)
 
     def test():
         wald = {"method": "wald", "anchors": [], "information": "incomplete"}
@@ -78,6 +78,9 @@ def compare(job, peer, X, q, groups):
     repeats = 5 if len(X) < 2000 else 1
     seconds = best_seconds(fit if "rates" in peer else test, repeats, time.process_time)
     times = {"R (s)": f"{peer['seconds']:.1f}", "qml (s)": f"{seconds:.3f}"}
+    if "rates" in peer:
+        as_r = best_seconds(lambda: fit(n_init=1, missing="ignore"), repeats, time.process_time)
+        agreement += f"; {peer['seconds'] / as_r:.0f} times with one start and no test of skips"
     return {"agreement": agreement, **times, "ratio": round(peer["seconds"] / seconds)}
 
 
@@ -97,7 +100,10 @@ def gaps(replications: int = 150):
             q = random_q(seed)
             study = qml.simulate_groups(q, random_state=seed, **{"n_persons": 700} | design)
             X, groups, weights = study.responses, study.groups, study.weights
-            model = qml.GDINA(q, diagnosis="plug_in").fit(X, groups=groups, sample_weight=weights)
+            # Only in a small sample does averaging bear on the rates.
+            model = qml.GDINA(q, diagnosis="auto" if len(X) < 500 else "plug_in").fit(
+                X, groups=groups, sample_weight=weights
+            )
             given = model, X, groups, weights, study.clusters
             found, rates = qml.mastery_differences(*given).head(4), qml.mastery_rates(*given)
             truth = (study.rates.loc[1] - study.rates.loc[0]).to_numpy()

@@ -1,5 +1,6 @@
 """Mastery rates by group, and the differences between groups."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from qml.arguments import require_share
-from qml.arrays import Floats, Table
+from qml.arrays import MISSING, Floats, Table
 from qml.data.limits import check_limit
 from qml.data.names import listing, name_key, name_keys
 from qml.data.response_data import ResponseData
@@ -28,6 +29,8 @@ MAX_GROUPS = 2000
 MAX_PAIRS = 100_000
 
 _TOLERANCE, _MOST_STEPS = 1e-5, 2000
+# From fewer persons, estimates of the items hide misclassification, and so shrink gaps.
+_THIN_SAMPLE = 500
 
 
 class _Rates(NamedTuple):
@@ -170,9 +173,17 @@ def mastery_differences(
     return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
 
 
-def own_correction(fitted: FittedModel, part: ResponseData) -> Correction:
-    """The `Correction` of one group, at the distribution of classes that fits it best."""
-    given = whole_posterior(fitted, part), part.frequencies, fitted.proportions
+def own_correction(fitted: FittedModel, part: ResponseData, averaged: bool = False) -> Correction:
+    """The `Correction` of one group, at the distribution of classes that fits it best.
+
+    If `averaged`, it starts from the model's diagnoses, and not from its estimates.
+    """
+    posterior, whole = whole_posterior(fitted, part), fitted.proportions
+    if averaged:
+        nobody = replace(part.take(slice(1)), scores=np.full_like(part.scores[:1], MISSING))
+        posterior = np.vstack([block.by_class for block in fitted.diagnoses(part)])
+        whole = next(replace(fitted, skips=None).diagnoses(nobody)).by_class[0].clip(1e-12)
+    given = posterior, part.frequencies, whole
     if has_free_proportions(fitted, part):
         problem = Prevalence(*given)
     else:
@@ -196,16 +207,20 @@ def _estimate(
     check_limit(len(labels), MAX_GROUPS, "groups", "For a number, use qml.regress_mastery.")
     members, design = data.group_rows(), SamplingDesign(data, clusters)
     items, profiles = ItemUncertainty(model, design), fitted.class_profiles
+    is_thin = fitted.draws is not None and model.n_persons_ < _THIN_SAMPLE
     rates, terms, slopes, df, floors = [], [], [], [], []
     for rows in members:
         part = data.part(rows)
         correction, shares = own_correction(fitted, part), part.frequencies / part.size
         stretched = correction.stretch(profiles)
+        slopes.append(correction.item_slopes(items.scores, stretched, shares[:, None])[:, 0])
+        if is_thin and not has_free_proportions(fitted, part):
+            correction = own_correction(fitted, part, averaged=True)
+            stretched = correction.stretch(profiles)
         rates.append(correction.proportions @ profiles)
         totals, own_df = design.totals(rows)
         influences = (correction.posterior @ stretched - rates[-1]) * correction.inflation
         terms.append(totals.tocsc() @ sparse.csc_array(influences))
-        slopes.append(correction.item_slopes(items.scores, stretched, shares[:, None])[:, 0])
         df.append(own_df)
         floors.append(1 / (part.size + 1) ** 2)
     covariances, side_by_side = [], sparse.hstack(terms, "csc")
