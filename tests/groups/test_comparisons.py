@@ -84,3 +84,12 @@ def test_an_item_of_one_group_alone_is_not_tested(model, study, method):
     table = qml.dif(model, X, groups, method=method)
     assert table["p_value"].isna().tolist() == [True] + [False] * 19
     assert table["df"].tolist()[:2] == [0, 4]
+
+
+def test_two_classes_alone_keep_their_gap(q):
+    study = qml.simulate_groups(q, [-0.5, 0.5], n_persons=60)
+    model = qml.GDINA(q).fit(study.responses, groups=study.groups)
+    gaps = qml.mastery_differences(model, study.responses, study.groups)["difference"]
+    truth = study.profiles.groupby(study.groups).mean().diff().loc[1]
+    assert model.diagnosis_ == "posterior"
+    assert gaps.mean() == pytest.approx(truth.mean(), abs=0.07)
