@@ -86,7 +86,9 @@ def given() -> Rows:
             yield {
                 "Tests": f"`{name}`, {len(done)} of {len(places)}",
                 "cdmTools": method,
-                "Its entries right": rate(np.mean([share_right(q, tests[at][2]) for at, q in done])),
+                "Its entries right": rate(
+                    np.mean([share_right(q, tests[at][2]) for at, q in done])
+                ),
                 "qml's": rate(right),
                 "Its seconds": f"{seconds:.2f}",
                 "qml's seconds": f"{own_seconds:.2f}",
@@ -141,7 +143,9 @@ def faulty_test(fault: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, Any]
         "wrong entries": {"wrong": 0.12},
         "hierarchy": {"distribution": "hierarchy", "identities": 2},
     }.get(fault, {})
-    test = qml.simulate(n_items=28, n_persons=1500, most_attributes=3, random_state=seed, **settings)
+    test = qml.simulate(
+        n_items=28, n_persons=1500, most_attributes=3, random_state=seed, **settings
+    )
     q, truth = test.q_matrix.copy(), None
     if fault == "split":
         q["B"] = np.isin(np.arange(28), draw.permutation(np.flatnonzero(q["A1"]))[::2]).astype(int)
@@ -215,7 +219,9 @@ def baselines() -> Rows:
         tests, rates = suite(name, 1 if name == "weak" else OPTIONS.every), []
         for X, expert, truth in tests:
             prepared = PreparedTest(X, expert)
-            rates.append([(prepared.revise(method).q == truth).mean() for method in (None, *methods)])
+            rates.append(
+                [(prepared.revise(method).q == truth).mean() for method in (None, *methods)]
+            )
         means = map(rate, np.mean(rates, axis=0))
         columns = dict(zip(("Leave Q alone", *methods), means, strict=True))
         yield {"Suite": f"`{name}`", "Tests": len(tests), **columns}

@@ -91,8 +91,8 @@ def check_attributes(model: Any, X: Table, *, random_state: Any = 0) -> pd.DataF
     with one_blas_thread():
         sample = draw_sample(test.task.scores, _MOST_ANSWERS, generator)
         inquiry = Inquiry(sample, classes, generator)
-        rows = [_row(finding, test) for finding in _without_implied(inquiry.findings())]
-    return _table(rows, inquiry.is_continuous)
+        findings, continuous = inquiry.findings(), inquiry.is_continuous
+    return _table([_row(each, test, continuous) for each in _without_implied(findings)], continuous)
 
 
 def _table(rows: list[tuple[Any, ...]], continuous: bool) -> pd.DataFrame:
@@ -110,7 +110,7 @@ def _without_implied(findings: list[Finding]) -> Iterator[Finding]:
     return (each for each in findings if each.attributes not in pairs & implied)
 
 
-def _row(finding: Finding, test: PreparedTest) -> tuple[Any, ...]:
+def _row(finding: Finding, test: PreparedTest, continuous: bool) -> tuple[Any, ...]:
     places, evidence = test.attributes[list(finding.attributes)], finding[3:]
     if finding.items is None:
         is_merge = finding.suggestion == "merge"
@@ -121,7 +121,7 @@ def _row(finding: Finding, test: PreparedTest) -> tuple[Any, ...]:
         reason += ", and a model that says so predicts new persons' answers as well."
         return finding.suggestion, first, second, (), None, *evidence, reason
     chosen = np.sort(test.items[finding.items])
-    kind = _kind(np.argsort(np.argsort(test.data.columns))[chosen], finding.correlation)
+    kind = _kind(np.argsort(np.argsort(test.data.columns))[chosen], finding.correlation, continuous)
     taken, stem = name_keys(test.q.attributes), "Testlet" if kind == "testlet" else "New"
     name = next(f"{stem}{n}" for n in range(1, 99) if name_key(f"{stem}{n}") not in taken)
     items = test.q.items[chosen]
@@ -129,8 +129,10 @@ def _row(finding: Finding, test: PreparedTest) -> tuple[Any, ...]:
     return "add", name, None, tuple(items), kind, *evidence, reason
 
 
-def _kind(positions: Integers, correlation: float) -> str:
+def _kind(positions: Integers, correlation: float, continuous: bool) -> str:
     """Items on one passage stand side by side, and luck with it is no part of ability."""
     if np.ptp(positions) < 1.25 * len(positions):
         return "cannot tell" if correlation > _RELATED else "testlet"
-    return "skill" if correlation > _RELATED or len(positions) > _LONGEST_TESTLET else "cannot tell"
+    # A trait that comes in degrees and goes with no skill may be a format, or a style of answering.
+    is_mastered = not continuous and len(positions) > _LONGEST_TESTLET
+    return "skill" if correlation > _RELATED or is_mastered else "cannot tell"

@@ -8,7 +8,7 @@ import numpy as np
 from qml.arrays import Booleans, Floats, Integers
 from qml.attributes.continuous import Skills, fit_skills
 from qml.attributes.factors import confirm, entry_probabilities, explore, rotate
-from qml.attributes.mastery import Mastery, attribute_cost, combine, decide, explore_from, pair_off
+from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
 from qml.revision.sample import Sample
 
 # No model fits exactly, so a lead must also grow with the data. These are per answer.
@@ -51,7 +51,7 @@ class Solution:
 
     @property
     def mastery_criterion(self) -> float:
-        return mastery_criterion(self.mastery)
+        return mastery_criterion(self.sample, self.mastery)
 
     @property
     def is_continuous(self) -> bool:
@@ -97,11 +97,15 @@ def skills_criterion(sample: Sample, skills: Skills) -> float:
     return skills.log_likelihood - slopes - size * _SKILL_MISFIT * float(sample.answers.sum())
 
 
-def mastery_criterion(mastery: Mastery) -> float:
-    """The log-likelihood less a cost for each attribute, and for each 1 in the Q-matrix."""
+def mastery_criterion(sample: Sample, mastery: Mastery) -> float:
+    """The log-likelihood less a cost for each attribute, and for each 1 in the Q-matrix.
+
+    An attribute that is not there has no regular parameters for AIC or BIC to count. Its cost is
+    set just above what such an attribute gains on simulated tests.
+    """
     n_items, size = mastery.probabilities.shape
-    costs = size * attribute_cost(n_items) + _ENTRY_COST * mastery.probabilities.sum()
-    return mastery.log_likelihood - costs
+    cost = (5 + 0.3 * n_items) * max(1, float(sample.answers.sum()) / n_items / 300) ** 0.25
+    return mastery.log_likelihood - size * cost - _ENTRY_COST * mastery.probabilities.sum()
 
 
 def choose_number(

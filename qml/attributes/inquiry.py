@@ -112,7 +112,7 @@ class Inquiry:
     def _can_spare(self, merged: Integers) -> bool:
         """Wrong entries can make two attributes coincide in a fit; a chain would part them."""
         fewer = explore_from(self.sample, merged[:, merged.any(axis=0)], self.generator)
-        return mastery_criterion(self._mastery) < mastery_criterion(fewer) + _LEAST_LEAD
+        return not self._is_clear_gain(self._mastery, fewer)
 
     def _share_without(self, first: int, then: int) -> float:
         """Who has `then` without `first`, in a chain that may also have mended the Q-matrix."""
@@ -123,7 +123,8 @@ class Inquiry:
         return float(best.means.shares @ (profiles[:, first] < profiles[:, then]))
 
     def _is_clear_gain(self, wider: Mastery, narrower: Mastery) -> bool:
-        return mastery_criterion(wider) > mastery_criterion(narrower) + _LEAST_GAIN
+        criterion = partial(mastery_criterion, self.sample)
+        return criterion(wider) > criterion(narrower) + _LEAST_GAIN
 
     def _gain(self, rival: Classes) -> tuple[float, float]:
         return total_gain(held_out(self.sample, rival.predict) - self._held_out)

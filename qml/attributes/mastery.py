@@ -72,12 +72,3 @@ def decide(probabilities: Floats) -> Integers:
     q[np.arange(len(q)), probabilities.argmax(axis=1)] = True
     q[probabilities.argmax(axis=0), np.arange(q.shape[1])] |= ~q.any(axis=0)
     return q.astype(np.int8)
-
-
-def attribute_cost(n_items: int) -> float:
-    """The log-likelihood that one more attribute must gain, to be more than chance.
-
-    An attribute that is not there has no regular parameters for AIC or BIC to count. This is
-    about what one gains on simulated tests, one time in ten.
-    """
-    return 5 + 0.3 * n_items
