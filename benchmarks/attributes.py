@@ -29,6 +29,9 @@ from qml.revision.prepared import PreparedTest
 
 Rows = Iterator[dict[str, Any]]
 SEED = 7000  # the design used lower ones
+STEPS = dict(
+    zip(SUITES, (17, 11, 7, 2, 7), strict=True)
+)  # a sample of each suite, for the baselines
 
 
 def suite(name: str, every: int = 1) -> Tests:
@@ -216,7 +219,7 @@ def baselines() -> Rows:
     """Entries right after revision."""
     methods = "delta", "rss", "beta", "lasso", "forest"
     for name in SUITES:
-        tests, rates = suite(name, 1 if name == "weak" else OPTIONS.every), []
+        tests, rates = suite(name, STEPS[name]), []
         for X, expert, truth in tests:
             prepared = PreparedTest(X, expert)
             rates.append(

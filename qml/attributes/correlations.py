@@ -65,7 +65,8 @@ def attribute_correlations(model: Any, level: float = 0.95, random_state: Any = 
         raise InputError("attribute_correlations needs one Q-matrix, not a mixture of strategies.")
     if (structure := fitted.specification.structure) in ("independent", "uniform"):
         warn(f"structure={structure!r} sets every correlation to 0. Fit 'saturated' to see them.")
-    fit = Fit(fitted.items, fitted.probabilities, fitted.proportions, fitted.log_likelihood)
+    parts = fitted.items, fitted.probabilities, fitted.proportions, fitted.profiles
+    fit = Fit(*parts, fitted.log_likelihood)
     table = correlate_attributes(fit, model.n_persons_, level, make_generator(random_state))
     names = fitted.q.attributes
     return table.assign(attribute=names[table["attribute"]], other=names[table["other"]])
@@ -75,11 +76,13 @@ def correlate_attributes(
     fit: Fit, n_persons: float, level: float, generator: np.random.Generator
 ) -> pd.DataFrame:
     """The table of `attribute_correlations` with places for names."""
-    profiles, shares, size = fit.items.profiles, fit.shares, fit.items.profiles.shape[1]
+    profiles, shares, size = fit.profiles, fit.shares, fit.profiles.shape[1]
     kept, smooth = likely_classes(profiles, shares, _MOST_CLASSES)
     rows, columns = np.triu_indices(size)
     products = (profiles[kept][:, rows] * profiles[kept][:, columns]).astype(float)
-    narrowed = fit._replace(items=fit.items.on_classes(kept), shares=smooth)
+    narrowed = fit._replace(
+        items=fit.items.on_classes(kept), shares=smooth, profiles=profiles[kept]
+    )
     covariance = _covariance_of_means(narrowed, products, n_persons, generator)
     both, place = profiles.T * shares @ profiles, np.zeros((size, size), int)
     place[rows, columns] = np.arange(len(rows))
@@ -109,9 +112,9 @@ def _covariance_of_means(
 
     The shares are taken as log-linear in the features, which serves any number of profiles.
     """
-    items, probabilities, shares, log_likelihood = fit
+    items, probabilities, shares, profiles, log_likelihood = fit
     table, scoring = items.category_probabilities(probabilities), items.scoring
-    gradient = ScoreFunction(items, probabilities, Saturated(items.profiles), shares, "incomplete")
+    gradient = ScoreFunction(items, probabilities, Saturated(profiles), shares, "incomplete")
     n_simulated = max(min(_SIMULATED_PERSONS, _MOST_SIMULATED_CELLS // len(table)), gradient.size)
     classes = generator.choice(len(shares), n_simulated, p=shares)
     draws, gaps = generator.random((2, n_simulated, len(table)))

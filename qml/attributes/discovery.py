@@ -7,14 +7,23 @@ import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.attributes.continuous import Skills, fit_skills
-from qml.attributes.factors import confirm, entry_probabilities, explore, rotate
+from qml.attributes.factors import (
+    Factors,
+    cluster_items,
+    confirm,
+    entry_probabilities,
+    explore,
+    rotate,
+)
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
 from qml.revision.sample import Sample
 
 # No model fits exactly, so a lead must also grow with the data. These are per answer.
-_SKILL_MISFIT, _MASTERY_MISFIT, _ONE_ABILITY_MISFIT = 0.0003, 0.001, 0.002
+_SKILL_MISFIT, _MASTERY_MISFIT, _ONE_ABILITY_MISFIT = 0.0003, 0.0015, 0.002
 _ENTRY_COST = 0.5
+_CHANCE_MISFIT = 1.5  # about the most chi-square that a needless factor explains, for each loading
 _START_LOADING = 0.35  # of an item's highest
+_SIMPLE_SIZE = 1.3  # the mean size of a row, below which items are also clustered
 _PATIENCE = 2
 
 
@@ -39,6 +48,10 @@ class Solution:
     def skills(self) -> Skills:
         return fit_skills(self.sample, self.size)
 
+    @cached_property
+    def factors(self) -> Factors:
+        return explore(self.sample.correlations, self.size)
+
     @property
     def mastery(self) -> Mastery:
         for loadings in () if self.chains else self._loadings:
@@ -56,16 +69,23 @@ class Solution:
     @property
     def is_continuous(self) -> bool:
         """Unless all-or-nothing attributes fit clearly better than as many skills do."""
-        overfit = len(self.known) * (self.size - 1) / 4  # of the skills, whose slopes are all free
-        lead = self.mastery.log_likelihood - self.skills.log_likelihood + overfit
+        mastery = self.mastery
+        # Each parameter gains a half by chance. Attributes that grade ability need many.
+        surplus = (2.0 ** mastery.q.sum(axis=1) - 1 - self.size).sum()
+        lead = mastery.log_likelihood - self.skills.log_likelihood - surplus / 2
         return bool(lead < 5 + _MASTERY_MISFIT * self.sample.answers.sum())
 
     def probabilities(self, continuous: bool) -> Floats:
         """That each entry is 1, under one of the two accounts."""
         if not continuous:
             return self.mastery.probabilities
-        first, second = map(entry_probabilities, self._loadings)
-        return np.where(self.locked, self.known, (first + second[:, pair_off(first, second)]) / 2)
+        views = [entry_probabilities(loadings) for loadings in self._loadings]
+        is_simple = np.mean([decide(view).sum(axis=1) for view in views]) < _SIMPLE_SIZE
+        if is_simple and self.size > 1 and not self.locked.any():
+            seed = int(self.generator.integers(2**31))
+            views += cluster_items(self.sample.correlations, self.size, seed)
+        aligned = [view[:, pair_off(views[0], view)] for view in views]
+        return np.where(self.locked, self.known, np.mean(aligned, axis=0))
 
     def try_start(self, start: Floats) -> None:
         """Run one more chain."""
@@ -75,8 +95,7 @@ class Solution:
     @cached_property
     def _loadings(self) -> list[Floats]:
         """Rotated: with guessing allowed for, and from the tetrachoric correlations."""
-        plain = explore(self.sample.correlations, self.size).loadings
-        return [self._anchored(rotate(each)) for each in (self.skills.loadings, plain)]
+        return [self._anchored(rotate(each.loadings)) for each in (self.skills, self.factors)]
 
     def _anchored(self, loadings: Floats) -> Floats:
         """The loadings again, with the factors tied to the known rows."""
@@ -128,9 +147,17 @@ def choose_number(
         if fewer.mastery_criterion < by_mastery.mastery_criterion:
             break
         by_mastery = fewer
+    while by_skills.size > 1 and not _is_new_dimension(by_skills, tried[by_skills.size - 2]):
+        by_skills = tried[by_skills.size - 2]
     if by_mastery.is_continuous or (by_skills.size == 1 and _only_grades(by_mastery)):
         return tried, by_skills, True
     return tried, by_mastery, False
+
+
+def _is_new_dimension(solution: Solution, fewer: Solution) -> bool:
+    """The skills' likelihood is approximate, so the correlations must show one more skill too."""
+    n_loadings = len(solution.known) - fewer.size
+    return fewer.factors.misfit - solution.factors.misfit > _CHANCE_MISFIT * n_loadings
 
 
 def _only_grades(solution: Solution) -> bool:

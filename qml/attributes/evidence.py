@@ -28,6 +28,7 @@ class Fit(NamedTuple):
     items: ItemSet
     probabilities: Floats
     shares: Floats
+    profiles: Integers
     log_likelihood: float
 
 
@@ -59,11 +60,12 @@ class Classes(NamedTuple):
         problem = LatentModel(Patterns(codes), items, Saturated(self.profiles))
         start = np.concatenate([items.start(None), self.shares])
         solution = run_em(problem, start, _TOLERANCE, _MOST_STEPS)
-        return Fit(items, *problem.split(solution.parameters), problem.log_likelihood(solution))
+        probabilities, shares = problem.split(solution.parameters)
+        return Fit(items, probabilities, shares, self.profiles, problem.log_likelihood(solution))
 
     def predict(self, seen: Sample, unseen: Sample) -> Floats:
         """A `Predictor`."""
-        items, probabilities, shares, _ = self.fit(seen.codes)
+        items, probabilities, shares, *_ = self.fit(seen.codes)
         shares = (shares * len(seen.codes) + 1 / len(shares)) / (len(seen.codes) + 1)
         table = items.category_probabilities(probabilities)
         blocks = posterior_blocks(unseen.codes, table, shares[None])

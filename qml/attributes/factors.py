@@ -7,6 +7,8 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import norm
 from scipy.stats import t as student
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
 
 from qml.arrays import Booleans, Floats
 from qml.revision.correlations import ItemCorrelations
@@ -68,6 +70,20 @@ def leading_items(residuals: Floats) -> Booleans:
     vector = np.linalg.eigh(residuals)[1][:, -1]
     vector = vector * np.sign((vector**3).sum() or 1)
     return vector > _LEADING * vector.max()
+
+
+def cluster_items(items: ItemCorrelations, n_clusters: int, seed: int) -> list[Floats]:
+    """Q-matrices with one attribute an item, by k-means on the leading residual correlations.
+
+    Where an attribute has parts, a factor analysis spends a factor on them and so loses another
+    attribute. Clusters can be sought in more dimensions than they number.
+    """
+    values, vectors = np.linalg.eigh(items.residuals * np.sqrt(items.precision))
+    places, found = vectors * np.sqrt(values.clip(1e-6)), []
+    for n_dimensions in (n_clusters - 1, n_clusters + 2, 2 * n_clusters + 2):
+        clusters = KMeans(n_clusters, n_init=6, random_state=seed)
+        found.append(np.eye(n_clusters)[clusters.fit_predict(normalize(places[:, -n_dimensions:]))])
+    return found
 
 
 def entry_probabilities(loadings: Floats) -> Floats:

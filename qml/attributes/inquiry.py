@@ -5,12 +5,13 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.attributes.continuous import Skills, fit_skills, from_loadings, log_likelihoods
 from qml.attributes.correlations import correlate_attributes
 from qml.attributes.discovery import mastery_criterion, skills_criterion
-from qml.attributes.evidence import Classes, held_out
+from qml.attributes.evidence import Classes, Fit, held_out
 from qml.attributes.factors import Factors, confirm, confirm_at, leading_items
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
@@ -72,7 +73,7 @@ class Inquiry:
         if self.q.shape[1] == 1:
             return
         fit = self.classes.fit(self.sample.codes)
-        pairs = correlate_attributes(fit, len(self.sample.codes), 0.95, self.generator)
+        pairs = self._correlations(fit)
         pairs = pairs[(pairs["lower"] > _ORDINARY) & (pairs["upper"] > 0.99)]
         profiles = self.classes.profiles
         rates = fit.shares @ profiles
@@ -102,12 +103,15 @@ class Inquiry:
             return
         if (items := wider.probabilities[:, new] > 0.5).sum() < _FEWEST_ITEMS:
             return
-        gain, error = self._gain(self.classes.widened(items))
+        rival = self.classes.widened(items)
+        gain, error = self._gain(rival)
         if gain > 0:
-            _, _, shares, profiles = wider.means
-            ties = np.cov(profiles.T, aweights=shares, ddof=0)
-            phi = ties[new, old] / np.sqrt(ties[new, new] * ties[old, old] + 1e-12)
-            yield Finding("add", (), items, float(np.sin(phi.mean() * np.pi / 2)), gain, error)
+            pairs = self._correlations(rival.fit(self.sample.codes))
+            ties = pairs.loc[pairs["other"] == len(old), "correlation"]
+            yield Finding("add", (), items, float(ties.mean()), gain, error)
+
+    def _correlations(self, fit: Fit) -> pd.DataFrame:
+        return correlate_attributes(fit, len(self.sample.codes), 0.95, self.generator)
 
     def _can_spare(self, merged: Integers) -> bool:
         """Wrong entries can make two attributes coincide in a fit; a chain would part them."""
