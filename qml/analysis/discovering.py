@@ -25,7 +25,11 @@ def clean_untagged(
     """Read and clean the responses, taking every column that may be an item for one."""
     X, codes = inputs.responses(lambda codes: Coding(**codes))
     X = X.drop(columns=X.columns[find_places(leave_out, X.columns, "--leave-out", "column")])
-    q = pd.DataFrame(1, item_columns(X).rename("item"), ["ability"])
+    coding = Coding(**codes).for_items(X.columns)
+    scored = pd.DataFrame(
+        {name: coding.decode(cells.to_numpy(), name)[0] for name, cells in X.items()}
+    )
+    q = pd.DataFrame(1, item_columns(scored).rename("item"), ["ability"])
     return Job(X, q, times=times and qml.read_responses(times), **codes, **screening).cleaned
 
 

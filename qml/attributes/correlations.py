@@ -68,6 +68,12 @@ def attribute_correlations(model: Any, level: float = 0.95, random_state: Any = 
     parts = fitted.items, fitted.probabilities, fitted.proportions, fitted.profiles
     fit = Fit(*parts, fitted.log_likelihood)
     table = correlate_attributes(fit, model.n_persons_, level, make_generator(random_state))
+    if structure == "saturated" and len(fitted.profiles) > model.n_persons_:
+        warn(
+            "The model has more free profiles than persons, so its correlations are unstable and "
+            "have no intervals. Fit structure='higher_order'."
+        )
+        table[["lower", "upper"]] = np.nan
     names = fitted.q.attributes
     return table.assign(attribute=names[table["attribute"]], other=names[table["other"]])
 

@@ -19,7 +19,7 @@ from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_
 from qml.revision.sample import Sample
 
 # No model fits exactly, so a lead must also grow with the data. These are per answer.
-_SKILL_MISFIT, _MASTERY_MISFIT, _ONE_ABILITY_MISFIT = 0.0003, 0.0015, 0.002
+_SKILL_MISFIT, _MASTERY_MISFIT, _ONE_ABILITY_MISFIT = 0.0005, 0.0015, 0.002
 _ENTRY_COST = 0.5
 _CHANCE_MISFIT = 1.5  # about the most chi-square that a needless factor explains, for each loading
 _START_LOADING = 0.35  # of an item's highest

@@ -90,7 +90,7 @@ class QMatrixEstimator(BaseEstimator):
     def fit(self, X: Table, y: None = None) -> Self:
         """Search responses (person × item) of 0, 1 and NaN.
 
-        Every column is an item, unless it is headed as a person's ID, name or group.
+        Every column of scores is an item, unless it is headed as a person's ID, name or group.
         """
         test, fixed = prepare_untagged(X, self.known, self.random_state)
         size, generator = self._read_size(test), np.random.default_rng(test.task.seed)

@@ -27,8 +27,7 @@ _MOST_PAIRS = 8
 _TOLERATED_LOSS = 2.0  # in held-out log-likelihood by a simpler model, or one standard error
 _LEAST_GAIN = 6.0  # of a new attribute, beyond its cost
 _FEWEST_ITEMS = 3
-# Leads in log-likelihood, and for each answer: of mastery over skills, and of one more skill
-_LEAST_LEAD, _MASTERY_MISFIT, _SKILL_MISFIT = 10.0, 0.0015, 0.0002
+_LEAST_LEAD, _MASTERY_MISFIT = 10.0, 0.0015  # of mastery over skills: in all, and for each answer
 _ITEMS_PER_SKILL = 3
 
 
@@ -179,7 +178,7 @@ class Inquiry:
         lead = skills_criterion(sample, self._wider_skills)
         lead -= skills_criterion(sample, self._skills)
         items = self._overlooked_by_factors
-        if lead < _LEAST_GAIN + _SKILL_MISFIT * sample.answers.sum() or items.sum() < _FEWEST_ITEMS:
+        if lead < _LEAST_GAIN or items.sum() < _FEWEST_ITEMS:
             return
         wider = np.column_stack([self.q, items])
         as_wider = held_out(sample, partial(_by_factors, wider))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
 from qml.attributes.sampling import check_length
-from qml.data.cells import as_table
+from qml.data.cells import as_table, to_numbers
 from qml.data.headings import describes_person, is_heading
 from qml.data.limits import check_limit
 from qml.data.names import has_names, listing, numbered, repeated_names
@@ -19,6 +19,8 @@ from qml.models.fitting import warn
 from qml.models.options import find_places
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
+
+_MOST_CODES = 10
 
 
 def prepare_untagged(
@@ -54,20 +56,30 @@ def prepare_untagged(
 
 
 def item_columns(table: pd.DataFrame) -> pd.Index:
-    """The headings of the items: all but those of a person's ID, name, group or total."""
+    """The headings of the items: all but a person's ID, name or group, and what holds no scores."""
     if repeated := repeated_names(table.columns):
         raise InputError(f"More than one column of the responses is named {listing(repeated)}.")
+    is_scored = {name: _holds_scores(name, cells) for name, cells in table.items()}
+    # If no column does, the answers have yet to be scored, and matching will say so.
     others = [
         name
-        for name, cells in table.items()
-        if describes_person(name)
-        or (is_heading(name, "summary", "score", "counter") and cells.nunique() > 2)
+        for name in table.columns
+        if describes_person(name) or is_scored[name] < any(is_scored.values())
     ]
     if len(others) == table.shape[1]:
         raise InputError("No column of the responses is an item.")
     if others:
         warn(f"Column {listing(others)} was not taken for an item.")
     return table.columns.drop(others)
+
+
+def _holds_scores(name: Any, cells: pd.Series) -> bool:
+    """An undeclared code or partial credit still counts, so that it is refused and not dropped."""
+    values = cells.dropna().unique()
+    most = 2 if is_heading(name, "summary", "score", "counter") else _MOST_CODES
+    return not len(values) or (
+        len(values) <= most and bool(np.isin(to_numbers(np.asarray(values)), (0, 1)).any())
+    )
 
 
 def _read_known(known: Table, items: pd.Index) -> tuple[QMatrix, Integers]:

@@ -45,6 +45,14 @@ def test_intervals_widen_with_missing_answers_and_with_the_level():
     assert width(0, 0.68) == pytest.approx(width(0) / 1.97, rel=0.1)
 
 
+@pytest.mark.filterwarnings("ignore:EM stopped")
+def test_more_profiles_than_persons_get_no_intervals():
+    test = qml.simulate(n_attributes=6, n_persons=50, density=0.2)
+    model = qml.GDINA(test.q_matrix, n_init=1, max_iter=20).fit(test.responses)
+    with pytest.warns(DataWarning, match="more free profiles than persons"):
+        assert qml.attribute_correlations(model)[["lower", "upper"]].isna().all(axis=None)
+
+
 def test_other_models_are_served_and_assumed_independence_is_pointed_out():
     test = qml.simulate(**SETTINGS, item_model="dina")
     X, q = test.responses, test.q_matrix

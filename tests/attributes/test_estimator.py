@@ -155,14 +155,15 @@ def test_the_likelihood_of_continuous_skills_is_that_by_quadrature():
 
 def test_the_command_reads_codes_keeps_known_rows_and_saves(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    X.fillna(9).assign(school="east", teacher="Li", easy=1).to_csv("x.csv")
+    X.fillna(9).assign(school="east", state="done", paid=0, easy=1).to_csv("x.csv")
     Q[:6].to_csv("known.csv")
-    assert "teacher" in command("discover", "x.csv", "--missing", 9).err
+    assert "Undeclared codes: 9" in command("discover", "x.csv").err
     result = command(
-        *("discover", "x.csv", "--missing", 9, "--leave-out", "teacher", "--known", "known.csv"),
+        *("discover", "x.csv", "--missing", 9, "--leave-out", "paid", "--known", "known.csv"),
         *("--out", "q.csv", "--probabilities", "p.csv", "--evidence", "e.csv", "--save", "m.skops"),
     )
     assert result.status == 0 and "most typical items" in result.err and "'easy'" in result.err
+    assert "'state' was not taken" in result.err and "paid" not in result.err
     q = qml.read_q_matrix("q.csv")
     assert (q.to_numpy() != Q).sum(axis=None) <= 2
     np.testing.assert_array_equal(qml.load("m.skops").q_matrix_, q)
