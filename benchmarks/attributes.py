@@ -80,7 +80,6 @@ def given() -> Rows:
             ]
         )
         claimed = np.mean([np.mean(0.5 + np.abs(found.probabilities_ - 0.5)) for found, _ in runs])
-        print(f"{name}: the probabilities claim {rate(claimed)};", own[:8, 0].round(2), "...")
         for method, step in (("estQ", 1), ("estQ-valQ", every), ("estQ-bagged", 3 * every)):
             places = range(0, len(tests), step)
             results, seconds = in_r(method, name, tests, places)
@@ -93,6 +92,7 @@ def given() -> Rows:
                     np.mean([share_right(q, tests[at][2]) for at, q in done])
                 ),
                 "qml's": rate(right),
+                "qml expects, on all": rate(claimed),
                 "Its seconds": f"{seconds:.2f}",
                 "qml's seconds": f"{own_seconds:.2f}",
             }
@@ -235,13 +235,13 @@ def agreement() -> Rows:
     settings = {"n_attributes": 3, "n_items": 12, "n_persons": 500, "quality": "good"}
     simulated = (
         qml.simulate(**settings, wrong=0.12, item_model=("dina", "gdina")[n % 2], random_state=n)
-        for n in range(12)
+        for n in range(4)
     )
     small = [(t.responses, t.q_matrix, t.true_q_matrix) for t in simulated]
     for in_qml, method, name, tests, places in (
         ("delta", "delta", "varied", suite("varied"), range(0, 108, OPTIONS.every)),
-        ("beta", "beta", "small", small, range(6)),
-        (qml.Beta("beta"), "beta-search", "small", small, range(2)),
+        ("beta", "beta", "small", small, range(4)),
+        (qml.Beta("beta"), "beta-search", "small", small, range(1)),
     ):
         results, _ = in_r(method, name, tests, places)
         same = [

@@ -1,4 +1,4 @@
-# Fill r_reference.json with the results of the R packages Qval and GDINA. Run in this folder.
+# Fill r_reference.json with the results of the R packages Qval, GDINA and CDM. Run in this folder.
 # Its tests come from qml.simulate; each string holds all persons' answers to one item.
 suppressMessages({library(Qval); library(jsonlite)})
 
@@ -29,6 +29,16 @@ one_pass <- function(test) {
   )
 }
 
+refitted <- function(test) {
+  responses <- sapply(strsplit(test$responses, ""), as.numeric)
+  dina <- CDM::din(responses, test$q, progress = FALSE)
+  beta <- validation(responses, test$q, mono.constraint = FALSE, method = "beta", verbose = FALSE)
+  list(responses = test$responses, q = test$q, suggested = list(
+    delta = unname(CDM::din.validate.qmatrix(dina, print = FALSE)$q.matrix.prop),
+    beta = unname(beta$Q.sug)
+  ))
+}
+
 iterated <- function() {
   read <- function(name) as.matrix(read.csv(file.path("../fixtures/simulated", name), row.names = 1))
   responses <- read("responses.csv")
@@ -43,7 +53,8 @@ iterated <- function() {
 }
 
 set.seed(1)
-tests <- read_json("r_reference.json", simplifyVector = TRUE, simplifyDataFrame = FALSE)$tests
-source <- paste("Qval", packageVersion("Qval"), "and GDINA", packageVersion("GDINA"))
-write_json(list(source = unbox(source), tests = lapply(tests, one_pass), iterated = iterated()),
+stored <- read_json("r_reference.json", simplifyVector = TRUE, simplifyDataFrame = FALSE)
+source <- paste("Qval", packageVersion("Qval"), "and GDINA", packageVersion("GDINA"), "and CDM")
+write_json(list(source = unbox(source), tests = lapply(stored$tests, one_pass),
+                iterated = iterated(), refitted = lapply(stored$refitted, refitted)),
            "r_reference.json", digits = 10)

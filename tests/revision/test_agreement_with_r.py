@@ -1,4 +1,4 @@
-"""The baselines against the stored results of the R packages GDINA and Qval."""
+"""The baselines against the stored results of the R packages GDINA, Qval and CDM."""
 
 import json
 from pathlib import Path
@@ -51,6 +51,14 @@ def test_one_pass_from_the_fit_that_r_found(stored):
     np.testing.assert_allclose(task.candidates().mcfadden, stored["mcfadden"], atol=1e-3)
     for method, expected in stored["suggested"].items():
         np.testing.assert_array_equal(as_method(method).revise(task).q, expected, method)
+
+
+@pytest.mark.parametrize("stored", STORED["refitted"])
+def test_delta_and_beta(stored):
+    scores = np.array([list(answers) for answers in stored["responses"]]).T.astype(np.int8)
+    test = PreparedTest(scores, np.array(stored["q"]))
+    for method, expected in stored["suggested"].items():
+        np.testing.assert_array_equal(test.revise(method).q, expected, method)
 
 
 @pytest.mark.parametrize("scheme", STORED["iterated"])
