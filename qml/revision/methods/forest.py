@@ -9,9 +9,9 @@ from scipy.special import expit, logit
 from qml.arrays import Floats, Integers
 from qml.errors import DataWarning, ModelFileError
 from qml.forests.forest import Forest
-from qml.revision.cuts import pool
 from qml.revision.evidence import FEATURE_NAMES, POSTERIORS, entry_features
 from qml.revision.permutation import SIGNAL_LEVEL
+from qml.revision.pooling import pool
 from qml.revision.rows import choose_rows
 from qml.revision.shipped import find_model
 from qml.revision.task import Method, Revision, Task
@@ -94,10 +94,13 @@ class EntryForest(Method):
                 trained, advice = shipped_forest(), "So the shipped model decided alone."
             message = f"This test lies outside the forest's training range: {beyond}. {advice}"
             warnings.warn(message, DataWarning, stacklevel=4)
-        if task.categories is None or not others:
+        if task.categories is None and task.owners is None:
             return trained.decide(features, task.q)
-        by_cut = np.array([trained.log_odds(table) for table in (features, *others)])
-        return trained.decide(features, task.q, pool(by_cut, task.categories))
+        return trained.decide(features, task.q, pool(task, *trained.by_cut([features, *others])))
+
+    def by_cut(self, tables: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """From each cut's features, its `log_odds` and those of the mastery posterior alone."""
+        return np.array(list(map(self.log_odds, tables))), _logit(np.array(tables)[..., ERRORS[0]])
 
     def decide(self, features: Floats, q: Integers, log_odds: Floats | None = None) -> Revision:
         """The revision of `q`, from its `entry_features` and, by default, their `log_odds`."""
