@@ -23,7 +23,7 @@ from qml.simulation.mistakes import misspecify
 
 Rows = Iterator[dict[str, Any]]
 
-N_TESTS, FIRST_SEED = 8, 5000
+N_TESTS, FIRST_SEED = 6, 5000
 MISTAKES = {"none": (0, "uniform"), "10%": (0.1, "uniform"), "20%": (0.2, "uniform")}
 MISTAKES["15% mistagged"] = 0.15, "mistag"
 TOPS = np.tile([2, 3, 1, 3], 5)
@@ -51,7 +51,7 @@ def beside_r(tests: list[Any]) -> pd.DataFrame:
             tests, table_from_r(__file__, folder, len(tests)).iterrows(), strict=True
         ):
             X, q = test.responses.set_axis(range(1, len(TOPS) + 1), axis=1), by_step(test.q_matrix)
-            started = time.process_time()
+            truth, started = by_step(test.true_q_matrix), time.process_time()
             model = qml.GDINA(q, n_init=1).fit(X)
             row = {"fit": time.process_time() - started, "r_fit": r["fit"]}
             row["excess"] = -2 * model.log_likelihood_ - r["deviance"]
@@ -64,6 +64,8 @@ def beside_r(tests: list[Any]) -> pd.DataFrame:
                 votes = np.add.reduceat(2 * theirs - 1, first_steps)
                 voted = np.where(votes == 0, test.q_matrix, votes > 0)
                 row[method] = (voted != test.true_q_matrix).sum(axis=None)
+                row[f"{method} by step"] = (theirs != truth).sum(axis=None)
+            row["by step"] = (qml.QMatrixReviser(q).fit(X).q_matrix_ != truth).sum(axis=None)
             rows.append(row)
     return pd.DataFrame(rows)
 
@@ -83,13 +85,19 @@ def simulated() -> Rows:
             X, q, truth = test.responses, test.q_matrix, test.true_q_matrix
             views = (X, TOPS), (halved(X), None)
             found = [qml.QMatrixReviser(q, max_score=top).fit(x).q_matrix_ for x, top in views]
-            models = [(qml.GDINA(truth, max_score=top).fit(x), x) for x, top in views]
+            models = [
+                (qml.GDINA(truth, diagnosis="plug_in", max_score=top).fit(x), x) for x, top in views
+            ]
             right = [(model.predict(x) == test.profiles).mean(axis=None) for model, x in models]
             counts += *((one != truth).sum(axis=None) for one in (q, *found)), *right
         yield {
             "Mistakes": name,
             **dict(zip(["Planted", "Default", "Cut to 0 and 1"], counts.astype(int), strict=False)),
             **{f"R's `{method}`": compared[-1][method].sum() for method in BASELINES},
+            "By step: default / R's best": "{} / {}".format(
+                compared[-1]["by step"].sum(),
+                min(compared[-1][f"{method} by step"].sum() for method in BASELINES),
+            ),
             "Right verdicts": " / ".join(map(rate, counts[3:] / N_TESTS)),
         }
     both = pd.concat(compared)

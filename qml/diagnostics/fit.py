@@ -33,6 +33,7 @@ def fit_statistics(
     sample_weight: Floats | None = None,
     *,
     administered: Table | None = None,
+    groups: Any = None,
 ) -> pd.Series:
     """The relative and absolute fit of a fitted model to these responses.
 
@@ -52,6 +53,8 @@ def fit_statistics(
         How many persons each row stands for.
     administered : bool table of shape (n_persons, n_items), optional
         As given to `fit`.
+    groups : array-like of shape (n_persons,), optional
+        As given to `fit`. Without them, a model with groups is judged as one population.
 
     Returns
     -------
@@ -85,7 +88,7 @@ def fit_statistics(
     >>> bool(statistics["srmsr"] < 0.05)
     True
     """
-    sample = answered_sample(model, X, sample_weight, administered, or_bank=True)
+    sample = answered_sample(model, X, sample_weight, administered, groups, or_bank=True)
     if not sample.model.lists_profiles:
         reason = f"Each fit statistic {WHY_LEFT_OUT}."
         criteria = information_criteria(np.nan, np.nan, sample.data.size)
