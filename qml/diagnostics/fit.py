@@ -97,13 +97,13 @@ def fit_statistics(
     statistics: dict[str, Any] = information_criteria(
         log_likelihood, sample.model.n_parameters, sample.data.size
     )
-    groups: dict[tuple[str, ...], Callable[[], tuple[float, ...]]] = {
+    families: dict[tuple[str, ...], Callable[[], tuple[float, ...]]] = {
         _M2_NAMES: lambda: _limited_information(sample, sums),
         ("srmsr", "madcor", *ADJUSTED_NAMES): lambda: _correlation_misfit(sample, sums),
         ("madq3",): lambda: _typical(residual_correlations)[1:],
     }
     reasons = {}
-    for names, compute in groups.items():
+    for names, compute in families.items():
         try:
             statistics.update(zip(names, compute(), strict=True))
         except Undefined as reason:
