@@ -10,7 +10,7 @@ def q():
 
 @pytest.fixture(scope="package")
 def study(q):
-    """The test "simulated" of benchmarks/groups.py, for which R's results are known."""
+    """The test "simulated" of benchmarks/models/groups.py, for which R's results are known."""
     return qml.simulate_groups(q, n_persons=700, dif={"Item6": -0.15, "Item13": -0.15})
 
 

@@ -84,7 +84,7 @@ def test_mastery_and_standard_errors(dataset, reference, test):
     ids=str,
 )
 def test_the_better_optima_on_fractions_are_real(dataset, options, in_r):
-    """R's deviances are from benchmarks/model_speed.R."""
+    """R's deviances are from benchmarks/speed/fits.R."""
     X, q = dataset("fractions")
     model = qml.GDINA(q, **options).fit(X)
     assert plain_deviance(model, X) == pytest.approx(-2 * model.log_likelihood_, abs=1e-6)

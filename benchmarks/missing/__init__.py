@@ -1,0 +1,1 @@
+"""The treatments of missing answers."""

@@ -1,0 +1,1 @@
+"""Estimates, intervals, diagnoses and findings against a known truth."""

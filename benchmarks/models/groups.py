@@ -1,0 +1,221 @@
+"""Groups, weights, DIF and growth: agreement with R, and simulations.
+
+python -m benchmarks models.groups r FOLDER    # FOLDER keeps R's results; takes about 5 minutes
+python -m benchmarks models.groups gaps | regression | fit | dif | growth [REPLICATIONS]
+python -m benchmarks models.groups exam
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import qml
+from benchmarks.inputs import SHARED
+from benchmarks.markdown import print_table, rate
+from benchmarks.timing import best_seconds, run_r
+
+DATA = SHARED / "data"
+
+
+def read(name: str) -> list[pd.DataFrame]:
+    parts = "responses", "q_matrix", "persons"
+    return [pd.read_csv(DATA / name / f"{part}.csv", index_col=0) for part in parts]
+
+
+def random_q(seed: int, n_attributes: int = 4, n_items: int = 20) -> pd.DataFrame:
+    sizes = {"n_attributes": n_attributes, "n_items": n_items, "n_persons": 10}
+    return qml.simulate(random_state=seed, **sizes).true_q_matrix
+
+
+def beside_r(folder: str):
+    q = random_q(0)
+    study = qml.simulate_groups(q, n_persons=700, dif=dict.fromkeys(q.index[[5, 12]], -0.15))
+    X, timss_q, persons = read("timss11_g4_aut")
+    cases = {
+        "simulated": ((study.responses, q, study.groups), ["gdina", "cdm", "wald", "lr"]),
+        "timss_content": ((X, timss_q.iloc[:, :3], persons["female"]), ["gdina", "cdm", "wald"]),
+        "timss": ((X, timss_q, persons["female"]), ["gdina", "cdm"]),
+    }
+    for case, (tables, jobs) in cases.items():
+        (own := Path(folder, case)).mkdir(parents=True, exist_ok=True)
+        for table, name in zip(tables, ["responses", "q_matrix", "groups"], strict=True):
+            table.to_csv(own / f"{name}.csv")
+        for job in jobs:
+            if not (file := own / f"{job}.json").exists():
+                file.write_text(run_r(__file__, own, job))
+            if text := file.read_text():
+                yield {"test": case, "R": job} | compare(job, json.loads(text), *tables)
+
+
+def compare(job, peer, X, q, groups):
+    def fit(**options):
+        return qml.GDINA(q, **options).fit(X, groups=groups)
+
+    def test():
+        wald = {"method": "wald", "anchors": [], "information": "incomplete"}
+        return qml.dif(model, X, groups, **wald if job == "wald" else {"anchors": []})
+
+    model = fit()
+    if "rates" in peer:
+        rates = qml.mastery_rates(model, X, groups)["rate"]
+        agreement = (
+            f"deviance {-2 * model.log_likelihood_:,.2f} (R {peer['deviance']:,.2f}); "
+            f"rates within {abs(rates - np.ravel(peer['rates'])).max():.4f}"
+        )
+    else:
+        ours, theirs = test()["statistic"].to_numpy(), np.array(peer["statistics"], float)
+        if job == "lr":  # GDINA 2.9.12 gives deviances here, which differ from these by a constant
+            theirs -= np.median(theirs - ours)
+        gaps = abs(ours - theirs)
+        agreement = (
+            f"r = {np.corrcoef(ours, theirs)[0, 1]:.4f}; statistics differ by "
+            f"{np.median(gaps):.3f} (median) to {gaps.max():.2f}"
+        )
+    repeats = 5 if len(X) < 2000 else 1
+    seconds = best_seconds(fit if "rates" in peer else test, repeats, time.process_time)
+    times = {"R (s)": f"{peer['seconds']:.1f}", "qml (s)": f"{seconds:.3f}"}
+    if "rates" in peer:
+        as_r = best_seconds(lambda: fit(n_init=1, missing="ignore"), repeats, time.process_time)
+        agreement += f"; {peer['seconds'] / as_r:.0f} times with one start and no test of skips"
+    return {"agreement": agreement, **times, "ratio": round(peer["seconds"] / seconds)}
+
+
+def gaps(replications: int = 150):
+    clustered = {"cluster_size": 20, "cluster_spread": 0.4}
+    designs = {
+        "2 × 700": {},
+        "weights": {"oversampling": 0.5},
+        "35 clusters a group": clustered,
+        "weights and clusters": clustered | {"oversampling": 0.5},
+        "2 × 60": {"n_persons": 60},
+        "20 classes of 30": {"n_persons": 30, "proficiency": [0, 0.5] * 10},
+    }
+    for name, design in designs.items():
+        errors, naive, covered, rate_covered = [], [], [], []
+        for seed in range(replications):
+            q = random_q(seed)
+            study = qml.simulate_groups(q, random_state=seed, **{"n_persons": 700} | design)
+            X, groups, weights = study.responses, study.groups, study.weights
+            # Only in a small sample does averaging bear on the rates.
+            model = qml.GDINA(q, diagnosis="auto" if len(X) < 500 else "plug_in").fit(
+                X, groups=groups, sample_weight=weights
+            )
+            given = model, X, groups, weights, study.clusters
+            found, rates = qml.mastery_differences(*given).head(4), qml.mastery_rates(*given)
+            truth = (study.rates.loc[1] - study.rates.loc[0]).to_numpy()
+            errors.append(found["difference"] - truth)
+            covered.append((found["lower"] <= truth) & (truth <= found["upper"]))
+            true_rates = study.rates.to_numpy().ravel()
+            rate_covered.append((rates["lower"] <= true_rates) & (true_rates <= rates["upper"]))
+            sums = model.predict_proba(X).mul(weights, axis=0).groupby(groups).sum()
+            means = sums.div(weights.groupby(groups).sum(), axis=0)
+            naive.append(means.loc[1] - means.loc[0] - truth)
+        yield {
+            "design": name,
+            "bias": f"{np.mean(errors):+.3f}",
+            "bias of mean posteriors": f"{np.mean(naive):+.3f}",
+            "gap covered": rate(np.mean(covered)),
+            "rate covered": rate(np.mean(rate_covered)),
+        }
+
+
+def regression(replications: int = 100):
+    found = {"covariate (0.8)": [], "outcome (0.5)": []}
+    for seed in range(replications):
+        generator, q = np.random.default_rng(seed), random_q(seed)
+        age = generator.normal(size=1000)
+        profiles = 1 * (generator.random((1000, 4)) < expit(0.8 * age[:, None]))
+        X = qml.simulate_nida(q, profiles=profiles, random_state=generator).responses
+        model = qml.GDINA(q).fit(X)
+        slopes = qml.regress_mastery(model, X, age).query("term != 'intercept'")
+        outcome = 0.5 * profiles.sum(axis=1) + generator.normal(size=1000)
+        found["covariate (0.8)"].append(slopes.assign(truth=0.8))
+        effects = qml.regress_outcome(model, X, outcome, jointly=True)
+        found["outcome (0.5)"].append(effects.assign(truth=0.5))
+    for name, tables in found.items():
+        table = pd.concat(tables)
+        covered = table["truth"].between(table["lower"], table["upper"]).mean()
+        yield {"effect": name, "mean": rate(table["estimate"].mean()), "covered": rate(covered)}
+
+
+def fit(replications: int = 200):
+    """How often a true model is rejected at .05 under sampling weights."""
+    rejected = []
+    for seed in range(replications):
+        q = random_q(seed, 3, 15)
+        study = qml.simulate_groups(q, [0], n_persons=2000, oversampling=0.5, random_state=seed)
+        X, weights = study.responses, 17 * study.weights
+        model = qml.GDINA(q).fit(X, sample_weight=weights)
+        items = qml.item_fit(model, X, weights)["p_adjusted"].min()
+        rejected.append([qml.fit_statistics(model, X, weights)["m2_p"] < 0.05, items < 0.05])
+    yield dict(zip(["M2", "any item"], map(rate, np.mean(rejected, axis=0)), strict=True))
+
+
+def dif(replications: int = 50):
+    designs = {
+        "no DIF": (0, {}, "lr"),
+        "3 items": (3, {}, "lr"),
+        "3 items, Wald": (3, {}, "wald"),
+        "7 items, all one way": (7, {}, "lr"),
+        "3 items, weights": (3, {"oversampling": 0.5}, "lr"),
+        "3 items, weak test": (3, {"quality": "low"}, "lr"),
+        "no DIF, skills by degrees": (0, {"softness": 0.5}, "lr"),
+    }
+    for name, (n_items, design, method) in designs.items():
+        flags = []
+        for seed in range(replications):
+            q = random_q(seed)
+            items = np.random.default_rng(seed).permutation(q.index)[:n_items]
+            shifts = dict.fromkeys(items, 0.15 * (-1) ** seed)
+            study = qml.simulate_groups(q, n_persons=700, dif=shifts, random_state=seed, **design)
+            model = qml.GDINA(q).fit(study.responses, sample_weight=study.weights)
+            table = qml.dif(model, study.responses, study.groups, study.weights, method=method)
+            flags.append(table["flagged"].groupby(q.index.isin(items)).mean())
+        means = pd.DataFrame(flags).mean()
+        yield {"design": name, "found": rate(means.get(True, np.nan)), "false": rate(means[False])}
+
+
+def exam():
+    X, q, persons = read("mathexam14w")
+    model = qml.GDINA(q).fit(X)
+    for column in ("group", "gender"):
+        table = qml.dif(model, X, persons[column]).query("flagged")
+        yield {"groups": column, "flagged": table["effect"].round(2).to_dict()}
+
+
+def growth(replications: int = 50):
+    designs = {
+        "medium items": {},
+        "strong items": {"quality": "high"},
+        "weak items": {"quality": "low"},
+        "one attribute taught": {"learning": [0.8, 0.05, 0.05]},
+        "no change": {"learning": 0, "forgetting": 0},
+        "a tenth absent": {"absent": 0.1},
+    }
+    for name, design in designs.items():
+        errors, covered = [], []
+        for seed in range(replications):
+            q = random_q(seed, 3, 18)
+            study = qml.simulate_growth(q, n_persons=35, random_state=seed, **design)
+            table = qml.GrowthGDINA(q).fit(study.responses).summary().query("quantity == 'growth'")
+            errors.append(table["estimate"] - (study.profiles[1] - study.profiles[0]).mean().array)
+            truth = 0.6 * np.array(design.get("learning", 0.5)) - 0.4 * design.get(
+                "forgetting", 0.05
+            )
+            covered.append((table["lower"] <= truth) & (truth <= table["upper"]))
+        yield {
+            "design": name,
+            "mean error": rate(np.mean(np.abs(errors))),
+            "bias": f"{np.mean(errors):+.3f}",
+            "covered": rate(np.mean(covered)),
+        }
+
+
+if __name__ == "__main__":
+    study, *arguments = sys.argv[1:]
+    print_table(beside_r(*arguments) if study == "r" else globals()[study](*map(int, arguments)))

@@ -1,0 +1,1 @@
+"""How well Q-matrices are revised and found."""

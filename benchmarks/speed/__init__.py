@@ -1,0 +1,1 @@
+"""Times beside R, and on large inputs."""
