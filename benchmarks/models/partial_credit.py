@@ -101,14 +101,20 @@ def simulated() -> Rows:
             "Right verdicts": " / ".join(map(rate, counts[3:] / N_TESTS)),
         }
     both = pd.concat(compared)
+    same = both[both["excess"].abs() < 0.1]
     print(
-        f"\nDeviance less R's: {both['excess'].min():.3f} to {both['excess'].max():.3f}.",
-        *(f"`{one}` agrees in {both[f'same {one}'].mean():.2%}." for one in BASELINES),
-        *(
-            f"{one}: {both[f'r_{one}'].sum() / both[one].sum():.0f} times R."
-            for one in ("fit", "wald")
-        ),
+        f"\nOf {len(both)} tests, {len(same)} end within 0.1 of R's deviance, and",
+        f"{(both['excess'] >= 0.1).sum()} above it, by at most {both['excess'].max():.1f}.",
     )
+    for method in BASELINES:
+        shares = same[f"same {method}"].mean(), both[f"same {method}"].mean()
+        print(
+            "`{}` agrees in {:.2%} of those tests' entries, and {:.2%} of all.".format(
+                method, *shares
+            )
+        )
+    for work in "fit", "wald":
+        print(f"{work}: {both[f'r_{work}'].sum() / both[work].sum():.0f} times R's speed.")
 
 
 def ratings() -> Rows:
