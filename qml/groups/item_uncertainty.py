@@ -66,5 +66,6 @@ def _start(fitted: FittedModel) -> Floats:
 
 def _simulated(model: Any, observed: Integers) -> Integers:
     """Scores like those that the model was fitted to, with these patterns of missing responses."""
-    scores = np.asarray(model.sample(min(round(model.n_persons_), _MOST_SIMULATED))[0], np.int8)
+    responses, _ = model.sample(min(round(model.n_persons_), _MOST_SIMULATED))
+    scores = model.fitted_.match(responses).scores
     return np.where(np.resize(observed, scores.shape), scores, np.int8(MISSING))

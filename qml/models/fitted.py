@@ -221,10 +221,15 @@ class FittedModel:
     @property
     def expected_shares(self) -> Floats:
         """The share of each item's highest score that each profile expects (item, profile)."""
-        by_profile, joint = self.means, self.joint_proportions
+        points = np.arange(self.max_score + 1) / self.items.scoring.max_scores[:, None]
+        if self.scale is not None:
+            points = np.nan_to_num(self.scale.levels - self.scale.levels[:, :1], posinf=0)
+            points /= points.max(axis=1, keepdims=True)
+        by_profile = np.einsum("js,jsc->jc", points, self.category_probabilities)
+        joint = self.joint_proportions
         if len(joint) > 1:
             by_profile = joint.sum(axis=1) @ by_profile.reshape(-1, *joint.shape)
-        return by_profile / self.items.scoring.max_scores[:, None]
+        return by_profile
 
     def by_reduced_class(self, item: int) -> Floats:
         """One item's `expected_shares` by its own attributes; NaN where no profile has those."""

@@ -62,6 +62,11 @@ def test_only_the_order_of_the_scores_counts(test, model, points, tmp_path):
     other = qml.load(tmp_path / "m.skops")
     pd.testing.assert_frame_equal(other.predict_proba(X), model.predict_proba(test.responses))
     assert set(other.sample(300)[0].to_numpy().ravel()) == set(points)
+    assert qml.mastery_rates(other, X.head(100))["standard_error"].between(0.02, 0.1).all()
+    lowest, highest = points[0], points[-1]
+    shares = (X["Item3"].mean() - lowest) / (highest - lowest)
+    expected = other.class_item_probabilities_[2] @ other.class_proportions_
+    assert expected == pytest.approx(shares, abs=0.01)
     cleaned = qml.clean(X, q, max_score=10)
     pd.testing.assert_frame_equal(cleaned.responses, X.astype(float), check_names=False)
     alone = qml.diagnose(other, X.iloc[[5]])["A1_probability"]
