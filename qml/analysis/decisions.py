@@ -3,8 +3,10 @@
 import os
 import re
 from itertools import product
+from math import nan
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qml.data.cells import cell_mark, code_key
@@ -25,6 +27,7 @@ Decisions = dict[tuple[Any, Any], bool]
 COLUMNS = ["item", "attribute", "change", "accept"]
 _CHANGES = ("add", "remove")  # of an entry that is 0, and of one that is 1
 _STATUSES = dict(zip(REASONS, ("proposed", "doubtful", "fits better", "yours"), strict=True))
+_ADVISED = {"merge": "merge", "add": "new attribute", "prerequisite": "prerequisite"}
 _ENTRY = "entry"
 # What a spreadsheet makes of a name such as 1-2, and the names that it does not save as typed.
 _DATE = re.compile(r"\d{1,4}([-/.:月年]\w{1,4}){1,2}日?( 0?0:00(:00)?)?|[a-z]{3}[- ]\d+|\d{5}")
@@ -88,8 +91,34 @@ def apply_decisions(q: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
     return revised
 
 
-def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decisions:
-    """The decisions in an edited review sheet, checked against the expert's Q-matrix."""
+def with_advice(form: pd.DataFrame, followed: pd.DataFrame, advice: pd.DataFrame) -> pd.DataFrame:
+    """The sheet below a row for each piece of advice on the attributes, accepted or new."""
+    rows = [
+        {
+            "item": entry_text(*row.items),
+            "attribute": row.attribute
+            if row.suggestion == "add"
+            else entry_text(row.attribute, row.other),
+            "change": _ADVISED[row.suggestion],
+            "accept": accept,
+            "status": "advice",
+            "advice": getattr(row, "reason", ""),
+            "held_out_gain": getattr(row, "held_out_gain", nan),
+            "held_out_gain_error": getattr(row, "standard_error", nan),
+        }
+        for table, accept in ((followed, "yes"), (advice, "no"))
+        for row in table.itertuples()
+    ]
+    if not rows:
+        return form
+    above = pd.DataFrame(rows).dropna(axis=1, how="all").filter(form.columns)
+    return pd.concat([above, form] if len(form) else [above], ignore_index=True).reindex(
+        columns=form.columns
+    )
+
+
+def split_sheet(review: pd.DataFrame | FilePath) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """An edited review sheet's rows on entries, and the advice that it accepts."""
     sheet = _read_sheet(review) if isinstance(review, str | os.PathLike) else review
     if not isinstance(sheet, pd.DataFrame):
         raise InputError(f"review must be a review sheet or its path; got {type(sheet).__name__}.")
@@ -99,6 +128,27 @@ def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decision
             f"The review sheet needs one column {listing(absent)}; its headings are "
             f"{listing(sheet.columns)}. Edit the review_sheet.csv that qml analyze wrote."
         )
+    cells = sheet.iloc[:, list(map(headings.index, COLUMNS))].to_numpy()
+    suggestions = {change: suggestion for suggestion, change in _ADVISED.items()}
+    is_advice = np.array([name_key(change) in suggestions for change in cells[:, 2]], bool)
+    rows: list[tuple[Any, ...]] = []
+    for items, attribute, change, answer in cells[is_advice]:
+        place = f"The review sheet's row {shown(change)} for {shown(attribute)}"
+        if _is_yes(answer, place):
+            suggestion = suggestions[name_key(change)]
+            if suggestion == "add":
+                rows.append((suggestion, attribute, None, _bracketed(items, place)))
+            elif len(pair := _bracketed(attribute, place)) == 2:
+                rows.append((suggestion, *pair, ()))
+            else:
+                raise InputError(f"{place} must name two attributes, as in {entry_text('A', 'B')}.")
+    columns = ["suggestion", "attribute", "other", "items"]
+    return sheet[~is_advice], pd.DataFrame(rows, columns=columns, dtype=object)
+
+
+def read_decisions(sheet: pd.DataFrame, q: pd.DataFrame) -> Decisions:
+    """The decisions in the rows on entries, checked against the expert's Q-matrix."""
+    headings = name_keys(sheet.columns)
     changes = {name: present for present, name in enumerate(_CHANGES)}
     written = sheet.iloc[:, headings.index(_ENTRY)] if _ENTRY in headings else [""] * len(sheet)
     decisions: Decisions = {}
@@ -116,6 +166,13 @@ def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decision
         if decisions.setdefault(entry, flip) != flip:
             raise InputError(f"{place} stands twice, with different answers.")
     return decisions
+
+
+def _bracketed(cell: Any, place: str) -> tuple[str, ...]:
+    """The names in an `entry_text`."""
+    if not (found := re.fullmatch(r"\s*\[(.*)\]\s*", str(cell), re.DOTALL)):
+        raise InputError(f"{place} must put each name in brackets, as in {entry_text('A', 'B')}.")
+    return tuple(re.split(r"\]\s*\[", found[1]))
 
 
 def _read_sheet(path: FilePath) -> pd.DataFrame:

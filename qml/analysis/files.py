@@ -14,14 +14,19 @@ from qml.data.formats import Source
 from qml.data.full_marks import find_max_scores
 from qml.data.headings import is_heading
 from qml.data.item_files import counted_from_one, item_source, read_item_table, read_key, upright
+from qml.data.long_tables import UNDESCRIBED, Described
+from qml.data.names import listing, name_keys
 from qml.data.reading import read_locked, read_q_matrix, read_responses
 from qml.data.response_files import read_recorded
 from qml.data.writing import check_table_path, print_table, write_table
+from qml.errors import InputError
 from qml.files import FilePath, check_outputs
 from qml.folder import write_file
 
 if TYPE_CHECKING:  # scikit-learn is imported after reading, so that a bad file is refused quickly
     from qml.data.cleaning import Cleaned, Cleaner
+
+_DESCRIBING = "groups", "sample_weight", "clusters", "occasions"
 
 
 class Inputs:
@@ -55,11 +60,19 @@ class Inputs:
             check_table_path(path)
 
     def read(
-        self, q: Path, strategy: Sequence[Path] = (), times: Path | None = None, **options: Any
+        self,
+        q: Path,
+        strategy: Sequence[Path] = (),
+        times: Path | None = None,
+        persons: Path | None = None,
+        **options: Any,
     ) -> dict[str, Any]:
         """The responses and the Q-matrix, with the `options`, as keywords of a `Job`."""
         with noting_warnings(self._origin.warnings):
-            X, codes = self.responses(lambda codes: Coding(**codes))
+            named = Described(
+                [options[key] for key in _DESCRIBING if key in options], options.get("occasions")
+            )
+            X, codes = self.responses(lambda codes: Coding(**codes), named)
             by_step = options.get("model") == "polytomous" or "max_score" in options
             options["q"] = self._any_q(q, strategy, by_step)
             if "max_score" in options:
@@ -67,6 +80,7 @@ class Inputs:
                 X, options["q"], options["max_score"] = find_max_scores(
                     options["max_score"], X, options["q"], sources
                 )
+            X = self._with_persons(X, persons, named.headings) if persons else X
             options["times"] = times and read_responses(times)
         return {"X": X, "origin": self._origin, **codes, **options}
 
@@ -90,15 +104,34 @@ class Inputs:
             return read_locked(path, encoding=self._source.encoding) if path else None
 
     def responses(
-        self, coding: Callable[[dict[str, Any]], Coding]
+        self, coding: Callable[[dict[str, Any]], Coding], named: Described = UNDESCRIBED
     ) -> tuple[pd.DataFrame, dict[str, Any]]:
         """The responses as recorded, and the codes with the key, by default the file's own."""
         key = read_key(self._key, encoding=self._source.encoding) if self._key else None
-        found = read_recorded(self._source, coding(self._codes | {"key": key}))
+        found = read_recorded(self._source, coding(self._codes | {"key": key}), named)
         self._items = found.table.columns
         for remark in found.remarks:
             self._origin.log.remark("alignment", "noted", remark)
         return found.table, self._codes | {"key": key or found.key}
+
+    def _with_persons(self, X: pd.DataFrame, path: Path, headings: Sequence[str]) -> pd.DataFrame:
+        """X with the named columns that it lacks, from a table with a row for each person."""
+        source = Source(path, encoding=self._source.encoding, long=False, is_companion=True)
+        table = read_recorded(source, Coding()).table
+        keys = pd.Index(name_keys(table.columns))
+        wanted = keys.isin(name_keys(pd.Index(headings))) & ~keys.isin(name_keys(X.columns))
+        ids = pd.Index(name_keys(table.index))
+        if not ids.is_unique:
+            raise InputError(
+                f"{path} has several rows for {listing(table.index[ids.duplicated()])}."
+            )
+        if isinstance(table.index, pd.RangeIndex) and len(table) != len(X):
+            raise InputError(f"{path} has no IDs, and {len(table):,} rows for {len(X):,} persons.")
+        if isinstance(table.index, pd.RangeIndex) != isinstance(X.index, pd.RangeIndex):
+            raise InputError(f"{path} is matched to the responses by ID, so both need the IDs.")
+        if ((rows := ids.get_indexer(pd.Index(name_keys(X.index)))) < 0).any():
+            raise InputError(f"{path} has no row for person {listing(X.index[rows < 0].unique())}.")
+        return pd.concat([X, table.loc[:, wanted].iloc[rows].set_axis(X.index)], axis=1)
 
     def _any_q(self, path: Path, strategy: Sequence[Path], by_step: bool) -> Any:
         def read(path: Path) -> pd.DataFrame:
@@ -107,8 +140,8 @@ class Inputs:
 
         if strategy:
             return list(map(read, [path, *strategy]))
-        for heading in (table := read(path)) if by_step else ():
-            if is_heading(heading, "step"):
+        for heading in (table := read(path)):
+            if is_heading(heading, "step") and (by_step or table.index.has_duplicates):
                 return table.set_index(heading, append=True)
         return self.q_matrix(path)
 

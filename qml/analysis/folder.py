@@ -31,6 +31,14 @@ TABLES = (
     "gap_sensitivity",
     "q_matrix_checks",
     "cleaning_log",
+    "attribute_advice",
+    "attribute_correlations",
+    "score_probabilities",
+    "group_rates",
+    "group_differences",
+    "dif",
+    "growth",
+    "growth_by_person",
 )
 FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, REPORT)
 _FIT_TABLES = (
@@ -44,8 +52,19 @@ _FIT_TABLES = (
     "monotonicity_violations",
     "item_choice",
     "cleaning_log",
+    "score_probabilities",
+    "group_rates",
+    "group_differences",
+    "dif",
 )
 FIT_FILES = (*(f"{name}.csv" for name in _FIT_TABLES), MODEL)
+
+
+def with_lists_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Tuples of items or attributes, as a spreadsheet should show them."""
+    columns = [name for name in ("items", "mastered") if name in table and len(table)]
+    lists = [name for name in columns if isinstance(table[name].iloc[0], tuple)]
+    return table.assign(**{n: [", ".join(map(str, each)) for each in table[n]] for n in lists})
 
 
 class Folder(OwnFiles):
@@ -70,7 +89,10 @@ class Folder(OwnFiles):
     ) -> None:
         """Write each table as CSV, with the record, any model, and `others` by their writers."""
         announce("Writing the results")
-        writers: dict[str, Any] = {f"{n}.csv": partial(write_table, tables[n]) for n in tables}
+        flat = {name: with_lists_as_text(table) for name, table in tables.items()}
+        writers: dict[str, Any] = {
+            f"{n}.csv": partial(write_table, table) for n, table in flat.items()
+        }
         if model is not None:
             from qml.storage import save
 

@@ -1,5 +1,8 @@
 """The pipeline's imputation: skipped answers filled in the table as it was recorded."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +21,23 @@ from qml.errors import InputError
 from qml.folder import write_file
 from qml.imputation.rfti import RFTIImputer
 
+_BINARY_ONLY = (
+    "qml impute fills only answers scored 0 or 1, and takes no partial credit; qml analyze "
+    "--max-score does, and needs nothing filled."
+)
+
+
+@contextmanager
+def refusing_scores() -> Iterator[None]:
+    """Where cleaning refuses a cell, say that imputation has no --max-score to offer."""
+    try:
+        yield
+    except InputError as error:
+        if not str(error).startswith("Answers must be 0, 1 "):
+            raise
+        text = re.sub(r" [A-Z][^.]* --max-score \(max_score=[^)]*\)\.", "", str(error))
+        raise InputError(f"{text} {_BINARY_ONLY}") from None
+
 
 def load_imputer(path: Path) -> tuple[RFTIImputer, Cleaner]:
     """The fitted imputer in a model file, and the cleaning that goes before it."""
@@ -29,6 +49,8 @@ def load_imputer(path: Path) -> tuple[RFTIImputer, Cleaner]:
 
 def fit_imputer(cleaned: Cleaned, **options: Any) -> RFTIImputer:
     """An imputer that learns from the persons and items that cleaning has kept."""
+    if cleaned.cleaner.max_score > 1:  # as a Q-matrix by step declares
+        raise InputError(_BINARY_ONLY)
     # The order of the columns may be that of the test, which shows what was not reached.
     columns = cleaned.recorded.data.columns[cleaned.cleaner.kept_items_]
     return RFTIImputer(cleaned.q_matrix, **options).fit(replace(cleaned.data, columns=columns))

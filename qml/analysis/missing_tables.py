@@ -32,10 +32,16 @@ def describe_missing(model: Any, data: ResponseData) -> Gaps:
     presented = data.presented(fitted.skips.design if fitted.skips else None)[in_fit]
     skipped = presented & ~observed
     kinds = {"answered": observed, "skipped": skipped, "not_given_or_reached": ~presented}
-    by_item = pd.DataFrame({kind: cells.sum(axis=0) for kind, cells in kinds.items()}, data.items)
+    # Whole weights count persons. Under sampling weights, these are counts of the sample.
+    is_counted = not data.has_sampling_weights and data.frequencies.max() > 1
+    heads = data.frequencies[in_fit].astype(int) if is_counted else None
+    by_item = pd.DataFrame(
+        {kind: at.sum(axis=0) if heads is None else heads @ at for kind, at in kinds.items()},
+        data.items,
+    )
 
     first, places = distinct_rows(np.packbits(observed, axis=1))
-    counts = np.bincount(places)
+    counts = np.bincount(places, heads).astype(int)
     common = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
     persons = pd.Index(counts[common], name="persons")
     patterns = pd.DataFrame((~observed[first[common]]).astype(int), persons, data.items)

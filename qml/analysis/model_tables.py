@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qml.analysis.design import Design
+from qml.analysis.score_tables import items_in_points, score_probabilities, steps_in_points
 from qml.data.cleaning import Cleaned
 from qml.data.person_checks import CHECK
 from qml.data.response_data import ResponseData
@@ -22,6 +24,7 @@ from qml.diagnostics.tables import (
 )
 from qml.profiles import all_profiles, profile_labels
 
+NO_PROFILES = "They need a list of every profile, which an item bank lacks."
 _MOST_CURVES, _MOST_CLASSES = 48, 16
 
 
@@ -31,16 +34,17 @@ def diagnosis_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
     items = describe_items(model, cleaned.data, found, cleaned.rival_options)
     return {
         "mastery": mastery_table(model, cleaned),
-        "items": items.rename_axis("item"),
-        "parameters": _parameter_table(model, found),
+        "items": items_in_points(items, model, cleaned.data).rename_axis("item"),
+        "parameters": steps_in_points(_parameter_table(model, found), model),
+        "score_probabilities": score_probabilities(model),
     }
 
 
-def fit_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
+def fit_tables(model: Any, cleaned: Cleaned, design: Design) -> dict[str, pd.DataFrame]:
     """What ``qml fit`` has besides. A table that does not apply is empty."""
     statistics, choice = fit_statistics(model, cleaned.data), getattr(model, "item_choice_", None)
     return {
-        "attributes": attributes_table(model, cleaned.data),
+        "attributes": attributes_table(model, cleaned.data, design),
         "dimensionality": dimensionality_table(cleaned),
         "profiles": profile_table(model),
         "fit_statistics": statistics.rename_axis("statistic").to_frame("value"),
@@ -50,18 +54,23 @@ def fit_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
     }
 
 
-def attributes_table(model: Any, data: ResponseData, agreement: Any = None) -> pd.DataFrame:
+def attributes_table(
+    model: Any, data: ResponseData, design: Design, agreement: Any = None
+) -> pd.DataFrame:
     """`attribute_table` of the persons in the fit, whose bands count those set aside as well.
 
-    So the counts are those of the `mastery_table`.
+    So the counts are those of the `mastery_table`. Sampling weights bear on all but the counts.
     """
-    in_fit = replace(data.take(data.weighted_rows), weights=None)
+    data, is_weighted = replace(data, groups=None), design.weights is not None
+    in_fit = data.take(data.weighted_rows)
+    in_fit = in_fit if is_weighted else replace(in_fit, weights=None)
     table = attribute_table(model, in_fit, agreement=agreement).rename_axis("attribute")
-    if (is_aside := data.answered & (data.frequencies == 0)).any():
-        aside = replace(data.take(is_aside), weights=None)
-        n_answers = answers_by_attribute(aside.scores, model.q_.entries)
-        counts = count_bands(model.fitted_.mastery(aside), n_answers, np.ones(len(aside), int))
-        table[list(counts)] += pd.DataFrame(counts, table.index)
+    if (uncounted := data.answered & (is_weighted | (data.frequencies == 0))).any():
+        others, heads = data.take(uncounted), np.broadcast_to(design.head_counts, len(data))
+        n_answers = answers_by_attribute(others.scores, model.q_.entries)
+        counts = count_bands(model.fitted_.mastery(others), n_answers, heads[uncounted].astype(int))
+        for band, count in counts.items():
+            table[band] = count if is_weighted else table[band] + count
     return table
 
 
@@ -132,7 +141,7 @@ def left_out(model: Any) -> dict[str, str]:
     if model.fitted_.lists_profiles:
         return {}
     parts = "fit statistics", "item fit", "profiles", "mesa plots", "other treatments of gaps"
-    return dict.fromkeys(parts, "They need a list of every profile, which an item bank lacks.")
+    return dict.fromkeys(parts, NO_PROFILES)
 
 
 def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:

@@ -10,11 +10,14 @@ from typing import Any, cast
 import pandas as pd
 from sklearn.base import clone
 
+from qml.analysis.design import FLAGS, Design, split_columns, with_columns
 from qml.analysis.record import Origin, announce, make_record, noting_warnings, settings_of
 from qml.arguments import make_generator
 from qml.arrays import Table
 from qml.data.cleaning import Cleaner, clean
-from qml.data.q_matrix import validate_q_matrix
+from qml.data.names import listing, name_keys
+from qml.data.q_matrix import as_q_matrix, validate_q_matrix
+from qml.errors import InputError
 from qml.models.q_layouts import as_layout, by_step, has_steps, validate_steps
 
 _CLEANING = set(Cleaner(None).get_params()) - {"q"}
@@ -30,6 +33,9 @@ class Job:
     ----------
     cleaned : Cleaned
         With labels, also for arrays. Its `data` is what every later stage is given.
+    design : Design
+    estimator
+        The model, not yet fitted.
     layout : QLayout
     all_rows, rows : QMatrix
         The rows that a revision is of, items or steps: before cleaning, and after.
@@ -53,8 +59,9 @@ class Job:
         self.seed = int(random_state if is_seed else generator.integers(2**32))
         self.n_jobs, self.origin = n_jobs, origin or Origin()
         self._fits: dict[bytes, Any] = {}
+        given = {key: value for key in FLAGS if (value := options.pop(key, None)) is not None}
         if "max_score" in options:
-            from qml.analysis.model_choice import highest_score, resolve_max_score
+            from qml.analysis.model_choice import resolve_max_score
 
             X, q, options["max_score"] = resolve_max_score(X, q, options["max_score"])
         fitting = {name: options[name] for name in options.keys() - _NOT_FITTING}
@@ -65,12 +72,19 @@ class Job:
             from qml.analysis.model_choice import check_options, configure
 
             cleaning["max_score"] = check_options(model, fitting, _CLEANING, q)
-        elif "max_score" in options:
-            cleaning["max_score"] = highest_score(options["max_score"], q)
+        elif "max_score" in options or has_steps(q):
+            from qml.analysis.model_choice import highest_score
+
+            cleaning["max_score"] = highest_score(options.get("max_score"), q)
         announce("Cleaning and checking")
         with noting_warnings(self.origin.warnings):
             self.layout = as_layout(q)
+            X, named = split_columns(X, given)
+            _refuse_items(named, self.layout.by_item)
             cleaned = clean(X, self.layout.by_item, times=times, **cleaning).with_labels()
+            cleaned = cleaned if named is None else with_columns(cleaned, named)
+            self.design = Design.read(cleaned, given)
+            cleaned = self.design.apply(cleaned)
         self.cleaned = replace(cleaned, log=self.origin.log.after(cleaned.log))
         self.all_rows = self.cleaned.cleaner.q_
         self.rows = validate_q_matrix(self.cleaned.q_matrix)
@@ -78,14 +92,24 @@ class Job:
             kept = cast(Any, self.layout.narrow)(cleaned.q_matrix, cleaned.cleaner.kept_items_)
             self.all_rows, self.rows = (by_step(*validate_steps(table)) for table in (q, kept))
         if model is not None:
-            self._estimator = configure(model, fitting, self.layout, cleaned, self.seed)
+            self.estimator = configure(model, fitting, self.layout, cleaned, self.seed)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether every item is taken as right or wrong."""
+        return bool(self.cleaned.cleaner.max_score == 1)
+
+    def fit_by_group(self) -> None:
+        """From now on, each group has its own distribution of profiles in a fit."""
+        data = replace(self.cleaned.data, groups=self.design.groups)
+        self.cleaned, self._fits = replace(self.cleaned, data=data), {}
 
     def fit(self, q: pd.DataFrame | None = None) -> Any:
         """The model under a revised Q-matrix, or else the expert's. Each is fitted only once."""
         key = _key(self.rows.frame() if q is None else q)
         if key not in self._fits:
             announce(f"Fitting the {'given' if q is None else 'revised'} Q-matrix")
-            model = clone(self._estimator)
+            model = clone(self.estimator)
             if q is not None:
                 model.set_params(q=self.rows.like_input(q.to_numpy()))
             self._fits[key] = model.fit(self.cleaned.data)
@@ -93,7 +117,7 @@ class Job:
 
     def offer(self, model: Any) -> None:
         """Keep another stage's fit, if it is the one that `fit` would make without a warning."""
-        if model.converged_ and repr(settings_of(model)) == repr(settings_of(self._estimator)):
+        if model.converged_ and repr(settings_of(model)) == repr(settings_of(self.estimator)):
             self._fits[_key(model.q)] = model
 
     def record(self, model: Any = None, **settings: Any) -> dict[str, Any]:
@@ -102,7 +126,18 @@ class Job:
         cleaning = settings_of(self.cleaned.data.cleaner)
         # The record is passed around with the results, so it says only whether there was a key.
         cleaning["key"] = cleaning["key"] is not None
-        return self.origin.record | make_record(cleaning | fitting | settings, self.seed)
+        design = dict.fromkeys(FLAGS) | self.design.record
+        return self.origin.record | make_record(cleaning | fitting | design | settings, self.seed)
+
+
+def _refuse_items(named: pd.DataFrame | None, q: Table) -> None:
+    if named is not None:
+        is_item = pd.Index(name_keys(named.columns)).isin(name_keys(as_q_matrix(q).items))
+        if is_item.any():
+            raise InputError(
+                f"Column {listing(named.columns[is_item])} is an item of the Q-matrix, so it "
+                "cannot also hold groups, weights, clusters or occasions."
+            )
 
 
 def _key(q: pd.DataFrame) -> bytes:

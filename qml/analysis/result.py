@@ -7,7 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from qml.analysis.folder import FILES, REPORT, REVIEW_SHEET, TABLES, WORKBOOK, Folder
+from qml.analysis.folder import (
+    FILES,
+    REPORT,
+    REVIEW_SHEET,
+    TABLES,
+    WORKBOOK,
+    Folder,
+    with_lists_as_text,
+)
 from qml.data.writing import write_workbook
 from qml.files import FilePath
 from qml.report.findings import find
@@ -41,6 +49,12 @@ class Analysis(Results):
     profiles, item_curves : DataFrame
         Each profile's share; and for the worst items, the ``share`` of the points that persons
         expect who have ``mastered`` these of its attributes.
+    score_probabilities : DataFrame
+        For items with partial credit, the ``probability`` of each ``score`` in those classes.
+    attribute_correlations : DataFrame
+        As from `attribute_correlations`. The advice of `check_attributes` is ``revised.advice``.
+    groups : GroupComparison
+    growth : Growth
     left_out : dict
         For each table or statistic that this model cannot give, the reason.
     gaps : Gaps
@@ -85,7 +99,7 @@ class Analysis(Results):
         sensitivity = self.gaps.sensitivity
         tables = (
             revised.review_sheet,
-            *((by_entry[0][:0] if at is None else at).rename_axis("item") for at in by_entry),
+            *(revised.as_given(by_entry[0][:0] if at is None else at) for at in by_entry),
             revised.signal,
             self.dimensionality,
             revised.comparison.rename_axis("statistic"),
@@ -98,6 +112,12 @@ class Analysis(Results):
             sensitivity.rename_axis(persons if len(sensitivity) else "person"),
             self.q_checks,
             self.cleaned.log,
+            revised.advice,
+            self.attribute_correlations,
+            self.score_probabilities,
+            *self.groups.tables.values(),
+            self.growth.rates,
+            self.growth.by_person,
         )
         return dict(zip(TABLES, tables, strict=True))
 
@@ -137,5 +157,5 @@ class Analysis(Results):
 
 def _sheet(name: str, table: pd.DataFrame) -> pd.DataFrame:
     if table.size <= _MOST_SHEET_CELLS:
-        return table
+        return with_lists_as_text(table)
     return pd.DataFrame({"note": [f"This table has {len(table):,} rows. It is in {name}.csv."]})

@@ -4,10 +4,12 @@ import warnings
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from qml.analysis.decisions import Decisions, accepted, apply_decisions, review_form
+from qml.analysis.advising import stems_from
+from qml.analysis.decisions import Decisions, accepted, apply_decisions, review_form, with_advice
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.errors import InputError
@@ -54,7 +56,7 @@ class Proposal:
     @cached_property
     def _test(self) -> PreparedTest:
         job, rows = self._job, self._job.rows
-        top = job.cleaned.cleaner.max_score if job.cleaned.cleaner.max_score > 1 else None
+        top = None if job.is_binary else job.cleaned.cleaner.max_score
         settings = self.locks.reindex_like(rows.frame()), job.seed, job.n_jobs
         return prepare(job.cleaned.data, rows.as_argument(), *settings, max_score=top)
 
@@ -96,16 +98,34 @@ class Proposal:
         with _trial_fits():
             return self.reviser.support(self._test)
 
-    def decide(self, decisions: Decisions | None, keep_q: bool, support: bool) -> Revised:
-        """Make the changes that the expert accepts or, without decisions, that predict no worse."""
+    def decide(
+        self,
+        decisions: Decisions | None,
+        advice: pd.DataFrame,
+        followed: pd.DataFrame,
+        keep_q: bool,
+        support: bool,
+    ) -> Revised:
+        """Make the changes that the expert accepts or, without decisions, that predict no worse.
+
+        A change that may stem from a fault in the list of attributes waits for the `advice` on it.
+        """
         if decisions:
             _require_revisable(self._job)
         form = self.form(decisions)
+        if len(advice) and (form["status"] == "proposed").any():
+            stems = stems_from(advice, self.expert, self.in_full(self.reviser.q_matrix_))
+            waits = (form["status"] == "proposed") & np.array(
+                [stems.loc[at] for at in accepted(form)]
+            )
+            form.loc[waits, "status"] = "waiting"
+            if decisions is None:
+                form.loc[waits, "accept"] = "no"
         comparison = self.compare(apply_decisions(self._job.rows.frame(), accepted(form)))
         is_changed = comparison.loc["entries_changed", "revised"] > 0
         if decisions is None and not keep_q and predicts_worse(comparison):
             form["accept"], is_changed = "no", False
-        evidence = {}
+        evidence: dict[str, Any] = {}
         if self._method is not None:
             evidence = {
                 "probabilities": self._by_row(self.reviser.probabilities_),
@@ -117,6 +137,8 @@ class Proposal:
             }
         q = apply_decisions(self.expert, accepted(form))
         used = "revised" if is_changed and not keep_q else "expert"
+        form = with_advice(form, followed, advice)
+        evidence |= {"advice": advice, "followed": followed, "steps": self._job.all_rows.steps}
         return Revised(self.expert, q, form, comparison, used, self.signal, **evidence)
 
 

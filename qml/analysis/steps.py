@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from qml.analysis.decisions import read_decisions
+from qml.analysis.advising import correlations_table, seek_advice
+from qml.analysis.comparing import check_comparable, compare_groups, follow_growth
 from qml.analysis.missing_tables import describe_missing
 from qml.analysis.model_tables import (
     attributes_table,
@@ -20,6 +21,7 @@ from qml.analysis.model_tables import (
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce, noting_warnings
 from qml.analysis.result import Analysis
+from qml.analysis.reviewing import apply_review
 from qml.analysis.revising import Proposal, is_revisable
 from qml.arguments import require_choice, require_number
 from qml.arrays import Table
@@ -42,6 +44,10 @@ def analyze(
     locked: Any = None,
     keep_q: bool = False,
     review: pd.DataFrame | FilePath | None = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    occasions: Any = None,
     second_rater: Table = None,
     times: Table = None,
     support: bool = False,
@@ -69,7 +75,13 @@ def analyze(
         Diagnose under the expert's Q-matrix. Changes are still proposed and compared.
         Without this or `review`, they are made if they predict held-out persons no worse.
     review : DataFrame or path, optional
-        An edited review sheet. Just the changes with "yes" under ``accept`` are made.
+        An edited review sheet. Just the changes with "yes" under ``accept`` are made. Advice on
+        the list of attributes is followed only if it is accepted there.
+    groups, sample_weight, clusters : the name of a column of X, or a value for each row, optional
+        As for `mastery_rates`. Groups are compared, and bear on nobody's own diagnosis.
+    occasions : the same, optional
+        X then has a row for each person and occasion, and its index holds the IDs. Numbers, dates
+        and words such as "pre" and "post" give the order of time; otherwise the rows do.
     second_rater : optional
         As for `check_q_matrix`.
     times : optional
@@ -109,15 +121,22 @@ def analyze(
     require_number("n_resamples", n_resamples, Integral, 0)
     require_choice("language", language, LANGUAGES)
     model = "gdina" if model is None else model
-    job = Job(X, q, model, times=times, random_state=random_state, n_jobs=n_jobs, **options)
+    options |= {"times": times, "n_jobs": n_jobs, "groups": groups, "clusters": clusters}
+    options |= {"sample_weight": sample_weight, "occasions": occasions}
+    first = Job(X, q, model, random_state=random_state, **options)
+
+    def restart(advised: pd.DataFrame, **changes: Any) -> Job:
+        return Job(X, advised, model, random_state=first.seed, **options | changes)
+
+    job, locked, decisions, followed = apply_review(review, first, locked, restart)
+    check_comparable(job)
     method = None if method == "forest" and not is_revisable(job) else method
     cleaned, data = job.cleaned, job.cleaned.data
 
     with noting_warnings(job.origin.warnings):
-        checks = {"expert": cleaned.check_q_matrix(second_rater)}
-        proposal = Proposal(job, method, locked)
-        decisions = None if review is None else read_decisions(review, proposal.expert)
-        revised = proposal.decide(decisions, keep_q, support)
+        checks = {"expert": _check_design(job, first, second_rater)}
+        proposal, omitted = Proposal(job, method, locked), dict[str, str]()
+        revised = proposal.decide(decisions, seek_advice(job, omitted), followed, keep_q, support)
         revised_q = revised.q_matrix.reindex_like(job.rows.frame())
         if not revised_q.equals(job.rows.frame()):
             checks["revised"] = check_q_matrix(revised_q)
@@ -130,7 +149,12 @@ def analyze(
                 model, data, n_resamples, n_jobs=n_jobs, random_state=job.seed
             )
         tables = diagnosis_tables(model, cleaned)
-        attributes, gaps = attributes_table(model, data, agreement), describe_missing(model, data)
+        attributes = attributes_table(model, data, job.design, agreement)
+        gaps, correlations = (
+            describe_missing(model, data),
+            correlations_table(model, job.seed, omitted),
+        )
+        by_group, growth = compare_groups(job, model, omitted), follow_growth(job, model, omitted)
 
     record = job.record(
         model,
@@ -154,7 +178,10 @@ def analyze(
         profiles=profile_table(model),
         item_curves=item_curves(model, tables["items"]),
         gaps=gaps,
-        left_out=left_out(model),
+        attribute_correlations=correlations,
+        groups=by_group,
+        growth=growth,
+        left_out=left_out(model) | omitted,
         warnings=list(dict.fromkeys(job.origin.warnings)),
         record=record,
         item_texts=dict(getattr(q, "attrs", {}).get(ITEM_TEXTS, {})),
@@ -163,6 +190,15 @@ def analyze(
         inputs=[*job.origin.paths, *paths],
         **tables,
     )
+
+
+def _check_design(job: Job, first: Job, second_rater: Table) -> pd.DataFrame:
+    """A second rater is compared with the Q-matrix as it was `first` given, before any advice."""
+    checks = first.cleaned.check_q_matrix(second_rater)
+    if job is first:
+        return checks
+    on_raters = checks[checks["check"].str.startswith("rater")]
+    return pd.concat([job.cleaned.check_q_matrix(), on_raters], ignore_index=True)
 
 
 def _extreme_rates(model: Any) -> Log:

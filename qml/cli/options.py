@@ -62,6 +62,8 @@ MaxScore = Annotated[
         "the Q-matrix's column or the responses' row that has them.",
     ),
 ]
+Group = Annotated[str | None, option("COLUMN", "Compare these groups' mastery, and test for DIF.")]
+Cluster = Annotated[str | None, option("COLUMN", "The units that were sampled, such as schools.")]
 
 METHOD_HELP = (
     "forest, rf-p, rf-l, rf-r, gdi, gdi-predicted, gdi-iterated, wald-ic, wald-xpd, hull, "
@@ -125,6 +127,25 @@ class Screening:
 
     def keywords(self) -> dict[str, Any]:
         return given(**vars(self))
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """How much each person counts."""
+
+    weight: Annotated[
+        str | None, option("COLUMN", "Sampling weights; or whole numbers, which count persons.")
+    ] = None
+    persons: Annotated[
+        Path | None, option("FILE", "A table by ID, for such columns that the responses lack.")
+    ] = None
+
+    def keywords(self, **columns: str | None) -> dict[str, Any]:
+        """For `Inputs.read`, with the command's other `columns` that describe persons."""
+        named = given(sample_weight=self.weight, **columns)
+        if self.persons and not named:
+            raise InputError("--persons needs a column to take from it, as with --weight COLUMN.")
+        return named | given(persons=self.persons)
 
 
 @dataclass(frozen=True)

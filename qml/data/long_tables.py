@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import inf, prod
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,16 @@ ATTEMPTS = ("first", "last", "best")
 _KINDS = (("person", "e-mail", "name"), ("item",), ("score",))
 _FEWEST_ITEMS = 4
 _MOST_WIDE_CELLS = 20_000_000
+
+
+class Described(NamedTuple):
+    """The columns that the user has named as describing persons, and any occasion among them."""
+
+    headings: Sequence[str] = ()
+    occasion: str | None = None
+
+
+UNDESCRIBED = Described()
 
 
 def long_columns(
@@ -55,18 +66,34 @@ def long_columns(
 
 
 def widen(
-    raw: RawTable, columns: list[int], attempt: str, coding: Coding, path: FilePath
+    raw: RawTable,
+    columns: list[int],
+    attempt: str,
+    coding: Coding,
+    path: FilePath,
+    named: Described,
 ) -> tuple[RawTable, pd.DataFrame, str]:
     """A row for each person: who they are, their answers, and a remark on any repeated ones.
 
     The first table has the person, and then the columns that never change for a person. The second
     has a column for each item, of places in `raw.spellings`. Those of a large, thin log are sparse.
+    With an occasion, a person has a row for each.
     """
     require_choice("attempt", attempt, ATTEMPTS)
     person, item, score = (raw.codes[:, column] for column in columns)
     if len(nameless := raw.lines[(person == 0) | (item == 0)]):
         raise InputError(f"Line {listing(nameless.tolist())} of {path} lacks its person or item.")
+    described = {at: _spellings(raw, at) for at in _positions(raw, named.headings)}
+    for at in _positions(raw, [named.occasion] if named.occasion else []):
+        person = person.astype(np.int64) << 32 | described[at]
     rows, persons = pd.factorize(person)
+    firsts = np.unique(rows, return_index=True)[1][rows]
+    for at, kinds in described.items():
+        if len(odd := raw.lines[kinds != kinds[firsts]]):
+            raise InputError(
+                f"Line {listing(odd.tolist())} of {path} differs from the same person's first "
+                f"line in column {shown((raw.header or [])[at])}. A person has one value there."
+            )
     places, items = _items(raw, columns[1])
     pairs, remark = rows * len(items) + places, ""
     _, chosen, same_pair = np.unique(pairs, return_index=True, return_inverse=True)
@@ -92,7 +119,8 @@ def widen(
     else:
         check_limit(prod(shape), MAX_CELLS, "cells (persons × items)")
         answers = pd.DataFrame(cells.toarray(order="F"), columns=items, copy=False)
-    own, lines = _own_columns(raw, rows, columns), np.arange(len(persons))
+    own = [*dict.fromkeys([*_own_columns(raw, firsts, columns), *described])]
+    lines = np.arange(len(persons))
     codes = raw.codes[np.unique(rows, return_index=True)[1]][:, own]
     header = [raw.header[at] if raw.header else "" for at in own]
     return RawTable(header, codes, raw.spellings, lines, lines < 0), answers, remark
@@ -119,8 +147,18 @@ def _items(raw: RawTable, column: int) -> tuple[Integers, pd.Index]:
     return np.argsort(order)[same_item][places], items[order]
 
 
-def _own_columns(raw: RawTable, rows: Integers, columns: list[int]) -> list[int]:
-    firsts = np.unique(rows, return_index=True)[1][rows]
+def _positions(raw: RawTable, headings: Sequence[str]) -> list[int]:
+    keys = set(map(name_key, headings))
+    return [at for at, heading in enumerate(raw.header or ()) if name_key(heading) in keys]
+
+
+def _spellings(raw: RawTable, column: int) -> Integers:
+    """A number for each cell, the same for those that differ only in letter case or spaces."""
+    places, spellings = raw.distinct(column)
+    return pd.factorize(np.array(list(map(name_key, spellings)), dtype=object))[0][places]
+
+
+def _own_columns(raw: RawTable, firsts: Integers, columns: list[int]) -> list[int]:
     return [columns[0]] + [
         at
         for at, heading in enumerate(raw.header or ())

@@ -20,7 +20,7 @@ from qml.data.codes import Coding
 from qml.data.formats import Sheet, Source, open_sheets
 from qml.data.headings import describes_person, is_heading
 from qml.data.item_files import read_key
-from qml.data.long_tables import long_columns, widen
+from qml.data.long_tables import UNDESCRIBED, Described, long_columns, widen
 from qml.data.names import listing
 from qml.data.numbering import UNORDERED, find_items
 from qml.data.person_rows import find_ids, holds_ids, keep_silent_persons, persons_only
@@ -44,13 +44,15 @@ class ResponseFile(NamedTuple):
     """What reading had to settle."""
 
 
-def read_recorded(source: Source, coding: Coding) -> ResponseFile:
+def read_recorded(source: Source, coding: Coding, named: Described = UNDESCRIBED) -> ResponseFile:
     """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
     source = replace(source, declared=coding.meanings)
     sheets = open_sheets(source)
     chosen = response_sheets(sheets, source)
-    parts = {sheet.title: _read_sheet(sheet, source, coding) for sheet in chosen}
-    table, key, remarks = _stacked(parts, source) if len(parts) > 1 else parts[chosen[0].title]
+    parts = {sheet.title: _read_sheet(sheet, source, coding, named) for sheet in chosen}
+    table, key, remarks = (
+        _stacked(parts, source, named) if len(parts) > 1 else parts[chosen[0].title]
+    )
     for sheet in sheets:
         if not key and is_heading(sheet.title, "key", "score") and sheet.title not in parts:
             with suppress(InputError):  # then it is no key, and raw choices will ask for one
@@ -58,13 +60,14 @@ def read_recorded(source: Source, coding: Coding) -> ResponseFile:
     return ResponseFile(table, key if key and not _is_scored(table, key) else None, remarks)
 
 
-def _read_sheet(sheet: Sheet, source: Source, coding: Coding) -> ResponseFile:
+def _read_sheet(sheet: Sheet, source: Source, coding: Coding, named: Described) -> ResponseFile:
     path, key, remark = source.path, None, ""
     raw = find_table(spread_strings(sheet, path), source)
     _check_short_rows(raw.filled(), path)
     raw = raw.filled().turned() if source.transposed else raw
     if columns := long_columns(raw.filled(), source.long, source.id_column, path):
-        raw, answers, remark = widen(raw.filled(), columns, source.attempt or "first", coding, path)
+        attempt = source.attempt or "first"
+        raw, answers, remark = widen(raw.filled(), columns, attempt, coding, path, named)
         ids, key_row = 0, None
     elif source.attempt:
         raise InputError(
@@ -159,14 +162,17 @@ def _is_scored(table: pd.DataFrame, key: dict[str, str]) -> bool:
     return answers == {1} or (scores <= {0, 1} and answers != {0, 1})
 
 
-def _stacked(sheets: dict[str, ResponseFile], source: Source) -> ResponseFile:
+def _stacked(sheets: dict[str, ResponseFile], source: Source, named: Described) -> ResponseFile:
     """The persons of several like sheets, each with their sheet."""
     tables, keys, remarks = zip(*sheets.values(), strict=True)
     for title, table in zip(sheets, tables, strict=True):
         table.insert(0, "sheet", title, allow_duplicates=True)
     persons = tables[0].index
     has_ids = not isinstance(persons, pd.RangeIndex)
-    overlap = has_ids and any(table.index.isin(persons).mean() > 0.5 for table in tables[1:])
+    may_overlap = not has_ids or named.occasion is not None
+    overlap = not may_overlap and any(
+        table.index.isin(persons).mean() > 0.5 for table in tables[1:]
+    )
     if (overlap and source.sheet != ALL_SHEETS) or any(key not in (None, keys[0]) for key in keys):
         raise InputError(
             f"The sheets {listing(sheets)} of {source} hold the same persons, or different keys. "

@@ -7,6 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from qml.report.advice_findings import advice_findings
+from qml.report.group_findings import (
+    dif_findings,
+    difference_findings,
+    growth_findings,
+    weight_findings,
+)
 from qml.report.item_findings import item_finding
 from qml.report.language import _, _n
 from qml.report.q_findings import design_findings, revision_findings
@@ -27,8 +34,14 @@ class Findings(NamedTuple):
 
 def find(results: Results) -> Findings:
     """All the findings."""
-    test = [*revision_findings(results), item_finding(results.items), *design_findings(results)]
-    return Findings(list(trust_findings(results)), list(_class_findings(results)), test)
+    trust = [*trust_findings(results), *weight_findings(results.cleaned.data)]
+    test = [
+        *advice_findings(results.revised),
+        *revision_findings(results),
+        item_finding(results.items),
+    ]
+    test += [*dif_findings(results.groups.dif), *design_findings(results)]
+    return Findings(trust, list(_class_findings(results)), test)
 
 
 def summarize(results: Results, findings: Findings) -> list[Finding]:
@@ -49,7 +62,9 @@ def summarize(results: Results, findings: Findings) -> list[Finding]:
     else:
         accuracy = next(finding for finding in findings.trust if finding.topic == "attributes")
         trust = Finding("good", "findings-1", _("No check speaks against them."), accuracy.headline)
-    revision, items = findings.test[0], item_finding(results.items)
+    # Of the advice on the list of skills, only a warning goes before the changes to entries.
+    revision = next(at for at in findings.test if at.topic != "review" or at.level == "warning")
+    items = item_finding(results.items)
     level = max(revision.level, items.level, key=["good", "note", "warning"].index)
     topic = "review" if len(results.revised.review_sheet) else revision.topic
     return [trust, findings.persons[0], Finding(level, topic, revision.headline, items.headline)]
@@ -65,6 +80,12 @@ def _class_findings(results: Results) -> Iterator[Finding]:
     if looks_like_noise(results.dimensionality):
         yield Finding("note", "attributes", _("These answers cannot say who needs work on what."))
         return
+    is_followed = results.growth.model is not None
+    yield from growth_findings(results.growth) if is_followed else _skill_findings(results)
+    yield from difference_findings(results.groups)
+
+
+def _skill_findings(results: Results) -> Iterator[Finding]:
     attributes = weakest_first(results.attributes)
     weakest, detail = attributes.index[0], _needs(attributes.iloc[0])
     if len(attributes) == 1:

@@ -11,11 +11,11 @@ import pandas as pd
 
 from qml.data.cells import FORMULA_START
 from qml.diagnostics import fit_verdict, item_flags, mastery, tables
-from qml.report import q_views
+from qml.report import advice_findings, group_findings, q_views
 from qml.report.findings import find, summarize, weakest_first
 from qml.report.item_findings import flag_reasons
 from qml.report.language import restate, translations, writing_in
-from qml.report.person_list import person_list
+from qml.report.person_list import person_list, with_names
 from qml.report.q_findings import SURE
 from qml.report.results import Results
 from qml.report.sentences import Finding, in_plain_words, names, percent, persons
@@ -36,6 +36,7 @@ _LIMITS = {
     "acceptable_fit": fit_verdict.ACCEPTABLE_FIT,
     "doubt": DOUBT,
     "sure": SURE,
+    "most_rows": 40,
 }
 
 
@@ -55,6 +56,7 @@ def render_report(results: Results, review_file: str, language: str) -> str:
             rerun=_rerun_command(results),
             plain=partial(in_plain_words, known=results.names),
             person_list=person_list(results),
+            with_names=partial(with_names, results),
         )
 
 
@@ -108,6 +110,8 @@ def _templates() -> jinja2.Environment:
     templates.globals |= {
         "limits": _LIMITS,
         "q_views": q_views,
+        "advice_findings": advice_findings,
+        "group_findings": group_findings,
         "flag_reasons": flag_reasons,
         "decisions_file": DECISIONS_FILE,
         "formula_start": FORMULA_START.pattern,

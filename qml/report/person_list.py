@@ -46,6 +46,14 @@ def person_list(results: Results) -> dict[str, Any]:
     }
 
 
+def with_names(results: Results, ids: pd.Series) -> list[str]:
+    """Each ID, after the person's name if the input has a column of names."""
+    own = pd.DataFrame(results.cleaned.person_columns)
+    headings = [at for at, heading in enumerate(own) if is_heading(heading, "name")]
+    known = own.iloc[:, headings[0]].dropna().to_dict() if headings else {}
+    return [f"{known[each]} ({each})" if each in known else str(each) for each in ids]
+
+
 def _coded(cells: pd.Series, shown: Callable[[str], str]) -> dict[str, Any]:
     places, distinct = pd.factorize(np.array(list(map(as_text, cells.tolist())), dtype=object))
     return {"places": places.tolist(), "texts": list(map(shown, distinct))}

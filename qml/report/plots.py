@@ -18,6 +18,7 @@ from qml.models.fitted import as_fitted
 from qml.models.options import find_places
 from qml.profiles import all_profiles
 from qml.report.lettering import label, lettering, width
+from qml.report.scores import item_points, scores_by_class
 from qml.report.sentences import percent
 from qml.revision.entries import DISPUTED, DOUBT, SUPPORTED
 
@@ -66,7 +67,7 @@ def plot_q_matrix(
     expert = as_q_matrix(q).frame()
     after = _like(expert, expert if revised is None else revised)
     values = after if probabilities is None else _like(expert, probabilities)
-    ax = _axes(ax, 3.5 + 0.7 * expert.shape[1], 2 + 0.33 * len(expert))
+    ax = plain_axes(ax, 3.5 + 0.7 * expert.shape[1], 2 + 0.33 * len(expert))
     ax.pcolormesh(values, cmap=_HEAT, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
     for (row, column), probability in np.ndenumerate(values):
         before, now = expert.iat[row, column], after[row, column]
@@ -91,8 +92,8 @@ def plot_q_matrix(
     fits = max(width(label(name)) for name in expert.columns) <= room
     slant = {} if fits else {"rotation": 35, "ha": "left", "rotation_mode": "anchor"}
     ax.xaxis.tick_top()
-    _ticks(ax.xaxis, np.arange(expert.shape[1]) + 0.5, expert.columns, **slant)
-    _ticks(ax.yaxis, np.arange(len(expert)) + 0.5, expert.index)
+    label_ticks(ax.xaxis, np.arange(expert.shape[1]) + 0.5, expert.columns, **slant)
+    label_ticks(ax.yaxis, np.arange(len(expert)) + 0.5, expert.index)
     ax.set_ylim(len(expert), 0)
     return ax
 
@@ -129,13 +130,13 @@ def plot_mesa(
     >>> qml.plot_mesa(reviser.mesa(test.responses), "Item3").get_title()
     'Item3: variance explained (PVAF)'
     """
-    _require_columns(mesa, ["item", "q_vector", "pvaf", "expert", "revised"], "QMatrixReviser.mesa")
+    require_columns(mesa, ["item", "q_vector", "pvaf", "expert", "revised"], "QMatrixReviser.mesa")
     items = pd.Index(mesa["item"].unique())
     points = mesa[mesa["item"] == items[find_places([item], items, "plot_mesa", "item")[0]]]
     vectors = np.array([list(vector) for vector in points["q_vector"]], dtype=int)
     if attributes is None:
         attributes = as_q_matrix(vectors).attributes
-    ax = _axes(ax, 3.5 + 0.35 * len(points), 2.5 + 0.25 * len(attributes))
+    ax = plain_axes(ax, 3.5 + 0.35 * len(points), 2.5 + 0.25 * len(attributes))
     places, pvaf = np.arange(len(points)), points["pvaf"].to_numpy()
     ax.plot(places, pvaf, "o-", color=GREY, ms=4, lw=1.4)
     expert, revised = points["expert"].to_numpy(), points["revised"].to_numpy()
@@ -179,7 +180,7 @@ def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
     if len(drawn) > MOST_CLASSES:
         drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]
     probabilities, classes = probabilities[drawn], classes[drawn]
-    ax = _axes(ax, 3.5 + 0.25 * len(drawn), 2.5 + 0.25 * len(attributes))
+    ax = plain_axes(ax, 3.5 + 0.25 * len(drawn), 2.5 + 0.25 * len(attributes))
     bars = ax.bar(
         range(len(drawn)), probabilities, 0.7, color=_HEAT(0.3 + 0.7 * classes.mean(axis=1))
     )
@@ -188,6 +189,48 @@ def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
             bars, [f"{100 * probability:.0f}" for probability in probabilities], size=7.5, padding=1
         )
     _dots_below(ax, classes, attributes, INK, f"{label(item)}: chance of a right answer")
+    return ax
+
+
+def plot_score_probabilities(model: Any, item: Any, ax: Axes | None = None) -> Axes:
+    """The probability of each score, for each combination of the attributes that an item needs.
+
+    Dots below give the attributes mastered. Of over 32 combinations, the 16 at each end are drawn.
+
+    Parameters
+    ----------
+    model : a fitted diagnosis model
+    item : an item's name
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200)
+    >>> X = test.responses.assign(Item1=lambda X: 2 * X["Item1"] + 3 * X["Item1"] * X["Item2"])
+    >>> ax = qml.plot_score_probabilities(qml.GDINA(test.q_matrix, max_score=5).fit(X), "Item1")
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['5', '2', '0']
+    """
+    fitted = as_fitted(model)
+    [row] = find_places([item], fitted.q.items, "plot_score_probabilities", "item")
+    attributes, points = fitted.q.attributes[fitted.q.entries[row] == 1], item_points(fitted, row)
+    classes, probabilities = scores_by_class(fitted, row, MOST_CLASSES)
+    ax = plain_axes(ax, 4.2 + 0.25 * len(classes), 2.5 + 0.25 * len(attributes))
+    colors, above = _HEAT(np.linspace(0.15, 1, len(points))), np.zeros(len(classes))
+    # The highest score stands on the axis, so that each edge is the chance of at least a score.
+    for score, heights, color in zip(
+        points[::-1], probabilities.T[::-1], colors[::-1], strict=True
+    ):
+        ax.bar(
+            range(len(classes)), heights, 0.7, above, color=color, ec="white", label=f"{score:g}"
+        )
+        above = above + heights
+    _dots_below(ax, classes, attributes, INK, f"{label(item)}: chance of each score")
+    ax.legend(title="score", loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5)
     return ax
 
 
@@ -211,16 +254,16 @@ def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
     >>> qml.plot_mastery(qml.attribute_table(model, test.responses)).figure.savefig("bands.png")
     """
     columns = {band: band.replace(" ", "_") for band in reversed(BANDS)}
-    _require_columns(attributes, list(columns.values()), "attribute_table")
+    require_columns(attributes, list(columns.values()), "attribute_table")
     counts = attributes[list(columns.values())].to_numpy(dtype=float)
-    ax = _axes(ax, 6, 1.2 + 0.4 * len(attributes))
+    ax = plain_axes(ax, 6, 1.2 + 0.4 * len(attributes))
     rows, shares = np.arange(len(counts)), counts / counts.sum(axis=1, keepdims=True)
     for band, widths, ends in zip(columns, shares.T, shares.cumsum(axis=1).T, strict=True):
         bars = ax.barh(rows, widths, 0.72, ends - widths, color=BAND_COLORS[band], label=band)
         texts = [f"{share:.0%}" if share >= 0.08 else "" for share in widths]
         color = "white" if band == BANDS[-1] else INK
         ax.bar_label(bars, texts, label_type="center", color=color, size=8)
-    _ticks(ax.yaxis, rows, attributes.index)
+    label_ticks(ax.yaxis, rows, attributes.index)
     ax.set(xlim=(0, 1), xticks=[], ylim=(len(rows) - 0.5, -0.5))
     _legend_above(ax, n_columns=2)
     return ax
@@ -245,8 +288,8 @@ def plot_gaps(by_item: pd.DataFrame, ax: Axes | None = None) -> Axes:
     >>> gaps = qml.analyze(test.responses, test.q_matrix, method=None).gaps
     >>> qml.plot_gaps(gaps.by_item).figure.savefig("missing.png")
     """
-    _require_columns(by_item, ["skipped", "not_given_or_reached"], "analysis.gaps.by_item")
-    ax, edges = _axes(ax, 8, 4.5), np.arange(len(by_item) + 1) - 0.5
+    require_columns(by_item, ["skipped", "not_given_or_reached"], "analysis.gaps.by_item")
+    ax, edges = plain_axes(ax, 8, 4.5), np.arange(len(by_item) + 1) - 0.5
     shares, below = by_item.div(by_item.sum(axis=1), axis=0), np.zeros(len(by_item))
     for kind, color in (("not_given_or_reached", GREY), ("skipped", ORANGE)):
         if shares[kind].any():
@@ -283,7 +326,7 @@ def plot_gap_patterns(patterns: pd.DataFrame, ax: Axes | None = None) -> Axes:
     >>> qml.plot_gap_patterns(gaps.patterns).get_ylabel()
     'persons'
     """
-    ax = _axes(ax, 8, 3 + 0.2 * len(patterns))
+    ax = plain_axes(ax, 8, 3 + 0.2 * len(patterns))
     ax.pcolormesh(
         np.arange(patterns.shape[1] + 1) - 0.5,
         np.arange(len(patterns) + 1) - 0.5,
@@ -293,14 +336,15 @@ def plot_gap_patterns(patterns: pd.DataFrame, ax: Axes | None = None) -> Axes:
         vmax=1,
     )
     ax.hlines(np.arange(len(patterns)) + 0.5, -0.5, patterns.shape[1] - 0.5, "white", lw=2)
-    _ticks(ax.yaxis, np.arange(len(patterns)), [f"{persons:,}" for persons in patterns.index])
+    label_ticks(ax.yaxis, np.arange(len(patterns)), [f"{persons:,}" for persons in patterns.index])
     ax.set_ylim(len(patterns) - 0.5, -0.5)
     ax.set_ylabel("persons", size=9, color=INK)
     _items_below(ax, patterns.columns)
     return ax
 
 
-def _axes(ax: Axes | None, across: float, down: float) -> Axes:
+def plain_axes(ax: Axes | None, across: float, down: float) -> Axes:
+    """The axes given, or new ones of this size in inches, without a frame."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -311,7 +355,8 @@ def _axes(ax: Axes | None, across: float, down: float) -> Axes:
     return ax
 
 
-def _ticks(axis: Any, places: Floats, names: Any, **style: Any) -> None:
+def label_ticks(axis: Any, places: Floats, names: Any, **style: Any) -> None:
+    """Users' names along an axis, in a font that has their letters."""
     texts = list(map(label, names))
     axis.set_ticks(places, texts, **lettering(texts), **style)
 
@@ -325,7 +370,7 @@ def _dots_below(ax: Axes, vectors: Integers, attributes: Any, colors: Any, title
     fills = np.where(vectors == 1, np.reshape(colors, (-1, 1)), PALE)
     ax.scatter(x, y, s=28 if len(vectors) <= 16 else 12, c=fills.ravel(), linewidths=0)
     ax.hlines([0, 0.5, 1], -0.6, right, PALE, lw=0.8, zorder=0)
-    _ticks(ax.yaxis, np.r_[0, 0.5, 1, levels], ["0", "50%", "100%", *attributes], size=8)
+    label_ticks(ax.yaxis, np.r_[0, 0.5, 1, levels], ["0", "50%", "100%", *attributes], size=8)
     ax.set(xticks=[], xlim=(-0.6, right), ylim=(levels[-1] - DOT_ROW / 2, 1.12))
     ax.set_title(title, size=10, **lettering([title]))
 
@@ -336,7 +381,7 @@ def _items_below(ax: Axes, items: pd.Index) -> None:
         ax.vlines(
             np.arange(len(items)) + 0.5, 0, 1, "white", lw=2, transform=ax.get_xaxis_transform()
         )
-    _ticks(ax.xaxis, np.arange(0, len(items), step), items[::step], rotation=90, size=8)
+    label_ticks(ax.xaxis, np.arange(0, len(items), step), items[::step], rotation=90, size=8)
     ax.set_xlim(-0.5, len(items) - 0.5)
 
 
@@ -356,6 +401,7 @@ def _like(q: pd.DataFrame, table: Table) -> Floats:
     return np.asarray(table, dtype=float)
 
 
-def _require_columns(table: Any, columns: list[str], source: str) -> None:
+def require_columns(table: Any, columns: list[str], source: str) -> None:
+    """Refuse a table that is not from the function `source`."""
     if not set(columns) <= set(getattr(table, "columns", ())):
         raise InputError(f"Expected the table from {source}, with the columns {listing(columns)}.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from qml.report.advice_findings import waiting_note
 from qml.report.language import _, _n, restate
 from qml.report.results import Results
 from qml.report.sentences import Finding, in_plain_words, names, percent, persons
@@ -44,7 +45,7 @@ def signal_findings(signal: pd.DataFrame) -> list[Finding]:
 def revision_findings(results: Results) -> Iterator[Finding]:
     """What was changed or proposed, and what that does to the fit."""
     revised, settings = results.revised, results.record["settings"]
-    sheet, size = revised.review_sheet, f"{revised.q_matrix.size:,}"
+    sheet, size = revised.entry_sheet, f"{revised.q_matrix.size:,}"
     made, proposed = sheet[sheet["accept"] == "yes"], sheet[sheet["status"] == "proposed"]
     level, details = "note", [_advice(made)] if len(made) else []
     if settings["reviewed"]:
@@ -79,14 +80,18 @@ def revision_findings(results: Results) -> Iterator[Finding]:
                 advice=_advice(proposed),
             )
         )
+    elif waiting_note(revised):
+        headline = _("The expert's Q-matrix was kept: decide on the list of skills first.")
     elif (revised.signal["p_value"].head(1) > SIGNAL_LEVEL).any():
         headline = _("No change is proposed, which does not show that the Q-matrix is right.")
+    elif (revised.advice["suggestion"] != "prerequisite").any():
+        headline = _("No change to an entry is proposed.")
     else:
         level, headline = "good", _("The answers give no clear reason to change the Q-matrix.")
-    details += _left_open(sheet[sheet["accept"] == "no"])
+    details += [*waiting_note(revised), *_left_open(sheet[sheet["accept"] == "no"])]
     yield Finding(level, "q-matrix", headline, " ".join(details))
     if len(made) and {"bic", "held_out_gain"} <= set(revised.comparison.dropna().index):
-        yield _effect_of_changes(revised.comparison)
+        yield _effect_of_changes(revised.comparison, int((~results.cleaned.set_aside).sum()))
 
 
 def design_findings(results: Results) -> Iterator[Finding]:
@@ -141,7 +146,7 @@ def _left_open(rows: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _effect_of_changes(comparison: pd.DataFrame) -> Finding:
+def _effect_of_changes(comparison: pd.DataFrame, n_persons: int) -> Finding:
     before, after = comparison.loc["bic"]
     gain, moved = comparison.loc[["held_out_gain", "persons_diagnosed_differently"], "revised"]
     detail = _(
@@ -151,7 +156,7 @@ def _effect_of_changes(comparison: pd.DataFrame) -> Finding:
         after=f"{after:,.0f}",
         gain=f"{gain:+,.1f}",
         persons=persons(moved),
-        share=f"{moved / comparison.loc['n_persons', 'revised']:.0%}",
+        share=f"{moved / n_persons:.0%}",
     )
     if after < before:
         return Finding("good", "fit", _("The revised Q-matrix fits better."), detail)

@@ -30,9 +30,10 @@ def heat_map(results: Results) -> dict[Any, list[Cell]]:
     With too many attributes for a grid, the cells that have nothing to show are left out.
     """
     revised, kept = results.revised, results.cleaned.q_matrix
-    sheet, attributes = revised.review_sheet, kept.columns
-    first = (~kept.index.isin(sheet["item"])).argsort(kind="stable")[:MOST_MAPPED_ITEMS]
-    items = kept.index[np.sort(first)]
+    sheet, attributes, items = revised.entry_sheet, kept.columns, kept.index
+    if revised.steps is not None:
+        items = revised.q_matrix.index[revised.steps.get_level_values(0).isin(items)]
+    items = items[np.sort((~items.isin(sheet["item"])).argsort(kind="stable")[:MOST_MAPPED_ITEMS])]
     in_use = revised.q_matrix if revised.used == "revised" else revised.expert_q_matrix
     needed, probabilities, verdicts = (
         pd.DataFrame(table).reindex(index=items, columns=attributes).to_numpy()
@@ -54,7 +55,9 @@ def heat_map(results: Results) -> dict[Any, list[Cell]]:
 def proposals(results: Results) -> list[list[dict[str, Any]]]:
     """The sheet's rows with their ``place`` and ``mark``, gathered by their piece of advice."""
     groups: dict[str, list[dict[str, Any]]] = {}
-    for place, row in enumerate(results.revised.review_sheet.itertuples(index=False)):
+    sheet = results.revised.entry_sheet
+    first = len(results.revised.review_sheet) - len(sheet)
+    for place, row in enumerate(sheet.itertuples(index=False), first):
         entry = row._asdict() | {"place": place, "mark": _mark(row, results)}
         groups.setdefault(row.advice, []).append(entry)
     return list(groups.values())
@@ -73,7 +76,7 @@ def mesa_points(revised: Revised, item: Any, attributes: pd.Index) -> list[dict[
 
 def review_data(revised: Revised) -> dict[str, Any]:
     """What the page's script needs to write the review sheet and the resulting Q-matrix."""
-    q, sheet = revised.expert_q_matrix, revised.review_sheet
+    q, sheet = revised.expert_q_matrix, revised.entry_sheet
     places = q.index.get_indexer(sheet["item"]), q.columns.get_indexer(sheet["attribute"])
     entries = list(zip(*(side.tolist() for side in places), strict=True))
 
@@ -89,20 +92,33 @@ def review_data(revised: Revised) -> dict[str, Any]:
         cells = [[as_text(each.get(column)) for column in sheet.columns] for each in rows]
         return {"item": item, "attributes": flipped, "rows": cells}
 
+    def effect(row: dict[str, Any]) -> dict[str, Any]:
+        """What a piece of advice does to the Q-matrix."""
+        if row["suggestion"] == "add":
+            return {"name": row["attribute"], "items": q.index.get_indexer(row["items"]).tolist()}
+        pair = q.columns.get_indexer(pd.Index([row["attribute"], row["other"]])).tolist()
+        return {"merge": pair} if row["suggestion"] == "merge" else {}
+
+    effects: list[Any] = [{}] * len(revised.followed)
+    effects += map(effect, revised.advice.to_dict("records"))
+    labels = revised.as_given(q).index.to_frame()
     return {
+        "labels": [list(map(as_text, row)) for row in [labels.columns, *labels.to_numpy(object)]],
         "items": list(map(as_text, q.index)),
         "attributes": list(map(as_text, q.columns)),
         "needs": [np.flatnonzero(row).tolist() for row in q.to_numpy()],
         "columns": list(sheet.columns),
         "changes": [
-            change(r, *at) for r, at in zip(sheet.to_dict("records"), entries, strict=True)
-        ],
+            each | {"rows": [list(map(as_text, row))]}
+            for each, row in zip(effects, revised.review_sheet.to_numpy(), strict=False)
+        ]
+        + [change(r, *at) for r, at in zip(sheet.to_dict("records"), entries, strict=True)],
     }
 
 
-def entry_text(item: Any, attribute: Any) -> str:
-    """An entry's names in a form that a spreadsheet saves as it is."""
-    return f"[{item}] [{attribute}]"
+def entry_text(*names: Any) -> str:
+    """An entry's names, or any others, in a form that a spreadsheet saves as it is."""
+    return " ".join(f"[{name}]" for name in names)
 
 
 def method_name(method: Any) -> str:

@@ -1,6 +1,6 @@
 """The tables that a report is drawn from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,6 +8,10 @@ from typing import Any
 import pandas as pd
 
 from qml.data.cleaning import Cleaned
+
+
+def _no_rows(columns: str) -> Callable[[], pd.DataFrame]:
+    return lambda: pd.DataFrame(columns=columns.split())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +23,8 @@ class Revised:
     expert_q_matrix, q_matrix : DataFrame (item × attribute)
         Before and after the accepted changes. Both have every item, set aside or not.
     review_sheet : DataFrame
-        Each entry that anything speaks against, its evidence, and whether to ``accept`` a change.
+        Each piece of `advice`, and then each entry that anything speaks against, with its evidence
+        and whether to ``accept`` the change.
     comparison : DataFrame
         Fit statistics under the ``expert``'s and the ``revised`` Q-matrix. Where the changes
         were withheld, ``revised`` is the Q-matrix with them.
@@ -29,6 +34,12 @@ class Revised:
         `q_matrix_signal` of the expert's Q-matrix; no rows where revision does not apply.
     probabilities, verdicts, mesa, support : three DataFrames and a Series, or None
         As from `QMatrixReviser`.
+    advice : DataFrame
+        `check_attributes` of the expert's Q-matrix.
+    followed : DataFrame
+        The advice that a review has accepted. `expert_q_matrix` has those changes already.
+    steps : MultiIndex, or None
+        If the rows of the Q-matrices are steps, the item and step of each.
     """
 
     expert_q_matrix: pd.DataFrame
@@ -41,6 +52,67 @@ class Revised:
     verdicts: pd.DataFrame | None = None
     mesa: pd.DataFrame | None = None
     support: pd.Series | None = None
+    advice: pd.DataFrame = field(default_factory=_no_rows("suggestion attribute other items"))
+    followed: pd.DataFrame = field(default_factory=_no_rows("suggestion attribute other items"))
+    steps: pd.MultiIndex | None = None
+
+    @property
+    def entry_sheet(self) -> pd.DataFrame:
+        """The rows of the `review_sheet` that change one entry."""
+        return self.review_sheet.iloc[len(self.followed) + len(self.advice) :]
+
+    def as_given(self, by_entry: pd.DataFrame) -> pd.DataFrame:
+        """A table like the Q-matrix, indexed by item or by item and step."""
+        if self.steps is None:
+            return by_entry.rename_axis("item")
+        return by_entry.set_axis(self.steps[self.q_matrix.index.get_indexer(by_entry.index)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupComparison:
+    """The groups side by side. A table that does not apply has no rows.
+
+    Attributes
+    ----------
+    rates, differences : DataFrame
+        `mastery_rates` and `mastery_differences`, after the ``occasion`` if there are several.
+        Of over 20 groups, each is compared with the largest.
+    dif : DataFrame
+        As from `dif`.
+    """
+
+    rates: pd.DataFrame = field(
+        default_factory=_no_rows("group attribute rate standard_error lower upper n_persons")
+    )
+    differences: pd.DataFrame = field(
+        default_factory=_no_rows("group reference attribute difference p_adjusted")
+    )
+    dif: pd.DataFrame = field(default_factory=_no_rows("effect favours p_adjusted flagged"))
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By the names of their files."""
+        return {"group_rates": self.rates, "group_differences": self.differences, "dif": self.dif}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Growth:
+    """What changed between the occasions. Without any, the tables have no rows.
+
+    Attributes
+    ----------
+    rates, by_person : DataFrame
+        The model's `summary` and `predict_change`.
+    model : GrowthGDINA, or None
+    """
+
+    rates: pd.DataFrame = field(
+        default_factory=_no_rows("quantity occasion attribute estimate lower upper")
+    )
+    by_person: pd.DataFrame = field(
+        default_factory=_no_rows("person occasion attribute gained lost tested_both")
+    )
+    model: Any = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,6 +176,14 @@ class Results:
     prerequisites: Sequence[tuple[Any, Any]] = ()
     command: Sequence[str] = ()
     created: datetime = field(default_factory=datetime.now)
+    score_probabilities: pd.DataFrame = field(
+        default_factory=_no_rows("item mastered score probability")
+    )
+    attribute_correlations: pd.DataFrame = field(
+        default_factory=_no_rows("attribute other correlation lower upper")
+    )
+    groups: GroupComparison = field(default_factory=GroupComparison)
+    growth: Growth = field(default_factory=Growth)
 
     @property
     def fit(self) -> pd.Series:

@@ -11,6 +11,8 @@ import pandas as pd
 from qml.arrays import MISSING, Integers
 from qml.data.cleaning import Cleaned
 from qml.data.names import listing
+from qml.report.group_findings import dif_findings, difference_findings
+from qml.report.results import GroupComparison
 from qml.report.sentences import Finding
 
 _MOST_ROWS = 10  # of one kind
@@ -74,6 +76,15 @@ def print_fit(model: Any, cleaned: Cleaned, tables: Mapping[str, pd.DataFrame]) 
         print_findings([item_finding(tables["items"])])
 
 
+def print_groups(groups: GroupComparison, left_out: Mapping[str, str]) -> None:
+    """The rates by group, and what is clear of the differences and of DIF."""
+    if len(rates := groups.rates):
+        lines = rates.drop(columns="standard_error").round(3)
+        print("", lines.to_string(index=False, max_rows=4 * _MOST_ROWS), "", sep="\n")
+    notes = [Finding("note", "groups", f"Left out: {part}.", why) for part, why in left_out.items()]
+    print_findings([*difference_findings(groups), *dif_findings(groups.dif), *notes])
+
+
 def cleaning_notes(cleaned: Cleaned) -> Iterator[str]:
     """What cleaning warns of, and what it set aside."""
     log, cleaner = cleaned.log, cleaned.cleaner
@@ -85,6 +96,8 @@ def cleaning_notes(cleaned: Cleaned) -> Iterator[str]:
         yield f"Items set aside: {listing(left_out)}."
     if cleaned.set_aside.any():
         yield f"Persons set aside: {cleaned.set_aside.sum():,}."
+    if cleaned.data.has_sampling_weights:
+        yield f"The persons are weighted; the effective sample size is {cleaned.data.size:,.0f}."
     if len(log):
         yield f"Cleaning made {len(log):,} log entries; qml check shows them."
 

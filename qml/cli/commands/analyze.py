@@ -20,12 +20,18 @@ def run(
     model: options.Model,
     reading: options.Reading,
     screening: options.Screening,
+    weighting: options.Weighting,
     out: options.ResultsFolder = Path("results"),
     keep_q: Annotated[
         bool, typer.Option("--keep-q", help="Propose changes, but diagnose under the expert's Q.")
     ] = False,
     review: Annotated[
         Path | None, option("FILE", "An edited review sheet: make only the changes it accepts.")
+    ] = None,
+    group: options.Group = None,
+    cluster: options.Cluster = None,
+    occasion: Annotated[
+        str | None, option("COLUMN", "Follow growth: an ID has a row for each of these occasions.")
     ] = None,
     second_rater: options.SecondRater = None,
     resamples: Annotated[
@@ -39,10 +45,11 @@ def run(
     import qml
     from qml.analysis.folder import FILES, Folder
 
-    files = *model.files, *revision.files, review, second_rater, screening.times
+    files = *model.files, *revision.files, review, second_rater, screening.times, weighting.persons
     inputs = reading.inputs(responses, q_matrix, *files)
     Folder(out, FILES, inputs.paths)  # refused now, not after the work
-    keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords())
+    design = weighting.keywords(groups=group, clusters=cluster, occasions=occasion)
+    keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords(), **design)
 
     from qml.report.terminal import print_findings
 

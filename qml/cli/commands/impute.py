@@ -54,7 +54,13 @@ def run(
     settings = options.given(threshold=threshold, item_model=item_model, fill_unseen=fill_unseen)
 
     from qml.analysis.files import put_table
-    from qml.analysis.imputing import fit_imputer, in_place, load_imputer, write_imputer
+    from qml.analysis.imputing import (
+        fit_imputer,
+        in_place,
+        load_imputer,
+        refusing_scores,
+        write_imputer,
+    )
     from qml.analysis.pipeline import Job
     from qml.report import terminal
 
@@ -62,9 +68,11 @@ def run(
         if fixed := [*settings, *screening.keywords().keys() - {"times"}]:
             raise InputError(f"A saved imputer keeps its own {', '.join(fixed)}; leave that out.")
         imputer, cleaner = load_imputer(saved)
-        cleaned = inputs.replay(cleaner, screening.times)
+        with refusing_scores():
+            cleaned = inputs.replay(cleaner, screening.times)
     elif q_matrix:
-        cleaned = Job(**inputs.read(q_matrix, **screening.keywords())).cleaned
+        with refusing_scores():
+            cleaned = Job(**inputs.read(q_matrix, **screening.keywords())).cleaned
         imputer = fit_imputer(cleaned, n_jobs=jobs, random_state=seed, **settings)
     else:
         raise InputError("Give the Q-matrix, or a saved imputer with --imputer FILE.")

@@ -16,6 +16,7 @@ def run(
     model: options.Model,
     reading: options.Reading,
     screening: options.Screening,
+    weighting: options.Weighting,
     out: Annotated[
         Path | None, option("FILE", "The revised Q-matrix; standard output by default.")
     ] = None,
@@ -29,9 +30,12 @@ def run(
     seed: options.Seed = 0,
 ) -> None:
     """Revise a Q-matrix. The changes are listed on standard error."""
-    inputs = reading.inputs(responses, q_matrix, *model.files, *revision.files, screening.times)
+    files = *model.files, *revision.files, screening.times, weighting.persons
+    inputs = reading.inputs(responses, q_matrix, *files)
     inputs.check_outputs([out, write_review, probabilities])
-    keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords())
+    keywords = inputs.read(
+        q_matrix, **model.keywords(), **screening.keywords(), **weighting.keywords()
+    )
 
     from qml.analysis.files import put_table
     from qml.analysis.pipeline import Job

@@ -5,10 +5,26 @@ const answers = () => Object.values(valuesOf(form));
 function resultingQ() {
   const q = data.needs.map((needs) => data.attributes.map((_, attribute) => Number(needs.includes(attribute))));
   answers().forEach((answer, place) => {
-    const { item, attributes } = data.changes[place];
+    const { item, attributes = [] } = data.changes[place];
     if (answer === "yes") for (const attribute of attributes) q[item][attribute] ^= 1;
   });
   return q;
+}
+
+// That Q-matrix under the advice accepted: a column for each new skill, and one for skills that merge.
+function advisedColumns() {
+  const q = resultingQ();
+  let columns = data.attributes.map((_, attribute) => ({ places: [attribute] }));
+  for (const { merge, name, items } of data.changes.filter((_, place) => answers()[place] === "yes")) {
+    if (items) columns.push({ name, items, places: [] });
+    const [kept, other] = columns.filter(({ places }) => merge?.some((attribute) => places.includes(attribute)));
+    if (other) kept.places = [...kept.places, ...other.places].sort((a, b) => a - b);
+    columns = columns.filter((column) => column !== other);
+  }
+  return columns.map(({ name, items, places }) => [
+    name ?? places.map((attribute) => data.attributes[attribute]).join("+"),
+    ...q.map((row, item) => Number(items?.includes(item) ?? places.some((attribute) => row[attribute]))),
+  ]);
 }
 
 function update() {
@@ -31,7 +47,8 @@ byId("review-sheet").addEventListener("click", () => {
   download(words.file, [data.columns, ...rows]);
 });
 byId("review-q").addEventListener("click", () => {
-  download("decided_q_matrix.csv", [["item", ...data.attributes], ...resultingQ().map((row, item) => [data.items[item], ...row])]);
+  const columns = advisedColumns();
+  download("decided_q_matrix.csv", data.labels.map((labels, row) => [...labels, ...columns.map((column) => column[row])]));
 });
 form.addEventListener("input", update);
 setValues(form, memory.review);

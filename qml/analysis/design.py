@@ -1,0 +1,189 @@
+"""How the persons were sampled: their groups, weights, clusters and occasions."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Floats, Table
+from qml.data.cleaning import Cleaned
+from qml.data.limits import check_limit
+from qml.data.log import Log
+from qml.data.names import has_names, listing, name_key, name_keys, shown
+from qml.data.numbering import number_order
+from qml.data.occasions import MAX_OCCASIONS
+from qml.data.person_checks import CHECK
+from qml.data.person_values import check_group_sizes, effective_weights, read_labels, read_weights
+from qml.errors import InputError
+
+FLAGS = {
+    "groups": "--group",
+    "sample_weight": "--weight",
+    "clusters": "--cluster",
+    "occasions": "--occasion",
+}
+"""The keywords of a design, and their options on the command line."""
+
+_STAGES = (
+    r"pre\W?(test)?|before|baseline|前测?|期初",
+    r"mid\W?(test|term)?|中测|期中",
+    r"post\W?(test)?|after|final|后测?|期末",
+    r"follow\W?up|delayed|retention|延迟后?测?|追踪测?",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What is known of each row of the responses. The weights themselves go with the data.
+
+    Attributes
+    ----------
+    groups, clusters, occasions : Categorical, or None
+        The occasions' categories are in order of time.
+    weights : array, or None
+        Before anybody was set aside.
+    record : dict
+        For each keyword that was given, the name of its column, or True.
+    """
+
+    groups: Any = None
+    clusters: Any = None
+    occasions: Any = None
+    weights: Floats | None = None
+    record: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, cleaned: Cleaned, given: dict[str, Any]) -> Self:
+        """Check the keywords, each of which names a column or has a value for each row."""
+        data, found = cleaned.data, dict[str, Any]()
+        for keyword, values in given.items():
+            column = data.by_person(keyword, values)
+            if keyword == "sample_weight":
+                found["weights"] = read_weights(column)
+            else:
+                name = f"Column {shown(values)}" if isinstance(values, str) else keyword
+                found[keyword] = read_labels(name, column.convert_dtypes())
+        if "occasions" in found:
+            found["occasions"] = _in_order(found["occasions"], given["occasions"], data.index)
+        record = {key: value if isinstance(value, str) else True for key, value in given.items()}
+        return cls(**found, record=record)
+
+    @property
+    def head_counts(self) -> Any:
+        """The persons on each row: a whole weight counts them, and otherwise there is one."""
+        return 1 if self.weights is None or (self.weights % 1).any() else self.weights
+
+    def apply(self, cleaned: Cleaned) -> Cleaned:
+        """The cleaned responses with their weights, once every group is seen to be large enough."""
+        if self.weights is not None:
+            cleaned = _weighted(cleaned, self.weights)
+        if self.groups is not None:
+            replace(cleaned.data, groups=self.groups).group_rows()
+        if self.occasions is None:
+            return cleaned
+        if self.weights is not None:
+            _check_one_weight_each(cleaned)
+        log = cleaned.log
+        is_repeated_id = (log["gate"] == "alignment") & (log["subject"] == "person")
+        return replace(cleaned, log=log[~is_repeated_id].reset_index(drop=True))
+
+
+def split_columns(X: Table, given: dict[str, Any]) -> tuple[Table, pd.DataFrame | None]:
+    """X without the named columns, lest cleaning take one for an item; and those columns."""
+    columns = X.columns if isinstance(X, pd.DataFrame) else pd.Index([])
+    keys, named = pd.Index(name_keys(columns)), np.zeros(len(columns), bool)
+    for keyword, heading in given.items():
+        if isinstance(heading, str):
+            if (keys == name_key(heading)).sum() != 1:
+                others = [*columns[:5], *columns[5:][-5:]]
+                raise InputError(
+                    f"{FLAGS[keyword]} ({keyword}=) must name one column of the responses; got "
+                    f"{shown(heading)}. The first and last are {listing(others, 10) or 'unnamed'}."
+                )
+            named |= keys == name_key(heading)
+    return (X.loc[:, ~named], X.loc[:, named]) if named.any() else (X, None)
+
+
+def with_columns(cleaned: Cleaned, columns: pd.DataFrame) -> Cleaned:
+    """Put back what `split_columns` took."""
+    own = pd.concat([cleaned.person_columns, columns], axis=1)
+    return replace(cleaned, data=replace(cleaned.data, person_columns=own))
+
+
+def _weighted(cleaned: Cleaned, weights: Floats) -> Cleaned:
+    log, data, kept = Log(), cleaned.data, weights * ~cleaned.set_aside
+    if not kept.any():
+        raise InputError("Everybody with a weight above 0 was set aside: there is nothing to fit.")
+    is_weightless = (weights == 0) & ~cleaned.set_aside
+    log.add(CHECK, "person", data.index[is_weightless], "set aside", "The weight is 0.")
+    if (weights % 1).any():
+        kept = effective_weights(kept)
+    elif kept.max() > 1:
+        reason = f"They are whole numbers, so the rows count as {kept.sum():,.0f} persons."
+        remedy = "If they are sampling weights, divide them by their mean."
+        log.remark("weights", "warning", reason, remedy)
+    data, set_aside = replace(data, weights=kept), cleaned.set_aside | is_weightless
+    return replace(cleaned, data=data, set_aside=set_aside, log=log.after(cleaned.log))
+
+
+def _check_one_weight_each(cleaned: Cleaned) -> None:
+    data = cleaned.data.take(~cleaned.set_aside)
+    kinds = pd.Series(data.weights).groupby(np.array(name_keys(data.index))).transform("nunique")
+    if len(varied := data.index[kinds.to_numpy() > 1].unique()):
+        raise InputError(
+            f"Person {listing(varied)} has different weights on different occasions. Growth takes "
+            "one weight for each person, such as the study's longitudinal weight."
+        )
+
+
+def _in_order(occasions: pd.Categorical, given: Any, persons: pd.Index) -> pd.Categorical:
+    """With the categories in order of time, once the persons are seen to be followed."""
+    labels = occasions.categories
+    if len(labels) < 2:
+        raise InputError(f"Growth needs two occasions or more; there is only {listing(labels)}.")
+    check_limit(len(labels), MAX_OCCASIONS, "occasions", "Is it the right column?")
+    check_group_sizes(pd.Series(np.bincount(occasions.codes), labels))
+    rows = pd.DataFrame({"person": name_keys(persons), "occasion": occasions.codes})
+    if not has_names(persons) or rows["person"].is_unique:
+        raise InputError(
+            "No ID stands on more than one occasion. Name the column of IDs with --id-column, or "
+            "make it the index. To compare different persons, pass the occasions as groups."
+        )
+    if (is_twice := rows.duplicated().to_numpy()).any():
+        first = is_twice.argmax()
+        raise InputError(
+            f"Person {shown(persons[first])} stands twice on occasion {shown(occasions[first])}."
+        )
+    is_ordered = getattr(getattr(given, "dtype", None), "ordered", False)
+    order = np.arange(len(labels)) if is_ordered else _order_of_labels(labels)
+    return occasions.reorder_categories(labels[_order_of_rows(rows) if order is None else order])
+
+
+def _order_of_labels(labels: pd.Index) -> Any:
+    """That of numbers, dates, or words such as "pre" and "post"; None for any others."""
+    keys = name_keys(labels)
+    stages = [
+        next((at for at, words in enumerate(_STAGES) if re.fullmatch(words, key)), None)
+        for key in keys
+    ]
+    dates = pd.to_datetime(labels.astype(str), errors="coerce", format="ISO8601", utc=True)
+    for moments in map(pd.Series, (pd.to_numeric(np.array(keys), errors="coerce"), dates, stages)):
+        if moments.notna().all() and moments.is_unique:
+            return moments.argsort().to_numpy()
+    return number_order(labels)
+
+
+def _order_of_rows(rows: pd.DataFrame) -> Any:
+    """The order in which each person's rows stand, if that is the same for all."""
+    later = rows.groupby("person")["occasion"].shift(-1).dropna().astype(int)
+    follows = np.eye(rows["occasion"].max() + 1, dtype=bool)
+    follows[rows["occasion"][later.index], later] = True
+    follows = np.linalg.matrix_power(follows, len(follows))
+    if sorted(n_earlier := follows.sum(axis=0)) != list(range(1, len(follows) + 1)):
+        raise InputError(
+            "Neither the labels of the occasions nor the order of the rows says which came first. "
+            "Number the occasions 1, 2, ..."
+        )
+    return np.argsort(n_earlier)
