@@ -41,8 +41,8 @@ def difference_findings(groups: GroupComparison) -> Iterator[Finding]:
         return
     gaps = [
         _(
-            "%(group)s is ahead of %(other)s on %(skill)s by %(points)s points (%(lower)s to "
-            "%(upper)s).",
+            "Group %(group)s is ahead of group %(other)s on %(skill)s by %(points)s points "
+            "(%(lower)s to %(upper)s).",
             group=group_label(row, "group"),
             other=row["reference"],
             skill=row["attribute"],

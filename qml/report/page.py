@@ -72,7 +72,7 @@ def _rerun_command(results: Results) -> str:
     return join([*results.command, "--review", DECISIONS_FILE]) if results.command else ""
 
 
-def _formatted(value: Any, form: str = ",.2f") -> str:
+def _formatted(value: Any, form: str = "z,.2f") -> str:
     if pd.isna(value):
         return "–"
     if form == "p":

@@ -59,7 +59,7 @@ class Revised:
     @property
     def entry_sheet(self) -> pd.DataFrame:
         """The rows of the `review_sheet` that change one entry."""
-        return self.review_sheet.iloc[len(self.followed) + len(self.advice) :]
+        return self.review_sheet[self.review_sheet["status"] != "advice"]
 
     def as_given(self, by_entry: pd.DataFrame) -> pd.DataFrame:
         """A table like the Q-matrix, indexed by item or by item and step."""

@@ -15,9 +15,22 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_files(analysis, small, tmp_path):
-    for _ in range(2):
-        assert analysis.write(tmp_path) == tmp_path / "report.html"
+@pytest.fixture(scope="module")
+def folders(analysis, small, tmp_path_factory):
+    """Written once: the results of the analysis, and of an earlier one without a revision."""
+    earlier = qml.analyze(*small[:2], method=None)
+    named = {"same": analysis, "earlier": earlier}
+    return {name: each.write(tmp_path_factory.mktemp(name)).parent for name, each in named.items()}
+
+
+@pytest.fixture
+def fill(folders, tmp_path):
+    return lambda name, to=tmp_path: shutil.copytree(folders[name], to, dirs_exist_ok=True)
+
+
+def test_files(analysis, small, fill, tmp_path):
+    fill("same")
+    assert analysis.write(tmp_path) == tmp_path / "report.html"
     assert set(contents(tmp_path)) == {*FILES, "record.json"}
     assert qml.read_q_matrix(tmp_path / "revised_q_matrix.csv").equals(small[2])
     mastery = pd.read_csv(tmp_path / "mastery.csv", dtype=str)
@@ -27,9 +40,9 @@ def test_files(analysis, small, tmp_path):
     assert model.predict_proba(small[0]).equals(analysis.model.predict_proba(small[0]))
 
 
-def test_edited_review_sheets_survive(analysis, tmp_path):
+def test_edited_review_sheets_survive(analysis, fill, tmp_path):
     edited = {}
-    analysis.write(tmp_path)
+    fill("same")
     for name in ("review_sheet.csv", "review_sheet_2.csv"):
         edited[name] = (tmp_path / name).read_bytes().replace(b"yes", b"no", 1)
         (tmp_path / name).write_bytes(edited[name])
@@ -39,8 +52,8 @@ def test_edited_review_sheets_survive(analysis, tmp_path):
     assert "review_sheet_3.csv" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_review_in_the_workbook(analysis, X, q, tmp_path):
-    analysis.write(tmp_path)
+def test_review_in_the_workbook(X, q, fill, tmp_path):
+    fill("same")
     book = openpyxl.load_workbook(path := tmp_path / "results.xlsx")
     book["review_sheet"]["D2"] = "no"
     book.save(path)
@@ -50,17 +63,17 @@ def test_review_in_the_workbook(analysis, X, q, tmp_path):
     assert (reviewed.revised.q_matrix != q).to_numpy().sum() == 1 and path.read_bytes() == before
 
 
-def test_sheet_without_rows_can_be_passed_back(X, q, tmp_path):
-    qml.analyze(X, q, method=None).write(tmp_path)
+def test_sheet_without_rows_can_be_passed_back(X, q, fill, tmp_path):
+    fill("earlier")
     reviewed = qml.analyze(X, q, method="gdi", review=tmp_path / "review_sheet.csv")
     assert reviewed.revised.q_matrix.equals(q)
 
 
 @pytest.mark.parametrize("name", ["items.csv", "revised_q_matrix.csv", "record.json"])
 @pytest.mark.parametrize("earlier", [False, True])
-def test_other_files_in_the_way_are_refused(analysis, tmp_path, name, earlier):
+def test_other_files_in_the_way_are_refused(analysis, fill, tmp_path, name, earlier):
     if earlier:
-        analysis.write(tmp_path)
+        fill("same")
     (tmp_path / name).write_text("mine")
     before = contents(tmp_path)
     with pytest.raises(InputError, match=name):
@@ -68,12 +81,12 @@ def test_other_files_in_the_way_are_refused(analysis, tmp_path, name, earlier):
     assert contents(tmp_path) == before
 
 
-def test_interrupted_write_changes_nothing(analysis, X, q, tmp_path, monkeypatch):
+def test_interrupted_write_changes_nothing(analysis, fill, tmp_path, monkeypatch):
     def interrupt(model, path):
         path.write_text("half")
         raise KeyboardInterrupt
 
-    qml.analyze(X, q, method=None).write(tmp_path)
+    fill("earlier")
     before = contents(tmp_path)
     monkeypatch.setattr("qml.storage.save", interrupt)
     with pytest.raises(KeyboardInterrupt):
@@ -100,8 +113,8 @@ def fail_on(monkeypatch, name, error):
 
 
 @pytest.mark.parametrize("name", ["mastery.csv", "results.xlsx", "record.json"])
-def test_file_open_in_excel_leaves_the_folder_as_it_was(analysis, X, q, tmp_path, name):
-    qml.analyze(X, q, method=None).write(tmp_path)
+def test_file_open_in_excel_leaves_the_folder_as_it_was(analysis, fill, tmp_path, name):
+    fill("earlier")
     before = contents(tmp_path)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="close it"):
         fail_on(patch, name, PermissionError(13, "in use"))
@@ -111,9 +124,9 @@ def test_file_open_in_excel_leaves_the_folder_as_it_was(analysis, X, q, tmp_path
     assert set(contents(tmp_path)) == set(before)
 
 
-def test_run_killed_among_the_files_is_cleared_up_by_the_next(analysis, X, q, tmp_path):
+def test_run_killed_among_the_files_is_cleared_up_by_the_next(analysis, fill, tmp_path):
     folder, killed = tmp_path / "results", tmp_path / "killed"
-    qml.analyze(X, q, method=None).write(folder)
+    fill("earlier", folder)
     replace = Path.replace
 
     def copy_midway(self, target):

@@ -1,5 +1,7 @@
 """`qml fit`."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,16 +125,18 @@ def test_an_input_is_never_overwritten(command, files):
     assert qml.read_q_matrix("items.csv").to_numpy().tolist() == files[1].to_numpy().tolist()
 
 
-@pytest.mark.parametrize("name", ["items.csv", "mastery.csv", "model.skops"])
-def test_a_second_run_replaces_its_own_files_and_no_others(command, files, tmp_path, name):
+def test_a_second_run_replaces_its_own_files_and_no_others(command, files, tmp_path):
     for model in ("dina", "dino"):
         assert command("fit", "x.csv", "q.csv", "--model", model, "--out", "out").status == 0
     assert set(read("items")["model"]) == {"dino"}
-    for folder, path in (("out", tmp_path / "out" / name), (".", tmp_path / name)):
+    for folder, name in product(["out", "."], ["items.csv", "mastery.csv", "model.skops"]):
+        path, written = tmp_path / folder / name, (tmp_path / "out" / name).read_bytes()
         path.write_text("the user's own")
         result = command("fit", "x.csv", "q.csv", "--out", folder)
         assert result.status == 2 and name in result.err
         assert path.read_text() == "the user's own"
+        (tmp_path / name).unlink(missing_ok=True)
+        (tmp_path / "out" / name).write_bytes(written)
 
 
 @pytest.mark.parametrize("model", ["gdina", "polytomous", "ms-dina --strategy q.csv"])
@@ -147,9 +151,9 @@ def test_without_any_names_items_keep_their_numbers(command, files, model):
     np.testing.assert_allclose(read("scored")["A1_probability"], read("mastery")["A1_probability"])
 
 
-@pytest.mark.parametrize("name", ["fit", "check"])
-def test_the_tables_of_an_analysis_are_not_replaced(command, files, tmp_path, name):
+def test_the_tables_of_an_analysis_are_not_replaced(command, files, tmp_path):
     assert command("analyze", "x.csv", "q.csv", "--method", "none", "--out", "out").status == 0
     before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    assert "holds an analysis" in command(name, "x.csv", "q.csv", "--out", "out").err
-    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+    for name in ("fit", "check"):
+        assert "holds an analysis" in command(name, "x.csv", "q.csv", "--out", "out").err
+        assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before

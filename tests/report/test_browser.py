@@ -387,3 +387,42 @@ def test_a_hundred_thousand_persons(visit, hostile):
     assert page.inner_text("#person-notice").startswith("At most 1,000 can be printed")
     page.fill("#person-search", "s77")
     assert listed(page)[0] == "S77" and page.text_content("#person-count").endswith("of 1,111")
+
+
+def test_groups_growth_scores_and_advice(visit, school, tmp_path):
+    """One page with every such section, of which each part is an analysis of its own."""
+    quick, truth = {"method": None, "n_init": 1, "diagnosis": "plug_in"}, school.truth
+    study = qml.simulate_groups(truth, {"<b>girls": 0.6, "boys": 0}, dif={"Q5": -0.3})
+    q = truth.assign(Shares=truth["Ratio"] * truth.index.isin(["Q3", "Q11"]))
+    q["Ratio"] -= q["Shares"]
+    compared = qml.analyze(study.responses, q, groups=study.groups, **quick)
+    terms = qml.simulate_growth(truth, n_persons=35, learning=0.8).responses
+    X = pd.concat([table.assign(term=term) for term, table in enumerate(terms, 1)])
+    growth = qml.analyze(X, truth, occasions="term", **quick).growth
+    X = school.X.assign(Q1=school.X["Q1"] * (2 + 3 * school.X["Q4"])).dropna()
+    scores = qml.analyze(X, truth, max_score=5, **quick).score_probabilities
+    analysis = replace(compared, growth=growth, score_probabilities=scores)
+
+    page = visit(analysis, PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    rates = analysis.groups.rates.query("attribute == 'Place value'")["rate"]
+    shown = page.locator("#groups figure").first.locator("b").all_inner_texts()
+    assert [text.split()[0] for text in shown] == [f"{rate:.0%}" for rate in rates]
+    assert cells(page, "#group-differences")[0][1:3] == ["<b>girls", "boys"]
+    assert re.match(r"Q5: .*favours", page.locator("#dif figure").first.inner_text(), re.S)
+    gained = growth.by_person.query("attribute == 'Place value' and gained >= 0.6")["person"]
+    listing = f"{len(gained)} persons\n{', '.join(map(str, gained))}"
+    assert cells(page, "#growth-table")[0][2] == listing
+    assert page.inner_text("#score-plots .key").split() == ["0", "2", "5"]
+
+    page.locator("article", has_text="Merge Ratio and Shares").get_by_label("Accept").check()
+    for button, name in (("#review-sheet", "sheet.csv"), ("#review-q", "q.csv")):
+        download(page, button).save_as(tmp_path / name)
+    reviewed = qml.analyze(study.responses, q, review=tmp_path / "sheet.csv", **quick)
+    merged = truth.rename(columns={"Ratio": "Ratio+Shares"})
+    for found in (qml.read_q_matrix(tmp_path / "q.csv"), reviewed.model.q):
+        pd.testing.assert_frame_equal(found, merged)
+
+    html = replace(analysis, language="zh").report()
+    code = r"<(style|script|pre|footer)\b.*?</\1>|<[^>]*>|Place value"
+    assert re.findall(r"\b[a-z]+ [a-z]+\b", re.sub(code, "|", html, flags=re.S)) == []

@@ -1,0 +1,151 @@
+"""Groups, weights, clusters and occasions, through `analyze` and the commands."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import qml
+from qml.analysis.pipeline import Job
+from qml.errors import InputError
+
+QUICK = {"method": None, "n_init": 1, "diagnosis": "plug_in"}
+
+
+@pytest.fixture(scope="module")
+def survey(small):
+    """Two groups, with DIF in I7. One person is set aside, and one has no weight."""
+    q = small[2]
+    study = qml.simulate_groups(q, {"girls": 0.5, "boys": 0}, dif={"I7": -0.3}, n_persons=400)
+    X = study.responses.set_axis([f"P{n}" for n in range(len(study.responses))])
+    weights = np.random.default_rng(0).uniform(5, 30, len(X)) * (1 + X["I1"].to_numpy())
+    X.iloc[0, 2:], weights[1] = np.nan, 0
+    X = X.assign(sex=np.asarray(study.groups), w=weights, school=np.arange(len(X)) % 25)
+    named = {"groups": "sex", "sample_weight": "w", "clusters": "school"}
+    return X, q, qml.analyze(X, q, **named, **QUICK)
+
+
+def test_weights_and_groups_give_what_the_library_gives(survey):
+    X, q, analysis = survey
+    weights = X["w"].mask(X.index == "P0", 0)
+    model = qml.GDINA(q, n_init=1, diagnosis="plug_in").fit(X, sample_weight=weights)
+    assert_frame_equal(analysis.groups.rates, qml.mastery_rates(model, X, "sex", weights, "school"))
+    mastery = model.predict_proba(X)
+    np.testing.assert_allclose(analysis.mastery.iloc[:, 1:3], mastery)  # whatever the group
+    rates = np.average(mastery, axis=0, weights=weights)
+    np.testing.assert_allclose(analysis.attributes["mastery_rate"], rates)
+    assert analysis.attributes.loc["A", "mastered"] == (mastery["A"] > 0.85).sum()
+    assert_frame_equal(analysis.groups.dif, qml.dif(model, X, "sex", weights))
+    assert analysis.groups.dif.query("flagged")["effect"].idxmax() == "I7"
+    assert analysis.mastery["in_fit"].tolist()[:3] == [False, False, True]
+    assert analysis.mastery.loc["P1", "note"] == "The weight is 0."
+    assert "girls is ahead of group boys" in repr(analysis) and "are weighted" in repr(analysis)
+
+
+def test_no_table_depends_on_the_scale_of_weights_or_on_how_they_are_given(survey):
+    X, q, analysis = survey
+    given = {"groups": X["sex"][::-1], "sample_weight": X["w"].to_numpy() / 977}
+    again = qml.analyze(X, q, clusters=X["school"].tolist(), **given, **QUICK)
+    for name, table in analysis.tables.items():
+        if name != "cleaning_log":
+            assert_frame_equal(again.tables[name], table, rtol=1e-5, atol=1e-7, obj=name)
+
+
+def test_whole_weights_count_persons_and_say_so(X, q):
+    X.iloc[:5, 0] = np.nan
+    counts = 1 + np.arange(len(X)) % 2
+    weighted = qml.analyze(X, q, sample_weight=counts, **QUICK)
+    repeated = qml.analyze(X.iloc[np.arange(len(X)).repeat(counts)], q, **QUICK)
+    assert_frame_equal(weighted.attributes, repeated.attributes, atol=1e-6)
+    assert_frame_equal(weighted.gaps.by_item, repeated.gaps.by_item)
+    assert "count as 450 persons" in repr(weighted)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "options", "message"),
+    [
+        ("sex", None, {"groups": "sex"}, "'sex' has no label for person 'P5'"),
+        ("sex", "grils", {"groups": "sex"}, "meant to be 'girls'"),
+        ("sex", "boys", {"groups": "gender"}, "--group .* got 'gender'"),
+        ("sex", "boys", {"groups": "I1"}, "is an item"),
+        ("w", -1, {"sample_weight": "w"}, "-1 for person 'P5'"),
+        ("sex", "boys", {"occasions": "sex"}, "No ID stands on more than one"),
+    ],
+)
+def test_a_fault_is_named_before_any_fit(survey, monkeypatch, column, cell, options, message):
+    monkeypatch.delattr(Job, "fit")
+    X = survey[0].copy()
+    X.loc["P5", column] = cell
+    with pytest.raises(InputError, match=message):
+        qml.analyze(X, survey[1], **options)
+
+
+def test_an_item_bank_refuses_groups_before_any_fit(monkeypatch):
+    monkeypatch.delattr(Job, "fit")
+    test = np.random.default_rng(0).integers(2, size=(40, 34)), np.tile(np.eye(17), (2, 1))
+    with pytest.raises(InputError, match="item bank"):
+        qml.analyze(*test, groups=["a", "b"] * 20)
+
+
+def test_commands_take_the_columns_from_a_table_of_persons(survey, command, tmp_path, monkeypatch):
+    X, q, analysis = survey
+    monkeypatch.chdir(tmp_path)
+    X[q.index].to_csv("x.csv", index_label="id")
+    X[::-1].drop(columns=q.index).to_csv("persons.csv", index_label="id")
+    q.to_csv("q.csv")
+    files = "x.csv", "q.csv", "--persons", "persons.csv", "--weight", "w"
+    result = command("fit", *files, "--group", "sex", "--diagnosis", "plug_in", "--out", "out")
+    assert "differently between the groups: I7" in result.out
+    assert qml.load("out/model.skops").group_mastery_.index.tolist() == ["boys", "girls"]
+    rates = pd.read_csv("out/group_rates.csv")
+    np.testing.assert_allclose(rates["rate"], analysis.groups.rates["rate"], atol=0.02)
+    size = f"effective sample size is {analysis.cleaned.data.size:.0f}"
+    assert size in command("revise", *files, "--method", "gdi").err
+    X[1:].to_csv("persons.csv", index_label="id")
+    assert "no row for person 'P0'" in command("fit", *files).err
+
+
+@pytest.fixture(scope="module")
+def terms(small):
+    """A class before and after, in which some missed a test. The later rows stand first."""
+    before, after = qml.simulate_growth(small[2], n_persons=35, absent=0.1).responses
+    return pd.concat([after.assign(term="post"), before.assign(term="pre")]), before, after
+
+
+def test_growth_from_a_log_is_that_of_the_library(small, terms, command, tmp_path, monkeypatch):
+    (X, before, after), q = terms, small[2]
+    monkeypatch.chdir(tmp_path)
+    X.reset_index().melt(["person", "term"], var_name="item").to_csv("log.csv", index=False)
+    q.to_csv("q.csv")
+    options = ["--occasion", "term", "--method", "none", "--n-init", "1", "--diagnosis", "plug_in"]
+    result = command("analyze", "log.csv", "q.csv", *options)
+    assert "From pre to post" in result.out and "repeated" not in result.out
+    expected = qml.GrowthGDINA(q).fit({"pre": before, "post": after}).summary()
+    assert_frame_equal(pd.read_csv("results/growth.csv"), expected, check_dtype=False)
+    assert len(pd.read_csv("results/mastery.csv")) == len(X)
+    changes = pd.read_csv("results/growth_by_person.csv").query("attribute == 'A'")
+    assert set(changes["person"]) == set(X.index)
+    assert set(changes.query("tested_both")["person"]) == set(before.index) & set(after.index)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [(9, 10), ("T9", "T10"), ("2024-09-30", "2025-01-05"), ("前测", "后测"), ("Before", "After")],
+)
+def test_labels_give_the_order_of_time(small, terms, earlier, later):
+    labels = terms[0]["term"].map({"pre": earlier, "post": later})
+    occasions = Job(terms[0], small[2], occasions=labels).design.occasions
+    assert occasions.categories.tolist() == [earlier, later]
+
+
+def test_other_labels_go_by_the_rows_if_those_agree(small, terms):
+    X, q = terms[0].replace({"term": {"pre": "winter", "post": "spring"}})[::-1], small[2]
+    assert Job(X, q, occasions="term").design.occasions.categories.tolist() == ["winter", "spring"]
+    for table, options, message in [
+        (X.sample(frac=1, random_state=0), {}, "which came first"),
+        (pd.concat([X, X[:1]]), {}, "stands twice on occasion 'winter'"),
+        (X, {"sample_weight": np.linspace(1, 2, len(X))}, "different weights"),
+        (X, {"model": "nida"}, "G-DINA family"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            qml.analyze(table, q, occasions="term", **options)
