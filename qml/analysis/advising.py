@@ -42,6 +42,8 @@ def correlations_table(model: Any, seed: int, left_out: dict[str, str]) -> pd.Da
         left_out[CORRELATIONS] = _TOO_LONG
     elif len(fitted.strategies) or model.structure_ in ("independent", "uniform"):
         left_out[CORRELATIONS] = "This model does not estimate them."
+    elif model.structure_ == "saturated" and len(fitted.profiles) > model.n_persons_:
+        left_out[CORRELATIONS] = "The model has more free profiles than persons."
     elif len(fitted.q.attributes) > 1:
         return attribute_correlations(model, random_state=seed)
     return pd.DataFrame(columns=["attribute", "other", "correlation", "lower", "upper", "phi"])

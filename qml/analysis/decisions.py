@@ -146,8 +146,9 @@ def split_sheet(review: pd.DataFrame | FilePath) -> tuple[pd.DataFrame, pd.DataF
     return sheet[~is_advice], pd.DataFrame(rows, columns=columns, dtype=object)
 
 
-def read_decisions(sheet: pd.DataFrame, q: pd.DataFrame) -> Decisions:
-    """The decisions in the rows on entries, checked against the expert's Q-matrix."""
+def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decisions:
+    """The decisions on entries in a review sheet, checked against the expert's Q-matrix."""
+    sheet, _ = split_sheet(review)
     headings = name_keys(sheet.columns)
     changes = {name: present for present, name in enumerate(_CHANGES)}
     written = sheet.iloc[:, headings.index(_ENTRY)] if _ENTRY in headings else [""] * len(sheet)

@@ -66,7 +66,8 @@ def attributes_table(
     in_fit = in_fit if is_weighted else replace(in_fit, weights=None)
     table = attribute_table(model, in_fit, agreement=agreement).rename_axis("attribute")
     if (uncounted := data.answered & (is_weighted | (data.frequencies == 0))).any():
-        others, heads = data.take(uncounted), np.broadcast_to(design.head_counts, len(data))
+        others = model.fitted_.match(data.take(uncounted))
+        heads = np.broadcast_to(design.head_counts, len(data))
         n_answers = answers_by_attribute(others.scores, model.q_.entries)
         counts = count_bands(model.fitted_.mastery(others), n_answers, heads[uncounted].astype(int))
         for band, count in counts.items():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from qml.analysis.advising import stems_from
+from qml.analysis.advising import seek_advice, stems_from
 from qml.analysis.decisions import Decisions, accepted, apply_decisions, review_form, with_advice
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
@@ -101,18 +101,18 @@ class Proposal:
     def decide(
         self,
         decisions: Decisions | None,
-        advice: pd.DataFrame,
         followed: pd.DataFrame,
         keep_q: bool,
         support: bool,
+        left_out: dict[str, str],
     ) -> Revised:
         """Make the changes that the expert accepts or, without decisions, that predict no worse.
 
-        A change that may stem from a fault in the list of attributes waits for the `advice` on it.
+        A change that may stem from a fault in the list of attributes waits for the advice on it.
         """
         if decisions:
             _require_revisable(self._job)
-        form = self.form(decisions)
+        form, advice = self.form(decisions), seek_advice(self._job, left_out)
         if len(advice) and (form["status"] == "proposed").any():
             stems = stems_from(advice, self.expert, self.in_full(self.reviser.q_matrix_))
             waits = (form["status"] == "proposed") & np.array(

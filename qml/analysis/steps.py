@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from qml.analysis.advising import correlations_table, seek_advice
+from qml.analysis.advising import correlations_table
 from qml.analysis.comparing import check_comparable, compare_groups, follow_growth
 from qml.analysis.missing_tables import describe_missing
 from qml.analysis.model_tables import (
@@ -136,7 +136,7 @@ def analyze(
     with noting_warnings(job.origin.warnings):
         checks = {"expert": _check_design(job, first, second_rater)}
         proposal, omitted = Proposal(job, method, locked), dict[str, str]()
-        revised = proposal.decide(decisions, seek_advice(job, omitted), followed, keep_q, support)
+        revised = proposal.decide(decisions, followed, keep_q, support, omitted)
         revised_q = revised.q_matrix.reindex_like(job.rows.frame())
         if not revised_q.equals(job.rows.frame()):
             checks["revised"] = check_q_matrix(revised_q)

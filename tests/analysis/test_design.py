@@ -95,7 +95,7 @@ def test_commands_take_the_columns_from_a_table_of_persons(survey, command, tmp_
     q.to_csv("q.csv")
     files = "x.csv", "q.csv", "--persons", "persons.csv", "--weight", "w"
     result = command("fit", *files, "--group", "sex", "--diagnosis", "plug_in", "--out", "out")
-    assert "differently between the groups: I7" in result.out
+    assert "differently between the groups: I7" in " ".join(result.out.split())
     assert qml.load("out/model.skops").group_mastery_.index.tolist() == ["boys", "girls"]
     rates = pd.read_csv("out/group_rates.csv")
     np.testing.assert_allclose(rates["rate"], analysis.groups.rates["rate"], atol=0.02)

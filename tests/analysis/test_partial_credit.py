@@ -51,3 +51,11 @@ def test_tables_speak_in_points_and_a_q_matrix_by_step_comes_back(scores, comman
 def test_impute_refuses_scores(scores, command, q):
     result = command("impute", "x.csv", q)
     assert result.status == 2 and "takes no partial credit" in result.err
+
+
+def test_persons_set_aside_are_counted_whatever_their_points(scores, small):
+    scores.iloc[0] = [5, *[np.nan] * 9]
+    analysis = qml.analyze(scores, small[2], max_score=5, method=None, diagnosis="plug_in")
+    bands = analysis.mastery["A_band"].value_counts()
+    assert not analysis.mastery["in_fit"].iloc[0]
+    assert analysis.attributes.loc["A", "mastered"] == bands["mastered"]

@@ -108,7 +108,7 @@ def test_plain_words_a_title_and_named_figures(page, school):
     links = page.eval_on_selector_all(
         "a", "all => all.map(one => !!document.querySelector(one.hash))"
     )
-    assert all(links) and page.locator("nav a").count() == page.locator("section").count() == 11
+    assert all(links) and page.locator("nav a").count() == page.locator("section").count() == 12
 
 
 def test_every_count_is_that_of_the_files(page, school):
