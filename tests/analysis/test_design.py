@@ -97,8 +97,11 @@ def test_commands_take_the_columns_from_a_table_of_persons(survey, command, tmp_
     result = command("fit", *files, "--group", "sex", "--diagnosis", "plug_in", "--out", "out")
     assert "differently between the groups: I7" in " ".join(result.out.split())
     assert qml.load("out/model.skops").group_mastery_.index.tolist() == ["boys", "girls"]
-    rates = pd.read_csv("out/group_rates.csv")
-    np.testing.assert_allclose(rates["rate"], analysis.groups.rates["rate"], atol=0.02)
+    weights = X["w"].mask(X.index == "P0", 0)
+    model = qml.GDINA(q, diagnosis="plug_in").fit(X, groups="sex", sample_weight=weights)
+    assert_frame_equal(
+        pd.read_csv("out/group_rates.csv"), qml.mastery_rates(model, X, "sex", weights)
+    )
     size = f"effective sample size is {analysis.cleaned.data.size:.0f}"
     assert size in command("revise", *files, "--method", "gdi").err
     X[1:].to_csv("persons.csv", index_label="id")
