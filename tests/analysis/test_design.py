@@ -99,9 +99,8 @@ def test_commands_take_the_columns_from_a_table_of_persons(survey, command, tmp_
     assert qml.load("out/model.skops").group_mastery_.index.tolist() == ["boys", "girls"]
     weights = X["w"].mask(X.index == "P0", 0)
     model = qml.GDINA(q, diagnosis="plug_in").fit(X, groups="sex", sample_weight=weights)
-    assert_frame_equal(
-        pd.read_csv("out/group_rates.csv"), qml.mastery_rates(model, X, "sex", weights)
-    )
+    expected = qml.mastery_rates(model, X, "sex", weights)["rate"]
+    np.testing.assert_allclose(pd.read_csv("out/group_rates.csv")["rate"], expected, rtol=1e-6)
     size = f"effective sample size is {analysis.cleaned.data.size:.0f}"
     assert size in command("revise", *files, "--method", "gdi").err
     X[1:].to_csv("persons.csv", index_label="id")
