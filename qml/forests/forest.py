@@ -10,7 +10,7 @@ from qml.arrays import Floats, Integers, distinct_rows
 from qml.compiled import compiled
 from qml.errors import ModelFileError
 
-_LEAF = -1
+LEAF = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +64,13 @@ class Forest:
         """One forest with the trees of all these, which have the same features and outputs."""
         parts, n_nodes, n_values = [], 0, 0
         for part in forests:
-            links = np.where(part.features == _LEAF, part.links + n_values, part.links)
+            links = np.where(part.features == LEAF, part.links + n_values, part.links)
             parts.append((part.roots + n_nodes, part.features, part.thresholds, links, part.values))
             n_nodes, n_values = n_nodes + len(links), n_values + len(part.values)
         roots, features, thresholds, links, values = map(np.concatenate, zip(*parts, strict=True))
         # Equal leaves share a row: in a fully grown classifier, nearly all are one pure class.
         firsts, rows = distinct_rows(values)
-        links[features == _LEAF] = rows[links[features == _LEAF]]
+        links[features == LEAF] = rows[links[features == LEAF]]
         return cls(roots, features, thresholds, links, values[firsts], part.n_features)
 
     def predict(self, rows: Floats) -> Floats:
@@ -88,11 +88,11 @@ class Forest:
         n_nodes = len(self.features)
         if not (len(self.roots) and n_nodes == len(self.thresholds) == len(self.links)):
             return False
-        leaves = self.features == _LEAF
+        leaves = self.features == LEAF
         room = np.where(leaves, len(self.values), np.arange(n_nodes, 0, -1, dtype=np.int32))
         return bool(
             ((self.roots >= 0) & (self.roots < n_nodes)).all()
-            and ((self.features >= _LEAF) & (self.features < self.n_features)).all()
+            and ((self.features >= LEAF) & (self.features < self.n_features)).all()
             and ((self.links >= ~leaves) & (self.links < room)).all()
         )
 
@@ -113,7 +113,7 @@ def _depth_first(tree: Any) -> tuple[Integers, Floats, Integers, Floats]:
     exact = np.where(leaves, 0, tree.threshold[order])
     rounded = exact.astype(np.float32)
     return (
-        np.where(leaves, _LEAF, tree.feature[order]).astype(np.int16),
+        np.where(leaves, LEAF, tree.feature[order]).astype(np.int16),
         np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
         links.astype(np.int32),
         tree.value[order[leaves]].reshape(leaves.sum(), -1).astype(np.float32),
@@ -133,7 +133,7 @@ def _walk(
     for root in roots:
         for row in range(len(rows)):
             node = np.int64(root)
-            while features[node] != _LEAF:
+            while features[node] != LEAF:
                 node += 1 if rows[row, features[node]] <= thresholds[node] else links[node]
             for output in range(values.shape[1]):
                 means[row, output] += np.float64(values[links[node], output]) / len(roots)

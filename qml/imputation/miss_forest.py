@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from math import isqrt
-from types import SimpleNamespace
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, distinct_rows
 from qml.forests.forest import Forest
+from qml.forests.proportions import grow_forest
 from qml.parallel import fan_out
 
 _MOST_SWEEPS = 10
 _ENOUGH_SWEEPS = 3  # later ones change the probabilities by no more than the forests' own noise
-_SMALLEST_SPLIT = 6  # nodes of five persons are leaves, as in R's regression forests
 
 
 @dataclass(frozen=True)
@@ -69,23 +66,10 @@ class Grower:
     def _forest(
         self, values: Floats, item: int, n_trees: int, generator: np.random.Generator
     ) -> Forest:
-        """scikit-learn's trees on bootstrap samples.
-
-        This is a `RandomForestRegressor`, less the cloning and checking of each tree, which take
-        as long as growing it.
-        """
-        predictors, answers = np.delete(values, item, axis=1), values[:, item].astype(float)
-        state = np.random.RandomState(generator.integers(2**32))
-        settings = {"max_features": isqrt(values.shape[1]), "min_samples_split": _SMALLEST_SPLIT}
-        trees = []
-        with config_context(skip_parameter_validation=True, assume_finite=True):
-            for _ in range(n_trees):
-                draws = generator.integers(len(values), size=min(len(values), self.max_samples))
-                rows, counts = np.unique(draws, return_counts=True)
-                tree = DecisionTreeRegressor(random_state=state, **settings)
-                trees.append(tree.fit(predictors[rows], answers[rows], counts, check_input=False))
-        ensemble = SimpleNamespace(estimators_=trees, n_features_in_=predictors.shape[1])
-        return Forest.from_scikit_learn(ensemble)
+        """Trees on bootstrap samples."""
+        draws = generator.integers(len(values), size=(n_trees, min(len(values), self.max_samples)))
+        settings = isqrt(values.shape[1]), generator
+        return grow_forest(np.delete(values, item, axis=1), values[:, item], draws, *settings)
 
 
 def missing_probabilities(scores: Integers, means: Floats, forests: list[Forest]) -> Floats:
