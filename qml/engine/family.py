@@ -5,14 +5,15 @@ from scipy.optimize import linear_sum_assignment
 
 from qml.arrays import Floats
 from qml.engine.em import Solution, run_em
+from qml.engine.halves import Halves
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
-from qml.engine.patterns import Patterns
+from qml.engine.patterns import Expectation, Patterns
 from qml.engine.structures import AttributeStructure, Saturated
 from qml.profiles import profile_index
 
-# With fewer classes than these, it saves too little to merge them, or to pass over empty ones.
-_FEWEST_TO_MERGE, _FEWEST_TO_PRUNE = 128, 2048
+# With fewer classes than these, it saves too little to take each shortcut.
+_FEWEST_TO_MERGE, _FEWEST_TO_HALVE, _FEWEST_TO_PRUNE = 128, 1024, 2048
 # A class counts as empty below this many expected response patterns.
 _EMPTY = 1e-4
 # An empty class is refilled if a full step would multiply its share by this much.
@@ -24,6 +25,7 @@ class FamilyModel(LatentModel):
 
     Of many classes, a step weighs only one of each *kind* that the items can tell apart (DINA
     items confound most), and none that has run empty (free proportions soon empty most).
+    Failing that, it may weigh the test in `Halves`.
     """
 
     def __init__(self, patterns: Patterns, items: ItemSet, structure: AttributeStructure) -> None:
@@ -35,8 +37,16 @@ class FamilyModel(LatentModel):
             if n_classes >= _FEWEST_TO_PRUNE and isinstance(structure, Saturated):
                 self._least_share = _EMPTY / max(len(patterns.codes), n_classes / 10)
             self._has_shortcut = self._least_share > 0 or len(self._firsts) < n_classes
+        self._halves = None
+        if n_classes >= _FEWEST_TO_HALVE and not self._least_share:
+            merges_well = 4 * len(self._firsts) <= n_classes
+            self._halves = None if merges_well else Halves.of(patterns, items)
 
     def step(self, parameters: Floats) -> tuple[Floats, float]:
+        if self._halves:
+            probabilities, structural = self.split(parameters)
+            if found := self._halves.expect(probabilities, self.structure.proportions(structural)):
+                return self._update(parameters, self._halves.items, found)
         return self._step_by_kind(parameters) if self._has_shortcut else super().step(parameters)
 
     def log_likelihood(self, solution: Solution) -> float:
@@ -88,9 +98,18 @@ class FamilyModel(LatentModel):
         )
         per_share = np.zeros(len(by_kind))
         per_share[held] = kind_counts[0] / by_kind[held]
+        class_counts = (shares * per_share[self._kinds])[None]
+        return self._update(parameters, items, Expectation(log_likelihood, counts, class_counts))
+
+    def _update(
+        self, parameters: Floats, items: ItemSet, found: Expectation
+    ) -> tuple[Floats, float]:
+        """The M-step, from counts on the classes of these `items`."""
+        probabilities, structural = self.split(parameters)
+        log_likelihood, counts, class_counts = found
         updated = (
             self.measurement.fit(*items.tally(counts, probabilities), probabilities),
-            self.structure.maximize(shares * per_share[self._kinds], structural),
+            self.structure.maximize(class_counts[0], structural),
         )
         return np.concatenate(updated), log_likelihood + self.measurement.log_prior(probabilities)
 

@@ -18,7 +18,7 @@ WRONG, RIGHT, NO_ANSWER = 0, 1, 2
 
 _BLOCK_CELLS = 2**20
 # A smaller product may have lost classes to underflow, so its row is done again in logarithms.
-_SMALLEST_LIKELIHOOD = 1e-250
+SMALLEST_LIKELIHOOD = 1e-250
 
 
 class Expectation(NamedTuple):
@@ -59,7 +59,7 @@ class Patterns:
 
     Notes
     -----
-    An instance keeps its work space between E-steps, so threads must not share one.
+    An instance keeps its work space between E-steps, so each thread needs a copy.
     """
 
     def __init__(
@@ -84,11 +84,17 @@ class Patterns:
         self._n_groups = int(groups.max()) + 1
         self._laid_out = 0
 
+    def __copy__(self) -> "Patterns":
+        """The same patterns, with a work space of their own."""
+        twin = object.__new__(Patterns)
+        vars(twin).update(vars(self), _laid_out=0)
+        return twin
+
     def expect(self, probabilities: Floats, priors: Floats) -> Expectation:
         """The E-step, given probabilities (item, code, class) and priors (group, class)."""
         self._lay_out(probabilities, priors)
         likelihoods = self._chunks.likelihoods(self._ways, probabilities, priors)
-        if likelihoods.min() < _SMALLEST_LIKELIHOOD:
+        if likelihoods.min() < SMALLEST_LIKELIHOOD:
             return self._expect_in_logs(probabilities, priors)
         counts = self._chunks.count(self._ways, probabilities, priors, self.weights / likelihoods)
         return Expectation(float(np.einsum("i,i", self.weights, np.log(likelihoods))), *counts)
@@ -162,7 +168,7 @@ def _posterior(
 ) -> tuple[Floats, Floats]:
     """The posterior and the log-likelihoods."""
     joint, likelihoods = chunks.joint(ways, probabilities, priors)
-    lost = np.flatnonzero(likelihoods < _SMALLEST_LIKELIHOOD)
+    lost = np.flatnonzero(likelihoods < SMALLEST_LIKELIHOOD)
     likelihoods[lost] = 1.0
     posterior, log_likelihoods = np.ascontiguousarray(joint), np.log(likelihoods)
     posterior *= (1 / likelihoods)[:, None]  # in place: fresh pages would cost more than the sums

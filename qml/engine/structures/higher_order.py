@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from qml.arrays import Floats, Integers
 from qml.engine.structures.base import AttributeStructure
+from qml.profiles import in_binary
 
 NODES = np.linspace(-6, 6, 25)
 """The abilities at which the standard normal distribution is evaluated."""
@@ -25,8 +26,9 @@ class _Evaluation(NamedTuple):
     key: bytes
     mastery: Floats
     """Its probability, by attribute and node."""
-    joint: Floats
-    """By node and class."""
+    upper: Floats
+    lower: Floats
+    """The probability of a class and node is `upper` (high bits, node) times this (node, low)."""
     proportions: Floats
 
 
@@ -56,7 +58,13 @@ class HigherOrder(AttributeStructure):
         self._jacobian = np.hstack([tied, identity[:, size:]])
         self.n_parameters = self._jacobian.shape[1]
         self._lowest, self._highest = np.repeat([SLOPE_RANGE, INTERCEPT_RANGE], size, axis=0).T
-        self._mastered = np.ascontiguousarray(profiles.T, float)
+        self._binary, n_low = in_binary(profiles), 2 ** (size // 2)
+        self._in_binary_order = np.argsort(self._binary)
+        self._mastered = np.ascontiguousarray(profiles[self._in_binary_order].T, float)
+        self._high, self._low = (
+            self._mastered[:, ::n_low].T.copy(),
+            self._mastered[:, :n_low].copy(),
+        )
         self._last: _Evaluation | None = None
 
     def start(self, generator: np.random.Generator | None) -> Floats:
@@ -67,7 +75,8 @@ class HigherOrder(AttributeStructure):
 
     def joint(self, parameters: Floats) -> Floats:
         """The probability of each class and ability together, of shape (n_classes, n_nodes)."""
-        return self._evaluate(parameters).joint.T
+        _, _, upper, lower, _ = self._evaluate(parameters)
+        return (upper[:, None] * lower.T).reshape(-1, len(NODES))[self._binary]
 
     def proportions(self, parameters: Floats) -> Floats:
         return self._evaluate(parameters).proportions
@@ -83,9 +92,10 @@ class HigherOrder(AttributeStructure):
         """
         shares = counts / counts.sum()
         proportions, free = self.proportions(parameters), self._jacobian
-        roots, derivatives = np.sqrt(proportions), self._derivatives(parameters)
+        roots = np.sqrt(proportions[self._in_binary_order])
+        derivatives = self._derivatives(parameters)
         derivatives /= roots
-        gradient = derivatives @ (shares / roots) @ free
+        gradient = derivatives @ (shares[self._in_binary_order] / roots) @ free
         information = free.T @ (derivatives @ derivatives.T) @ free
         edge = (parameters >= self._highest) * 1.0 - (parameters <= self._lowest)
         move = free @ _scoring_step(gradient, information, edge @ free)
@@ -102,7 +112,7 @@ class HigherOrder(AttributeStructure):
         return np.minimum(np.maximum(proposal, self._lowest), self._highest)
 
     def differentiate(self, parameters: Floats, by_class: Floats) -> Floats:
-        return by_class @ (self._derivatives(parameters).T @ self._jacobian)
+        return by_class @ (self._derivatives(parameters).T @ self._jacobian)[self._binary]
 
     def jacobian(self) -> Floats:
         return self._jacobian
@@ -119,17 +129,22 @@ class HigherOrder(AttributeStructure):
         if self._last is None or self._last.key != key:
             logits = parameters.reshape(2, -1).T @ _PREDICTORS
             lacking = expit(-logits)
-            joint = logits.T @ self._mastered
-            np.exp(joint, out=joint)
-            joint *= (NODE_WEIGHTS * lacking.prod(axis=0))[:, None]
-            self._last = _Evaluation(key, 1 - lacking, joint, joint.sum(axis=0))
+            upper = np.exp(self._high @ logits) * (NODE_WEIGHTS * lacking.prod(axis=0))
+            lower = np.exp(logits.T @ self._low)
+            proportions = (upper @ lower).take(self._binary)
+            self._last = _Evaluation(key, 1 - lacking, upper, lower, proportions)
         return self._last
 
     def _derivatives(self, parameters: Floats) -> Floats:
-        """Of the proportions, of shape (2 * n_attributes, n_classes)."""
-        _, mastery, joint, _ = self._evaluate(parameters)
-        observed = ((_PREDICTORS @ joint)[:, None] * self._mastered).reshape(len(parameters), -1)
-        observed -= (_PREDICTORS[:, None] * mastery).reshape(len(parameters), -1) @ joint
+        """Of the proportions in binary order, of shape (2 * n_attributes, n_classes)."""
+        _, mastery, upper, lower, _ = self._evaluate(parameters)
+
+        def over_nodes(weights: Floats) -> Floats:
+            return (weights.reshape(-1, 1, len(NODES)) * upper).reshape(-1, len(NODES)) @ lower
+
+        observed = over_nodes(_PREDICTORS).reshape(2, 1, -1) * self._mastered
+        observed = observed.reshape(len(parameters), -1)
+        observed -= over_nodes(_PREDICTORS[:, None] * mastery).reshape(observed.shape)
         return observed
 
 
