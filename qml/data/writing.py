@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from math import inf, isinf
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from qml.files import FilePath, replacing
 
 MAX_SHEET_ROWS = 1_048_575  # below the header
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+_WORKBOOK = {"constant_memory": True, "default_date_format": "yyyy-mm-dd h:mm:ss"}
 
 
 def check_table_path(path: FilePath | None) -> None:
@@ -65,24 +67,27 @@ def write_workbook(
     sheets: Mapping[str, pd.DataFrame], path: FilePath, *, index: bool | None = None
 ) -> None:
     """Write each table to a sheet of one xlsx workbook; `index` is as for `write_table`."""
-    import openpyxl
-    from openpyxl.utils import get_column_letter
+    from xlsxwriter import Workbook
 
     tables = {title: _flat(frame, index) for title, frame in sheets.items()}
     for table in tables.values():
         check_limit(len(table), MAX_SHEET_ROWS, "rows in a worksheet", "Write CSV instead.")
         check_limit(table.shape[1], MAX_COLUMNS, "columns in a worksheet", "Write CSV instead.")
-    with replacing(path) as draft:
-        book = openpyxl.Workbook(write_only=True)
+    with replacing(path) as draft, draft.open("wb") as file, Workbook(file, _WORKBOOK) as book:
+        quoted = book.add_format({"quote_prefix": True})  # so that it stays text when edited
         for title, table in tables.items():
-            sheet = book.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", title)[:31])
-            sheet.freeze_panes = "B2"
-            for number, width in enumerate(_widths(table), start=1):
-                sheet.column_dimensions[get_column_letter(number)].width = width
-            sheet.append([_cell(sheet, heading) for heading in table.columns])
-            for row in table.itertuples(index=False, name=None):
-                sheet.append([_cell(sheet, value) for value in row])
-        book.save(draft)
+            sheet = book.add_worksheet(re.sub(r"[\\/*?:\[\]']", " ", title)[:31])
+            sheet.freeze_panes(1, 1)
+            for column, width in enumerate(_widths(table)):
+                sheet.set_column(column, column, width)
+            rows = chain([table.columns], table.itertuples(index=False, name=None))
+            for row, values in enumerate(rows):
+                for column, cell in enumerate(map(_cell, values)):
+                    if isinstance(cell, str):
+                        style = quoted if cell.startswith(("=", "#")) else None
+                        sheet.write_string(row, column, cell, style)
+                    elif cell is not None:
+                        sheet.write(row, column, cell)
 
 
 def _flat(frame: pd.DataFrame, index: bool | None) -> pd.DataFrame:
@@ -120,7 +125,7 @@ def _widths(table: pd.DataFrame) -> Iterator[int]:
         yield min(max(8, *(len(text.encode("gb18030", "replace")) for text in texts)) + 2, 60)
 
 
-def _cell(sheet: Any, value: Any) -> Any:
+def _cell(value: Any) -> Any:
     value = int(value) if isinstance(value, np.integer) else value
     if isinstance(value, int | float):
         # A spreadsheet shows twelve digits as 1.2E+11, and keeps only fifteen.
@@ -131,13 +136,5 @@ def _cell(sheet: Any, value: Any) -> Any:
         return None if pd.isna(value) else value
     # XML cannot hold control characters.
     text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", str(value))
-    if unescape_formula(text) != text:
-        return escape_formula(text)  # so that the reader gives the apostrophe back
-    if not text.startswith(("=", "#")):
-        return text
-    from openpyxl.cell import WriteOnlyCell
-
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # not a formula or an error value
-    cell.quotePrefix = True
-    return cell
+    # The reader gives the apostrophe back.
+    return (escape_formula(text) if unescape_formula(text) != text else text) or None
