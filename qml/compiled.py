@@ -1,6 +1,7 @@
 """The one way in which loops are compiled, and their machine code is kept."""
 
 import inspect
+import logging
 import pickle
 import re
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
@@ -56,6 +58,14 @@ class _Cache(FunctionCache):
             _source_digest(Path(inspect.getfile(function)), function.__module__),
         )
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler, of which kept code needs only the runtime.
+        rtsys.initialize(target_context)
+        kept = self._load_overload(sig, target_context)
+        if kept is None:
+            _announce_compiling()
+        return kept
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full disk costs a recompile in the next process, no more
             super().save_overload(sig, data)
@@ -85,6 +95,11 @@ class _MachineCode:
 
     def _checksum(self, code: bytes) -> bytes:
         return sha256(numba.__version__.encode() + self.sources + code).hexdigest().encode()
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger("qml").warning("Compiling qml's inner loops. Later runs will be quicker.")
 
 
 @cache

@@ -2,13 +2,16 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
 from functools import cache, partial
 from operator import call
+from threading import Timer
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_objects
-from joblib.parallel import get_active_backend
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from qml.arguments import require_jobs
@@ -16,7 +19,7 @@ from qml.errors import InputError
 
 Result = TypeVar("Result")
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _QUIET_SECONDS = 10, 1.0
 
 
 def fan_out(
@@ -42,6 +45,29 @@ def fan_out(
     run = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
     results = iter(run(delayed(call)(one) for one in calls))
     return progress(results, label, len(tasks)) if label else results
+
+
+def side_by_side(
+    function: Callable[[Any], Result],
+    tasks: Sequence[Any],
+    n_jobs: int | None = -1,
+    label: str | None = None,
+) -> list[Result]:
+    """`fan_out` for short tasks that share memory and leave the GIL: on threads, always.
+
+    Inside a task of `fan_out`, the cores are taken already, and these go one after another.
+    """
+    require_jobs(n_jobs)
+    backend, configured = get_active_backend()
+    n_jobs = 1 if backend.nesting_level else configured or n_jobs or 1
+    n_threads = min(ThreadingBackend().effective_n_jobs(n_jobs), len(tasks))
+    context, pool = copy_context(), ThreadPoolExecutor(max(n_threads, 1))
+    try:
+        each = pool.map if n_threads > 1 else map
+        results = each(lambda task: context.copy().run(function, task), tasks)
+        return list(progress(results, label, len(tasks)) if label else results)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -73,12 +99,38 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 _thread_pools = cache(ThreadpoolController)
 
 
-def progress(steps: Iterable[Result], label: str, total: int) -> Iterator[Result]:
-    """Yield the steps, with a bar on standard error if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield from steps
-        return
-    from rich.console import Console
-    from rich.progress import track
+def progress(steps: Iterable[Result], label: str, total: int | None) -> Iterator[Result]:
+    """Yield the steps, under the bar of `working`."""
+    with working(label, total) as advance:
+        for step in steps:
+            yield step
+            advance()
 
-    yield from track(steps, label, total, console=Console(stderr=True), transient=True)
+
+@contextmanager
+def working(label: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Yield what advances a bar, which shows if the work lasts and standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    bars = _bars()
+    task, timer = bars.add_task(label, total=total), Timer(_QUIET_SECONDS, bars.start)
+    timer.start()
+    try:
+        yield partial(bars.advance, task)
+    finally:
+        timer.cancel()
+        timer.join()
+        bars.remove_task(task)
+        if bars.live.is_started and not bars.tasks:
+            bars.stop()
+
+
+@cache
+def _bars() -> Any:
+    """One display, with a line for each piece of work that is under way."""
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)

@@ -6,6 +6,7 @@ depends neither on how a class is written nor on another library's internals.
 
 import dataclasses
 import inspect
+import json
 import re
 import zipfile
 from collections.abc import Mapping
@@ -13,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import skops.io
 from numpy.random import PCG64
 from sklearn import config_context
 from sklearn.base import BaseEstimator
@@ -51,6 +51,8 @@ def save(model: Any, path: FilePath) -> None:
     >>> test = qml.simulate(n_attributes=3)
     >>> qml.save(qml.GDINA(test.q_matrix).fit(test.responses), "model.skops")
     """
+    import skops.io
+
     content = {"format": "qml", "version": FORMAT_VERSION, "model": _encode(model)}
     with replacing(path) as draft:
         skops.io.dump(content, draft, compression=zipfile.ZIP_DEFLATED)
@@ -74,6 +76,8 @@ def load(path: FilePath) -> Any:
     >>> qml.load("model.skops").item_model
     'dina'
     """
+    import skops.io
+
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             with zipfile.ZipFile(file) as archive:
@@ -90,6 +94,24 @@ def load(path: FilePath) -> Any:
         except Exception as error:  # a damaged archive can fail in any way
             reason = error if isinstance(error, ModelFileError) else "It is damaged or foreign."
             raise ModelFileError(f"{path} cannot be opened as a qml model. {reason}") from error
+
+
+def load_shipped(path: FilePath) -> Any:
+    """`load` for the models that come with qml, whose bytes are known.
+
+    Importing skops imports all of scikit-learn, which takes longer than revising a Q-matrix.
+    """
+
+    def read(node: dict[str, Any]) -> Any:
+        match node["__loader__"]:
+            case "ListNode":
+                return [read(member) for member in node["content"]]
+            case "NdArrayNode":
+                return np.load(archive.open(node["file"]))
+        return json.loads(node["content"])
+
+    with zipfile.ZipFile(path) as archive:
+        return _decode(read(json.loads(archive.read("schema.json"))["content"]["model"]))
 
 
 def _encode(value: Any) -> Any:

@@ -1,5 +1,7 @@
 """The `qml` program: finds the commands and turns input errors into one message."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -11,6 +13,8 @@ import typer
 import qml
 from qml.cli import commands
 from qml.errors import InputError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 app = typer.Typer(
     add_completion=False,
@@ -38,6 +42,10 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with status 2 and no traceback."""
+    if arguments is None:  # the process is ours
+        # Searching the libraries' objects for garbage would take a quarter of a short command.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the system's code page
     with warnings.catch_warnings():

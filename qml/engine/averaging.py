@@ -139,7 +139,8 @@ def draw_guesses_and_slips(problem: LatentModel, mode: Floats, seed: int) -> Gue
     """Short chains from near the `mode`, under a prior that falls evenly from 0 to 1."""
     generators = np.random.default_rng(seed).spawn(_N_CHAINS)
     chains = [GuessSlipChain(problem, mode, 1.0, generator) for generator in generators]
-    draws = run_chains(chains, _DRAWS_A_CHAIN // 2, burn_in=_BURN_IN // 3, thinning=_THINNING // 2)
+    lengths = {"burn_in": _BURN_IN // 3, "thinning": _THINNING // 2}
+    draws = run_chains(chains, _DRAWS_A_CHAIN // 2, **lengths, n_jobs=1)  # these hold the GIL
     return GuessSlipDraws.of(draws, problem.structure, len(problem.split(mode)[0]))
 
 
@@ -184,8 +185,8 @@ def draw_parameters(
 
 def _run_until_agreed(chains: Sequence[FamilyChain], rows: Integers) -> tuple[Floats, float]:
     """Draws that are spread evenly over the chains, and the Monte Carlo error that is left."""
+    run_chains(chains, 0, burn_in=_BURN_IN)
     for chain in chains:
-        chain.advance(_BURN_IN)
         chain.mastery[:] = 0
     draws = run_chains(chains, _DRAWS_A_CHAIN, thinning=_THINNING)
     n_sweeps = _DRAWS_A_CHAIN * _THINNING

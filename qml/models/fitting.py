@@ -12,6 +12,7 @@ from qml.data.names import listing
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
 from qml.errors import DataWarning, InputError
+from qml.parallel import working
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -19,13 +20,17 @@ _is_refit = ContextVar("is_refit", default=False)
 
 
 def all_or_nothing(fit: Fit) -> Fit:
-    """Make a `fit` that fails, or is interrupted, leave its estimator as it was."""
+    """Make a `fit` that fails, or is interrupted, leave its estimator as it was.
+
+    One that lasts shows that it is at work.
+    """
 
     @wraps(fit)
     def guarded(model: Any, *arguments: Any, **options: Any) -> Any:
         before = dict(vars(model))
         try:
-            return fit(model, *arguments, **options)
+            with working(f"Fitting {type(model).__name__}"):
+                return fit(model, *arguments, **options)
         except BaseException:
             model.__dict__ = before
             raise

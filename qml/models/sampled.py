@@ -1,5 +1,6 @@
 """Models of guesses and slips that can also be estimated by Markov chain Monte Carlo."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -22,7 +23,7 @@ from qml.data.response_data import ResponseData
 from qml.engine.averaging import GuessSlipDraws
 from qml.engine.chains.convergence import mixing_measures
 from qml.engine.chains.guess_slip import GuessSlipChain
-from qml.engine.chains.sampler import run_chains
+from qml.engine.chains.sampler import run_chain
 from qml.engine.information import Information
 from qml.engine.measurement.dina import flip_slips
 from qml.errors import InputError
@@ -32,6 +33,7 @@ from qml.models.fitting import warn
 from qml.models.guess_slip import GuessSlipModel
 from qml.models.intervals import from_draws
 from qml.models.options import AUTOMATIC_STRUCTURES, read_structures
+from qml.parallel import fan_out
 
 # The thresholds that Vehtari et al. (2021) recommend.
 HIGHEST_R_HAT = 1.01
@@ -105,8 +107,8 @@ class SampledModel(GuessSlipModel):
             GuessSlipChain(target, start, float(self.prior_ceiling), generator)
             for generator in make_generator(self.random_state).spawn(self.n_chains)
         ]
-        n_kept = self.chain_length - burn_in
-        draws = run_chains(chains, n_kept, burn_in=burn_in, n_jobs=self.n_jobs, label="Chains")
+        run = partial(run_chain, n_draws=self.chain_length - burn_in, burn_in=burn_in)
+        draws = np.stack(list(fan_out(run, chains, self.n_jobs, prefer="threads", label="Chains")))
         errors, structural = problem.split(draws.mean(axis=(0, 1), dtype=float))
         means = np.concatenate([flip_slips(errors), structural])
         places = self._store(mode, means, problem.expect(means).log_likelihood)

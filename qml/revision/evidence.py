@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from qml.arrays import Floats, Integers
-from qml.parallel import fan_out
+from qml.parallel import side_by_side
 from qml.revision.permutation import measure_signal
 from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import OneAbility, fit_one_ability
@@ -42,6 +42,8 @@ FEATURE_GROUPS = {
 FEATURE_NAMES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
 
 _N_CHAINS, _WARM_UP, _KEPT = 4, 750, 180
+# Past so many items, the answers fix the profiles at once, and the warm-up shortens in step.
+_LONG_TEST, _LEAST_WARM_UP = 400, 100
 # A chain this far below the best in log-likelihood counts 1/e as much.
 _LIKELIHOOD_SCALE = 10.0
 
@@ -68,7 +70,7 @@ def gather_evidence(task: Task) -> Evidence:
     ability = fit_one_ability(sample.answers)
     jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
     jobs += [partial(_run_chain, task, sample, generator) for generator in generators]
-    evidence, *chains = fan_out(call, jobs, task.n_jobs, prefer="threads")
+    evidence, *chains = side_by_side(call, jobs, task.n_jobs)
     evidence |= _design_evidence(task.q, sample) | _mastery_evidence(
         task.q, sample, ability, chains
     )
@@ -80,7 +82,8 @@ def gather_evidence(task: Task) -> Evidence:
 
 
 def _run_chain(task: Task, sample: Sample, generator: np.random.Generator) -> _Chain:
-    chain = run_mastery_chain(sample.codes, task.q, task.locked, _WARM_UP, _KEPT, generator)
+    warm_up = max(int(_WARM_UP * min(1, _LONG_TEST / len(task.q))), _LEAST_WARM_UP)
+    chain = run_mastery_chain(sample.codes, task.q, task.locked, warm_up, _KEPT, generator)
     return _Chain(chain, summaries.log_likelihood(sample.answers, chain.draws))
 
 

@@ -1,13 +1,15 @@
 """How well Q-matrices close to a fitted one would fit, each by EM that sets out from that fit."""
 
-from functools import cached_property
+from copy import copy
 
 import numpy as np
 from scipy.special import xlogy
 
 from qml.arrays import Floats, Integers
+from qml.engine.bounds import within_bounds
 from qml.engine.em import Solution, run_em
 from qml.engine.family import FamilyModel
+from qml.engine.information import sum_within
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import (
     RIGHT,
@@ -15,6 +17,7 @@ from qml.engine.patterns import (
     Patterns,
     binary_codes,
     binary_probabilities,
+    class_posterior,
     posterior_blocks,
 )
 from qml.engine.structures import STRUCTURES
@@ -33,6 +36,10 @@ _MOST_STEPS, _MOST_FOLD_STEPS = 150, 30
 _N_FOLDS, _MOST_FOLDED_PERSONS = 3, 6000
 # With the posterior held, the effect of an entry is seldom misjudged by more than this factor.
 _LEEWAY = 3
+_LONG_TEST = 200  # items
+
+Trial = tuple[int, tuple[int, ...]]
+"""An item, and a row to try for it."""
 
 
 class Refits:
@@ -51,6 +58,18 @@ class Refits:
         self._probabilities = binary_probabilities(_shrink(success, 0.5))
         self._counts = self._expected_counts(test.task.patterns)
         self._penalty = np.log(len(test.task.scores))
+        self._folds = self._make_folds()
+
+    def trial(self, item: int, row: Integers) -> Trial:
+        """Most comparisons share the fit under the model's own Q-matrix."""
+        own = q_rows(self._model)
+        return (0, tuple(own[0])) if (row == own[item]).all() else (item, tuple(row))
+
+    def judge(self, trial: Trial) -> tuple[float, Floats]:
+        """`bic` and `held_out`, to set beside those of another row for the same item."""
+        (item, row), q = trial, q_rows(self._model).copy()
+        q[item] = row
+        return self._judge(item, q) if q.any(axis=0).all() else (np.nan, np.full(1, np.nan))
 
     def bic(self, q: Integers) -> float:
         """BIC under `q`, less the penalty for class proportions, which every Q-matrix shares."""
@@ -61,11 +80,8 @@ class Refits:
         """Each person's log-likelihood under a fit of `q` to the persons of the other folds."""
         found = []
         for unseen, patterns, counts in self._folds:
-            problem, solution = self._fit(q, patterns, counts, _MOST_FOLD_STEPS)
-            success, proportions = problem.split(solution.parameters)
-            probabilities = problem.measurement.category_probabilities(_shrink(success, 0.5))
-            priors = _shrink(proportions, 1 / len(proportions))[None]
-            found += [logs for _, _, logs in posterior_blocks(unseen, probabilities, priors)]
+            blocks = posterior_blocks(unseen, *self._fold_tables(q, patterns, counts))
+            found += [logs for _, _, logs in blocks]
         return np.concatenate(found)
 
     def hoped_bic_changes(self) -> Floats:
@@ -79,8 +95,10 @@ class Refits:
             changes[:, attribute] = np.where(adds, size, -size / 2) * self._penalty - 2 * hoped
         return self._test.restore(changes)
 
-    @cached_property
-    def _folds(self) -> list[tuple[Integers, Patterns, Floats]]:
+    def _judge(self, item: int, q: Integers) -> tuple[float, Floats]:
+        return self.bic(q), self.held_out(q)
+
+    def _make_folds(self) -> list[tuple[Integers, Patterns, Floats]]:
         task, folds = self._test.task, []
         persons = np.random.default_rng(task.seed).permutation(len(task.scores))
         codes = binary_codes(task.scores[persons[:_MOST_FOLDED_PERSONS]])
@@ -89,6 +107,15 @@ class Refits:
             patterns = Patterns(codes[~unseen])
             folds.append((codes[unseen], patterns, self._expected_counts(patterns)))
         return folds
+
+    def _fold_tables(
+        self, q: Integers, patterns: Patterns, counts: Floats
+    ) -> tuple[Floats, Floats]:
+        """The category probabilities and the priors that a fit to one fold gives."""
+        problem, solution = self._fit(q, patterns, counts, _MOST_FOLD_STEPS)
+        success, proportions = problem.split(solution.parameters)
+        probabilities = problem.measurement.category_probabilities(_shrink(success, 0.5))
+        return probabilities, _shrink(proportions, 1 / len(proportions))[None]
 
     def _expected_counts(self, patterns: Patterns) -> Floats:
         return patterns.expect(self._probabilities, self._proportions[None]).counts
@@ -109,8 +136,59 @@ class Refits:
         q = self._test.arrange(q)
         items = ItemSet(q, self._structure.profiles, ["gdina"] * len(q))
         start = np.concatenate([items.maximize(counts, items.start(None)), self._proportions])
-        problem = FamilyModel(patterns, items, self._structure)
+        problem = FamilyModel(copy(patterns), items, self._structure)
         return problem, run_em(problem, start, self._model.tol, most_steps)
+
+
+class ItemRefits(Refits):
+    """For a long test, where one entry moves no other item: only its own item is fitted again."""
+
+    def __init__(self, test: PreparedTest, model: DiagnosisModel) -> None:
+        super().__init__(test, model)
+        q = q_rows(model)
+        whole = test.task.patterns.codes[:0], test.task.patterns, self._counts
+        self._samples = []
+        for unseen, patterns, counts in (whole, *self._folds):
+            probabilities, priors = self._fold_tables(q, patterns, counts)
+            codes = np.vstack([patterns.codes, unseen])
+            posterior = class_posterior(codes, probabilities, priors[0])
+            self._samples.append((codes, patterns.weights, probabilities, posterior))
+
+    def trial(self, item: int, row: Integers) -> Trial:
+        return item, tuple(row)
+
+    def _judge(self, item: int, q: Integers) -> tuple[float, Floats]:
+        if item not in self._test.items:
+            return 0.0, np.zeros(1)
+        place, size = np.argmax(self._test.items == item), 2 ** int(q[item].sum())
+        groups = reduced_classes(q[item, self._test.attributes][None], self._structure.profiles)[0]
+        fits, held_out = [], []
+        for codes, weights, probabilities, posterior in self._samples:
+            answers, n_seen = codes[:, place], len(weights)
+            others = sum_within(posterior / probabilities[place, answers], groups, size)
+            success = _fit_item(answers[:n_seen], weights, others[:n_seen])
+            tables = binary_probabilities(np.array([success, _shrink(success, 0.5)]))
+            seen, unseen = np.log((tables[:, answers] * others).sum(axis=2))
+            fits.append(weights @ seen[:n_seen])
+            held_out.append(unseen[n_seen:])
+        return size * self._penalty - 2 * fits[0], np.concatenate(held_out)
+
+
+def refits_of(test: PreparedTest, model: DiagnosisModel) -> Refits:
+    """The kind that suits the length of the test."""
+    return (Refits if len(test.items) <= _LONG_TEST else ItemRefits)(test, model)
+
+
+def _fit_item(codes: Integers, weights: Floats, others: Floats) -> Floats:
+    """One item's probabilities by EM, given what the `others` say (pattern, reduced class)."""
+    success, given = np.full((1, others.shape[1]), 0.5), weights * (codes == [[WRONG], [RIGHT]])
+    for _ in range(_MOST_FOLD_STEPS):
+        joint = others * binary_probabilities(success)[0, codes]
+        wrong, right = given / joint.sum(axis=1) @ joint
+        before, success = success, within_bounds((right + 1e-9) / (wrong + right + 2e-9))[None]
+        if np.abs(success - before).max() < 1e-3:
+            break
+    return success[0]
 
 
 def _passing(model: DiagnosisModel) -> Floats:

@@ -1,6 +1,7 @@
 """The review sheet: every entry that anything speaks against, for an expert to decide on."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.codes import several
 from qml.errors import LimitError
-from qml.parallel import progress
+from qml.parallel import progress, side_by_side
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.entries import (
     DISPUTED,
@@ -56,7 +57,7 @@ def review_sheet(
     )
     listed = tuple(np.array(entries, int).reshape(-1, 2).T)
 
-    bic, gain, error = _refit(refits, expert, revision, entries)
+    bic, gain, error = _refit(test, refits, revision, entries)
     disputes = np.array([bic < 0, gain > _CLEAR_GAIN * error, votes[listed] > 0.5])
     grounds = [changed[listed], doubtful[listed], disputes.any(axis=0), asked[listed]]
     sheet = entry_table(test, revision, entries).assign(
@@ -100,27 +101,20 @@ def _hopefuls(test: PreparedTest, revision: Revision, refits: Refits) -> Boolean
     return (hopes < 0) & (hopes <= np.sort(hopes, axis=None)[:_MOST_HOPEFULS][-1])
 
 
-def _refit(refits: Refits, expert: Integers, revision: Revision, entries: list[Entry]) -> Floats:
+def _refit(test: PreparedTest, refits: Refits, revision: Revision, entries: list[Entry]) -> Floats:
     """Each flip's change in BIC, held-out gain and its error, all else being as revised."""
-    fits: dict[bytes, tuple[float, Floats]] = {}  # most comparisons share the revised Q-matrix
-
-    def fit_with(item: int, row: Integers) -> tuple[float, Floats]:
-        q = revision.q.copy()
-        q[item] = row
-        if not q.any(axis=0).all():
-            return np.nan, np.full(1, np.nan)
-        if (key := q.tobytes()) not in fits:
-            fits[key] = refits.bic(q), refits.held_out(q)
-        return fits[key]
-
-    found = []
-    for item, attribute in progress(entries, "Refitting", len(entries)):
+    expert, pairs = test.q.entries, []
+    for item, attribute in entries:
         kept = revision.q[item].copy()
         kept[attribute] = expert[item, attribute]
         if (kept != revision.q[item]).any() and _is_swap(expert[item], revision.q[item]):
             kept = expert[item]
         flipped = row_with_flip(expert, revision, (item, attribute))
-        (bic, held_out), (new_bic, new_held_out) = fit_with(item, kept), fit_with(item, flipped)
+        pairs.append([refits.trial(item, row) for row in (kept, flipped)])
+    trials = list(dict.fromkeys(chain.from_iterable(pairs)))
+    judged = side_by_side(refits.judge, trials, test.task.n_jobs, "Refitting")
+    fits, found = dict(zip(trials, judged, strict=True)), []
+    for (bic, held_out), (new_bic, new_held_out) in (map(fits.__getitem__, at) for at in pairs):
         found.append((new_bic - bic, *total_gain(new_held_out - held_out)))
     return np.reshape(found, (-1, 3)).T
 

@@ -24,7 +24,7 @@ from qml.revision.entries import entry_table, suspect_entries, verdicts
 from qml.revision.locks import align_locks
 from qml.revision.prepared import PreparedTest
 from qml.revision.preparing import prepare
-from qml.revision.refits import Refits
+from qml.revision.refits import refits_of
 from qml.revision.review import review_sheet, sheet_without_refits
 from qml.revision.support import estimate_support
 from qml.revision.task import Revision
@@ -206,7 +206,7 @@ class QMatrixReviser(BaseEstimator):
         asked = align_locks(entries, test.q)
         if isinstance(test, PreparedBank):
             return sheet_without_refits(test, self._revision(), asked)
-        return review_sheet(test, self._revision(), Refits(test, self.model_), baselines, asked)
+        return review_sheet(test, self._revision(), refits_of(test, self.model_), baselines, asked)
 
     def compare(
         self, X: Table, *, sample_weight: Any = None, administered: Table | None = None

@@ -9,6 +9,7 @@ import numpy as np
 from qml.arguments import require_choice, require_number
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.limits import check_limit
+from qml.parallel import progress
 from qml.revision.candidates import Candidates
 from qml.revision.task import Method, Revision, Task
 
@@ -41,7 +42,7 @@ class SearchMethod(Method):
             remedy = "Use one pass, as 'gdi' and 'hull-once' do, or the default method, 'forest'."
             check_limit(task.q.shape[1], MAX_ITERATED_ATTRIBUTES, what, remedy)
         q, seen = task.q, {task.q.tobytes()}
-        for _ in range(self.max_rounds):
+        for _ in progress(range(self.max_rounds), "Rounds", None):
             candidates = task.candidates(q)
             chosen, stops = self.choose(candidates, task.allowed)
             suggested = candidates.vectors[chosen]

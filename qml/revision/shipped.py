@@ -41,6 +41,6 @@ def shipped_model(method: str, n_attributes: int) -> Any:
 
 @lru_cache(maxsize=8)
 def _load(path: Path, modified: int) -> Any:
-    from qml.storage import load
+    from qml.storage import load, load_shipped
 
-    return load(path)
+    return load_shipped(path) if path.parent == shipped_folder("trained_models") else load(path)

@@ -37,7 +37,7 @@ def test_dina_and_dino_evidence_is_two_beta_binomials(shape, upper):
     high = counts[:, upper].sum(axis=1)
     pools = np.array([counts.sum(axis=1) - high, high])
     expected = (betaln(*(priors + pools).T) - betaln(*priors.T)).sum()
-    found = shape_evidence(counts, 0b11, shape, EIGHTHS * priors, log_gamma_table(200))
+    found = shape_evidence(counts, 0b11, EIGHTHS * priors, log_gamma_table(200))[shape]
     assert found == pytest.approx(expected)
 
 

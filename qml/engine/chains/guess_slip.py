@@ -1,5 +1,6 @@
 """A chain over a model of guesses and slips, under the priors of its paper."""
 
+from copy import copy
 from typing import cast
 
 import numpy as np
@@ -8,7 +9,6 @@ from qml.arrays import Floats
 from qml.engine.chains.conditionals import draw_counts, draw_items, draw_structure
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.dina import DINAItems, flip_slips
-from qml.engine.patterns import Patterns
 
 
 class GuessSlipChain:
@@ -32,8 +32,7 @@ class GuessSlipChain:
         self, problem: LatentModel, mode: Floats, ceiling: float, generator: np.random.Generator
     ) -> None:
         self.problem, self.ceiling, self.generator = problem, ceiling, generator
-        shared = problem.patterns
-        self.patterns = Patterns(shared.codes, shared.weights, shared.groups)  # its own work space
+        self.patterns = copy(problem.patterns)
         # Halfway to a random start is far outside the posterior, as R-hat needs, and yet on the
         # side of the mode where strategies and attributes have the same labels.
         self.parameters = (mode + problem.start(generator)) / 2

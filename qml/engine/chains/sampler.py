@@ -1,12 +1,13 @@
 """The one sampler: several Gibbs chains, each with a generator of its own."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from qml.arrays import Floats
-from qml.parallel import fan_out
+from qml.parallel import side_by_side
 
 
 class Chain(Protocol):
@@ -16,27 +17,22 @@ class Chain(Protocol):
         """Redraw the persons and the parameters so many times, and give the latest parameters."""
 
 
+def run_chain(chain: Chain, n_draws: int, burn_in: int = 0, thinning: int = 1) -> Floats:
+    """The next draws (draw, parameter)."""
+    draws = np.empty((n_draws, len(chain.advance(burn_in))), np.float32)
+    for draw in draws:
+        draw[:] = chain.advance(thinning)
+    return draws
+
+
 def run_chains(
     chains: Sequence[Chain],
     n_draws: int,
     *,
     burn_in: int = 0,
     thinning: int = 1,
-    label: str | None = None,
-    n_jobs: int | None = None,
+    n_jobs: int | None = -1,
 ) -> Floats:
-    """The next draws (chain, draw, parameter).
-
-    With a `label`, the chains fan out under a progress bar. Without one they stay in this process,
-    so that a further call goes on where this one ended.
-    """
-
-    def run(chain: Chain) -> Floats:
-        draws = np.empty((n_draws, len(chain.advance(burn_in))), np.float32)
-        for draw in draws:
-            draw[:] = chain.advance(thinning)
-        return draws
-
-    if label is None:
-        return np.stack([run(chain) for chain in chains])
-    return np.stack(list(fan_out(run, chains, n_jobs, prefer="threads", label=label)))
+    """The next draws (chain, draw, parameter). A further call goes on where this one ended."""
+    run = partial(run_chain, n_draws=n_draws, burn_in=burn_in, thinning=thinning)
+    return np.stack(side_by_side(run, chains, n_jobs, "Sampling"))

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import lars_path_gram
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.engine.patterns import NO_ANSWER, RIGHT
@@ -69,6 +68,8 @@ def lasso(mastery: Floats, answers: Booleans, weights: Floats) -> Floats:
 
     The path is that of the log-likelihood's quadratic approximation (Wang & Leng, 2007).
     """
+    from sklearn.linear_model import lars_path_gram  # slow to import, and seldom needed
+
     centred = mastery - np.average(mastery, 0, weights)
     spreads = np.sqrt(np.average(centred**2, 0, weights)).clip(1e-6)
     design = np.column_stack([np.ones(len(centred)), centred / spreads])

@@ -14,7 +14,7 @@ from qml.profiles import all_profiles, profile_index, reduced_classes
 from qml.revision.candidates import Candidates
 from qml.revision.task import Method, Revision, Task
 
-_RIDGE = 1e-9
+_RIDGE, _NOBODY = 1e-9, 1e-12
 _LARGEST_VECTOR = 8
 _MOST_CELLS = 2**27
 
@@ -109,6 +109,9 @@ class _Tests:
         self._scores = candidates.model.fitted_.score_function(information)  # type: ignore[arg-type]
         self._roots = np.sqrt(candidates.patterns.weights)[:, None]
         self._factored_item = -1
+        # With many attributes, the fit leaves nearly every class empty.
+        self._held = candidates.posterior.max(axis=0) > _NOBODY
+        self._posterior = candidates.posterior.compress(self._held, axis=1)
 
     def p_values(self, item: int, vector: Integers) -> Floats:
         """For each attribute in `vector`, the p-value of its making no difference to the item."""
@@ -118,7 +121,7 @@ class _Tests:
             np.bincount(groups, row[item]) for row in (candidates.right, candidates.total)
         )
         probabilities = ((right + 1e-10) / (total + 2e-10)).clip(1e-10, 1 - 1e-10)
-        membership = sum_within(candidates.posterior, groups, 2**size)
+        membership = sum_within(self._posterior, groups[self._held], 2**size)
         scores = (
             item_scores(candidates.patterns.codes[:, item], membership, probabilities) * self._roots
         )

@@ -51,10 +51,14 @@ def _group_prior(held: int, size: int, shape: int, low: float, high: float) -> t
 def _log_marginal(
     prior_wrong: int, prior_right: int, wrong: int, right: int, log_gamma: Floats
 ) -> float:
-    after_wrong, after_right = prior_wrong + EIGHTHS * wrong, prior_right + EIGHTHS * right
-    after = log_gamma[after_wrong] + log_gamma[after_right] - log_gamma[after_wrong + after_right]
-    before = log_gamma[prior_wrong] + log_gamma[prior_right] - log_gamma[prior_wrong + prior_right]
-    return after - before
+    after = _log_beta(prior_wrong + EIGHTHS * wrong, prior_right + EIGHTHS * right, log_gamma)
+    return after - _log_beta(prior_wrong, prior_right, log_gamma)
+
+
+@helper
+def _log_beta(wrong: int, right: int, log_gamma: Floats) -> float:
+    first, second = np.uint64(wrong), np.uint64(right)  # these need no check for wrapping round
+    return log_gamma[first] + log_gamma[second] - log_gamma[first + second]
 
 
 @helper
@@ -75,29 +79,37 @@ def _pooled(counts: Integers, vector: int, shape: int) -> tuple[int, int, int, i
 
 @helper
 def shape_evidence(
-    counts: Integers, vector: int, shape: int, ends: Integers, log_gamma: Floats
-) -> float:
-    """The log-likelihood of an item's answers with its probabilities integrated out.
+    counts: Integers, vector: int, ends: Integers, log_gamma: Floats
+) -> tuple[float, float, float, float]:
+    """In each shape, the log-likelihood of an item's answers with its probabilities integrated out.
 
     `ends` holds the Beta priors, in eighths, of the probabilities with no attribute and with all.
     """
-    low_wrong, low_right, high_wrong, high_right = _pooled(counts, vector, shape)
-    total = _log_marginal(ends[0, 0], ends[0, 1], low_wrong, low_right, log_gamma)
-    total += _log_marginal(ends[1, 0], ends[1, 1], high_wrong, high_right, log_gamma)
+    low_wrong, low_right = counts[0, 0], counts[1, 0]
+    high_wrong, high_right = counts[0, vector], counts[1, vector]
+    lowest = _log_marginal(ends[0, 0], ends[0, 1], low_wrong, low_right, log_gamma)
+    highest = _log_marginal(ends[1, 0], ends[1, 1], high_wrong, high_right, log_gamma)
     low = (ends[0, 1] + EIGHTHS * low_right) / (
         ends[0, 0] + ends[0, 1] + EIGHTHS * (low_wrong + low_right)
     )
     high = (ends[1, 1] + EIGHTHS * high_right) / (
         ends[1, 0] + ends[1, 1] + EIGHTHS * (high_wrong + high_right)
     )
+    additive = concave = lowest + highest
     size, group = count_bits(vector), (vector - 1) & vector
-    while group and shape >= _ADDITIVE:
-        prior_wrong, prior_right = _group_prior(count_bits(group), size, shape, low, high)
-        total += _log_marginal(
-            prior_wrong, prior_right, counts[0, group], counts[1, group], log_gamma
-        )
+    while group:
+        held, wrong, right = count_bits(group), counts[0, group], counts[1, group]
+        prior_wrong, prior_right = _group_prior(held, size, _ADDITIVE, low, high)
+        additive += _log_marginal(prior_wrong, prior_right, wrong, right, log_gamma)
+        prior_wrong, prior_right = _group_prior(held, size, _CONCAVE, low, high)
+        concave += _log_marginal(prior_wrong, prior_right, wrong, right, log_gamma)
+        # DINA pools the groups between with the lowest, and DINO with the highest.
+        low_wrong, low_right = low_wrong + wrong, low_right + right
+        high_wrong, high_right = high_wrong + wrong, high_right + right
         group = (group - 1) & vector
-    return total
+    dina = highest + _log_marginal(ends[0, 0], ends[0, 1], low_wrong, low_right, log_gamma)
+    dino = lowest + _log_marginal(ends[1, 0], ends[1, 1], high_wrong, high_right, log_gamma)
+    return dina, dino, additive, concave
 
 
 @helper

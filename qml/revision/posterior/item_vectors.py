@@ -101,8 +101,9 @@ def draw_vectors(
                 continue
             _merge(wider, widest, vector, counts)
             single = count_bits(vector) == 1  # all the shapes are then the same
+            evidence = shape_evidence(counts, vector, ends, log_gamma)
             for shape in range(1 if single else N_SHAPES):
-                weight = prior + shape_evidence(counts, vector, shape, ends, log_gamma)
+                weight = prior + evidence[shape]
                 weights[option, shape] = weight if single else weight + shape_prior[shape]
                 best = max(best, weights[option, shape])
 
