@@ -62,7 +62,8 @@ class Halves:
         probabilities = self.items.category_probabilities(parameters)
         tables, priors = [probabilities[at] for at in self._places], proportions[self._classes]
         total, counts, pairs = 0.0, np.zeros(probabilities.shape), np.zeros(priors.shape)
-        for rows in row_blocks(len(self._patterns.codes), 4 * probabilities.shape[2]):
+        _, n_codes, n_classes = probabilities.shape
+        for rows in row_blocks(len(self._patterns.codes), 4 * n_classes):
             first, second = (
                 chunks.joint(ways[rows], table, np.ones((1, table.shape[2])))[0]
                 .reshape(len(ways[rows]), len(priors), -1)
@@ -76,9 +77,9 @@ class Halves:
             total, scales = total + weights @ np.log(likelihoods), weights / likelihoods
             pairs += (first * scales[:, None]).mT @ second
             for at, joint, (_, _, codes) in zip(self._places, joints, self._halves, strict=True):
-                given = codes[rows].T[:, None] == np.arange(counts.shape[1])[:, None]
+                given = codes[rows].T[:, None] == np.arange(n_codes)[:, None]
                 sums = (given * scales).reshape(-1, len(scales)) @ joint
-                counts[at] += sums.swapaxes(0, 1).reshape(len(given), counts.shape[1], -1)
+                counts[at] += sums.swapaxes(0, 1).reshape(len(given), n_codes, -1)
         class_counts = np.empty((1, len(proportions)))
         class_counts[0, self._classes] = pairs * priors
         return Expectation(float(total), counts, class_counts)
