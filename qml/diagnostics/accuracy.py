@@ -83,7 +83,8 @@ def classification_accuracy(
     -------
     DataFrame of shape (n_attributes + 1, 3)
         For each attribute and then the ``"whole profile"``: ``accuracy``, ``consistency``, and
-        ``certainty``, which is 1 less the mean entropy as a share of the largest possible.
+        ``certainty``, which is 1 less the mean entropy as a share of the largest possible. An item
+        bank has NaN for the whole profile.
 
     References
     ----------
@@ -102,7 +103,10 @@ def classification_accuracy(
     >>> bool((table["accuracy"] > table["consistency"]).all())
     True
     """
-    sample = answered_sample(model, X, sample_weight, administered)
+    sample = answered_sample(model, X, sample_weight, administered, or_bank=method == "marginal")
+    index = pd.Index([*sample.model.q.attributes, WHOLE_PROFILE])
+    if not sample.model.lists_profiles:
+        return _by_attribute_alone(sample).reindex(index)
     size, profiles = sample.data.size, sample.model.profiles
     decisions = decide(sample, method)[0]
     # Taking persons in order of their verdict lets the table of verdict by true profile be summed
@@ -131,10 +135,24 @@ def classification_accuracy(
         "consistency": [*tally.consistency(), repeated / size],
         "certainty": 1 - entropies / size,
     }
-    return pd.DataFrame(columns, index=pd.Index([*sample.model.q.attributes, WHOLE_PROFILE]))
+    return pd.DataFrame(columns, index)
+
+
+def _by_attribute_alone(sample: Sample) -> pd.DataFrame:
+    mastery, consistency = mastery_and_consistency(sample)
+    shares = sample.weights / sample.data.size
+    columns = {
+        "accuracy": shares @ np.maximum(mastery, 1 - mastery),
+        "consistency": consistency,
+        "certainty": 1 - shares @ _bits(mastery),
+    }
+    return pd.DataFrame(columns, sample.model.q.attributes)
+
+
+def _bits(mastery: Floats) -> Floats:
+    return (special.entr(mastery) + special.entr(1 - mastery)) / np.log(2)
 
 
 def _relative_entropies(posterior: Floats, mastery: Floats) -> Floats:
     """Each person's entropy on each attribute and on the profile, as a share of the largest."""
-    by_attribute = (special.entr(mastery) + special.entr(1 - mastery)) / np.log(2)
-    return np.column_stack([by_attribute, entropy(posterior) / np.log(posterior.shape[1])])
+    return np.column_stack([_bits(mastery), entropy(posterior) / np.log(posterior.shape[1])])

@@ -48,7 +48,8 @@ def test_a_bank_is_as_often_right_as_it_says(bank, model):
     stated = model.predict_proba(X).to_numpy()
     right = np.mean((stated > 0.5) == truth)
     assert right > 0.88
-    assert np.maximum(stated, 1 - stated).mean() == pytest.approx(right, abs=0.02)
+    accuracy = qml.classification_accuracy(model, X)["accuracy"].mean()
+    assert accuracy == pytest.approx(right, abs=0.02)
     assert model.fitted_.mastery_rates == pytest.approx(truth.mean(axis=0), abs=0.1)
 
 
@@ -76,6 +77,7 @@ def test_what_needs_every_profile_is_refused_with_that_reason(bank, model):
         lambda: model.predict_profile(X),
         lambda: qml.pair_fit(model, X),
         lambda: qml.NIDA(q).fit(X),
+        lambda: qml.RFTIImputer(q).fit(X),
         lambda: qml.GDINA(q, diagnosis="plug_in").fit(X),
         lambda: qml.QMatrixReviser(q, "gdi").fit(X),
     ):
