@@ -21,5 +21,5 @@ print("\nThe share of entries right, which only a simulation can tell")
 for name, q in (("expert", expert_q), ("revised", reviser.q_matrix_)):
     print(f"{name}: {qml.q_recovery(test.true_q_matrix, expert_q, q)['qrr']:.3f}")
 
-print("\nThe first persons' chances of mastery")
+print("\nThe first persons' probabilities of mastery")
 print(reviser.predict_proba(X).head().round(2))
