@@ -33,6 +33,8 @@ def test_tables_speak_in_points_and_a_q_matrix_by_step_comes_back(scores, comman
     assert chances.groupby("item")["score"].agg(set).tolist() == [{0, 2, 5}, {0, 0.5, 1}]
     np.testing.assert_allclose(chances.groupby(["item", "mastered"])["probability"].sum(), 1)
     assert pd.read_csv("results/parameters.csv").query("of == 'I1, step 2'")["score"].eq(5).all()
+    top = chances.query("item == 'I1' and mastered == 'A, B'")
+    assert 1 - items.loc["I1", "slip"] == pytest.approx(top["score"] @ top["probability"] / 5)
     scored = command("score", "results/model.skops", "x.csv").out
     mastery = pd.read_csv("results/mastery.csv").drop(columns="in_fit")
     assert_frame_equal(pd.read_csv(io.StringIO(scored)), mastery)

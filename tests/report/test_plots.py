@@ -9,8 +9,6 @@ from matplotlib.figure import Figure
 import qml
 from qml.errors import DataWarning, InputError
 from qml.report import lettering
-from qml.report.group_plots import plot_dif
-from qml.report.plots import plot_score_probabilities
 
 
 @pytest.fixture
@@ -121,7 +119,7 @@ def test_notebook_display_keeps_names_as_text(hostile):
 def test_dif_is_drawn_with_the_flagged_item_first(ax):
     columns = {"effect": [0.3, 0.1], "flagged": [False, True], "statistic": 1}
     table = pd.DataFrame(columns | {"success_f": [0.2, 0.6], "success_m": [0.5, 0.7]}, ["a", "b"])
-    assert labels(plot_dif(table, ax).yaxis) == ["b", "a"] and len(ax.patches) == 1
+    assert labels(qml.plot_dif(table, ax).yaxis) == ["b", "a"] and len(ax.patches) == 1
     assert [line.get_xdata().tolist() for line in ax.lines] == [[0.6, 0.2], [0.7, 0.5]]
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["f", "m"]
 
@@ -130,7 +128,7 @@ def test_score_probabilities_are_the_shares_of_clear_masters_and_others(ax):
     masters = np.repeat([0, 1], 100)
     scores = np.r_[np.repeat([0, 2, 5], [70, 20, 10]), np.repeat([0, 2, 5], [10, 30, 60])]
     model = qml.GDINA([[1]] * 5, max_score=5).fit(np.column_stack([scores, *[masters] * 4]))
-    bars = plot_score_probabilities(model, "Item1", ax).containers
+    bars = qml.plot_score_probabilities(model, "Item1", ax).containers
     assert [bar.get_label() for bar in bars] == ["5", "2", "0"]
     expected = [[0.1, 0.6], [0.2, 0.3], [0.7, 0.1]]
     np.testing.assert_allclose([bar.datavalues for bar in bars], expected, atol=0.01)
