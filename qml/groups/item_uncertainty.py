@@ -38,7 +38,8 @@ class ItemUncertainty:
         start, refits = _start(fitted), []
         for _ in range(_N_REFITS):
             if clusters is None or not clusters.any():
-                patterns.weights = generator.gamma(totals / scales, scales)
+                # Rounded, since NumPy draws otherwise on either side of a shape of 1.
+                patterns.weights = generator.gamma((totals / scales).round(6), scales)
             else:
                 multipliers = generator.exponential(size=int(clusters.max()) + 1)
                 patterns.weights = np.bincount(patterns.inverse, weights * multipliers[clusters])
