@@ -30,7 +30,9 @@ def compare(design: str, rate: int, number: int) -> dict[str, float]:
     X = test.responses.mask(unseen)
 
     def pmr(missing: str, **mask: np.ndarray) -> float:
-        model = qml.GDINA(test.q_matrix, "dina", missing=missing).fit(X, **mask)
+        model = qml.GDINA(test.q_matrix, "dina", missing=missing, diagnosis="plug_in").fit(
+            X, **mask
+        )
         return qml.profile_recovery(test.profiles, model.predict_profile(X, **mask))["pmr"]
 
     return {

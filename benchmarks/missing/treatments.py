@@ -55,7 +55,7 @@ def impute_by_em(X: pd.DataFrame) -> pd.DataFrame:
 
 def measure(test: SimulatedTest, X: pd.DataFrame, missing: str = "ignore") -> dict[str, float]:
     """Fit DINA to the treated responses, classify by MAP, and compare all with the truth."""
-    model = qml.GDINA(test.q_matrix, "dina", missing=missing).fit(X)
+    model = qml.GDINA(test.q_matrix, "dina", missing=missing, diagnosis="plug_in").fit(X)
     filled = (test.responses.isna() & X.notna()).to_numpy()
     right, ones = X.eq(test.complete_responses).to_numpy(), filled & (X == 1).to_numpy()
     result = {

@@ -111,15 +111,16 @@ def seeds() -> Rows:
 
 
 def subsamples() -> Rows:
-    """The verdicts on 30 persons fitted alone that agree with those of the whole sample's fit."""
+    """The verdicts on 30 persons fitted alone that agree with the whole's, plug-in and default."""
     for name in "ecpe", "fractions", "probability", "icar16", "roar_pa", "mcmi":
         X, q = read_test(SHARED / "data" / name)
         X, row = X.dropna(how="all"), {"Test": f"`{name}`"}
-        whole = qml.GDINA(q, diagnosis="plug_in").fit(X).predict(X)
         parts = [X.sample(30, random_state=seed) for seed in range(10)]
+        wholes = [qml.GDINA(q, diagnosis=way).fit(X).predict(X) for way in ("plug_in", "auto")]
         for way in "plug_in", "auto":
             found = [qml.GDINA(q, diagnosis=way).fit(part).predict(part) for part in parts]
-            row[f'`"{way}"`'] = rate(np.mean([one == whole.loc[one.index] for one in found]))
+            shares = (np.mean([one == whole.loc[one.index] for one in found]) for whole in wholes)
+            row[f'`"{way}"`'] = " / ".join(map(rate, shares))
         yield row
 
 

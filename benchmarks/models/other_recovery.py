@@ -67,7 +67,9 @@ def nida_table() -> list[dict[str, Any]]:
         seeds = [[study, *size, number] for number in range(30 if size[1] > 200 else 200)]
         cases = [nida_case(*size, seed) for seed in seeds]
         means, free = (
-            pd.DataFrame([measure(case, qml.NIDA(case.q, structure)) for case in cases]).mean()
+            pd.DataFrame(
+                [measure(case, qml.NIDA(case.q, structure, diagnosis="plug_in")) for case in cases]
+            ).mean()
             for structure in ("auto", "saturated")
         )
         rows.append(
@@ -95,7 +97,11 @@ def structure_table() -> list[dict[str, Any]]:
             settings = {"n_persons": n_persons, "distribution": distribution, "errors": (0, 0.3)}
             test = simulate_nida(q, random_state=generator, **settings)
             for structure in ("auto", "saturated"):
-                diagnosis = qml.NIDA(q, structure).fit(test.responses).predict(test.responses)
+                diagnosis = (
+                    qml.NIDA(q, structure, diagnosis="plug_in")
+                    .fit(test.responses)
+                    .predict(test.responses)
+                )
                 pmr = qml.profile_recovery(test.profiles, diagnosis).pmr
                 rates.setdefault(f"N={n_persons}, {structure}", []).append(pmr)
         means = {name: f"{np.mean(values):.3f}" for name, values in rates.items()}
@@ -107,7 +113,9 @@ def mix_tables() -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     rows, mistakes = [], []
     for place, (label, design) in enumerate(MIX_DESIGNS.items()):
         cases = [mix_case(*design, seed=[place, number]) for number in range(20)]
-        means = pd.DataFrame([measure(case, qml.MixDINA(case.q)) for case in cases]).mean()
+        means = pd.DataFrame(
+            [measure(case, qml.MixDINA(case.q, diagnosis="plug_in")) for case in cases]
+        ).mean()
         rows.append(
             {
                 "Design": label,
