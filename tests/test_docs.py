@@ -13,7 +13,7 @@ from qml.cli.main import app
 ROOT = Path(__file__).parents[1]
 CASE_STUDY = ROOT / "docs" / "case_study.md"
 GUIDES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {CASE_STUDY})]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").rglob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 
 def blocks(page, languages):
