@@ -14,6 +14,7 @@ from qml.attributes.discovery import mastery_criterion, skills_criterion
 from qml.attributes.evidence import Classes, Fit, held_out
 from qml.attributes.factors import Factors, confirm, confirm_at, leading_items
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
+from qml.parallel import side_by_side
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.refits import total_gain
 from qml.revision.sample import Sample
@@ -58,12 +59,15 @@ class Inquiry:
     def is_continuous(self) -> bool:
         """Whether skills in degrees fit as well as all-or-nothing attributes, even one more."""
         margin = _LEAST_LEAD + _MASTERY_MISFIT * self.sample.answers.sum()
-        if self._mastery.log_likelihood > self._skills.log_likelihood + margin:
+        mastery, skills = side_by_side(partial(getattr, self), ["_mastery", "_skills"])
+        if mastery.log_likelihood > skills.log_likelihood + margin:
             return False
-        wider = self._wider_mastery
+        wider, wider_skills = side_by_side(
+            partial(getattr, self), ["_wider_mastery", "_wider_skills"]
+        )
         if wider is None or not self._is_clear_gain(wider, self._mastery):
             return True
-        return bool(wider.log_likelihood < self._wider_skills.log_likelihood + margin)
+        return bool(wider.log_likelihood < wider_skills.log_likelihood + margin)
 
     # All-or-nothing attributes
 

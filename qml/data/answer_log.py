@@ -116,7 +116,7 @@ def is_sparse(table: Table, columns: Integers | slice = slice(-1, None)) -> bool
     """Whether these columns, by default the last, store only the cells that are not missing."""
     return isinstance(table, pd.DataFrame) and all(
         isinstance(kind, pd.SparseDtype) and pd.isna(kind.fill_value)
-        for kind in table.dtypes.iloc[columns]
+        for kind in table.dtypes.to_numpy()[columns]
     )
 
 

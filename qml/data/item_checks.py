@@ -117,13 +117,12 @@ def _identical_items(scores: Integers, values: Floats, observed: Floats) -> dict
     """Each item that repeats an earlier one wherever both were answered, and that earlier one."""
     squares = (values**2).T @ observed
     distances = squares + squares.T - 2 * values.T @ values
-    overlap = observed.T @ observed
-    right = (values > 0).T @ observed / np.maximum(overlap, 1)
+    same = np.nonzero(np.tril(distances == 0, -1))
+    overlap = (observed.T @ observed)[same]
+    right = ((values > 0).T @ observed)[same] / np.maximum(overlap, 1)
     coincidence = (right**2 + (1 - right) ** 2) ** overlap
     twins: dict[int, int] = {}
-    for later, earlier in np.argwhere(
-        np.tril((distances == 0) & (coincidence < 1e-4), -1)
-    ).tolist():
+    for later, earlier in np.transpose(same)[coincidence < 1e-4].tolist():
         if later not in twins:
             pair = scores[:, [later, earlier]]
             if ((pair[:, 0] == pair[:, 1]) | (pair == MISSING).any(axis=1)).all():

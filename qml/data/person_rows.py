@@ -138,7 +138,9 @@ def _holds_no_answers(raw: RawTable, coding: Coding) -> Booleans:
         is_brief = all(len(text) <= 2 for text in raw.spellings[usual])
         if (counts <= 2).sum() > max(_TOP_ROWS, len(sample) / 25) or not (is_scored or is_brief):
             continue
-        rows = np.flatnonzero(~np.isin(raw.codes[:, column], usual))
+        items.append(column)
+        if not len(rows := np.flatnonzero(~np.isin(raw.codes[:, column], usual))):
+            continue
         texts = pd.Series(raw.spellings[raw.codes[rows, column]], dtype=object)
         values = to_numbers(texts.to_numpy())
         # Lower whole numbers could be a top pupil's partial credit, but for full marks on top.
@@ -146,7 +148,6 @@ def _holds_no_answers(raw: RawTable, coding: Coding) -> Booleans:
         is_figure = (np.floor(values) < values) | ((values > least) & np.isfinite(values))
         is_text = (texts.str.len() > 2).to_numpy() & np.isinf(values)
         strange[rows[(is_figure & is_scored) | is_text]] += 1
-        items.append(column)
     found = 2 * strange > max(len(items), 4)
     for row in np.flatnonzero(found):
         # A person who was absent has one word throughout, or codes for missing answers.

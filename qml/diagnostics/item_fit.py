@@ -49,11 +49,12 @@ def item_fit(
     sums, items = answer_sums(sample), sample.model.q.items
     expected = expected_sums(sample)
     modelled = expected.correlations()
-    distances = abs(_correlation_z(sums, modelled))
+    observed = sums.correlations()
+    distances = abs(_correlation_z(observed, modelled, sums.counts))
     n_partners = np.count_nonzero(~np.isnan(distances), axis=1)
     worst = np.nan_to_num(distances, nan=-1).argmax(axis=1)
     largest = distances[np.arange(len(items)), worst]
-    residual = (sums.correlations() - modelled)[np.arange(len(items)), worst]
+    residual = (observed - modelled)[np.arange(len(items)), worst]
     p_values = np.minimum(_two_sided(largest) * n_partners, 1)
     counts = pd.Series(np.diag(sums.counts), items)
     table = pd.DataFrame(
@@ -114,14 +115,14 @@ def pair_fit(
     """
     sample = answered_sample(model, X, sample_weight, administered)
     sums, modelled = answer_sums(sample), expected_sums(sample)
-    expected = modelled.correlations()
+    observed, expected = sums.correlations(), modelled.correlations()
     pairs = np.nonzero(np.triu(sums.counts, 1))
     columns = {
         "n_persons": sums.counts[pairs],
-        "observed": sums.correlations()[pairs],
+        "observed": observed[pairs],
         "expected": expected[pairs],
     }
-    tests = {"": _correlation_z(sums, expected)[pairs]}
+    tests = {"": _correlation_z(observed, expected, sums.counts)[pairs]}
     if sample.model.max_score == 1:
         tests["log_odds_"] = _log_odds_z(_cells(sums, pairs), _cells(modelled, pairs))
     for prefix, z_values in tests.items():
@@ -149,13 +150,13 @@ def _two_sided(z_values: Floats) -> Floats:
     return 2 * special.ndtr(-abs(z_values))
 
 
-def _correlation_z(sums: PairSums, expected: Floats) -> Floats:
+def _correlation_z(observed: Floats, expected: Floats, counts: Floats) -> Floats:
     """Fisher's z of each observed correlation against the model's; NaN on the diagonal."""
-    counts = np.where(sums.counts > 3, sums.counts, np.nan)
+    counts = np.where(counts > 3, counts, np.nan)
     np.fill_diagonal(counts, np.nan)
     # A perfect correlation, which few persons can show by chance, counts as half a person short.
     most = 1 - 1 / counts
-    observed, expected = sums.correlations().clip(-most, most), expected.clip(-most, most)
+    observed, expected = observed.clip(-most, most), expected.clip(-most, most)
     return (np.arctanh(observed) - np.arctanh(expected)) * np.sqrt(counts - 3)
 
 

@@ -17,30 +17,36 @@ class PairSums:
 
     Attributes
     ----------
-    counts, sums, squares, products
-        Of 1, the row's value, its square, and the row's value times the column's.
+    counts, sums, products
+        Of 1, the row's value, and the row's value times the column's.
     """
 
     def __init__(self, n_items: int) -> None:
-        self.counts, self.sums, self.squares, self.products = np.zeros((4, n_items, n_items))
+        self.products = np.zeros((n_items, n_items))
+        # Until there is a gap, every column of these is the same, so one will do.
+        self._counts, self._sums, self._squares = np.zeros((3, 1, 1))
+
+    counts = property(lambda self: np.broadcast_to(self._counts, self.products.shape))
+    sums = property(lambda self: np.broadcast_to(self._sums, self.products.shape))
 
     def add(self, values: Floats, seen: Booleans, weights: Floats) -> None:
         """Add persons, given their values (person, item), which are ignored where not `seen`."""
         roots = np.sqrt(weights)[:, None]
-        present = seen * roots
+        present = roots if seen.all() else seen * roots
         rooted = values * present
         self.products += rooted.T @ rooted
-        if seen.all():
-            present = roots  # every column is the same, so one will do
-        self.counts += present.T @ present
-        self.sums += rooted.T @ present
-        self.squares += (rooted * values).T @ present
+        self._counts = self._counts + present.T @ present
+        self._sums = self._sums + rooted.T @ present
+        self.add_squares((rooted * values).T @ present)
+
+    def add_squares(self, squares: Floats) -> None:
+        self._squares = self._squares + squares
 
     def correlations(self) -> Floats:
         """Pearson correlations; NaN where either item is constant on the pair's persons."""
-        spread = self.counts * self.squares - self.sums**2
-        spread[spread <= _NO_VARIANCE * self.counts**2] = np.nan
-        shared = self.counts * self.products - self.sums * self.sums.T
+        spread = self._counts * self._squares - self._sums**2
+        spread[spread <= _NO_VARIANCE * self._counts**2] = np.nan
+        shared = self._counts * self.products - self._sums * self._sums.T
         return (shared / np.sqrt(spread * spread.T)).clip(-1, 1)
 
 
@@ -80,12 +86,12 @@ def expected_sums(sample: Sample) -> PairSums:
     model, sums = sample.model, PairSums(sample.scores.shape[1])
     if not sample.has_informative_skips:
         sums.add(model.means.T, np.ones(model.means.T.shape, bool), model.proportions)
-        sums.squares += model.variances @ model.proportions[:, None]
+        sums.add_squares(model.variances @ model.proportions[:, None])
         return sums
     for block in sample.posteriors():
         rows, posterior = block.rows, block.by_class
         seen, weighted = sample.scores[rows] != MISSING, posterior * sample.weights[rows, None]
-        sums.squares += (weighted @ model.variances.T * seen).T @ seen
+        sums.add_squares((weighted @ model.variances.T * seen).T @ seen)
         # Each person enters once for every class that they could be in.
         cases = np.argwhere(posterior > _NEGLIGIBLE / posterior.shape[1])
         for first in range(0, len(cases), _BLOCK_ROWS):

@@ -43,18 +43,17 @@ class Chunks:
         self._n_groups, self._offsets = n_groups, sizes.cumsum() - sizes
         self._table, self._tallies = aligned_zeros(2 * sizes.sum()).reshape(2, -1)
 
+    @property
+    def layout(self) -> tuple[int, Integers, Floats]:
+        """The base, edges and table that the compiled loops take."""
+        return self._base, self._edges, self._table
+
     def locate(self, codes: Integers, groups: Integers) -> Integers:
         """The *ways* (row, chunk): where in the table each row's answers to each chunk stand."""
         ways = pack(codes, self._base, self._edges)
         ways[:, 0] = ways[:, 0] * self._n_groups + groups
         ways += self._offsets
         return ways.astype(np.int32)
-
-    def likelihoods(self, ways: Integers, probabilities: Floats, priors: Floats) -> Floats:
-        """Each row's likelihood."""
-        likelihoods = np.zeros(len(ways))
-        kernels.weigh(ways, *self._model(probabilities, priors), likelihoods, _NO_JOINT)
-        return likelihoods
 
     def joint(self, ways: Integers, probabilities: Floats, priors: Floats) -> tuple[Floats, Floats]:
         """The probability of each row together with each class, and each row's likelihood."""
@@ -63,21 +62,28 @@ class Chunks:
         kernels.weigh(ways, *model, likelihoods, joint)
         return joint[:, : priors.shape[1]], likelihoods
 
-    def count(
-        self, ways: Integers, probabilities: Floats, priors: Floats, scales: Floats
-    ) -> tuple[Floats, Floats]:
-        """Sums of the rows' `joint` times their `scales`, by item and by group."""
+    def expect(
+        self, ways: Integers, probabilities: Floats, priors: Floats, weights: Floats, least: float
+    ) -> tuple[Floats, Floats, Floats] | None:
+        """The rows' likelihoods, and expected counts by item and by group.
+
+        None if a likelihood is below the `least`.
+        """
         model, n_classes = self._model(probabilities, priors), priors.shape[1]
+        likelihoods = np.zeros(len(ways))
+        kernels.weigh(ways, *model, likelihoods, _NO_JOINT)
+        if likelihoods.min() < least:
+            return None
         counts, class_counts = np.zeros(model[0].shape), np.zeros(model[1].shape)
-        kernels.count(ways, *model, scales, self._tallies, counts, class_counts)
+        kernels.count(ways, *model, weights / likelihoods, self._tallies, counts, class_counts)
         if n_classes % LANES:
-            return counts[:, :, :n_classes].copy(), class_counts[:, :n_classes].copy()
-        return counts, class_counts
+            return likelihoods, counts[:, :, :n_classes].copy(), class_counts[:, :n_classes].copy()
+        return likelihoods, counts, class_counts
 
     def _model(
         self, probabilities: Floats, priors: Floats
     ) -> tuple[Floats, Floats, int, Integers, Floats]:
-        return _in_blocks(probabilities), _in_blocks(priors), self._base, self._edges, self._table
+        return _in_blocks(probabilities), _in_blocks(priors), *self.layout
 
 
 def pack(codes: Integers, base: int, edges: Integers) -> Integers:

@@ -37,6 +37,7 @@ class FamilyModel(LatentModel):
             if n_classes >= _FEWEST_TO_PRUNE and isinstance(structure, Saturated):
                 self._least_share = _EMPTY / max(len(patterns.codes), n_classes / 10)
             self._has_shortcut = self._least_share > 0 or len(self._firsts) < n_classes
+            self._by_kind = items.on_classes(self._firsts)
         self._halves = None
         if n_classes >= _FEWEST_TO_HALVE and not self._least_share:
             merges_well = 4 * len(self._firsts) <= n_classes
@@ -92,7 +93,7 @@ class FamilyModel(LatentModel):
         shares = self.structure.proportions(structural)
         by_kind = np.bincount(self._kinds, shares)
         held = np.flatnonzero(by_kind > self._least_share)
-        items = self.measurement.on_classes(self._firsts[held])
+        items = self._by_kind if len(held) == len(by_kind) else self._by_kind.on_classes(held)
         log_likelihood, counts, kind_counts = self.patterns.expect(
             items.category_probabilities(probabilities), by_kind[None, held]
         )

@@ -48,12 +48,14 @@ class Halves:
     def of(cls, patterns: Patterns, items: ItemSet) -> Self | None:
         """The split with the fewest classes, if it is worth making."""
         n_profiles, n_attributes = items.profiles.shape
-        firsts = np.arange(2**n_attributes)
+        if n_profiles < 2**n_attributes:
+            return None
+        firsts = np.arange(n_profiles)
         seconds = firsts[::-1].copy()
         for needed in np.unique(_needs(items)):
             seconds[needed & ~firsts > 0] |= needed
         sizes = (2.0 ** np.bitwise_count([firsts, seconds])).sum(axis=0)
-        if n_profiles < len(firsts) or _LEAST_SAVING * sizes.min() > n_profiles:
+        if _LEAST_SAVING * sizes.min() > n_profiles:
             return None
         return cls(patterns, items, sizes.argmin(), seconds[sizes.argmin()])
 

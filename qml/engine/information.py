@@ -32,7 +32,7 @@ def item_scores(codes: Integers, membership: Floats, probabilities: Floats) -> F
     """
     by_code = np.zeros((int(codes.max(initial=RIGHT)) + 1, len(probabilities)))
     by_code[RIGHT], by_code[WRONG] = 1 / probabilities, -1 / (1 - probabilities)
-    return membership * by_code[codes]
+    return membership * by_code.take(codes, axis=0)
 
 
 def sum_within(by_class: Floats, groups: Integers, n_groups: int) -> Floats:

@@ -93,11 +93,10 @@ class Patterns:
     def expect(self, probabilities: Floats, priors: Floats) -> Expectation:
         """The E-step, given probabilities (item, code, class) and priors (group, class)."""
         self._lay_out(probabilities, priors)
-        likelihoods = self._chunks.likelihoods(self._ways, probabilities, priors)
-        if likelihoods.min() < SMALLEST_LIKELIHOOD:
+        given = self._ways, probabilities, priors, self.weights, SMALLEST_LIKELIHOOD
+        if (found := self._chunks.expect(*given)) is None:
             return self._expect_in_logs(probabilities, priors)
-        counts = self._chunks.count(self._ways, probabilities, priors, self.weights / likelihoods)
-        return Expectation(float(np.einsum("i,i", self.weights, np.log(likelihoods))), *counts)
+        return Expectation(float(np.einsum("i,i", self.weights, np.log(found[0]))), *found[1:])
 
     def posterior_blocks(
         self, probabilities: Floats, priors: Floats

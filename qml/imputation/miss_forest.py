@@ -8,7 +8,7 @@ import numpy as np
 from qml.arrays import MISSING, Booleans, Floats, Integers, distinct_rows
 from qml.forests.forest import Forest
 from qml.forests.proportions import grow_forest
-from qml.parallel import fan_out
+from qml.parallel import side_by_side
 
 _MOST_SWEEPS = 10
 _ENOUGH_SWEEPS = 3  # later ones change the probabilities by no more than the forests' own noise
@@ -46,7 +46,7 @@ class Grower:
             return self._forest(values[~missing[:, item]], item, self.n_trees, stream)
 
         tasks = list(enumerate(generator.spawn(scores.shape[1])))
-        return list(fan_out(grow_one, tasks, self.n_jobs, prefer="threads"))
+        return side_by_side(grow_one, tasks, self.n_jobs, "Forests")
 
     def _sweep(self, values: Floats, missing: Booleans, generator: np.random.Generator) -> Floats:
         """Refill item by item, until a sweep changes more than the one before it."""

@@ -96,7 +96,7 @@ def _own_imputer(model: DiagnosisModel, data: ResponseData) -> RFTIImputer:
     """RFTI at a bounded cost, learned from persons who have a say in the model."""
     q, rows = model.fitted_.q, np.flatnonzero(data.frequencies)
     rows = np.sort(make_generator(model.random_state).permutation(rows)[:_MOST_PERSONS])
-    imputer = RFTIImputer(q.frame(), random_state=model.random_state)
+    imputer = RFTIImputer(q.frame(), n_jobs=-1, random_state=model.random_state)
     if data.scores.size > _MOST_CELLS:
         imputer.set_params(n_trees=_FEW_TREES)
     if len(rows) * 2 ** len(q.attributes) > _MOST_PERSON_PROFILES:

@@ -15,7 +15,7 @@ from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import OneAbility, fit_one_ability
 from qml.revision.posterior.mastery import MasteryChain, run_mastery_chain
 from qml.revision.posterior.network import weigh_by_networks
-from qml.revision.sample import Sample, sample_answers
+from qml.revision.sample import Sample
 from qml.revision.task import Task
 
 FEATURE_VERSION = 3
@@ -65,8 +65,8 @@ def entry_features(task: Task) -> Floats:
 
 def gather_evidence(task: Task) -> Evidence:
     """Run the sampler and the networks, and read the features from them."""
-    sampler, *generators, shuffler = np.random.default_rng(task.seed).spawn(_N_CHAINS + 2)
-    sample = sample_answers(task.scores, sampler, task.owners)
+    _, *generators, shuffler = np.random.default_rng(task.seed).spawn(_N_CHAINS + 2)
+    sample = task.sample
     ability = fit_one_ability(sample.answers)
     jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
     jobs += [partial(_run_chain, task, sample, generator) for generator in generators]

@@ -17,7 +17,6 @@ from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
 from qml.revision.ordering import canonical_order
 from qml.revision.permutation import Signal, measure_signal
-from qml.revision.sample import sample_answers
 from qml.revision.task import Revision, Task
 
 _MARGIN = 1e-6
@@ -105,8 +104,8 @@ class PreparedTest:
     @cached_property
     def signal(self) -> Signal:
         """How far the answers follow the expert's Q-matrix."""
-        sampler, shuffler = np.random.default_rng(self.task.seed).spawn(2)
-        correlations = sample_answers(self.task.scores, sampler).correlations
+        _, shuffler = np.random.default_rng(self.task.seed).spawn(2)
+        correlations = self.task.sample.correlations
         places = np.append(0, 1 + np.argsort(self.attributes))
         return Signal(*(at[places] for at in measure_signal(correlations, self.task.q, shuffler)))
 

@@ -27,7 +27,7 @@ from qml.profiles import reduced_classes
 from qml.revision.prepared import PreparedTest
 
 # With many attributes, a fit leaves nearly every class empty, and a refit can pass over those.
-_MOST_CLASSES = 1024
+_MOST_CLASSES, _EMPTY = 1024, 1e-6
 # EM never leaves a bound that it starts on, and one surprise at a bound would outweigh all other
 # held-out answers. So probabilities are drawn this far towards the middle.
 _SHRINKAGE = 0.01
@@ -50,7 +50,9 @@ class Refits:
     """
 
     def __init__(self, test: PreparedTest, model: DiagnosisModel) -> None:
-        kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:_MOST_CLASSES])
+        persons = model.class_proportions_ * model.n_persons_
+        n_kept = len(persons) if len(persons) <= _MOST_CLASSES else (persons > _EMPTY).sum()
+        kept = np.sort(np.argsort(-persons, kind="stable")[: min(n_kept, _MOST_CLASSES)])
         self._test, self._model = test, model
         self._structure = STRUCTURES["saturated"](model.profiles_[np.ix_(kept, test.attributes)])
         self._proportions = _shrink(model.class_proportions_[kept], 1 / len(kept))
@@ -158,10 +160,14 @@ class ItemRefits(Refits):
         return item, tuple(row)
 
     def _judge(self, item: int, q: Integers) -> tuple[float, Floats]:
-        if item not in self._test.items:
-            return 0.0, np.zeros(1)
-        place, size = np.argmax(self._test.items == item), 2 ** int(q[item].sum())
-        groups = reduced_classes(q[item, self._test.attributes][None], self._structure.profiles)[0]
+        own = np.zeros(q.shape, bool)
+        own[item] = True
+        places, rows = np.flatnonzero(self._test.arrange(own)[:, 0]), self._test.arrange(q)
+        steps = [self._judge_step(place, rows[place]) for place in places]
+        return sum(bic for bic, _ in steps), sum((logs for _, logs in steps), np.zeros(1))
+
+    def _judge_step(self, place: int, row: Integers) -> tuple[float, Floats]:
+        groups, size = reduced_classes(row[None], self._structure.profiles)[0], 2 ** int(row.sum())
         fits, held_out = [], []
         for codes, weights, probabilities, posterior in self._samples:
             answers, n_seen = codes[:, place], len(weights)

@@ -76,7 +76,7 @@ def log_agreement(vector: int, written: int, locked: int, flips: Floats, misfili
     if (vector ^ written) & locked:
         return RULED_OUT
     flipped = count_bits(written & ~vector) * flips[0] + count_bits(vector & ~written) * flips[1]
-    return np.log(np.exp(flipped) + np.exp(misfiling))
+    return max(flipped, misfiling) + np.log(1 + np.exp(-abs(flipped - misfiling)))
 
 
 @helper

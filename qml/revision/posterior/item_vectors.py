@@ -54,8 +54,9 @@ def gather(tallies: Integers, occupied: Integers, item: int, vector: int, counts
     """Count an item's answers by the groups of a q-vector."""
     _clear(counts, vector)
     for profile in occupied:
-        counts[0, profile & vector] += tallies[profile, 2 * item]
-        counts[1, profile & vector] += tallies[profile, 2 * item + 1]
+        row, group = np.uint64(profile), np.uint64(profile & vector)
+        counts[0, group] += tallies[row, 2 * item]
+        counts[1, group] += tallies[row, 2 * item + 1]
 
 
 @helper
@@ -117,10 +118,11 @@ def draw_vectors(
         for option in range(n_options):
             vector, subset, share = fixed | subset, (subset - 1) & block, 0.0
             for shape in range(N_SHAPES):
-                if left >= 0 and weights[option, shape] > 0:
-                    vectors[item], shapes[item] = vector, shape
-                left -= weights[option, shape] / total
-                share += weights[option, shape] / total
+                if weights[option, shape] > 0:
+                    if left >= 0:
+                        vectors[item], shapes[item] = vector, shape
+                    left -= weights[option, shape] / total
+                    share += weights[option, shape] / total
             for bit in range(len(bits) if share else 0):
                 sums[item, labels[bit]] += share * (vector >> bit & 1)
 
@@ -128,14 +130,17 @@ def draw_vectors(
 @helper
 def _merge(wider: Integers, widest: int, vector: int, counts: Integers) -> None:
     """From counts by the groups of `widest` to counts by those of a part of it."""
-    _clear(counts, vector)
-    group = widest
+    group, dropped = vector, widest ^ vector
     while True:
-        counts[0, group & vector] += wider[0, group]
-        counts[1, group & vector] += wider[1, group]
+        wrong, right, rest = wider[0, np.uint64(group)], wider[1, np.uint64(group)], dropped
+        while rest:
+            wrong += wider[0, np.uint64(group | rest)]
+            right += wider[1, np.uint64(group | rest)]
+            rest = (rest - 1) & dropped
+        counts[0, np.uint64(group)], counts[1, np.uint64(group)] = wrong, right
         if group == 0:
             return
-        group = (group - 1) & widest
+        group = (group - 1) & vector
 
 
 @helper

@@ -11,10 +11,15 @@ import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.compiled import helper
+from qml.engine.chunks import Chunks
+from qml.engine.kernels import weigh
+from qml.engine.lanes import LANES
 from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG
 
 _ABILITIES, _ABILITY_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _ABILITY_WEIGHTS /= _ABILITY_WEIGHTS.sum()
+# With so few, it is quicker to weigh every profile at once than each attribute in turn.
+_FEW_PROFILES, _FEW_ITEMS = 32, 100
 
 
 class Population(NamedTuple):
@@ -38,6 +43,10 @@ class Population(NamedTuple):
     listed: Integers
     odds: Floats
     ratios: Floats
+    joint: Floats
+    """Each person's likelihood in every profile; with no rows if that is not worth having."""
+    by_code: Floats
+    layout: tuple[Integers, Floats, int, Integers, Floats]
     mastery: Floats
 
 
@@ -47,6 +56,10 @@ def start_population(codes: Integers, q: Integers) -> Population:
     right, answered, n_profiles = codes == RIGHT, codes != NO_ANSWER, 1 << n_attributes
     centred = right - answered * (right.sum(axis=0) / answered.sum(axis=0).clip(1))
     held = centred @ (q / q.sum(axis=1, keepdims=True)) > 0
+    is_small = n_profiles <= _FEW_PROFILES and n_items <= _FEW_ITEMS
+    n_listed, width = (n_persons, max(n_profiles, LANES)) if is_small else (0, LANES)
+    chunks = Chunks(n_items, max(2, int(codes.max()) + 1), 1, n_persons // 2)
+    ways = chunks.locate(codes[:n_listed], np.zeros(n_listed, np.int64))
     return Population(
         codes=np.ascontiguousarray(codes.T),
         answers=np.stack([codes == WRONG, right], axis=2).reshape(n_persons, -1).astype(np.int16),
@@ -59,6 +72,9 @@ def start_population(codes: Integers, q: Integers) -> Population:
         listed=np.arange(n_profiles),
         odds=np.zeros(n_persons),
         ratios=np.ones((n_profiles, 3)),
+        joint=np.empty((n_listed, width)),
+        by_code=np.ones((n_items, 3, width)),
+        layout=(ways, np.ones((1, width)), *chunks.layout),
         mastery=np.zeros((n_attributes, 2, len(_ABILITIES))),
     )
 
@@ -68,44 +84,75 @@ def draw_profiles(
     population: Population, n_persons: int, vectors: Integers, probabilities: Floats
 ) -> None:
     """Draw the attributes of the first `n_persons` persons, one attribute at a time."""
-    codes, profiles, members = population.codes, population.profiles, population.members
-    pseudo_counts, odds, ratios = population.pseudo_counts, population.odds, population.ratios
+    profiles, members = population.profiles, population.members
+    pseudo_counts, odds = population.pseudo_counts, population.odds
     state = np.uint64(np.random.random() * 2.0**63)
+    if len(population.joint):
+        _weigh_profiles(population, n_persons, vectors, probabilities)
     flag = 1
     while flag < len(members):
-        for person in range(n_persons):
-            odds[person] = 1.0
-        for item in range(len(vectors)):
-            if item % 32 == 31:  # a long test must not overflow
-                for person in range(n_persons):
-                    odds[person] = min(max(odds[person], 1e-200), 1e200)
-            if not vectors[item] & flag:
-                continue
-            others = group = vectors[item] ^ flag
-            while True:
-                without, with_it = probabilities[item, group], probabilities[item, group | flag]
-                ratios[group, WRONG] = (1 - with_it) / (1 - without)
-                ratios[group, RIGHT] = with_it / without
-                if group == 0:
-                    break
-                group = (group - 1) & others
-            for person in range(n_persons):  # unsigned indices need no check for wrapping round
-                held = np.uint64(profiles[person] & others)
-                odds[person] *= ratios[held, np.uint8(codes[item, person])]
-        for person in range(n_persons):
+        _weigh_attribute(population, n_persons, flag, vectors, probabilities)
+        for person in range(n_persons):  # unsigned indices need no check for wrapping round
             now = np.uint64(profiles[person])
-            on, off = now | np.uint64(flag), now & ~np.uint64(flag)
-            members[now] -= 1
-            weight_on = odds[person] * (members[on] + pseudo_counts[on])
+            other, has = now ^ np.uint64(flag), np.uint64(now & np.uint64(flag) > 0)
+            weights = members[now] - 1 + pseudo_counts[now], members[other] + pseudo_counts[other]
+            weight_on, weight_off = weights if has else weights[::-1]
+            weight_on *= odds[person]
             # An inlined congruential generator: the library's would take most of this loop's time.
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             uniform = np.int64(state >> np.uint64(33)) * 2.0**-31
-            chosen = (
-                on if uniform * (weight_on + members[off] + pseudo_counts[off]) < weight_on else off
-            )
-            members[chosen] += 1
-            profiles[person] = chosen
+            if (uniform * (weight_on + weight_off) < weight_on) != has:
+                members[now] -= 1
+                members[other] += 1
+                profiles[person] = other
         flag *= 2
+
+
+@helper
+def _weigh_attribute(
+    population: Population, n_persons: int, flag: int, vectors: Integers, probabilities: Floats
+) -> None:
+    """Fill `odds` with what each person's answers say of one attribute, given their others."""
+    codes, profiles, joint = population.codes, population.profiles, population.joint
+    odds, ratios = population.odds, population.ratios
+    if len(joint):
+        for person in range(n_persons):
+            on, off = np.uint64(profiles[person] | flag), np.uint64(profiles[person] & ~flag)
+            odds[person] = joint[person, on] / joint[person, off]
+        return
+    for person in range(n_persons):
+        odds[person] = 1.0
+    for item in range(len(vectors)):
+        if item % 32 == 31:  # a long test must not overflow
+            for person in range(n_persons):
+                odds[person] = min(max(odds[person], 1e-200), 1e200)
+        if not vectors[item] & flag:
+            continue
+        others = group = vectors[item] ^ flag
+        while True:
+            without, with_it = probabilities[item, group], probabilities[item, group | flag]
+            ratios[group, WRONG] = (1 - with_it) / (1 - without)
+            ratios[group, RIGHT] = with_it / without
+            if group == 0:
+                break
+            group = (group - 1) & others
+        for person in range(n_persons):
+            held = np.uint64(profiles[person] & others)
+            odds[person] *= ratios[held, np.uint8(codes[item, person])]
+
+
+@helper
+def _weigh_profiles(
+    population: Population, n_persons: int, vectors: Integers, probabilities: Floats
+) -> None:
+    """Fill `joint` by the loop of the E-step."""
+    by_code = population.by_code
+    for item in range(len(vectors)):
+        for profile in range(by_code.shape[2]):
+            right = probabilities[item, profile & vectors[item]]
+            by_code[item, WRONG, profile], by_code[item, RIGHT, profile] = 1 - right, right
+    ways, flat, base, edges, table = population.layout
+    weigh(ways[:n_persons], by_code, flat, base, edges, table, population.odds, population.joint)
 
 
 @helper
