@@ -163,7 +163,7 @@ class ItemRefits(Refits):
         own = np.zeros(q.shape, bool)
         own[item] = True
         places, rows = np.flatnonzero(self._test.arrange(own)[:, 0]), self._test.arrange(q)
-        steps = [self._judge_step(place, rows[place]) for place in places]
+        steps = [self._judge_step(place, rows[place]) for place in places.tolist()]
         return sum(bic for bic, _ in steps), sum((logs for _, logs in steps), np.zeros(1))
 
     def _judge_step(self, place: int, row: Integers) -> tuple[float, Floats]:
