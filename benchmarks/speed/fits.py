@@ -1,7 +1,9 @@
 """Time every model of the G-DINA family beside the faster of R's GDINA and CDM.
 
-Run as ``python -m benchmarks speed.fits [DATA_FOLDER]``, with Rscript on the path. The folder
-holds the tests ``ecpe`` and ``fractions``, each as responses.csv and q_matrix.csv.
+python -m benchmarks speed.fits [EVERY]
+
+On every so many tests of the ``paper`` suite, and on ``ecpe``. Needs Rscript.
+Times are processor time.
 """
 
 import sys
@@ -16,7 +18,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import qml
-from benchmarks.inputs import FILES, SHARED, write_test
+from benchmarks.inputs import PAPER_SUITE, SHARED, read_suite, read_test, write_test
 from benchmarks.markdown import print_table
 from benchmarks.timing import best_seconds, table_from_r
 
@@ -33,34 +35,38 @@ def models(q: pd.DataFrame) -> dict[str, dict[str, Any]]:
     }
 
 
-def compare(folder: Path) -> Iterator[dict[str, Any]]:
-    """One row for each model on the test in this folder."""
-    X, q = (pd.read_csv(folder / file, index_col=0) for file in FILES)
-    # Each R function's processor seconds by model, and its deviance unless it was stopped.
-    runs = table_from_r(__file__, *(folder / file for file in FILES), *models(q))
+def compare(X: pd.DataFrame, q: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """For each model, the seconds of the fastest in R and of qml, and how the deviances differ."""
+    with tempfile.TemporaryDirectory() as folder:
+        # Each R function's seconds by model, and its deviance unless it was stopped.
+        runs = table_from_r(__file__, *write_test(X, q, Path(folder)), *models(q))
     for name, options in models(q).items():
-        peers = runs[runs["model"] == name].set_index("function")
-        fastest = peers["seconds"].idxmin()
-        theirs, bound = peers.at[fastest, "seconds"], ">" * pd.isna(peers.at[fastest, "deviance"])
-        row = {"Model": name, "Faster in R": fastest, "R, ms": f"{bound}{1e3 * theirs:,.0f}"}
-        gaps = []
-        for label, starts in (("One start", {"n_init": 1}), ("Default", {})):
+        peers = runs[runs["model"] == name]
+        row = {"model": name, "r": peers["seconds"].min()}
+        for label, starts in ("one", {"n_init": 1}), ("default", {}):
             model = qml.GDINA(q, **options, **starts)
-            ours = best_seconds(partial(model.fit, X), 5, time.process_time)
-            row[f"{label}, ms"] = f"{1e3 * ours:.1f} ({bound}{theirs / ours:.0f}×)"
-            gaps.append(-2 * model.log_likelihood_ - peers.at["GDINA::GDINA", "deviance"])
-        yield row | {"Deviance less GDINA's": "{:+.2f} / {:+.2f}".format(*gaps)}
+            row[label] = best_seconds(partial(model.fit, X), 2, time.process_time)
+        yield row | {"excess": -2 * model.log_likelihood_ - peers["deviance"].iloc[0]}
 
 
-def main(data: Path) -> None:
-    test = qml.simulate(n_attributes=6, n_persons=2000, n_items=30, random_state=1)
-    with tempfile.TemporaryDirectory() as simulated, threadpool_limits(1):
-        write_test(test.responses, test.q_matrix, Path(simulated))
-        folders = {"ecpe": data / "ecpe", "K=6, N=2000": simulated, "fractions": data / "fractions"}
-        for title, folder in folders.items():
-            print(f"**{title}**\n")
-            print_table(compare(Path(folder)))
+def main(every: int) -> None:
+    tests = [(pd.DataFrame(X), pd.DataFrame(q)) for X, _, q in read_suite(PAPER_SUITE, every)]
+    tests = [(X.add_prefix("I"), q.add_prefix("I", axis=0).add_prefix("A")) for X, q in tests]
+    with threadpool_limits(1):
+        rows = pd.DataFrame(row for test in tests for row in compare(*test))
+        ecpe = pd.DataFrame(compare(*read_test(SHARED / "data" / "ecpe"))).set_index("model")
+    print_table(
+        {
+            f"Model ({len(tests)} tests)": name,
+            "R, ms": f"{1e3 * own['r'].mean():,.0f}",
+            "Times R's speed": f"{own['r'].sum() / own['default'].sum():.0f}",
+            "From one start": f"{own['r'].sum() / own['one'].sum():.0f}",
+            "On `ecpe`": f"{ecpe.at[name, 'r'] / ecpe.at[name, 'default']:.0f}",
+            "Deviance over R's by 0.1": f"{(own['excess'] > 0.1).mean():.0%}",
+        }
+        for name, own in rows.groupby("model", sort=False)
+    )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else SHARED / "data")
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 6)

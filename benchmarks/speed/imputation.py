@@ -1,6 +1,6 @@
 """The time of RFTI's whole search beside one run of R's missForest, and the cost of "auto".
 
-    python -m benchmarks speed.imputation [large]
+    python -m benchmarks speed.imputation [N_TESTS | large]
 
 Needs Rscript with the package missForest. `large` measures only the search of a large test, with
 its peak memory as Linux reports it.
@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle, product
 from pathlib import Path
 
 import pandas as pd
@@ -45,21 +46,22 @@ def search(test: SimulatedTest) -> Callable[[], object]:
     return partial(qml.RFTIImputer(test.q_matrix).fit_transform, test.responses)
 
 
-def compare_times() -> None:
+def compare_times(n_tests: int) -> None:
     warm_up = published_design("mnar", 30, 0, n_persons=200)
     qml.RFTIImputer(warm_up.q_matrix, n_trees=1).fit(warm_up.responses)
 
-    rows = {}
-    for mechanism, rate in [("mcar", 10), ("mnar", 30), ("mixed", 50)]:
-        test = published_design(mechanism, rate, 0)
-        (wall, cpu), (r_wall, r_cpu) = timed(search(test)), time_r(test.responses)
-        rows[f"{mechanism} {rate}%"] = {
-            "search, wall": wall,
-            "missForest, wall": r_wall,
-            "search, CPU": cpu,
-            "missForest, CPU": r_cpu,
-        }
-    print_frame(pd.DataFrame(rows).T.rename_axis("Seconds, 1,000 × 30").map("{:.1f}".format))
+    conditions = cycle(product([10, 30, 50], ["mcar", "mar", "mnar", "mixed"]))
+    rows = []
+    for number, (rate, mechanism) in zip(range(n_tests), conditions, strict=False):
+        test = published_design(mechanism, rate, number)
+        rows.append([*timed(search(test)), *time_r(test.responses)])
+    means = pd.DataFrame(rows).mean().to_numpy().reshape(2, 2)
+    table = pd.DataFrame(
+        [*means, means[1] / means[0]],
+        ["RFTI's search", "missForest", "Ratio"],
+        ["Clock", "Processor"],
+    )
+    print_frame(table.rename_axis(f"Seconds, {n_tests} tests").map("{:.1f}".format))
 
     fits = {}
     for mechanism, rate in [("mcar", 0), ("booklets", 33), ("mcar", 30), ("mnar", 30)]:
@@ -81,4 +83,4 @@ def measure_large() -> None:
 
 
 if __name__ == "__main__":
-    measure_large() if sys.argv[1:] == ["large"] else compare_times()
+    measure_large() if sys.argv[1:] == ["large"] else compare_times(int(*sys.argv[1:] or [50]))

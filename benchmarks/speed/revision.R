@@ -13,8 +13,7 @@ by_qval <- function(responses, q, ...) {
 methods <- list(
   "gdi" = by_gdina,
   "wald-xpd" = function(...) by_gdina(..., method = "wald", wald.args = list(SE.type = 3)),
-  "hull" = function(...) by_qval(..., method = "Hull", iter.level = "test.att", maxitr = 20),
-  "mlr-b" = function(...) by_qval(..., method = "MLR-B")
+  "hull" = function(...) by_qval(..., method = "Hull", iter.level = "test.att", maxitr = 20)
 )
 
 measure <- function(case, method) {

@@ -28,17 +28,14 @@ from qml.revision.shipped import shipped_folder
 # The reviser's options, and the method of the R script that is its peer.
 CONTESTS: dict[str, tuple[dict[str, Any], str]] = {
     "`forest`": ({}, "hull"),
-    "`forest`, one thread": ({"n_jobs": 1}, "hull"),
     "`hull`": ({"method": qml.Hull(max_rounds=20)}, "hull"),
     "`wald-xpd`": ({"method": "wald-xpd"}, "wald-xpd"),
     "`gdi`": ({"method": "gdi"}, "gdi"),
-    "`mlr-b`": ({"method": "mlr-b"}, "mlr-b"),
 }
 PEERS = {
     "hull": "Qval, iterated Hull",
     "wald-xpd": "GDINA, Wald-XPD",
     "gdi": "GDINA, GDI",
-    "mlr-b": "Qval, MLR-B",
 }
 
 
@@ -104,7 +101,7 @@ def large_tests(data: Path) -> Iterator[dict[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", type=Path, default=PAPER_SUITE)
-    parser.add_argument("--every", type=int, default=25, help="take every Nth test")
+    parser.add_argument("--every", type=int, default=6, help="take every Nth test")
     parser.add_argument("--large", action="store_true")
     parser.add_argument("--data", type=Path, default=SHARED / "data")
     arguments = parser.parse_args()
