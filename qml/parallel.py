@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache, partial
 from operator import call
@@ -55,11 +55,12 @@ def side_by_side(
 ) -> list[Result]:
     """`fan_out` for short tasks that share memory and leave the GIL: on threads, always.
 
+    By default there is one for each core, or as many as `joblib.parallel_config` allows.
     Inside a task of `fan_out`, the cores are taken already, and these go one after another.
     """
     require_jobs(n_jobs)
     backend, configured = get_active_backend()
-    n_jobs = 1 if backend.nesting_level else configured or n_jobs or 1
+    n_jobs = 1 if backend.nesting_level else (n_jobs == -1 and configured) or n_jobs or 1
     n_threads = min(ThreadingBackend().effective_n_jobs(n_jobs), len(tasks))
     context, pool = copy_context(), ThreadPoolExecutor(max(n_threads, 1))
     try:
@@ -68,6 +69,12 @@ def side_by_side(
         return list(progress(results, label, len(tasks)) if label else results)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
+    """Inside the block, `side_by_side` keeps to `n_jobs` even where it was given none."""
+    require_jobs(n_jobs)
+    return nullcontext() if n_jobs == -1 else parallel_config(n_jobs=n_jobs or 1)
 
 
 @contextmanager

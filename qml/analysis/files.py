@@ -22,6 +22,7 @@ from qml.data.writing import check_table_path, print_table, write_table
 from qml.errors import InputError
 from qml.files import FilePath, check_outputs
 from qml.folder import write_file
+from qml.parallel import working
 
 if TYPE_CHECKING:  # scikit-learn is imported after reading, so that a bad file is refused quickly
     from qml.data.cleaning import Cleaned, Cleaner
@@ -108,7 +109,8 @@ class Inputs:
     ) -> tuple[pd.DataFrame, dict[str, Any]]:
         """The responses as recorded, and the codes with the key, by default the file's own."""
         key = read_key(self._key, encoding=self._source.encoding) if self._key else None
-        found = read_recorded(self._source, coding(self._codes | {"key": key}), named)
+        with working("Reading"):
+            found = read_recorded(self._source, coding(self._codes | {"key": key}), named)
         self._items = found.table.columns
         for remark in found.remarks:
             self._origin.log.remark("alignment", "noted", remark)

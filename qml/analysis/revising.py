@@ -12,7 +12,8 @@ from qml.analysis.advising import seek_advice, stems_from
 from qml.analysis.decisions import Decisions, accepted, apply_decisions, review_form, with_advice
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
-from qml.errors import InputError
+from qml.errors import InputError, LimitError
+from qml.models.bank import is_bank
 from qml.report.results import Revised
 from qml.revision.bank import PreparedBank
 from qml.revision.comparison import compare_fits, predicts_worse
@@ -27,6 +28,13 @@ from qml.revision.signal import q_matrix_signal
 def is_revisable(job: Job) -> bool:
     """Whether the Q-matrix has one row for each item or step, and not one for each strategy."""
     return job.layout.narrow is None or job.rows.steps is not None
+
+
+def refuse_refits_of_a_bank(job: Job, support: bool, n_resamples: int = 0) -> None:
+    """Now, and not after the revision."""
+    if (support or n_resamples) and is_bank(job.rows, job.cleaned.data):
+        what = "The simulation of support" if support else "Resampling"
+        raise LimitError(f"{what} needs a list of every profile, which an item bank has not.")
 
 
 class Proposal:

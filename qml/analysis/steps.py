@@ -22,7 +22,7 @@ from qml.analysis.pipeline import Job
 from qml.analysis.record import announce, noting_warnings
 from qml.analysis.result import Analysis
 from qml.analysis.reviewing import apply_review
-from qml.analysis.revising import Proposal, is_revisable
+from qml.analysis.revising import Proposal, is_revisable, refuse_refits_of_a_bank
 from qml.arguments import require_choice, require_number
 from qml.arrays import Table
 from qml.data.item_texts import ITEM_TEXTS
@@ -32,6 +32,7 @@ from qml.diagnostics.bootstrap import bootstrap_consistency
 from qml.diagnostics.mastery import check_mastery_rates, prerequisites_of
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.parallel import thread_limit
 from qml.report.language import LANGUAGES
 
 
@@ -132,8 +133,9 @@ def analyze(
     check_comparable(job)
     method = None if method == "forest" and not is_revisable(job) else method
     cleaned, data = job.cleaned, job.cleaned.data
+    refuse_refits_of_a_bank(job, support, n_resamples)
 
-    with noting_warnings(job.origin.warnings):
+    with noting_warnings(job.origin.warnings), thread_limit(n_jobs):
         checks = {"expert": _check_design(job, first, second_rater)}
         proposal, omitted = Proposal(job, method, locked), dict[str, str]()
         revised = proposal.decide(decisions, followed, keep_q, support, omitted)

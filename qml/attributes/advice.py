@@ -15,7 +15,7 @@ from qml.attributes.sampling import check_length, draw_sample
 from qml.data.limits import check_limit
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.models.fitted import as_fitted
-from qml.parallel import one_blas_thread
+from qml.parallel import one_blas_thread, working
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
 
@@ -88,7 +88,7 @@ def check_attributes(model: Any, X: Table, *, random_state: Any = 0) -> pd.DataF
     order = np.lexsort(profiles.T)
     # Halfway to equal shares, so that a poor fit's empty profiles get another hearing.
     classes = Classes(test.task.q, profiles[order], (shares[order] + 1 / len(kept)) / 2)
-    with one_blas_thread():
+    with one_blas_thread(), working("Checking the attributes"):
         sample = draw_sample(test.task.scores, _MOST_ANSWERS, generator)
         inquiry = Inquiry(sample, classes, generator)
         findings, continuous = inquiry.findings(), inquiry.is_continuous

@@ -6,7 +6,7 @@ strongly it follows ability, also leaves many persons who answered just one item
 
 import numpy as np
 
-from qml.arrays import Booleans
+from qml.arrays import Booleans, distinct_rows
 from qml.data.unreached import stopping_places
 
 _SAMPLE_SIZE = 5_000
@@ -63,7 +63,7 @@ def _missing_by_design(missing: Booleans) -> Booleans:
             seed = seeds.pop(0)
             items, is_design = _grow(missing, missing[missing[:, seed] & ~explained[:, seed]], seed)
             if is_design:
-                explained[np.ix_(missing[:, items].all(axis=1), items)] = True
+                explained[missing[:, items].all(axis=1)] |= items
             seeds = [item for item in seeds if not items[item]]
         if np.count_nonzero(explained) == n_explained:
             break
@@ -148,9 +148,8 @@ def _common_patterns(explained: Booleans) -> Booleans:
     """The rows that many persons share; a rare one is a booklet and some skipping."""
     if not explained.any():
         return explained[:0]
-    packed = np.packbits(explained, axis=1)
-    _, first, counts = np.unique(packed, axis=0, return_index=True, return_counts=True)
-    patterns = explained[first]
+    first, kinds = distinct_rows(np.packbits(explained, axis=1))
+    patterns, counts = explained[first], np.bincount(kinds)
     # [i, j]: booklet j is a part of booklet i. Taking only its start, or under half of it, is
     # what giving up looks like, so that needs more persons to count as a design.
     is_part = patterns.astype(np.float32) @ ~patterns.T == 0

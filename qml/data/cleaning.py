@@ -30,6 +30,7 @@ from qml.data.response_data import ResponseData, record_features
 from qml.data.responses import as_responses
 from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
+from qml.parallel import working
 
 _UNSEEN = (Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
 
@@ -152,7 +153,8 @@ def clean(X: Table, q: Table, *, times: Table = None, **options: Any) -> Cleaned
     Cleaned(300 persons, 0 set aside from the fit; 11 items kept; 2 log entries)
     """
     cleaner = Cleaner(q, **options)
-    return cleaner._result(*cleaner._learn(X, times))
+    with working("Cleaning"):
+        return cleaner._result(*cleaner._learn(X, times))
 
 
 class Cleaner(TransformerMixin, BaseEstimator):

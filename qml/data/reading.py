@@ -17,6 +17,7 @@ from qml.data.q_matrix import as_q_matrix, validate_q_matrix
 from qml.data.response_files import read_recorded
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
+from qml.parallel import working
 
 
 def read_responses(
@@ -81,7 +82,8 @@ def read_responses(
     given = right_codes, missing_codes, wrong_codes, not_administered_codes, not_reached_codes
     codes = dict(zip(CODE_OPTIONS, given, strict=True))
     source = Source(path, sheet, encoding, id_column, long, attempt, transposed)
-    table, own_key, remarks = read_recorded(source, Coding(key, **codes))
+    with working("Reading"):
+        table, own_key, remarks = read_recorded(source, Coding(key, **codes))
     coding = Coding(own_key if key is None else key, **codes)
     names = table.columns if has_names(table.columns) else numbered("", table.shape[1])
     if not set(coding.key) <= set(name_keys(table.columns)):

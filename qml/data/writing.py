@@ -15,6 +15,7 @@ from qml.data.cells import escape_formula, unescape_formula
 from qml.data.limits import MAX_COLUMNS, check_limit
 from qml.errors import InputError
 from qml.files import FilePath, replacing
+from qml.parallel import working
 
 MAX_SHEET_ROWS = 1_048_575  # below the header
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -27,6 +28,7 @@ def check_table_path(path: FilePath | None) -> None:
         raise InputError(f"A table is written as .csv, .tsv or .xlsx; received {path}.")
 
 
+@working("Writing")
 def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool | None = None) -> None:
     """Write a table as CSV, TSV or xlsx, by the suffix of `path`.
 

@@ -14,6 +14,7 @@ from qml.diagnostics.nesting import is_nested
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
 from qml.models.fitted import FittedModel, as_fitted
+from qml.parallel import progress
 
 # EM's stopping rule leaves a deviance about this far from its minimum.
 _SLACK = 0.1
@@ -70,7 +71,7 @@ def compare_models(
         name: fit_statistics(
             model, fitted[name].match(X, sample_weight, administered, groups)
         ).to_dict()
-        for name, model in models.items()
+        for name, model in progress(models.items(), "Models", len(models))
     }
     _require_same_items(fitted)
     table = pd.DataFrame(list(fits.values()))

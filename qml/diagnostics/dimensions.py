@@ -12,6 +12,7 @@ from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items
 from qml.diagnostics.answers import Answers, list_answers
 from qml.errors import InputError
+from qml.parallel import working
 
 SHARED_LEVEL = 0.001
 """The items share something to measure if ``correlation_p`` is below this."""
@@ -26,6 +27,7 @@ _PRIOR_MEANS, _PRIOR_PRECISIONS = np.array([0, 1.0]), np.array([0.15, 2])  # int
 _ATTRIBUTE_VARIANCES = (0.05, 0.15, 0.4, 1, 2.5)
 
 
+@working("Dimensionality")
 def dimensionality(X: Table, q: Table) -> pd.Series:
     """Do the items share anything to measure, and do the attributes say more than one ability?
 

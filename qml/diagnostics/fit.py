@@ -14,6 +14,7 @@ from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residual
 from qml.diagnostics.sample import Sample, Undefined, answered_sample
 from qml.models.bank import WHY_LEFT_OUT
 from qml.models.base import DiagnosisModel
+from qml.parallel import working
 
 _M2_NAMES = ("m2", "m2_df", "m2_p", "rmsea2", "rmsea2_lower", "rmsea2_upper")
 
@@ -27,6 +28,7 @@ class FitStatistics(pd.Series):
         return "\n".join([numbers, *(f"{name}: {text}" for name, text in reasons.items())])
 
 
+@working("Fit statistics")
 def fit_statistics(
     model: DiagnosisModel,
     X: Table,

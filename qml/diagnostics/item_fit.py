@@ -8,8 +8,10 @@ from qml.arrays import Floats, Integers, Table
 from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
 from qml.diagnostics.sample import Sample, answered_sample
 from qml.models.base import DiagnosisModel
+from qml.parallel import working
 
 
+@working("Item fit")
 def item_fit(
     model: DiagnosisModel,
     X: Table,
@@ -76,6 +78,7 @@ def item_fit(
     return table
 
 
+@working("Pair fit")
 def pair_fit(
     model: DiagnosisModel,
     X: Table,

@@ -23,6 +23,7 @@ MAX_PARAMETERS = 5000
 _SINGULAR = 1.5e-8
 _FLAT = 1e-10
 _BLOCK_CELLS = 2**22
+_MANY_CLASSES, _NOBODY = 1024, 1e-12
 
 
 def item_scores(codes: Integers, membership: Floats, probabilities: Floats) -> Floats:
@@ -38,6 +39,14 @@ def item_scores(codes: Integers, membership: Floats, probabilities: Floats) -> F
 def sum_within(by_class: Floats, groups: Integers, n_groups: int) -> Floats:
     """Sum the last axis of `by_class` within the groups that its classes belong to."""
     return by_class @ (groups[:, None] == np.arange(n_groups)).astype(float)
+
+
+def held_classes(posterior: Floats) -> tuple[Integers | slice, Floats]:
+    """The classes that anybody may be in, and their posterior. Of thousands, most are empty."""
+    if posterior.shape[1] < _MANY_CLASSES:
+        return slice(None), posterior
+    held = np.flatnonzero(posterior.max(axis=0) > _NOBODY)
+    return held, posterior.take(held, axis=1)
 
 
 class Uncertainty(NamedTuple):
@@ -105,8 +114,9 @@ class ScoreFunction:
         """The scores of shape (row, parameter), given the rows' codes and posterior."""
         scores = np.zeros((len(codes), self.size), order="F")
         outcomes = self.items.scoring.step_codes(codes).T
+        held, in_held = held_classes(posterior)
         for outcome, (groups, step) in zip(outcomes, self.steps, strict=True):
-            membership = sum_within(posterior, groups, len(step.probabilities))
+            membership = sum_within(in_held, groups[held], len(step.probabilities))
             by_probability = item_scores(outcome, membership, step.probabilities)
             scores[:, step.columns] += by_probability @ step.jacobian
         if self.information == "complete":

@@ -12,7 +12,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from qml.arrays import MISSING, Floats, Integers
+from qml.engine.blanks import BlankSkipper, booklet_order
 from qml.engine.chunks import Chunks, pack
+from qml.parallel import progress
 
 WRONG, RIGHT, NO_ANSWER = 0, 1, 2
 
@@ -83,6 +85,7 @@ class Patterns:
         self.weights = np.bincount(self.inverse, weights).astype(float)
         self._n_groups = int(groups.max()) + 1
         self._laid_out = 0
+        self._order = booklet_order(self.codes, self.base - 1) if self.base > NO_ANSWER else None
 
     def __copy__(self) -> "Patterns":
         """The same patterns, with a work space of their own."""
@@ -93,8 +96,14 @@ class Patterns:
     def expect(self, probabilities: Floats, priors: Floats) -> Expectation:
         """The E-step, given probabilities (item, code, class) and priors (group, class)."""
         self._lay_out(probabilities, priors)
-        given = self._ways, probabilities, priors, self.weights, SMALLEST_LIKELIHOOD
-        if (found := self._chunks.expect(*given)) is None:
+        given = probabilities, priors, self.weights, SMALLEST_LIKELIHOOD
+        if self._order is not None and probabilities[:, self.base - 1].min() == 1:
+            rows = self.codes, self.groups, self.base, len(priors), self._order
+            self._skipper = self._skipper or BlankSkipper(*rows)
+            found = self._skipper.expect(*given)
+        else:
+            found = self._chunks.expect(self._ways, *given)
+        if found is None:
             return self._expect_in_logs(probabilities, priors)
         return Expectation(float(np.einsum("i,i", self.weights, np.log(found[0]))), *found[1:])
 
@@ -111,6 +120,7 @@ class Patterns:
         n_rows, n_items = self.codes.shape
         _check_shapes(probabilities, priors, n_items, self.base, self._n_groups)
         if self._laid_out != len(priors):
+            self._skipper: BlankSkipper | None = None
             self._chunks = Chunks(n_items, self.base, len(priors), n_rows)
             self._ways, self._laid_out = self._chunks.locate(self.codes, self.groups), len(priors)
 
@@ -154,7 +164,8 @@ def class_posterior(codes: Integers, probabilities: Floats, proportions: Floats)
 def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
     """Slices of rows that are small enough for a table of this `width`."""
     size = max(1, _BLOCK_CELLS // width)
-    return (slice(first, first + size) for first in range(0, n_rows, size))
+    blocks = [slice(first, first + size) for first in range(0, n_rows, size)]
+    return progress(blocks, "Persons", len(blocks)) if len(blocks) > 1 else iter(blocks)
 
 
 def _posterior(

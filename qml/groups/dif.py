@@ -1,5 +1,6 @@
 """Differential item functioning: items on which groups differ although their mastery is alike."""
 
+from functools import partial
 from numbers import Real
 from typing import Any, get_args
 
@@ -18,6 +19,7 @@ from qml.errors import InputError
 from qml.groups.split import SplitFit, SplitFits
 from qml.models.base import DiagnosisModel
 from qml.models.options import find_places
+from qml.parallel import side_by_side
 
 MAX_GROUPS = 20
 
@@ -121,8 +123,10 @@ def dif(
             for item in np.flatnonzero(free & (df > 0)).tolist():
                 success[item] = fit.success(item)
         else:
-            for item in np.flatnonzero(df).tolist():
-                statistics[item], success[item] = _likelihood_ratio(fits, fit, free, item)
+            tested = np.flatnonzero(df).tolist()
+            ratios = side_by_side(partial(_likelihood_ratio, fits, fit, free), tested, label="DIF")
+            for item, ratio in zip(tested, ratios, strict=True):
+                statistics[item], success[item] = ratio
         success[~fits.answered] = np.nan
         shares = fits.sizes @ fit.problem.tables(fit.solution.parameters)[1] / fits.sizes.sum()
         effects = (np.fmax.reduce(success, axis=1) - np.fmin.reduce(success, axis=1)) @ shares

@@ -15,6 +15,7 @@ from qml.imputation.rfti import RFTIImputer
 from qml.models.base import DiagnosisModel
 from qml.models.fitted import as_fitted
 from qml.models.fitting import refitting
+from qml.parallel import working
 from qml.profiles import profile_labels
 
 # Past these sizes the table's own imputer economises, so that it costs about what a few fits do.
@@ -75,7 +76,7 @@ def gap_sensitivity(
     default = model.predict(data)
     diagnoses = dict.fromkeys(["default", "ignore", "wrong"] + ["rfti"] * bool(imputer), default)
     if skipped.any():
-        with refitting():
+        with refitting(), working("Other treatments of gaps"):
             if fitted.skips:
                 diagnoses["ignore"] = refitted(data.scores)
             diagnoses["wrong"] = refitted(np.where(skipped, np.int8(0), data.scores))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from qml.data.cells import FORMULA_START
 from qml.diagnostics import fit_verdict, item_flags, mastery, tables
+from qml.parallel import working
 from qml.report import advice_findings, group_findings, q_views
 from qml.report.findings import find, summarize, weakest_first
 from qml.report.item_findings import flag_reasons
@@ -40,6 +41,7 @@ _LIMITS = {
 }
 
 
+@working("Drawing the report")
 def render_report(results: Results, review_file: str, language: str) -> str:
     """The whole report. `review_file` is the name under which the review sheet is written."""
     with writing_in(language):

@@ -67,7 +67,7 @@ def print_fit(model: Any, cleaned: Cleaned, tables: Mapping[str, pd.DataFrame]) 
         )
     print()
     for name, value in tables["fit_statistics"]["value"].dropna().items():
-        print(f"{name:<16}{value if isinstance(value, str) else f'{value:.7g}'}")
+        print(f"{name:<15} {value if isinstance(value, str) else f'{value:.7g}'}")
     attributes = tables["attributes"][["mastery_rate", "accuracy", "consistency", "warnings"]]
     print("", attributes.round(3).to_string(index_names=False), "", sep="\n")
     statistics = tables["fit_statistics"]["value"]

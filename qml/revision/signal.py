@@ -5,9 +5,11 @@ from typing import Any
 import pandas as pd
 
 from qml.arrays import Table
+from qml.parallel import working
 from qml.revision.preparing import prepare
 
 
+@working("Shuffling")
 def q_matrix_signal(
     X: Table, q: Table, *, max_score: Any = None, random_state: Any = 0
 ) -> pd.DataFrame:

@@ -74,3 +74,15 @@ def test_repeated_rows_are_collapsed():
 def test_factors_that_do_not_fit_are_refused():
     with pytest.raises(ValueError, match="do not fit"):
         Patterns(np.array([[0, 2]])).expect(np.ones((2, 2, 4)), np.ones((1, 4)))
+
+
+def test_passing_over_blank_chunks_changes_no_count():
+    generator = np.random.default_rng(0)
+    booklets, groups = generator.integers(6, size=200), generator.integers(2, size=200)
+    codes = generator.integers(3, size=(200, 60), dtype=np.int8)
+    codes[booklets[:, None] != np.arange(60) % 6] = 2
+    model = binary_probabilities(generator.random((60, 5))), generator.dirichlet([1] * 5, 2)
+    patterns = Patterns(codes, None, groups)
+    assert patterns._order is not None
+    for found, plain in zip(patterns.expect(*model), patterns._expect_in_logs(*model), strict=True):
+        np.testing.assert_allclose(found, plain, atol=1e-10)

@@ -98,6 +98,13 @@ def test_analyze_repairs_a_mistag_and_names_what_it_leaves_out(bank):
     assert "Left out: fit statistics" in repr(analysis)
 
 
+@pytest.mark.parametrize("option", [{"support": True}, {"n_resamples": 5}])
+def test_analyze_refuses_refits_before_it_revises(bank, option, monkeypatch):
+    monkeypatch.delattr(qml.QMatrixReviser, "fit")
+    with pytest.raises(qml.LimitError, match="an item bank has not"):
+        qml.analyze(*bank[:2], **option)
+
+
 def test_a_large_log_stays_sparse_and_gives_the_same_scores(bank, tmp_path, monkeypatch):
     X, q, _ = simulate_bank(60, 100, 20, 15, seed=1)
     lines = X.sparse.to_dense().rename(index=lambda row: f"p{row}").stack().dropna().astype(int)

@@ -39,11 +39,12 @@ def run(
 
     from qml.analysis.files import put_table
     from qml.analysis.pipeline import Job
-    from qml.analysis.revising import Proposal
+    from qml.analysis.revising import Proposal, refuse_refits_of_a_bank
     from qml.report import terminal
     from qml.report.q_findings import signal_findings
 
     job = Job(**keywords, random_state=seed, n_jobs=jobs)
+    refuse_refits_of_a_bank(job, revision.support)
     proposal = Proposal(job, revision.method, inputs.locks(revision.locked))
     terminal.tell(*signal_findings(proposal.signal), *terminal.cleaning_notes(job.cleaned))
     reviser = proposal.reviser

@@ -3,18 +3,25 @@
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import solve_triangular
 from scipy.special import chdtrc
 
 from qml.arguments import require_choice, require_share
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.limits import check_limit
-from qml.engine.information import MAX_PARAMETERS, item_scores, pseudo_inverse, sum_within
+from qml.engine.information import (
+    MAX_PARAMETERS,
+    held_classes,
+    item_scores,
+    pseudo_inverse,
+    sum_within,
+)
+from qml.parallel import progress
 from qml.profiles import all_profiles, profile_index, reduced_classes
 from qml.revision.candidates import Candidates
 from qml.revision.task import Method, Revision, Task
 
-_RIDGE, _NOBODY = 1e-9, 1e-12
+_RIDGE = 1e-9
 _LARGEST_VECTOR = 8
 _MOST_CELLS = 2**27
 
@@ -59,7 +66,7 @@ class Wald(Method):
         require_share("level", self.level)
         _check_size(task, self.information)
         tests = _Tests(task.candidates(), self.information)
-        rows = zip(task.q, task.locked, strict=True)
+        rows = progress(zip(task.q, task.locked, strict=True), "Items", len(task.q))
         return Revision(
             np.array([self._search(tests, item, *row) for item, row in enumerate(rows)])
         )
@@ -108,10 +115,7 @@ class _Tests:
         self.candidates = candidates
         self._scores = candidates.model.fitted_.score_function(information)  # type: ignore[arg-type]
         self._roots = np.sqrt(candidates.patterns.weights)[:, None]
-        self._factored_item = -1
-        # With many attributes, the fit leaves nearly every class empty.
-        self._held = candidates.posterior.max(axis=0) > _NOBODY
-        self._posterior = candidates.posterior.compress(self._held, axis=1)
+        self._held, self._posterior = held_classes(candidates.posterior)
 
     def p_values(self, item: int, vector: Integers) -> Floats:
         """For each attribute in `vector`, the p-value of its making no difference to the item."""
@@ -135,21 +139,23 @@ class _Tests:
 
     @cached_property
     def _fitted(self) -> tuple[Floats, Floats]:
-        """All scores at unit length, so that one ridge suits them all, and their cross-product."""
+        """All scores at unit length, so that one ridge suits them all, and what whitens them."""
         scores = self._scores.of_rows(self.candidates.patterns.codes, self.candidates.posterior)
         scores *= self._roots
         scores /= np.sqrt(np.einsum("ij,ij->j", scores, scores)) + 1e-100
-        return scores, scores.T @ scores + _RIDGE * np.eye(scores.shape[1])
+        identity = np.eye(scores.shape[1])
+        root = np.linalg.cholesky(scores.T @ scores + _RIDGE * identity)
+        return scores, solve_triangular(root, identity, lower=True, check_finite=False)
 
     def _explained_by_others(self, item: int, scores: Floats) -> Floats:
         """The part of an item's information that goes into estimating the other parameters."""
-        fitted, information = self._fitted
-        others = np.delete(np.arange(len(information)), self._scores.columns[item])
-        if self._factored_item != item:
-            self._factor = cho_factor(information[others][:, others], check_finite=False)
-            self._factored_item = item
-        shared = (fitted.T @ scores)[others]
-        return shared.T @ cho_solve(self._factor, shared, check_finite=False)
+        (fitted, whitening), own = self._fitted, self._scores.columns[item]
+        shared = fitted.T @ scores
+        shared[own] = 0
+        # To project the item's own parameters out spares a factorisation for every item.
+        whitened, basis = whitening @ shared, np.linalg.qr(whitening[:, own])[0]
+        whitened -= basis @ (basis.T @ whitened)
+        return whitened.T @ whitened
 
 
 @cache

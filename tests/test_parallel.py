@@ -1,0 +1,27 @@
+"""Threads, and the bars that long work shows."""
+
+import threading
+import time
+
+from qml import parallel
+
+
+def test_a_limit_of_one_keeps_work_on_this_thread():
+    with parallel.thread_limit(1):
+        used = parallel.side_by_side(lambda _: threading.get_ident(), range(3))
+    assert used == [threading.get_ident()] * 3
+
+
+def test_only_work_that_lasts_shows_a_bar(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    with parallel.working("Brief"):
+        pass
+    monkeypatch.setattr(parallel, "_QUIET_SECONDS", 0)
+    with parallel.working("Long"):
+        deadline = time.monotonic() + 30
+        while not parallel._bars().live.is_started and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert [task.description for task in parallel._bars().tasks] == ["Long"]
+        assert parallel._bars().live.is_started
+    assert not parallel._bars().live.is_started
+    assert "Brief" not in capsys.readouterr().err
