@@ -64,6 +64,10 @@ class Patterns:
     An instance keeps its work space between E-steps, so each thread needs a copy.
     """
 
+    _chunks: Chunks
+    _ways: Integers
+    _skipper: BlankSkipper | None
+
     def __init__(
         self, codes: Integers, weights: Floats | None = None, groups: Integers | None = None
     ) -> None:
@@ -120,7 +124,7 @@ class Patterns:
         n_rows, n_items = self.codes.shape
         _check_shapes(probabilities, priors, n_items, self.base, self._n_groups)
         if self._laid_out != len(priors):
-            self._skipper: BlankSkipper | None = None
+            self._skipper = None
             self._chunks = Chunks(n_items, self.base, len(priors), n_rows)
             self._ways, self._laid_out = self._chunks.locate(self.codes, self.groups), len(priors)
 

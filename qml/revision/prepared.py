@@ -11,7 +11,7 @@ from qml.data.names import listing
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items
 from qml.errors import InputError
-from qml.parallel import one_blas_thread
+from qml.parallel import one_blas_thread, thread_limit
 from qml.profiles import profile_index
 from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
@@ -178,7 +178,7 @@ def _items_to_fit(q: QMatrix, answered: Booleans, varied: Booleans) -> Booleans:
 
 def _checked_revision(method: Any, task: Task) -> Revision:
     """What a method returns, which may be a bare table if the method is the user's own."""
-    with one_blas_thread():
+    with one_blas_thread(), thread_limit(task.n_jobs):
         answer = method.revise(task)
     suggested, probabilities, factors = answer if isinstance(answer, Revision) else Revision(answer)
     if np.shape(suggested) != task.q.shape or not np.isin(suggested, (0, 1)).all():

@@ -5,13 +5,14 @@ from scipy.special import ndtri
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.engine.patterns import NO_ANSWER, RIGHT
+from qml.parallel import side_by_side
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES, Candidates
 from qml.revision.search import SearchMethod, best_by_size
 
 _CRITICAL_Z = ndtri(1 - 0.01 / 2)
 _MOST_CANDIDATES = 2**MAX_EXHAUSTIVE_ATTRIBUTES - 1
 _NEWTON_STEPS = 25
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS, _CELLS_FOR_THREADS = 2**20, 2**16
 
 
 class MLRB(SearchMethod):
@@ -44,12 +45,13 @@ class MLRB(SearchMethod):
 
     def choose(self, candidates: Candidates, allowed: Booleans) -> tuple[Integers, Integers]:
         vectors, patterns = candidates.vectors, candidates.patterns
-        merits = np.full(allowed.shape, -np.inf)
+        merits, mastery = np.full(allowed.shape, -np.inf), candidates.mastery
         step = max(1, _BLOCK_CELLS // len(patterns.codes))
-        for item, codes in enumerate(patterns.codes.T):
+
+        def judge(item: int) -> None:
             tried = _nearest(vectors, candidates.model.q_.entries[item], allowed[item])
-            answered = codes != NO_ANSWER
-            data = candidates.mastery[answered], codes[answered] == RIGHT
+            answered = patterns.codes[:, item] != NO_ANSWER
+            data = mastery[answered], patterns.codes[answered, item] == RIGHT
             aic, clear = np.hstack(
                 [
                     regress(*data, patterns.weights[answered], vectors[block])
@@ -58,6 +60,9 @@ class MLRB(SearchMethod):
             )
             # Any candidate with clear slopes ranks above all those without.
             merits[item, tried] = clear * (np.ptp(aic) + 1) - aic
+
+        is_large = len(vectors) * len(patterns.codes) > _CELLS_FOR_THREADS
+        side_by_side(judge, range(len(merits)), -1 if is_large else 1, "Items")
         return merits.argmax(axis=1), best_by_size(merits, vectors, allowed)[0]
 
 

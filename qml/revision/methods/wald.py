@@ -120,12 +120,13 @@ class _Tests:
     def p_values(self, item: int, vector: Integers) -> Floats:
         """For each attribute in `vector`, the p-value of its making no difference to the item."""
         candidates, size = self.candidates, int(vector.sum())
-        groups = reduced_classes(vector[None], candidates.model.profiles_)[0]
+        groups = reduced_classes(vector[None], candidates.model.profiles_[self._held])[0]
         right, total = (
-            np.bincount(groups, row[item]) for row in (candidates.right, candidates.total)
+            np.bincount(groups, row[item, self._held], 2**size)
+            for row in (candidates.right, candidates.total)
         )
         probabilities = ((right + 1e-10) / (total + 2e-10)).clip(1e-10, 1 - 1e-10)
-        membership = sum_within(self._posterior, groups[self._held], 2**size)
+        membership = sum_within(self._posterior, groups, 2**size)
         scores = (
             item_scores(candidates.patterns.codes[:, item], membership, probabilities) * self._roots
         )
