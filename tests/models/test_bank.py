@@ -101,7 +101,7 @@ def test_analyze_repairs_a_mistag_and_names_what_it_leaves_out(bank):
 @pytest.mark.parametrize("option", [{"support": True}, {"n_resamples": 5}])
 def test_analyze_refuses_refits_before_it_revises(bank, option, monkeypatch):
     monkeypatch.delattr(qml.QMatrixReviser, "fit")
-    with pytest.raises(qml.LimitError, match="an item bank has not"):
+    with pytest.raises(qml.InputError, match="an item bank has not"):
         qml.analyze(*bank[:2], **option)
 
 
