@@ -53,12 +53,9 @@ def prerequisite_pairs(profiles: Integers) -> Integers:
 def reduced_classes(q: Integers, profiles: Integers) -> Integers:
     """Each profile's reduced class for each item, of shape (n_items, n_profiles)."""
     place_values = q * (1 << np.cumsum(q, axis=1, dtype=np.int64)) // 2
-    classes = place_values @ profiles.T
-    sizes = q.sum(axis=1)
-    for size in set(sizes.tolist()):
-        rows = sizes == size
-        classes[rows] = _index_by_bits(size)[classes[rows]]
-    return classes
+    in_bits = place_values.astype(np.float32) @ profiles.T  # only floats are multiplied quickly
+    sizes = q.sum(axis=1, keepdims=True, dtype=np.int64)
+    return _indices_by_bits(int(sizes.max(initial=0)))[in_bits.astype(np.int64) + (1 << sizes) - 1]
 
 
 def profile_labels(profiles: Integers) -> list[str]:
@@ -76,3 +73,9 @@ def most_probable(posterior: Floats) -> tuple[Integers, Booleans]:
 @cache
 def _index_by_bits(n_attributes: int) -> Integers:
     return np.argsort(in_binary(all_profiles(n_attributes)))
+
+
+@cache
+def _indices_by_bits(most_attributes: int) -> Integers:
+    """`_index_by_bits` for each number of attributes from 0, one after another."""
+    return np.concatenate([[0], *map(_index_by_bits, range(1, most_attributes + 1))])

@@ -25,7 +25,7 @@ def as_responses(X: Table) -> Table:
     table = as_table(X, "The responses")
     if not len(table):
         raise InputError("The responses hold no persons.")
-    if not is_sparse(table):
+    if table.size > MAX_CELLS and not is_sparse(table):
         check_limit(table.size, MAX_CELLS, "cells (persons × columns)", "Fit a sample, then score.")
     return table
 
@@ -60,7 +60,7 @@ def item_scores(
 
     Where partial credit has half points, the scores count halves, and their `levels` come too.
     """
-    if is_sparse(table, columns):
+    if len(table) > 1 and is_sparse(table, columns):  # for one person, asking costs too much
         return np.asarray(log_scores(table, columns, max_score)), None
     check_limit(len(table) * len(columns), MAX_CELLS, "cells (persons × items)")
     scores = np.empty((len(table), len(columns)), dtype=np.int8)

@@ -1,5 +1,6 @@
 """How a test's items are split into chunks, and the E-step's work space for that split."""
 
+from functools import lru_cache
 from math import ceil, log
 
 import numpy as np
@@ -26,22 +27,9 @@ class Chunks:
     """
 
     def __init__(self, n_items: int, base: int, n_groups: int, n_rows: int) -> None:
-        # The first chunk holds the groups, in the place of some items.
-        length = n_items + ceil(log(n_groups, base))
-
-        def cost(n_chunks: int) -> float:
-            width, n_wider = divmod(length, n_chunks)
-            table_rows = base**width * (n_chunks + (base - 1) * n_wider)
-            return (n_chunks * n_rows + 2 * table_rows) * max(1, table_rows / _TABLE_ROWS) ** 0.3
-
-        counts = {max(kernels.FEWEST_CHUNKS, ceil(length / width)) for width in range(1, 12)}
-        n_chunks = min(sorted(counts), key=cost)
-        edges = n_items - np.arange(n_chunks, -1, -1) * length // n_chunks
-        self._base, self._edges = base, np.maximum(edges, 0)
-        sizes = base ** (self._edges[1:] - self._edges[:-1])
-        sizes[0] *= n_groups
-        self._n_groups, self._offsets = n_groups, sizes.cumsum() - sizes
-        self._table, self._tallies = aligned_zeros(2 * sizes.sum()).reshape(2, -1)
+        self._edges, self._offsets, size = _plan(n_items, base, n_groups, n_rows)
+        self._base, self._n_groups = base, n_groups
+        self._table, self._tallies = aligned_zeros(2 * size).reshape(2, -1)
 
     @property
     def layout(self) -> tuple[int, Integers, Floats]:
@@ -84,6 +72,25 @@ class Chunks:
         self, probabilities: Floats, priors: Floats
     ) -> tuple[Floats, Floats, int, Integers, Floats]:
         return _in_blocks(probabilities), _in_blocks(priors), *self.layout
+
+
+@lru_cache
+def _plan(n_items: int, base: int, n_groups: int, n_rows: int) -> tuple[Integers, Integers, int]:
+    """Where the chunks begin among the items and in the table, and the table's rows."""
+    # The first chunk holds the groups, in the place of some items.
+    length = n_items + ceil(log(n_groups, base))
+
+    def cost(n_chunks: int) -> float:
+        width, n_wider = divmod(length, n_chunks)
+        table_rows = base**width * (n_chunks + (base - 1) * n_wider)
+        return (n_chunks * n_rows + 2 * table_rows) * max(1, table_rows / _TABLE_ROWS) ** 0.3
+
+    counts = {max(kernels.FEWEST_CHUNKS, ceil(length / width)) for width in range(1, 12)}
+    n_chunks = min(sorted(counts), key=cost)
+    edges = np.maximum(n_items - np.arange(n_chunks, -1, -1) * length // n_chunks, 0)
+    sizes = base ** np.diff(edges)
+    sizes[0] *= n_groups
+    return edges, sizes.cumsum() - sizes, int(sizes.sum())
 
 
 def pack(codes: Integers, base: int, edges: Integers) -> Integers:

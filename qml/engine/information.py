@@ -118,7 +118,7 @@ class ScoreFunction:
         for outcome, (groups, step) in zip(outcomes, self.steps, strict=True):
             membership = sum_within(in_held, groups[held], len(step.probabilities))
             by_probability = item_scores(outcome, membership, step.probabilities)
-            scores[:, step.columns] += by_probability @ step.jacobian
+            scores[:, step.columns] += (step.jacobian.T @ by_probability.T).T  # in the same order
         if self.information == "complete":
             by_class = posterior / self.structure.proportions(self.structural)
             scores[:, self.items.n_parameters :] = self.structure.differentiate(

@@ -42,7 +42,7 @@ FEATURE_GROUPS = {
 FEATURE_NAMES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
 
 _N_CHAINS, _WARM_UP, _KEPT = 4, 750, 180
-# Past so many items, the answers fix the profiles at once, and the warm-up shortens in step.
+# Past so many items, the answers fix the profiles at once, and the warm-up soon shortens.
 _LONG_TEST, _LEAST_WARM_UP = 400, 100
 # A chain this far below the best in log-likelihood counts 1/e as much.
 _LIKELIHOOD_SCALE = 10.0
@@ -82,7 +82,7 @@ def gather_evidence(task: Task) -> Evidence:
 
 
 def _run_chain(task: Task, sample: Sample, generator: np.random.Generator) -> _Chain:
-    warm_up = max(int(_WARM_UP * min(1, _LONG_TEST / len(task.q))), _LEAST_WARM_UP)
+    warm_up = max(int(_WARM_UP * min(1, _LONG_TEST / len(task.q)) ** 2), _LEAST_WARM_UP)
     chain = run_mastery_chain(sample.codes, task.q, task.locked, warm_up, _KEPT, generator)
     return _Chain(chain, summaries.log_likelihood(sample.answers, chain.draws))
 
