@@ -35,7 +35,7 @@ def banks() -> Iterator[dict[str, Any]]:
             stated = qml.GDINA(q).fit(X).predict_proba(X).to_numpy()
             seconds = time.process_time() - started
             expert = mistag(q, 0.1, np.random.default_rng(100))
-            left = (qml.QMatrixReviser(expert).fit(X).q_matrix_ != q).sum(axis=None)
+            left = (qml.QMatrixReviser(expert).fit(X).q_matrix_ != q).sum().sum()
             yield {
                 "Persons × items × attributes; answers": "{:,} × {} × {}; {}".format(*size),
                 "Domains": "yes" if domains else "no",
@@ -43,7 +43,7 @@ def banks() -> Iterator[dict[str, Any]]:
                 "Stated": rate(np.maximum(stated, 1 - stated).mean()),
                 "Seconds": f"{seconds:.1f}",
                 "Changes to the right Q": len(qml.QMatrixReviser(q).fit(X).changes_),
-                "Wrong entries, before → after": f"{(expert != q).sum(axis=None)} → {left}",
+                "Wrong entries, before → after": f"{(expert != q).sum().sum()} → {left}",
             }
 
 

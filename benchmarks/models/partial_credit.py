@@ -63,9 +63,9 @@ def beside_r(tests: list[Any]) -> pd.DataFrame:
                 row[f"same {method}"] = np.mean(found.q_matrix_ == theirs)
                 votes = np.add.reduceat(2 * theirs - 1, first_steps)
                 voted = np.where(votes == 0, test.q_matrix, votes > 0)
-                row[method] = (voted != test.true_q_matrix).sum(axis=None)
-                row[f"{method} by step"] = (theirs != truth).sum(axis=None)
-            row["by step"] = (qml.QMatrixReviser(q).fit(X).q_matrix_ != truth).sum(axis=None)
+                row[method] = (voted != test.true_q_matrix).sum().sum()
+                row[f"{method} by step"] = (theirs != truth).sum().sum()
+            row["by step"] = (qml.QMatrixReviser(q).fit(X).q_matrix_ != truth).sum().sum()
             rows.append(row)
     return pd.DataFrame(rows)
 
@@ -89,7 +89,7 @@ def simulated() -> Rows:
                 (qml.GDINA(truth, diagnosis="plug_in", max_score=top).fit(x), x) for x, top in views
             ]
             right = [(model.predict(x) == test.profiles).mean(axis=None) for model, x in models]
-            counts += *((one != truth).sum(axis=None) for one in (q, *found)), *right
+            counts += *((one != truth).sum().sum() for one in (q, *found)), *right
         yield {
             "Mistakes": name,
             **dict(zip(["Planted", "Default", "Cut to 0 and 1"], counts.astype(int), strict=False)),
@@ -124,10 +124,10 @@ def ratings() -> Rows:
     experts = [q * 0 + misspecify(q.to_numpy(), 0.15, generator, "mistag") for _ in range(8)]
     for name, x, top in ("ratings", X, 6), ("cut to 0 and 1", halved(X), None):
         changed, *left = (
-            (qml.QMatrixReviser(one, max_score=top).fit(x).q_matrix_ != q).sum(axis=None)
+            (qml.QMatrixReviser(one, max_score=top).fit(x).q_matrix_ != q).sum().sum()
             for one in (q, *experts)
         )
-        planted = sum((one != q).sum(axis=None) for one in experts)
+        planted = sum((one != q).sum().sum() for one in experts)
         yield {
             "`bfi25`": name,
             "Repair": rate(1 - sum(left) / planted),

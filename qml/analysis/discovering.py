@@ -67,5 +67,5 @@ def describe(found: QMatrixEstimator) -> Iterator[str]:
     yield f"Attributes: {found.n_attributes_}, {kind}. The most typical items, to name them by:"
     for attribute, rows in found.typical_items_.groupby("attribute", sort=False):
         yield f"  {attribute}: {listing(rows['item'], quote=False)}"
-    unsure = int(((found.probabilities_ - 0.5).abs() < 0.3).sum(axis=None))
+    unsure = int(((found.probabilities_ - 0.5).abs() < 0.3).sum().sum())
     yield f"Entries with a probability between .2 and .8: {unsure} of {found.q_matrix_.size}."

@@ -77,9 +77,9 @@ def test_known_rows_stay_and_name_the_attributes():
     known.iloc[7] = 1 - known.iloc[7]
     found = qml.QMatrixEstimator(known=known[::-1]).fit(X)
     assert found.q_matrix_[:8].equals(known)
-    assert (found.q_matrix_ != truth)[8:].sum(axis=None) <= 2
+    assert (found.q_matrix_ != truth)[8:].sum().sum() <= 2
     blanks = truth.astype(float).mask(np.arange(18)[:, None] >= np.full(3, 6)).to_numpy()
-    assert (qml.QMatrixEstimator(known=blanks).fit(X.to_numpy()).q_matrix_ != Q).sum(axis=None) <= 2
+    assert (qml.QMatrixEstimator(known=blanks).fit(X.to_numpy()).q_matrix_ != Q).sum().sum() <= 2
     wider = qml.QMatrixEstimator(3, truth.iloc[:2, :2]).fit(X).q_matrix_
     assert (
         wider.columns.tolist() == ["sums", "A1", "A2"] and (wider.to_numpy() != Q).sum().sum() <= 2
@@ -165,7 +165,7 @@ def test_the_command_reads_codes_keeps_known_rows_and_saves(command, tmp_path, m
     assert result.status == 0 and "most typical items" in result.err and "'easy'" in result.err
     assert "'state' was not taken" in result.err and "paid" not in result.err
     q = qml.read_q_matrix("q.csv")
-    assert (q.to_numpy() != Q).sum(axis=None) <= 2
+    assert (q.to_numpy() != Q).sum().sum() <= 2
     np.testing.assert_array_equal(qml.load("m.skops").q_matrix_, q)
     np.testing.assert_array_equal(pd.read_csv("p.csv", index_col=0) > 0.5, q)
     assert pd.read_csv("e.csv", index_col=0)["chosen"].idxmax() == 3

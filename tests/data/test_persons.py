@@ -9,8 +9,10 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def with_row(table, label, cells, at):
-    row = pd.DataFrame([cells], [label], list(table)[-12:])
-    return pd.concat([table[:at].astype(object), row, table[at:]]).rename_axis(table.index.name)
+    row = pd.DataFrame([cells], [label], list(table)[-12:], dtype=object)
+    return pd.concat([table[:at].astype(object), row, table[at:].astype(object)]).rename_axis(
+        table.index.name
+    )
 
 
 @pytest.mark.parametrize("at", [0, 40])

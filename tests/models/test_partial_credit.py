@@ -117,7 +117,7 @@ def test_a_true_model_fits_and_has_its_tables(test, model):
 def test_revision_by_item_repairs_mistags(test, method):
     reviser = qml.QMatrixReviser(test.q_matrix, method, max_score=3).fit(test.responses)
     left, planted = (
-        (q != test.true_q_matrix).sum(axis=None) for q in (reviser.q_matrix_, test.q_matrix)
+        (q != test.true_q_matrix).sum().sum() for q in (reviser.q_matrix_, test.q_matrix)
     )
     assert left < planted
     assert left == 0 or method != "forest"

@@ -203,7 +203,7 @@ def test_reverse_keyed_items_do_not_hide_the_errors_in_others():
     plain, despite = (
         qml.QMatrixReviser(test.q_matrix).fit(X).q_matrix_ for X in (test.responses, reverse)
     )
-    assert despite.equals(plain) and (plain != test.q_matrix).sum(axis=None) >= 2
+    assert despite.equals(plain) and (plain != test.q_matrix).sum().sum() >= 2
 
 
 def made_up(generator, sound):

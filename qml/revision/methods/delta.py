@@ -30,7 +30,7 @@ class Delta(Method):
     --------
     >>> test = qml.simulate(quality="high", item_model="dina", wrong=0.05)
     >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.Delta()).fit(test.responses)
-    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 4 wrong entries
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum().sum())  # of 4 wrong entries
     2
     """
 

@@ -29,7 +29,7 @@ class GDI(SearchMethod):
     --------
     >>> test = qml.simulate(quality="high", wrong=0.1)
     >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.GDI(0.9)).fit(test.responses)
-    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum().sum())  # of 8 wrong entries
     1
     """
 

@@ -32,7 +32,7 @@ class Lasso(SearchMethod):
     --------
     >>> test = qml.simulate(quality="high", wrong=0.1)
     >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.Lasso()).fit(test.responses)
-    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum().sum())  # of 8 wrong entries
     4
     """
 

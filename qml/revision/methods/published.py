@@ -35,7 +35,7 @@ class PublishedForest(Method):
     --------
     >>> test = qml.simulate(quality="high", wrong=0.1)
     >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.PublishedForest()).fit(test.responses)
-    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum().sum())  # of 8 wrong entries
     0
     """
 

@@ -49,7 +49,7 @@ class Wald(Method):
     --------
     >>> test = qml.simulate(quality="high", wrong=0.1)
     >>> reviser = qml.QMatrixReviser(test.q_matrix, qml.Wald()).fit(test.responses)
-    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum(axis=None))  # of 8 wrong entries
+    >>> int((reviser.q_matrix_ != test.true_q_matrix).sum().sum())  # of 8 wrong entries
     1
     """
 
