@@ -56,8 +56,8 @@ def adjusted_srmsr(
         raise Undefined("No two items both vary among the persons who answered both.")
     rho, weights, skews = expected[pairs], counts[pairs] - 1, _skewness(model)
     # Yule's variance of a phi coefficient. It is far above 1 / n for two easy items.
-    spread = 1 - rho**2 + (rho + rho**3 / 2) * skews[first] * skews[second]
-    spread -= 0.75 * rho**2 * (skews[first] ** 2 + skews[second] ** 2)
+    square, one, other = rho**2, skews[first], skews[second]
+    spread = 1 - square + rho * (1 + square / 2) * one * other - 0.75 * square * (one**2 + other**2)
     noise = (spread / weights).clip(0, 1)
     excess = max(np.average((observed[pairs] - rho) ** 2 - noise, weights=weights), 0)
     error = np.sqrt((weights**2 * noise * (2 * noise + 4 * excess)).sum()) / weights.sum()

@@ -47,7 +47,10 @@ class PairSums:
         spread = self._counts * self._squares - self._sums**2
         spread[spread <= _NO_VARIANCE * self._counts**2] = np.nan
         shared = self._counts * self.products - self._sums * self._sums.T
-        return (shared / np.sqrt(spread * spread.T)).clip(-1, 1)
+        roots = np.sqrt(spread)
+        shared /= roots  # in place, as a long test's matrices are large
+        shared /= roots.T
+        return shared.clip(-1, 1, out=shared)
 
 
 class Residuals(NamedTuple):

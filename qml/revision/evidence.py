@@ -70,7 +70,8 @@ def gather_evidence(task: Task) -> Evidence:
     ability = fit_one_ability(sample.answers)
     jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
     jobs += [partial(_run_chain, task, sample, generator) for generator in generators]
-    evidence, *chains = side_by_side(call, jobs, task.n_jobs)
+    # Five jobs share two or four cores evenly only if each has a thread.
+    evidence, *chains = side_by_side(call, jobs, len(jobs) if task.n_jobs == -1 else task.n_jobs)
     evidence |= _design_evidence(task.q, sample) | _mastery_evidence(
         task.q, sample, ability, chains
     )

@@ -54,5 +54,6 @@ def _reverse_keyed(correlations: ItemCorrelations) -> Booleans:
     """An item of a skill that runs against the others still goes with its like. These do not."""
     values, precision = correlations.tetrachoric, correlations.precision
     contrary = (precision * values).sum(axis=1) < -3 * np.sqrt(precision.sum(axis=1))
-    cubes = precision * values**3
-    return contrary & (-cubes.clip(max=0).sum(axis=1) > _CONTRARY * cubes.clip(0).sum(axis=1))
+    cubes = precision[contrary] * values[contrary] ** 3
+    contrary[contrary] = -cubes.clip(max=0).sum(axis=1) > _CONTRARY * cubes.clip(0).sum(axis=1)
+    return contrary
