@@ -16,7 +16,7 @@ _NO_JOINT = np.empty((0, 0))
 
 
 class Chunks:
-    """The compiled loops' view of a test. Threads must not share one.
+    """The compiled loops' view of a test. Each thread needs a copy.
 
     Parameters
     ----------
@@ -27,9 +27,14 @@ class Chunks:
     """
 
     def __init__(self, n_items: int, base: int, n_groups: int, n_rows: int) -> None:
-        self._edges, self._offsets, size = _plan(n_items, base, n_groups, n_rows)
+        self._sizes = n_items, base, n_groups, n_rows
+        self._edges, self._offsets, size = _plan(*self._sizes)
         self._base, self._n_groups = base, n_groups
         self._table, self._tallies = aligned_zeros(2 * size).reshape(2, -1)
+
+    def __copy__(self) -> "Chunks":
+        """The same split, with a work space of its own."""
+        return Chunks(*self._sizes)
 
     @property
     def layout(self) -> tuple[int, Integers, Floats]:

@@ -6,6 +6,7 @@ a missing response is 1. The posterior is ``P(c | x) = π_c prod_j P_j(x_j | c) 
 """
 
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -94,7 +95,9 @@ class Patterns:
     def __copy__(self) -> "Patterns":
         """The same patterns, with a work space of their own."""
         twin = object.__new__(Patterns)
-        vars(twin).update(vars(self), _laid_out=0)
+        vars(twin).update(vars(self))
+        if self._laid_out:
+            twin._chunks, twin._skipper = copy(self._chunks), copy(self._skipper)
         return twin
 
     def expect(self, probabilities: Floats, priors: Floats) -> Expectation:

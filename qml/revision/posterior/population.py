@@ -19,7 +19,8 @@ from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG
 _ABILITIES, _ABILITY_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _ABILITY_WEIGHTS /= _ABILITY_WEIGHTS.sum()
 # With so few, it is quicker to weigh every profile at once than each attribute in turn.
-_FEW_PROFILES, _FEW_ITEMS = 32, 100
+# The product of a person's answers then cannot underflow either.
+_FEW_PROFILES, _FEW_ANSWERS = 32, 100
 
 
 class Population(NamedTuple):
@@ -56,7 +57,7 @@ def start_population(codes: Integers, q: Integers) -> Population:
     right, answered, n_profiles = codes == RIGHT, codes != NO_ANSWER, 1 << n_attributes
     centred = right - answered * (right.sum(axis=0) / answered.sum(axis=0).clip(1))
     held = centred @ (q / q.sum(axis=1, keepdims=True)) > 0
-    is_small = n_profiles <= _FEW_PROFILES and n_items <= _FEW_ITEMS
+    is_small = n_profiles <= _FEW_PROFILES and answered.sum(axis=1).max() <= _FEW_ANSWERS
     n_listed, width = (n_persons, max(n_profiles, LANES)) if is_small else (0, LANES)
     chunks = Chunks(n_items, max(2, int(codes.max()) + 1), 1, n_persons // 2)
     ways = chunks.locate(codes[:n_listed], np.zeros(n_listed, np.int64))
