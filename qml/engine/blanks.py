@@ -1,5 +1,7 @@
 """An E-step for tests in booklets, which passes over the chunks that a person left blank."""
 
+from copy import copy
+
 import numpy as np
 
 from qml.arrays import Floats, Integers
@@ -34,6 +36,11 @@ class BlankSkipper:
         width = max(FEWEST_CHUNKS, (~is_blank).sum(axis=1).max())
         kept = np.argsort(is_blank, axis=1, kind="stable")[:, :width]
         self._ways = np.ascontiguousarray(np.take_along_axis(ways, kept, axis=1))
+
+    def __copy__(self) -> "BlankSkipper":
+        twin = object.__new__(BlankSkipper)
+        vars(twin).update(vars(self), _chunks=copy(self._chunks))
+        return twin
 
     def expect(
         self, probabilities: Floats, priors: Floats, weights: Floats, least: float

@@ -1,5 +1,7 @@
 """The E-step, against the same sums written out in logarithms."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -86,3 +88,6 @@ def test_passing_over_blank_chunks_changes_no_count():
     assert patterns._order is not None
     for found, plain in zip(patterns.expect(*model), patterns._expect_in_logs(*model), strict=True):
         np.testing.assert_allclose(found, plain, atol=1e-10)
+    # Threads refit on copies, so those must share no work space.
+    own, twin = ((one._chunks, one._skipper._chunks) for one in (patterns, copy(patterns)))
+    assert not any(np.shares_memory(a._table, b._table) for a, b in zip(own, twin, strict=True))
