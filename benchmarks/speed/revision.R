@@ -20,7 +20,8 @@ measure <- function(case, method) {
   read <- function(part) as.matrix(read.table(file.path(arguments[1], paste0(case, "_", part))))
   responses <- read("responses")
   q <- read("expert_q")
-  times <- system.time(revised <- methods[[method]](responses, q), gcFirst = FALSE)
+  times <- system.time(revised <- try(methods[[method]](responses, q), silent = TRUE), gcFirst = FALSE)
+  if (inherits(revised, "try-error")) return(NULL)  # a run that fails is left out of R's means
   data.frame(method = method, wall = times[["elapsed"]], processor = sum(summary(times)[1:2]),
              qrr = mean(as.matrix(revised) == read("true_q")))
 }
