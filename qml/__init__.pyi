@@ -1,7 +1,7 @@
 from .analysis.result import Analysis as Analysis
 from .analysis.scoring import diagnose as diagnose
 from .analysis.steps import analyze as analyze
-from .data.cleaning import Cleaned as Cleaned
+from .data.cleaned import Cleaned as Cleaned
 from .data.cleaning import Cleaner as Cleaner
 from .data.cleaning import clean as clean
 from .data.item_files import read_key as read_key

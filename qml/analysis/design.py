@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Floats, Table
-from qml.data.cleaning import Cleaned
+from qml.data.cleaned import Cleaned
 from qml.data.limits import check_limit
 from qml.data.log import Log
 from qml.data.names import has_names, listing, name_key, name_keys, shown

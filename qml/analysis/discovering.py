@@ -12,7 +12,7 @@ from qml.analysis.files import Inputs, put_table
 from qml.analysis.pipeline import Job
 from qml.attributes.estimator import QMatrixEstimator
 from qml.attributes.untagged import item_columns
-from qml.data.cleaning import Cleaned
+from qml.data.cleaned import Cleaned
 from qml.data.codes import Coding
 from qml.data.names import listing, name_keys
 from qml.folder import write_file

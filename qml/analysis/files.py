@@ -25,7 +25,8 @@ from qml.folder import write_file
 from qml.parallel import working
 
 if TYPE_CHECKING:  # scikit-learn is imported after reading, so that a bad file is refused quickly
-    from qml.data.cleaning import Cleaned, Cleaner
+    from qml.data.cleaned import Cleaned
+    from qml.data.cleaning import Cleaner
 
 _DESCRIBING = "groups", "sample_weight", "clusters", "occasions"
 

@@ -12,7 +12,7 @@ import qml
 from qml.arguments import read_choice, require_number
 from qml.arrays import Table
 from qml.data.cells import to_numbers
-from qml.data.cleaning import Cleaned
+from qml.data.cleaned import Cleaned
 from qml.data.limits import MAX_SCORE
 from qml.data.names import listing, name_key, name_keys
 from qml.data.q_matrix import as_q_matrix

@@ -8,7 +8,7 @@ import pandas as pd
 
 from qml.analysis.design import Design
 from qml.analysis.score_tables import items_in_points, score_probabilities, steps_in_points
-from qml.data.cleaning import Cleaned
+from qml.data.cleaned import Cleaned
 from qml.data.person_checks import CHECK
 from qml.data.response_data import ResponseData
 from qml.diagnostics.dimensions import dimensionality

@@ -8,7 +8,8 @@ import pandas as pd
 
 from qml.analysis.model_tables import mastery_table
 from qml.arrays import MISSING, Table
-from qml.data.cleaning import Cleaned, Cleaner, cleaner_of
+from qml.data.cleaned import Cleaned
+from qml.data.cleaning import Cleaner, cleaner_of
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.models.pipelines import flat_steps

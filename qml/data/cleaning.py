@@ -3,8 +3,7 @@
 import copy
 import os
 import warnings
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -14,16 +13,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
-from qml.arrays import MISSING, Booleans, Floats, Table
+from qml.arrays import MISSING, Booleans, Table
 from qml.data import item_checks, key_checks, person_checks
 from qml.data.answer_log import AnswerLog
 from qml.data.booklets import find_booklets, left_out_by_booklet
+from qml.data.cleaned import Cleaned, as_given
 from qml.data.codes import CODE_OPTIONS, Coding, Meaning, several
 from qml.data.item_files import read_key
 from qml.data.limits import MAX_SCORE
 from qml.data.log import Log
-from qml.data.names import has_names
-from qml.data.q_checks import check_q_matrix
 from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
 from qml.data.recorded import Recorded, score_recorded, with_items
 from qml.data.response_data import ResponseData, record_features
@@ -33,96 +31,6 @@ from qml.errors import DataWarning, InputError
 from qml.parallel import working
 
 _UNSEEN = (Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Cleaned:
-    """The result of `clean`. Tables are labelled if the input was.
-
-    Attributes
-    ----------
-    responses : DataFrame or ndarray, shape (n_persons, n_kept_items)
-        Scores and NaN, with a row for every person, set aside or not.
-    q_matrix : DataFrame or ndarray, shape (n_kept_items, n_kept_attributes)
-    log : DataFrame
-        The gate, subject, name, action, reason and remedy of everything found.
-    set_aside : ndarray of bool, shape (n_persons,)
-        The persons to leave out of the fit.
-    administered : DataFrame or ndarray of bool like `responses`, or None
-        False where a code said not administered or not reached; None without such codes.
-    cleaner : Cleaner
-        Replays this cleaning on the next cohort.
-    person_columns : DataFrame, or None for an array
-        The input's columns that are not items, such as names and classes.
-    data : ResponseData
-        All of the above as one object, which any estimator or diagnostic takes in the place of X.
-        What is fitted to it keeps the `cleaner`, answer key included, as ``cleaner_``.
-    recorded : Recorded
-        The table as it was given, and where each item stands in it.
-
-    Examples
-    --------
-    >>> test = qml.simulate(n_attributes=3, n_items=12, n_persons=300)
-    >>> cleaned = qml.clean(test.responses.assign(Item1=1), test.q_matrix)
-    >>> len(qml.GDINA(cleaned.q_matrix).fit(cleaned.data).item_parameters_)
-    11
-    """
-
-    data: ResponseData
-    q_matrix: Table
-    log: pd.DataFrame
-    set_aside: Booleans
-    cleaner: "Cleaner"
-    recorded: Recorded
-
-    @cached_property
-    def responses(self) -> Table:
-        return _table(self.data, self.data.points())
-
-    @cached_property
-    def administered(self) -> Table:
-        return None if (mask := self.data.administered) is None else _table(self.data, mask.copy())
-
-    @cached_property
-    def rival_options(self) -> pd.DataFrame:
-        """For each item that seems miskeyed, the option that strong persons chose."""
-        return key_checks.rival_options(self.recorded, self.set_aside)
-
-    @property
-    def person_columns(self) -> pd.DataFrame | None:
-        return self.data.person_columns
-
-    @property
-    def sample_weight(self) -> Floats:
-        """For `fit`: 0 for a person who is set aside, else 1."""
-        return (~self.set_aside).astype(np.float64)
-
-    def with_labels(self) -> Self:
-        """The same with DataFrames. Item3 stays the third item, whatever was set aside."""
-        q, kept = self.cleaner.q_, self.cleaner.kept_items_
-        q_matrix = q.frame().loc[kept, q.entries[kept].any(axis=0)]
-        items = q_matrix.index
-        data = replace(self.data, persons=self.data.index, items=items, named=has_names(items))
-        return replace(self, data=data, q_matrix=q_matrix)
-
-    def check_q_matrix(self, second_rater: Table = None) -> pd.DataFrame:
-        """`qml.check_q_matrix` on what was kept. Raters are compared on every item, kept or not."""
-        findings = check_q_matrix(self.q_matrix)
-        if second_rater is None:
-            return findings
-        both = check_q_matrix(self.cleaner.q, second_rater)
-        return pd.concat([findings, both[both["check"].str.startswith("rater")]], ignore_index=True)
-
-    def _repr_html_(self) -> str:
-        log = self.log.to_html(index=False, max_rows=30) if len(self.log) else ""
-        return f"<p>{self!r}</p>{log}"
-
-    def __repr__(self) -> str:
-        n_persons, n_items = self.data.scores.shape
-        return (
-            f"Cleaned({n_persons:,} persons, {self.set_aside.sum():,} set aside from the fit; "
-            f"{n_items:,} items kept; {len(self.log):,} log entries)"
-        )
 
 
 def clean(X: Table, q: Table, *, times: Table = None, **options: Any) -> Cleaned:
@@ -394,7 +302,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         if recorded.by_position:
             warnings.warn(recorded.by_position, DataWarning, stacklevel=3)
         scores = np.where(self.kept_items_ & ~set_aside, recorded.data.points(), np.nan)
-        return _table(recorded.data, scores)
+        return as_given(recorded.data, scores)
 
     def _result(self, recorded: Recorded, set_aside: Booleans, log: pd.DataFrame) -> Cleaned:
         kept, whole = self.kept_items_, recorded.data
@@ -426,12 +334,6 @@ class Cleaner(TransformerMixin, BaseEstimator):
 def cleaner_of(fitted: Any, max_score: int = 1) -> Cleaner:
     """The cleaning that a model or an imputer was fitted after, or else one that keeps all."""
     return fitted.cleaner_ or Cleaner(fitted.q_, max_score=max_score).keep_everything()
-
-
-def _table(data: ResponseData, cells: Table) -> Table:
-    """A mask, or scores with NaN for a missing response, labelled if the input was."""
-    # Made-up names such as Item1 must not later be taken for the user's.
-    return data.label(cells, data.items if data.named else None)
 
 
 def _as_key(key: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from qml.data.cleaning import Cleaned
+from qml.data.cleaned import Cleaned
 
 
 def _no_rows(columns: str) -> Callable[[], pd.DataFrame]:

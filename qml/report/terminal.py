@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import pandas as pd
 
 from qml.arrays import MISSING, Integers
-from qml.data.cleaning import Cleaned
+from qml.data.cleaned import Cleaned
 from qml.data.names import listing
 from qml.report.group_findings import dif_findings, difference_findings
 from qml.report.results import GroupComparison
