@@ -16,7 +16,7 @@ from qml.data.cleaned import Cleaned
 from qml.data.limits import MAX_SCORE
 from qml.data.names import listing, name_key, name_keys
 from qml.data.q_matrix import as_q_matrix
-from qml.data.scales import read_max_scores
+from qml.data.scales import read_max_scores, reading_limit
 from qml.engine.item_choice import CHOICE_RULES
 from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError
@@ -63,7 +63,7 @@ def highest_score(max_score: Any, q: Any) -> int:
     """The `max_score` of the cleaning. Each item's own is checked by the model."""
     if isinstance(max_score, Real):
         require_number("max_score", max_score, Real, 0.5, MAX_SCORE)
-        return max(int(np.ceil(float(max_score))), 1)
+        return reading_limit(np.array([max_score], float))
     return MAX_SCORE if has_partial_credit(q, max_score) else 1
 
 

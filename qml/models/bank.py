@@ -74,6 +74,8 @@ def draw_bank(
     log, entries = AnswerLog.of(data.scores).take(items), q.entries[np.ix_(items, attributes)]
     names = [item_models[item] for item in items]
     success, rates = sample_bank(log, data.frequencies, entries, names, structure, generator)
+    # The draws of an item that nobody answered are the prior's alone, and must have no say.
+    success[:, data.unanswered_items[items].repeat(np.diff(cell_edges(entries)))] = 0.5
     return ParameterDraws(items, attributes, success, rates, np.nan)
 
 

@@ -66,14 +66,11 @@ class PreparedScores(PreparedTest):
     def revise(self, method: Any) -> Revision:
         if method is None or isinstance(method := as_method(method), EntryForest):
             return self._cut.revise(method)
-        expert, by_step = self.q.entries, self._steps.revise(method)
-        shares = self._votes @ (
-            by_step.q if by_step.probabilities is None else by_step.probabilities
-        )
-        revised = enforce(
-            np.where(np.isclose(shares, 0.5), expert, shares > 0.5), expert, self.locked
-        )
-        if by_step.probabilities is None:
+        expert, (rows, probabilities, _) = self.q.entries, self._steps.revise(method)
+        shares = self._votes @ (rows if probabilities is None else probabilities)
+        voted = np.where(np.isclose(shares, 0.5), expert, shares > 0.5)
+        revised = enforce(voted, expert, self.locked)
+        if probabilities is None:
             return Revision(revised)
         return Revision(revised, self._siding_with(revised, shares))
 

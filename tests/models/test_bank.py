@@ -12,7 +12,7 @@ from qml.data.answer_log import AnswerLog
 from qml.engine.chains.persons import cell_edges, place_values
 from qml.engine.chains.population import ABILITY_WEIGHTS
 from qml.engine.propagation import Answers, propagate
-from qml.errors import InputError, LimitError
+from qml.errors import DataWarning, InputError, LimitError
 from qml.simulation.bank import simulate_bank
 
 
@@ -125,3 +125,11 @@ def test_a_large_log_stays_sparse_and_gives_the_same_scores(bank, tmp_path, monk
 def test_tags_that_are_spelled_alike_are_kept_apart_and_named(bank):
     q = bank[1].rename(columns={"skill1": "Skill0"})
     assert "'skill0', 'Skill0'" in qml.check_q_matrix(q).set_index("check").loc["names", "message"]
+
+
+def test_an_item_that_nobody_answered_has_no_say():
+    X, q, _ = simulate_bank(40, 60, 17, 40, seed=0)
+    X = X.sparse.to_dense().assign(item3=np.nan)
+    with pytest.warns(DataWarning, match="no say"):
+        model = qml.GDINA(q).fit(X)
+    pd.testing.assert_frame_equal(model.predict_proba(X.assign(item3=1)), model.predict_proba(X))

@@ -156,3 +156,9 @@ def test_the_commands_take_full_marks_from_either_file(test, command, tmp_path, 
         assert np.array_equal(
             revised, test.true_q_matrix if name == "q.csv" else by_step(test.true_q_matrix)
         )
+
+
+def test_analyze_takes_half_points_of_items_worth_one(test):
+    X, q = test.responses.clip(upper=2) / 2, test.true_q_matrix
+    analysis = qml.analyze(X, q, max_score=1, method=None, diagnosis="plug_in")
+    assert analysis.model.scale_.levels[1].tolist() == [0, 0.5, 1]
