@@ -331,11 +331,11 @@ class DiagnosisModel(Predictions, BaseEstimator):
         mode = self._model_skips(self._refine(self._maximize(data, known, [*structures])), data)
         self.converged_, self.n_iter_ = mode.solution.converged, mode.solution.n_steps
         self._store(mode, mode.solution.parameters, mode.problem.log_likelihood(mode.solution))
-        found, self._draws = (mode.problem, mode.solution, *self._sampler_load(mode.problem)), None
+        found = mode.problem, mode.solution, *self._sampler_load(mode.problem)
         self.diagnosis_, self._why = choose_diagnosis(self.diagnosis, *found)
-        if (
-            self.diagnosis_ == "posterior"
-        ):  # many fits never diagnose, so sampling waits until one does
+        self._draws = None
+        if self.diagnosis_ == "posterior":
+            # Many fits never diagnose, so sampling waits until one does.
             seed = int(make_generator(self.random_state).integers(2**63))
             self._draws = cache(self._sampling(mode, data, seed))
         return mode

@@ -31,8 +31,8 @@ class PreparedTest:
 
     Parameters
     ----------
-    X, q, locked, random_state, n_jobs, administered, sample_weight, groups
-        As for `QMatrixReviser`.
+    X, q, locked, random_state, n_jobs
+        As for `QMatrixReviser`. Weights and groups come within X, as `prepare` passes it.
 
     Attributes
     ----------
@@ -52,14 +52,10 @@ class PreparedTest:
         locked: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
-        administered: Table | None = None,
-        *,
-        sample_weight: Any = None,
-        groups: Any = None,
     ) -> None:
         require_jobs(n_jobs)
         self.q = name_items(validate_q_matrix(q), X)
-        self.data = match_responses(X, self.q, sample_weight, administered, groups=groups)
+        self.data = match_responses(X, self.q)
         rows = _unweighted(self.data, self.q)
         scores = self.data.scores[rows]
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
