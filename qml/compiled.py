@@ -31,16 +31,24 @@ _OPTIONS: dict[str, Any] = {
 _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile on first call, without the GIL, and keep the machine code where a folder allows."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # numba found no folder that it can write to
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
+def in_place(function: Function) -> Function:
+    """`compiled`, if neither it nor its helpers make an array. That is quicker to compile."""
+    return compiled(function, _nrt=False, no_rewrites=True)
+
+
 def helper(function: Function) -> Function:
-    """For a function that only compiled code calls: it is quicker to compile than `compiled`."""
+    """For a function that only compiled code calls: it is quicker to compile than `compiled`.
+
+    It is optimised again within each caller, so the chains of calls are best kept short.
+    """
     return register_jitable(**_OPTIONS)(function)
 
 
@@ -99,7 +107,7 @@ class _MachineCode:
 
 @cache
 def _announce_compiling() -> None:
-    logging.getLogger("qml").warning("Compiling qml's inner loops. Later runs will be quicker.")
+    logging.getLogger(__name__).warning("Compiling qml's inner loops. Later runs will be quicker.")
 
 
 @cache

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from operator import call
-from threading import Timer
+from threading import Event, Timer
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_objects
@@ -20,6 +20,8 @@ from qml.errors import InputError
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS, _QUIET_SECONDS = 10, 1.0
+# One for each `side_by_side` that this thread works for. It is set when nobody waits any longer.
+_abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
 def fan_out(
@@ -62,13 +64,31 @@ def side_by_side(
     backend, configured = get_active_backend()
     n_jobs = 1 if backend.nesting_level else (n_jobs == -1 and configured) or n_jobs or 1
     n_threads = min(ThreadingBackend().effective_n_jobs(n_jobs), len(tasks))
-    context, pool = copy_context(), ThreadPoolExecutor(max(n_threads, 1))
+    context, abandoned, pool = copy_context(), Event(), ThreadPoolExecutor(max(n_threads, 1))
+    context.run(_abandoned.set, (*_abandoned.get(), abandoned))
+
+    def run(task: Any) -> Result:
+        _stop_if_abandoned()
+        return function(task)
+
     try:
         each = pool.map if n_threads > 1 else map
-        results = each(lambda task: context.copy().run(function, task), tasks)
+        results = each(lambda task: context.copy().run(run, task), tasks)
         return list(progress(results, label, len(tasks)) if label else results)
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _stop_if_abandoned() -> None:
+    """Ctrl+C reaches only the main thread, which would have to wait for the others to finish."""
+    if any(event.is_set() for event in _abandoned.get()):
+        raise CancelledError
+
+
+def at_once(*jobs: Callable[[], Any], n_jobs: int | None = -1) -> list[Any]:
+    """`side_by_side`, for a few jobs of different kinds."""
+    return side_by_side(call, jobs, n_jobs)
 
 
 def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
@@ -110,6 +130,7 @@ def progress(steps: Iterable[Result], label: str, total: int | None) -> Iterator
     """Yield the steps, under the bar of `working`."""
     with working(label, total) as advance:
         for step in steps:
+            _stop_if_abandoned()
             yield step
             advance()
 

@@ -57,7 +57,7 @@ def test_the_case_study_finds_what_it_says(run_page, dataset, tmp_path):
     first, sheet = names["analysis"].revised, names["sheet"]
     assert first.q_matrix.equals(names["q"])
     assert list(first.signal.query("p_value < 0.05").index) == ["overall", "independence"]
-    assert list(first.advice["suggestion"]) == ["merge", "prerequisite"]
+    assert list(first.advice["suggestion"]) == ["merge"]
     kept, dropped = sheet.loc["b111", "event"], sheet.loc["b109", "independence"]
     assert kept["verdict"] == "disputed" and kept["bic_change"] < -20
     assert [len(row["baselines_agreeing"].split()) for row in (kept, dropped)] == [4, 3]

@@ -4,6 +4,7 @@ import threading
 import time
 
 from qml import parallel
+from qml.parallel import at_once, progress
 
 
 def test_a_limit_of_one_keeps_work_on_this_thread():
@@ -25,3 +26,21 @@ def test_only_work_that_lasts_shows_a_bar(monkeypatch, capsys):
         assert parallel._bars().live.is_started
     assert not parallel._bars().live.is_started
     assert "Brief" not in capsys.readouterr().err
+
+
+def test_a_failure_stops_the_jobs_beside_it():
+    begun, steps = threading.Event(), []
+
+    def fail():
+        begun.wait(10)
+        raise KeyboardInterrupt
+
+    def plod():
+        for step in progress(range(1000), "Steps", 1000):
+            begun.set()
+            steps.append(step)
+            time.sleep(0.01)
+
+    with pytest.raises(KeyboardInterrupt):
+        at_once(fail, plod, n_jobs=2)
+    assert 0 < len(steps) < 1000

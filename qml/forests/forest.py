@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qml.arrays import Floats, Integers, distinct_rows
-from qml.compiled import compiled
+from qml.compiled import in_place
 from qml.errors import ModelFileError
 
 LEAF = -1
@@ -78,7 +78,9 @@ class Forest:
         rows = np.ascontiguousarray(rows, dtype=np.float32)
         if rows.ndim != 2 or rows.shape[1] != self.n_features:
             raise ValueError(f"Expected rows of {self.n_features} features; got {rows.shape}.")
-        return _walk(rows, self.roots, self.features, self.thresholds, self.links, self.values)
+        means = np.zeros((len(rows), self.values.shape[1]))
+        _walk(rows, self.roots, self.features, self.thresholds, self.links, self.values, means)
+        return means
 
     def _is_sound(self) -> bool:
         arrays = self.roots, self.features, self.thresholds, self.links, self.values
@@ -120,7 +122,7 @@ def _depth_first(tree: Any) -> tuple[Integers, Floats, Integers, Floats]:
     )
 
 
-@compiled
+@in_place
 def _walk(
     rows: Floats,
     roots: Integers,
@@ -128,8 +130,8 @@ def _walk(
     thresholds: Floats,
     links: Integers,
     values: Floats,
-) -> Floats:
-    means = np.zeros((len(rows), values.shape[1]))
+    means: Floats,
+) -> None:
     for root in roots:
         for row in range(len(rows)):
             node = np.int64(root)
@@ -137,4 +139,3 @@ def _walk(
                 node += 1 if rows[row, features[node]] <= thresholds[node] else links[node]
             for output in range(values.shape[1]):
                 means[row, output] += np.float64(values[links[node], output]) / len(roots)
-    return means

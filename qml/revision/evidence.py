@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from qml.arrays import Floats, Integers
-from qml.parallel import side_by_side
+from qml.parallel import at_once
 from qml.revision.permutation import measure_signal
 from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import OneAbility, fit_one_ability
@@ -18,7 +17,7 @@ from qml.revision.posterior.network import weigh_by_networks
 from qml.revision.sample import Sample
 from qml.revision.task import Task
 
-FEATURE_VERSION = 3
+FEATURE_VERSION = 4
 POSTERIORS = ("mastery", "network")
 _SCOPES = ("", "row_", "column_", "like_", "mean_")
 FEATURE_GROUPS = {
@@ -41,9 +40,7 @@ FEATURE_GROUPS = {
 }
 FEATURE_NAMES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
 
-_N_CHAINS, _WARM_UP, _KEPT = 4, 750, 180
-# Past so many items, the answers fix the profiles at once, and the warm-up soon shortens.
-_LONG_TEST, _LEAST_WARM_UP = 400, 100
+_N_CHAINS = 4
 # A chain this far below the best in log-likelihood counts 1/e as much.
 _LIKELIHOOD_SCALE = 10.0
 
@@ -71,7 +68,7 @@ def gather_evidence(task: Task) -> Evidence:
     jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
     jobs += [partial(_run_chain, task, sample, generator) for generator in generators]
     # Five jobs share two or four cores evenly only if each has a thread.
-    evidence, *chains = side_by_side(call, jobs, len(jobs) if task.n_jobs == -1 else task.n_jobs)
+    evidence, *chains = at_once(*jobs, n_jobs=len(jobs) if task.n_jobs == -1 else task.n_jobs)
     evidence |= _design_evidence(task.q, sample) | _mastery_evidence(
         task.q, sample, ability, chains
     )
@@ -83,8 +80,7 @@ def gather_evidence(task: Task) -> Evidence:
 
 
 def _run_chain(task: Task, sample: Sample, generator: np.random.Generator) -> _Chain:
-    warm_up = max(int(_WARM_UP * min(1, _LONG_TEST / len(task.q)) ** 2), _LEAST_WARM_UP)
-    chain = run_mastery_chain(sample.codes, task.q, task.locked, warm_up, _KEPT, generator)
+    chain = run_mastery_chain(sample.codes, task.q, task.locked, generator)
     return _Chain(chain, summaries.log_likelihood(sample.answers, chain.draws))
 
 

@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import qml
 from qml.analysis.demo import demo_test
 from qml.errors import DataWarning, ModelFileError
 from qml.revision import sample
 from qml.revision.evidence import FEATURE_NAMES, entry_features, gather_evidence
-from qml.revision.methods.forest import ERRORS, shipped_forest
+from qml.revision.methods.forest import ERRORS, shipped_forest, stack
 from qml.revision.prepared import PreparedTest
 from qml.revision.rows import choose_rows
 from qml.revision.training.entries import EntryTrainer
@@ -230,3 +231,10 @@ def test_a_small_grid_only_nudges_the_shipped_model_whatever_it_teaches():
     misleading = [example._replace(truth=~example.truth) for example in examples]
     model, features = EntryTrainer().fit(misleading, {}, 0, 1), examples[0].features
     assert 0 < np.abs(model.log_odds(features) - shipped_forest().log_odds(features)).max() < 0.15
+
+
+@pytest.mark.parametrize(("weights", "expected"), [((0, 1.3), 0.8), ((0.25, 0.5), 0.45)])
+def test_stacking_is_never_surer_than_the_posteriors(weights, expected):
+    features = np.zeros((1, len(FEATURE_NAMES)))
+    features[:, ERRORS] = 0.2, 0.8
+    assert expit(stack(features, np.array(weights))) == pytest.approx(expected)

@@ -10,7 +10,8 @@ from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import fit_one_ability, weigh_classes
 from qml.revision.posterior.expert import (
     RULED_OUT,
-    draw_expert_prior,
+    draw_error_rates,
+    draw_labels,
     initial_prior,
     log_agreement,
 )
@@ -41,11 +42,13 @@ def test_dina_and_dino_evidence_is_two_beta_binomials(shape, upper):
     assert found == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")  # compiled, it is silent
 def test_attributes_that_traded_places_get_their_names_back():
     q = np.tile(np.eye(3, dtype=np.int8), (10, 1))
     locked = np.broadcast_to(np.arange(30)[:, None] < 3, q.shape)
     expert = initial_prior(q, locked)
-    draw_expert_prior(q[:, [1, 0, 2]] @ [1, 2, 4], expert)
+    for draw in draw_error_rates, draw_labels:
+        draw(q[:, [1, 0, 2]] @ [1, 2, 4], expert)
     assert expert.labels.tolist() == [1, 0, 2]
 
 
@@ -63,7 +66,7 @@ def test_the_expert_is_learned_to_misfile_items_or_to_flip_entries():
     def misfiling_less_flipping(rule):
         expert = initial_prior(misspecify(truth, 0.15, np.random.default_rng(0), rule), truth < 0)
         for _ in range(40):
-            draw_expert_prior(truth @ [1, 2, 4, 8], expert)
+            draw_error_rates(truth @ [1, 2, 4, 8], expert)
         return np.median(expert.misfiling_log_odds) - expert.flip_log_odds.sum()
 
     assert misfiling_less_flipping("mistag") > 3 + misfiling_less_flipping("uniform")
@@ -105,7 +108,7 @@ def test_the_mastery_chain_finds_planted_errors_and_keeps_locks():
         codes, q, truth = arrays(random_state=seed, **settings)
         locked = np.zeros(q.shape, bool)
         locked[tuple(np.argwhere(q != truth)[0])] = True
-        chain = run_mastery_chain(codes, q, locked, 300, 120, np.random.default_rng(0))
+        chain = run_mastery_chain(codes, q, locked, np.random.default_rng(0))
         assert chain.probabilities[locked] == pytest.approx(q[locked])
         assert (summaries.residual_scores(answers_of(codes), chain.draws) ** 2).mean() < 1.5
         shares_right.append(((chain.probabilities > 0.5) == truth).mean())

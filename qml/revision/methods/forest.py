@@ -138,8 +138,11 @@ def shipped_forest() -> EntryForest:
 
 
 def stack(features: Floats, weights: Floats) -> Floats:
-    """The log-odds from a weighted sum of the posteriors' error probabilities."""
-    return _logit(features[:, ERRORS] @ weights)
+    """The log-odds from a weighted sum of the posteriors' error probabilities.
+
+    Weights that add up to more than 1 would turn a mere likelihood into a certainty.
+    """
+    return _logit(features[:, ERRORS] @ weights / max(weights.sum(), 1))
 
 
 def with_judgement(features: Floats, log_odds: Floats) -> Floats:

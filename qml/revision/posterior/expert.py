@@ -38,7 +38,7 @@ class Expert(NamedTuple):
 
 
 def initial_prior(q: Integers, locked: Booleans) -> Expert:
-    """The state from which `draw_expert_prior` starts."""
+    """The state from which a chain starts."""
     (n_items, n_attributes), sizes = q.shape, q.sum(axis=1)
     flags = 1 << np.arange(n_attributes)
     _, kinds, counts = np.unique(q @ flags, return_inverse=True, return_counts=True)
@@ -80,11 +80,9 @@ def log_agreement(vector: int, written: int, locked: int, flips: Floats, misfili
 
 
 @helper
-def draw_expert_prior(vectors: Integers, expert: Expert) -> None:
-    """Given the current q-vectors, draw the expert's error rates, `labels` and `size_prior`."""
-    _draw_error_rates(vectors, expert)
-    _draw_labels(vectors, expert)
-    size_prior, n_attributes = expert.size_prior, len(expert.labels)
+def draw_size_prior(vectors: Integers, size_prior: Floats) -> None:
+    """Draw how common the q-vectors of each size are."""
+    n_attributes = len(size_prior) - 1
     size_prior[0], n_vectors, usual = -np.inf, 1.0, 1.0
     for size in range(1, n_attributes + 1):
         n_vectors *= (n_attributes - size + 1) / size
@@ -96,7 +94,7 @@ def draw_expert_prior(vectors: Integers, expert: Expert) -> None:
 
 
 @helper
-def _draw_error_rates(vectors: Integers, expert: Expert) -> None:
+def draw_error_rates(vectors: Integers, expert: Expert) -> None:
     """Draw which items are misfiled; then μ from those, and a and o from the others."""
     flips, misfiling = expert.flip_log_odds, expert.misfiling_log_odds
     every_bit = (1 << len(expert.labels)) - 1
@@ -124,7 +122,7 @@ def _draw_error_rates(vectors: Integers, expert: Expert) -> None:
 
 
 @helper
-def _draw_labels(vectors: Integers, expert: Expert) -> None:
+def draw_labels(vectors: Integers, expert: Expert) -> None:
     """Exchanging two attributes leaves the likelihood as it was, so the expert alone decides it."""
     written, locked, labels = expert.written, expert.locked, expert.labels
     flips, misfiling = expert.flip_log_odds, expert.misfiling_log_odds
@@ -134,12 +132,8 @@ def _draw_labels(vectors: Integers, expert: Expert) -> None:
             for item in range(len(vectors)):
                 vector, other = vectors[item], _exchanged(vectors[item], pair)
                 if other != vector:
-                    gain += log_agreement(
-                        other, written[item], locked[item], flips, misfiling[item]
-                    )
-                    gain -= log_agreement(
-                        vector, written[item], locked[item], flips, misfiling[item]
-                    )
+                    row = written[item], locked[item], flips, misfiling[item]
+                    gain += log_agreement(other, *row) - log_agreement(vector, *row)
             if np.random.random() * (1 + np.exp(-gain)) < 1:
                 labels[first], labels[second] = labels[second], labels[first]
                 for item in range(len(vectors)):

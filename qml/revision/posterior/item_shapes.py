@@ -42,7 +42,8 @@ def _group_prior(held: int, size: int, shape: int, low: float, high: float) -> t
     if shape == _CONCAVE:
         centre, spread = _CONCAVE_CENTRES[min(held, 3)], _CONCAVE_SPREADS[min(held, 3)]
     mean = low + centre * (high - low)
-    variance = (spread * (high - low)) ** 2 + 4e-4
+    deviation = spread * (high - low)
+    variance = deviation * deviation + 4e-4
     strength = EIGHTHS * min(max(mean * (1 - mean) / variance - 1, 1.0), STRONGEST_PRIOR)
     return int((1 - mean) * strength) + 1, int(mean * strength) + 1
 

@@ -86,7 +86,6 @@ def draw_vectors(
     bits, counts, wider, weights = items.bits, items.counts, items.wider, items.weights
     written, locked = expert.written, expert.locked
     flips, misfiling = expert.flip_log_odds, expert.misfiling_log_odds
-    _draw_shape_prior(shapes, vectors, shape_prior)
     for item in range(len(vectors)):
         block = _draw_block(bits)
         widest, fixed = vectors[item] | block, vectors[item] & ~block
@@ -154,7 +153,8 @@ def _draw_block(bits: Integers) -> int:
 
 
 @helper
-def _draw_shape_prior(shapes: Integers, vectors: Integers, shape_prior: Floats) -> None:
+def draw_shape_prior(shapes: Integers, vectors: Integers, shape_prior: Floats) -> None:
+    """Draw how common each shape is among the items that need several attributes."""
     total = 0.0
     for shape in range(N_SHAPES):
         count = 0.5

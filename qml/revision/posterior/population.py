@@ -1,7 +1,7 @@
 """The persons of the mastery sampler: their profiles, and a prior over profiles that is learned.
 
 Profile proportions are Dirichlet, centred on a model in which one general ability drives all the
-attributes, and are integrated out. How closely they follow that model is learned too.
+attributes. How closely they follow that model is learned too.
 """
 
 import math
@@ -45,7 +45,7 @@ class Population(NamedTuple):
     odds: Floats
     ratios: Floats
     joint: Floats
-    """Each person's likelihood in every profile; with no rows if that is not worth having."""
+    """The probability of each person's answers and every profile; no rows if those are many."""
     by_code: Floats
     layout: tuple[Integers, Floats, int, Integers, Floats]
     mastery: Floats
@@ -75,34 +75,78 @@ def start_population(codes: Integers, q: Integers) -> Population:
         ratios=np.ones((n_profiles, 3)),
         joint=np.empty((n_listed, width)),
         by_code=np.ones((n_items, 3, width)),
-        layout=(ways, np.ones((1, width)), *chunks.layout),
+        layout=(ways, np.zeros((1, width)), *chunks.layout),
         mastery=np.zeros((n_attributes, 2, len(_ABILITIES))),
     )
 
 
 @helper
-def draw_profiles(
+def draw_whole_profiles(
     population: Population, n_persons: int, vectors: Integers, probabilities: Floats
 ) -> None:
-    """Draw the attributes of the first `n_persons` persons, one attribute at a time."""
+    """Draw the proportions, and then each of the first `n_persons` profiles from its posterior."""
+    by_code, joint, likelihoods = population.by_code, population.joint, population.odds
     profiles, members = population.profiles, population.members
-    pseudo_counts, odds = population.pseudo_counts, population.odds
+    ways, shares, base, edges, table = population.layout
+    for profile in range(len(members)):
+        shares[0, profile] = np.random.standard_gamma(
+            members[profile] + population.pseudo_counts[profile]
+        )
+        for item in range(len(vectors)):
+            right = probabilities[item, profile & vectors[item]]
+            by_code[item, WRONG, profile], by_code[item, RIGHT, profile] = 1 - right, right
+    for person in range(n_persons):
+        likelihoods[person] = 0.0
+    weigh(ways[:n_persons], by_code, shares, base, edges, table, likelihoods, joint)
     state = np.uint64(np.random.random() * 2.0**63)
-    if len(population.joint):
-        _weigh_profiles(population, n_persons, vectors, probabilities)
-    flag = 1
+    for person in range(n_persons):
+        state, uniform = _next_uniform(state)
+        left, drawn = uniform * likelihoods[person], 0
+        for profile in range(len(members) - 1):  # no early exit, whose guess would often be wrong
+            left -= joint[person, profile]
+            drawn += left >= 0
+        members[np.uint64(profiles[person])] -= 1
+        members[np.uint64(drawn)] += 1
+        profiles[person] = drawn
+
+
+@helper
+def draw_each_attribute(
+    population: Population, n_persons: int, vectors: Integers, probabilities: Floats
+) -> None:
+    """Draw the attributes of the first `n_persons` in turn, with the proportions summed out."""
+    codes, profiles, members = population.codes, population.profiles, population.members
+    pseudo_counts, odds, ratios = population.pseudo_counts, population.odds, population.ratios
+    state, flag = np.uint64(np.random.random() * 2.0**63), 1
     while flag < len(members):
-        _weigh_attribute(population, n_persons, flag, vectors, probabilities)
-        for person in range(n_persons):  # unsigned indices need no check for wrapping round
+        # What each person's answers say of this attribute, given their others
+        for person in range(n_persons):
+            odds[person] = 1.0
+        for item in range(len(vectors)):
+            if item % 32 == 31:  # a long test must not overflow
+                for person in range(n_persons):
+                    odds[person] = min(max(odds[person], 1e-200), 1e200)
+            if not vectors[item] & flag:
+                continue
+            others = group = vectors[item] ^ flag
+            while True:
+                without, with_it = probabilities[item, group], probabilities[item, group | flag]
+                ratios[group, WRONG] = (1 - with_it) / (1 - without)
+                ratios[group, RIGHT] = with_it / without
+                if group == 0:
+                    break
+                group = (group - 1) & others
+            for person in range(n_persons):  # unsigned indices need no check for wrapping round
+                held = np.uint64(profiles[person] & others)
+                odds[person] *= ratios[held, np.uint8(codes[item, person])]
+
+        for person in range(n_persons):
             now = np.uint64(profiles[person])
-            other, has = now ^ np.uint64(flag), np.uint64(now & np.uint64(flag) > 0)
-            weights = members[now] - 1 + pseudo_counts[now], members[other] + pseudo_counts[other]
-            weight_on, weight_off = weights if has else weights[::-1]
-            weight_on *= odds[person]
-            # An inlined congruential generator: the library's would take most of this loop's time.
-            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            uniform = np.int64(state >> np.uint64(33)) * 2.0**-31
-            if (uniform * (weight_on + weight_off) < weight_on) != has:
+            other, has = now ^ np.uint64(flag), now & np.uint64(flag) > 0
+            stay = (members[now] - 1 + pseudo_counts[now]) * (odds[person] if has else 1.0)
+            move = (members[other] + pseudo_counts[other]) * (1.0 if has else odds[person])
+            state, uniform = _next_uniform(state)
+            if uniform * (stay + move) < move:
                 members[now] -= 1
                 members[other] += 1
                 profiles[person] = other
@@ -110,50 +154,10 @@ def draw_profiles(
 
 
 @helper
-def _weigh_attribute(
-    population: Population, n_persons: int, flag: int, vectors: Integers, probabilities: Floats
-) -> None:
-    """Fill `odds` with what each person's answers say of one attribute, given their others."""
-    codes, profiles, joint = population.codes, population.profiles, population.joint
-    odds, ratios = population.odds, population.ratios
-    if len(joint):
-        for person in range(n_persons):
-            on, off = np.uint64(profiles[person] | flag), np.uint64(profiles[person] & ~flag)
-            odds[person] = joint[person, on] / joint[person, off]
-        return
-    for person in range(n_persons):
-        odds[person] = 1.0
-    for item in range(len(vectors)):
-        if item % 32 == 31:  # a long test must not overflow
-            for person in range(n_persons):
-                odds[person] = min(max(odds[person], 1e-200), 1e200)
-        if not vectors[item] & flag:
-            continue
-        others = group = vectors[item] ^ flag
-        while True:
-            without, with_it = probabilities[item, group], probabilities[item, group | flag]
-            ratios[group, WRONG] = (1 - with_it) / (1 - without)
-            ratios[group, RIGHT] = with_it / without
-            if group == 0:
-                break
-            group = (group - 1) & others
-        for person in range(n_persons):
-            held = np.uint64(profiles[person] & others)
-            odds[person] *= ratios[held, np.uint8(codes[item, person])]
-
-
-@helper
-def _weigh_profiles(
-    population: Population, n_persons: int, vectors: Integers, probabilities: Floats
-) -> None:
-    """Fill `joint` by the loop of the E-step."""
-    by_code = population.by_code
-    for item in range(len(vectors)):
-        for profile in range(by_code.shape[2]):
-            right = probabilities[item, profile & vectors[item]]
-            by_code[item, WRONG, profile], by_code[item, RIGHT, profile] = 1 - right, right
-    ways, flat, base, edges, table = population.layout
-    weigh(ways[:n_persons], by_code, flat, base, edges, table, population.odds, population.joint)
+def _next_uniform(state: np.uint64) -> tuple[np.uint64, float]:
+    """A congruential generator: the library's would take most of the time of a loop on persons."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return state, float(np.int64(state >> np.uint64(33)) * 2.0**-31)
 
 
 @helper
@@ -193,13 +197,13 @@ def draw_population_prior(population: Population, n_persons: int, occupied: Inte
         proposed = -np.inf
         if 2.0 <= prior[0] <= 9.0 and prior[1] >= 0.0:
             _tabulate_mastery(prior, mastery)
-            strength, spread = np.exp(prior[0]), 2 + prior[1] ** 2
+            strength, spread = np.exp(prior[0]), 2 + prior[1] * prior[1]
             proposed = math.lgamma(strength) - math.lgamma(strength + n_persons) - prior[1] / 2
             for profile in occupied:
                 weight = strength * _expected_share(profile, mastery)
                 proposed += math.lgamma(weight + members[profile]) - math.lgamma(weight)
             for intercept in range(2, len(prior)):
-                proposed -= prior[intercept] ** 2 / spread + np.log(spread) / 2
+                proposed -= prior[intercept] * prior[intercept] / spread + np.log(spread) / 2
         if np.log(np.random.random()) < proposed - density:
             density = proposed
         else:
@@ -213,7 +217,7 @@ def draw_population_prior(population: Population, n_persons: int, occupied: Inte
 def _tabulate_mastery(prior: Floats, mastery: Floats) -> None:
     """The probability of lacking and of holding each attribute, at each level of ability."""
     for bit in range(len(mastery)):
-        for level in range(len(_ABILITIES)):
+        for level in range(mastery.shape[2]):
             probability = 1 / (1 + np.exp(-prior[2 + bit] - prior[1] * _ABILITIES[level]))
             mastery[bit, 0, level], mastery[bit, 1, level] = 1 - probability, probability
 
@@ -221,9 +225,11 @@ def _tabulate_mastery(prior: Floats, mastery: Floats) -> None:
 @helper
 def _expected_share(profile: int, mastery: Floats) -> float:
     total = 1e-30
-    for level in range(len(_ABILITIES)):
+    for level in range(mastery.shape[2]):  # a constant would be unrolled, at length
         product = _ABILITY_WEIGHTS[level]
         for bit in range(len(mastery)):
             product *= mastery[bit, profile >> bit & 1, level]
+            if product < 1e-30:
+                break
         total += product
     return total

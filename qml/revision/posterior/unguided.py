@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.revision.posterior.expert import initial_prior
-from qml.revision.posterior.item_vectors import start_items
-from qml.revision.posterior.mastery import run_sweeps
-from qml.revision.posterior.population import start_population
+from qml.revision.posterior.chain import Chain
 
-_FIRST_PERSONS, _SETTLING_SWEEPS, _SWEEPS_PER_DRAW = 300, 10, 4
+_FIRST_PERSONS, _SWEEPS_PER_DRAW = 300, 4
 _MOST_PROFILES = 1024
 # Rows this frequent make every item count as misfiled, so what was written says nothing.
 _ANY_ROW = 1e30
@@ -36,26 +33,17 @@ def run_unguided_chain(
     generator: np.random.Generator,
 ) -> PosteriorMeans:
     """Sample given `codes` (person × item) in random order. Locked entries stay as in `start`."""
-    n_persons, bits = len(codes), np.arange(start.shape[1])
-    expert, items = initial_prior(start, locked), start_items(start, n_persons)
-    expert.row_frequencies[:] = _ANY_ROW
-    population = start_population(codes, start)
-
-    def advance(schedule: Integers, n_settling: int = 0) -> None:
-        seed = int(generator.integers(2**31))
-        run_sweeps(population, items, expert, schedule, n_settling, seed, np.zeros(start.shape))
-
-    warm_up = np.full(n_warm_up, n_persons)
-    growth = np.geomspace(min(_FIRST_PERSONS, n_persons), n_persons, n_warm_up * 3 // 4)
-    warm_up[: len(growth)] = growth.round()
-    advance(warm_up, _SETTLING_SWEEPS)
+    chain, bits = Chain(codes, start, locked, generator), np.arange(start.shape[1])
+    items, population = chain.items, chain.population
+    chain.expert.row_frequencies[:] = _ANY_ROW
+    chain.warm_up(n_warm_up, _FIRST_PERSONS)
 
     expected = population.members + population.pseudo_counts
     kept = np.argsort(-expected, kind="stable")[:_MOST_PROFILES]
     entries, success = np.zeros(start.shape), np.zeros((len(start), len(kept)))
     shares = np.zeros(len(kept))
     for _ in range(n_draws):
-        advance(np.full(_SWEEPS_PER_DRAW, n_persons))
+        chain.advance(_SWEEPS_PER_DRAW)
         entries += items.vectors[:, None] >> bits & 1
         success += np.take_along_axis(items.probabilities, items.vectors[:, None] & kept, axis=1)
         shares += (population.members + population.pseudo_counts)[kept]
