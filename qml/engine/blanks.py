@@ -43,12 +43,12 @@ class BlankSkipper:
         return twin
 
     def expect(
-        self, probabilities: Floats, priors: Floats, weights: Floats, least: float
-    ) -> tuple[Floats, Floats, Floats] | None:
-        found = self._chunks.expect(self._ways, probabilities[self._order], priors, weights, least)
+        self, probabilities: Floats, priors: Floats, weights: Floats
+    ) -> tuple[float, Floats, Floats] | None:
+        found = self._chunks.expect(self._ways, probabilities[self._order], priors, weights)
         if found is None:
             return None
-        likelihoods, counts, class_counts = found
+        log_likelihood, counts, class_counts = found
         answers = counts[:, : self._blank].sum(axis=1)
         counts[:, self._blank] = (class_counts.sum(axis=0) - answers).clip(0)
-        return likelihoods, counts[self._places], class_counts
+        return log_likelihood, counts[self._places], class_counts

@@ -1,7 +1,7 @@
 """How a test's items are split into chunks, and the E-step's work space for that split."""
 
 from functools import lru_cache
-from math import ceil, log
+from math import ceil, isnan, log
 
 import numpy as np
 
@@ -56,22 +56,21 @@ class Chunks:
         return joint[:, : priors.shape[1]], likelihoods
 
     def expect(
-        self, ways: Integers, probabilities: Floats, priors: Floats, weights: Floats, least: float
-    ) -> tuple[Floats, Floats, Floats] | None:
-        """The rows' likelihoods, and expected counts by item and by group.
-
-        None if a likelihood is below the `least`.
-        """
+        self, ways: Integers, probabilities: Floats, priors: Floats, weights: Floats
+    ) -> tuple[float, Floats, Floats] | None:
+        """The log-likelihood, and expected counts by item and by group; None if it underflows."""
         model, n_classes = self._model(probabilities, priors), priors.shape[1]
         likelihoods = np.zeros(len(ways))
         kernels.weigh(ways, *model, likelihoods, _NO_JOINT)
-        if likelihoods.min() < least:
-            return None
         counts, class_counts = np.zeros(model[0].shape), np.zeros(model[1].shape)
-        kernels.count(ways, *model, weights / likelihoods, self._tallies, counts, class_counts)
+        total = kernels.count(
+            ways, *model, weights, likelihoods, self._tallies, counts, class_counts
+        )
+        if isnan(total):
+            return None
         if n_classes % LANES:
-            return likelihoods, counts[:, :, :n_classes].copy(), class_counts[:, :n_classes].copy()
-        return likelihoods, counts, class_counts
+            return total, counts[:, :, :n_classes].copy(), class_counts[:, :n_classes].copy()
+        return total, counts, class_counts
 
     def _model(
         self, probabilities: Floats, priors: Floats

@@ -1,6 +1,7 @@
 """The one EM loop, accelerated by SQUAREM (Varadhan & Roland, 2008), and its restarts."""
 
 from collections.abc import Callable
+from math import sqrt
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -17,8 +18,7 @@ _CONFIRMATIONS = 2
 class Problem(Protocol):
     """Data and a model, as the loop sees them.
 
-    Parameters are one flat vector of probabilities, or of values on a scale (such as the logit)
-    that moves at least as far as the probabilities do.
+    Parameters are one flat vector of probabilities, or of values on a scale such as the logit.
     """
 
     def start(self, generator: np.random.Generator | None) -> Floats:
@@ -29,6 +29,10 @@ class Problem(Protocol):
 
     def project(self, proposal: Floats, anchor: Floats) -> Floats:
         """Make an extrapolation from `anchor` valid for an E-step."""
+
+    def rescale(self, move: Floats) -> Floats:
+        """About how far probabilities go in this move of the parameters, or further."""
+        return move
 
 
 class Solution(NamedTuple):
@@ -95,7 +99,7 @@ def run_starts(
 def run_em(
     problem: Problem, start: Floats, tol: float, max_iter: int, *, settle: bool = False
 ) -> Solution:
-    """Run EM from `start` until no parameter moves by `tol` in one plain step.
+    """Run EM from `start` until no probability moves by `tol` in one plain step.
 
     With r the first move and v the change from it to the second, a cycle extrapolates to
     ``θ + 2 a r + a² v``, where ``a = |r| / |v|`` within a reach that grows while it succeeds.
@@ -116,12 +120,13 @@ def run_em(
                 return solution._replace(n_steps=n_steps)
             continue
         first_move = once - current
-        converged = bool(np.abs(first_move).max() < tol)
+        first = problem.rescale(first_move)
+        converged = bool(np.abs(first).max() < tol)
         if converged or not solution.converged:
             solution = Solution(current, objective, n_steps, converged)
         objectives.append(objective)
         gaining = settle and (
-            len(objectives) < 5 or objective - objectives[-5] > 10 * tol * _coarseness(objective)
+            len(objectives) < 4 or objective - objectives[-4] > 10 * tol * _coarseness(objective)
         )
         if (converged and not gaining) or n_steps >= max_iter:
             return solution._replace(n_steps=n_steps)
@@ -130,7 +135,8 @@ def run_em(
             continue
         fallback, floor = problem.step(once)
         curvature = fallback - once - first_move
-        ratio = np.sqrt(first_move @ first_move / (curvature @ curvature + 1e-300))
+        second = problem.rescale(curvature)
+        ratio = sqrt(first.dot(first) / (second.dot(second) + 1e-300))
         length = min(reach, max(1.0, ratio))
         if length == reach:
             reach *= 4

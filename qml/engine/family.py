@@ -14,6 +14,7 @@ from qml.profiles import profile_index
 
 # With fewer classes than these, it saves too little to take each shortcut.
 _FEWEST_TO_MERGE, _FEWEST_TO_HALVE, _FEWEST_TO_PRUNE = 128, 1024, 2048
+_HALVES_SAVE = 6  # about so many times the work
 # A class counts as empty below this many expected response patterns.
 _EMPTY = 1e-4
 # An empty class is refilled if a full step would multiply its share by this much.
@@ -25,7 +26,7 @@ class FamilyModel(LatentModel):
 
     Of many classes, a step weighs only one of each *kind* that the items can tell apart (DINA
     items confound most), and none that has run empty (free proportions soon empty most).
-    Failing that, it may weigh the test in `Halves`.
+    While many are left, it may weigh the test in `Halves`.
     """
 
     def __init__(self, patterns: Patterns, items: ItemSet, structure: AttributeStructure) -> None:
@@ -39,14 +40,15 @@ class FamilyModel(LatentModel):
             self._has_shortcut = self._least_share > 0 or len(self._firsts) < n_classes
             self._by_kind = items.on_classes(self._firsts)
         self._halves = None
-        if n_classes >= _FEWEST_TO_HALVE and not self._least_share:
-            merges_well = 4 * len(self._firsts) <= n_classes
-            self._halves = None if merges_well else Halves.of(patterns, items)
+        if n_classes >= _FEWEST_TO_HALVE and _HALVES_SAVE * len(self._firsts) > n_classes:
+            self._halves = Halves.of(patterns, items)
 
     def step(self, parameters: Floats) -> tuple[Floats, float]:
         if self._halves:
             probabilities, structural = self.split(parameters)
-            if found := self._halves.expect(probabilities, self.structure.proportions(structural)):
+            shares = self.structure.proportions(structural)
+            is_crowded = _HALVES_SAVE * np.count_nonzero(shares > self._least_share) > len(shares)
+            if is_crowded and (found := self._halves.expect(probabilities, shares)):
                 return self._update(parameters, self._halves.items, found)
         return self._step_by_kind(parameters) if self._has_shortcut else super().step(parameters)
 

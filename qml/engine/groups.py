@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from qml.arrays import Floats
+from qml.engine.em import Problem
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Patterns
@@ -48,7 +49,7 @@ class MultiGroupModel(LatentModel):
         return np.concatenate([items, *structural])
 
 
-class Prevalence:
+class Prevalence(Problem):
     """The `Problem` of one group's class proportions, with the items held as they are.
 
     Parameters

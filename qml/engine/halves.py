@@ -10,8 +10,9 @@ import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.engine.chunks import Chunks
+from qml.engine.kernels import SMALLEST_LIKELIHOOD
 from qml.engine.measurement.item_set import ItemSet
-from qml.engine.patterns import SMALLEST_LIKELIHOOD, Expectation, Patterns, row_blocks
+from qml.engine.patterns import Expectation, Patterns, row_blocks
 from qml.profiles import in_binary
 
 # The halves must have this many times fewer classes between them than the whole test.

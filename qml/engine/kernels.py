@@ -9,17 +9,21 @@ Classes go in *blocks* of eight lanes, so the table stays in the cache however m
 Probabilities, priors and counts come with their last axis padded to whole blocks.
 """
 
+import math
+
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.compiled import compiled, helper
+from qml.compiled import helper, in_place
 from qml.engine.lanes import LANES, add_up, load, plus, spread, store, times
 
 FEWEST_CHUNKS = 4
 """So many chunks are written out in the loops over rows, which makes those much quicker."""
+SMALLEST_LIKELIHOOD = 1e-250
+"""A smaller product may have lost classes to underflow, so its row is done again in logarithms."""
 
 
-@compiled
+@in_place
 def pack(codes: Integers, base: int, edges: Integers, packed: Integers) -> None:
     """Fill `packed` (row, chunk) with each chunk's codes as a number, the first item lowest."""
     for row in range(codes.shape[0]):
@@ -79,7 +83,7 @@ def _unfold(
         store(tallies, way, spread(0.0))
 
 
-@compiled
+@in_place
 def weigh(
     ways: Integers,
     probabilities: Floats,
@@ -106,7 +110,7 @@ def weigh(
                 store(joint, row * n_blocks + block, product)
 
 
-@compiled
+@in_place
 def count(
     ways: Integers,
     probabilities: Floats,
@@ -114,12 +118,22 @@ def count(
     base: int,
     edges: Integers,
     table: Floats,
+    weights: Floats,
     scales: Floats,
     tallies: Floats,
     counts: Floats,
     class_counts: Floats,
-) -> None:
-    """Fill the expected counts. A row's scale is its weight over its likelihood."""
+) -> float:
+    """Fill the expected counts and give the log-likelihood, or NaN if a row's is too small.
+
+    `scales` comes with the rows' likelihoods, and is left with their weights over those.
+    """
+    log_likelihood = 0.0
+    for row in range(ways.shape[0]):
+        if scales[row] < SMALLEST_LIKELIHOOD:
+            return np.nan
+        log_likelihood += weights[row] * math.log(scales[row])
+        scales[row] = weights[row] / scales[row]
     for block in range(priors.shape[1] // LANES):
         _tabulate(probabilities, priors, block, base, edges, table)
         for row in range(ways.shape[0]):
@@ -137,3 +151,4 @@ def count(
             for chunk in range(FEWEST_CHUNKS, ways.shape[1]):
                 store(tallies, ways[row, chunk], plus(load(tallies, ways[row, chunk]), product))
         _unfold(tallies, block, base, edges, counts, class_counts)
+    return log_likelihood

@@ -1,15 +1,17 @@
 """A diagnosis model as an EM problem: a measurement model under an attribute structure."""
 
+from functools import cached_property
+
 import numpy as np
 
 from qml.arrays import Floats
-from qml.engine.em import Solution
+from qml.engine.em import Problem, Solution
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Expectation, Patterns
 from qml.engine.structures import AttributeStructure
 
 
-class LatentModel:
+class LatentModel(Problem):
     """The `Problem` of fitting one measurement model and one structure to response patterns.
 
     The objective is ``sum_i w_i log(sum_c π_c P(x_i | c))``, plus the log-density of the prior.
@@ -22,6 +24,9 @@ class LatentModel:
         their strategy.
     """
 
+    n_groups = 1
+    """How many have the structure's parameters anew."""
+
     def __init__(
         self,
         patterns: Patterns,
@@ -32,6 +37,11 @@ class LatentModel:
         self.patterns, self.measurement, self.structure = patterns, measurement, structure
         self.evidence = np.ones((1, 1)) if evidence is None else evidence
         self._boundary = int(measurement.edges[-1])
+
+    @cached_property
+    def _sensitivities(self) -> Floats:
+        n_structural = len(self.structure.start(None)) * self.n_groups
+        return np.repeat([1.0, self.structure.sensitivity], [self._boundary, n_structural])
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The parameters of the measurement model, and those of the structure."""
@@ -62,6 +72,9 @@ class LatentModel:
     def project(self, proposal: Floats, anchor: Floats) -> Floats:
         items, classes = zip(self.split(proposal), self.split(anchor), strict=True)
         return np.concatenate([self.measurement.project(*items), self.structure.project(*classes)])
+
+    def rescale(self, move: Floats) -> Floats:
+        return move * self._sensitivities
 
     def mastery(self, parameters: Floats) -> Floats:
         """Each pattern's probability of each attribute."""

@@ -13,15 +13,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from qml.arrays import MISSING, Floats, Integers
+from qml.compiled import in_place
 from qml.engine.blanks import BlankSkipper, booklet_order
 from qml.engine.chunks import Chunks, pack
+from qml.engine.kernels import SMALLEST_LIKELIHOOD
 from qml.parallel import progress
 
 WRONG, RIGHT, NO_ANSWER = 0, 1, 2
 
 _BLOCK_CELLS = 2**20
-# A smaller product may have lost classes to underflow, so its row is done again in logarithms.
-SMALLEST_LIKELIHOOD = 1e-250
+_FEWEST_ROWS = 96  # fewer would not repay the tables that each block needs
 
 
 class Expectation(NamedTuple):
@@ -42,12 +43,17 @@ def binary_codes(scores: Integers) -> Integers:
 def binary_probabilities(right: Floats) -> Floats:
     """The category probabilities of `binary_codes`, from that of a right answer (item, class)."""
     probabilities = np.empty((len(right), 3, right.shape[1]))
-    probabilities[:, WRONG], probabilities[:, RIGHT], probabilities[:, NO_ANSWER] = (
-        1 - right,
-        right,
-        1.0,
-    )
+    _fill_binary(np.ascontiguousarray(right, float), probabilities)
     return probabilities
+
+
+@in_place
+def _fill_binary(right: Floats, probabilities: Floats) -> None:
+    for item in range(right.shape[0]):
+        for member in range(right.shape[1]):
+            probabilities[item, WRONG, member] = 1 - right[item, member]
+            probabilities[item, RIGHT, member] = right[item, member]
+            probabilities[item, NO_ANSWER, member] = 1.0
 
 
 class Patterns:
@@ -103,16 +109,14 @@ class Patterns:
     def expect(self, probabilities: Floats, priors: Floats) -> Expectation:
         """The E-step, given probabilities (item, code, class) and priors (group, class)."""
         self._lay_out(probabilities, priors)
-        given = probabilities, priors, self.weights, SMALLEST_LIKELIHOOD
+        given = probabilities, priors, self.weights
         if self._order is not None and probabilities[:, self.base - 1].min() == 1:
             rows = self.codes, self.groups, self.base, len(priors), self._order
             self._skipper = self._skipper or BlankSkipper(*rows)
             found = self._skipper.expect(*given)
         else:
             found = self._chunks.expect(self._ways, *given)
-        if found is None:
-            return self._expect_in_logs(probabilities, priors)
-        return Expectation(float(np.einsum("i,i", self.weights, np.log(found[0]))), *found[1:])
+        return Expectation(*found) if found else self._expect_in_logs(probabilities, priors)
 
     def posterior_blocks(
         self, probabilities: Floats, priors: Floats
@@ -154,7 +158,7 @@ def posterior_blocks(
     n_codes, n_groups = int(codes.max(initial=0)) + 1, groups.max(initial=0) + 1
     _check_shapes(probabilities, priors, codes.shape[1], n_codes, n_groups)
     n_items, base, n_classes = probabilities.shape
-    chunks = Chunks(n_items, base, len(priors), min(1000, _BLOCK_CELLS // n_classes))
+    chunks = Chunks(n_items, base, len(priors), min(1000, _block_size(n_classes)))
     for rows in row_blocks(len(codes), max(probabilities.shape)):
         block = chunks.locate(codes[rows], groups[rows]), codes[rows], groups[rows]
         yield rows, *_posterior(chunks, *block, probabilities, priors)
@@ -170,9 +174,13 @@ def class_posterior(codes: Integers, probabilities: Floats, proportions: Floats)
 
 def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
     """Slices of rows that are small enough for a table of this `width`."""
-    size = max(1, _BLOCK_CELLS // width)
+    size = _block_size(width)
     blocks = [slice(first, first + size) for first in range(0, n_rows, size)]
     return progress(blocks, "Persons", len(blocks)) if len(blocks) > 1 else iter(blocks)
+
+
+def _block_size(width: int) -> int:
+    return max(_FEWEST_ROWS, _BLOCK_CELLS // width)
 
 
 def _posterior(

@@ -17,6 +17,7 @@ from scipy.special import logit
 
 from qml.arrays import Booleans, Floats, distinct_rows
 from qml.data.limits import check_limit
+from qml.engine.em import Problem
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Patterns
@@ -67,7 +68,7 @@ class SkippingTest(NamedTuple):
     """One step towards the log-odds ratio between having none and all of an item's attributes."""
 
 
-class SkippingModel:
+class SkippingModel(Problem):
     """The `Problem` of fitting answers and skips together.
 
     Its parameters are those of the answers' model, then the items' effects, then the slopes.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import qml
-from qml.engine.em import run_em, run_starts
+from qml.engine.em import Problem, run_em, run_starts
 from qml.engine.family import FamilyModel
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Patterns
@@ -12,7 +12,7 @@ from qml.engine.structures import Saturated
 from qml.profiles import all_profiles, profile_index
 
 
-class Linkage:
+class Linkage(Problem):
     """The example of Dempster, Laird & Rubin (1977), whose maximum is at 0.6268215."""
 
     def start(self, generator):
@@ -28,7 +28,7 @@ class Linkage:
         return proposal.clip(0.01, 0.99)
 
 
-class TwoHills:
+class TwoHills(Problem):
     """The standard start climbs the lower hill, at -1, and every other start the one at 1."""
 
     def start(self, generator):

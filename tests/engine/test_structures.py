@@ -55,3 +55,11 @@ def test_slopes_stop_at_their_bound():
 def test_permitted_profiles_worked_by_hand():
     profiles = permitted_profiles(3, np.array([[0, 1], [0, 2]]))
     assert profile_labels(profiles) == ["000", "100", "110", "101", "111"]
+
+
+def test_a_sample_of_many_classes_steers_to_the_same_curves():
+    structure = STRUCTURES["higher_order"](all_profiles(14))
+    truth, parameters = structure.start(np.random.default_rng(0)), structure.start(None)
+    for _ in range(15):
+        parameters = structure.maximize(500 * structure.proportions(truth), parameters)
+    np.testing.assert_allclose(parameters, truth, atol=1e-5)

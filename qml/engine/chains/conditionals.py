@@ -9,7 +9,7 @@ from qml.engine.chains import kernels
 from qml.engine.measurement.dina import DINAItems, flip_slips
 from qml.engine.patterns import Patterns
 from qml.engine.structures import HigherOrder, Independent, Saturated
-from qml.engine.structures.higher_order import NODES
+from qml.engine.structures.ability_curves import NODES
 from qml.engine.structures.mixture import StrategyMixture
 from qml.engine.structures.uniform import Uniform
 

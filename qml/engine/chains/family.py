@@ -10,6 +10,9 @@ from qml.engine.chains.items import Items, draw_family_items, start_items
 from qml.engine.chains.persons import Persons, draw_persons, is_informed
 from qml.engine.chains.population import Population, draw_population, start_population
 
+_FIRST_PERSONS, _SWEEPS_A_STAGE = 100, 25
+LONGEST_BURN_IN = 12 * _SWEEPS_A_STAGE
+
 
 class FamilyChain:
     """A `Chain` whose parameters are each cell's probability, and then the rates of mastery.
@@ -33,6 +36,18 @@ class FamilyChain:
         self.items = start_items(q, item_models)
         self.population = start_population(q.shape[1], structure)
         self.mastery = np.zeros(persons.mastered.shape)
+
+    def burn_in(self) -> None:
+        """At first, the persons count as no more than a hundred.
+
+        Their posterior is then flat enough for the chain to leave the mode nearest to its start.
+        """
+        weights, first = self.weights, _FIRST_PERSONS / max(self.weights.sum(), _FIRST_PERSONS)
+        shares = [*np.geomspace(first, 1, 10), 1, 1] if first < 1 else [1] * 6
+        for share in shares:
+            self.weights = share * weights
+            self.advance(_SWEEPS_A_STAGE)
+        self.mastery[:] = 0
 
     def advance(self, n_sweeps: int) -> Floats:
         state = self.persons, self.items, self.population

@@ -121,8 +121,15 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
     places, mastered, blocked = persons.places, persons.mastered, persons.blocked
     edges, answers, strides = persons.link_edges, persons.link_answers, persons.link_strides
     pairs, evidence = persons.prerequisites, persons.evidence
-    n_attributes, n_abilities = rates.shape
+    n_attributes, n_abilities = len(rates), len(ABILITY_WEIGHTS)
     by_place, weights = np.empty(2 * len(success)), np.empty(n_abilities)
+    # The probability of lacking and of having each attribute, and the odds of having it
+    by_state, prior_odds = np.empty((n_attributes, 2, n_abilities)), np.empty(rates.shape)
+    for attribute in range(n_attributes):
+        for level in range(rates.shape[1]):
+            rate = rates[attribute, level]
+            by_state[attribute, 0, level], by_state[attribute, 1, level] = 1 - rate, rate
+            prior_odds[attribute, level] = rate / (1 - rate)
     for cell in range(len(success)):
         by_place[2 * cell], by_place[2 * cell + 1] = 1 - success[cell], success[cell]
     for person in range(len(mastered)):
@@ -131,9 +138,9 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
             weights[level] = ABILITY_WEIGHTS[level]
         for attribute in range(n_attributes):
             if is_informed(persons, person, attribute):
-                has = float(mastered[person, attribute])
+                has = mastered[person, attribute]
                 for level in range(n_abilities):
-                    weights[level] *= 1 - has + (2 * has - 1) * rates[attribute, level]
+                    weights[level] *= by_state[attribute, has, level]
         for level in range(1, n_abilities):
             weights[level] += weights[level - 1]
         ability = 0
@@ -146,7 +153,7 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
 
         for attribute in range(n_attributes):
             had, key = mastered[person, attribute], person * n_attributes + attribute
-            odds = rates[attribute, ability] / (1 - rates[attribute, ability])
+            odds = prior_odds[attribute, ability]
             for link in range(edges[key], edges[key + 1]):
                 without = np.uint32(places[answers[link]] - had * strides[link])
                 odds *= by_place[without + strides[link]] / by_place[without]
@@ -157,7 +164,7 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
                 then = pairs[pair, 1]
                 if pairs[pair, 0] == attribute and blocked[person, then] + had == 1:
                     odds *= np.inf if mastered[person, then] else 1 - rates[then, ability]
-            probability = 0.0 if blocked[person, attribute] else 1 / (1 + 1 / odds)
+            probability = 0.0 if blocked[person, attribute] else 1 - 1 / (1 + odds)
             persons.probabilities[person, attribute] = probability
             if (uniforms[row, attribute] < probability) != (had == 1):
                 mastered[person, attribute], change = 1 - had, -1 if had else 1
@@ -172,10 +179,16 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
 
 @compiled
 def visit_profiles(
-    persons: Persons, success: Floats, rates: Floats, uniforms: Floats, visits: Floats
+    persons: Persons,
+    success: Floats,
+    rates: Floats,
+    uniforms: Floats,
+    columns: Integers,
+    visits: Floats,
 ) -> None:
-    """Sweep under each draw of the parameters, and add to `visits` (person, profile in binary).
+    """Sweep under each draw of the parameters, and add to `visits` (person, column).
 
+    `columns` has that of each profile in binary.
     `uniforms` (draw, sweep, 1, attribute + 1) serve every person alike, so that nobody's result
     depends on the others. Each draw of an attribute counts for both outcomes, by its probability.
     """
@@ -188,6 +201,6 @@ def visit_profiles(
                     bit, probability = 1 << attribute, persons.probabilities[person, attribute]
                     without = profiles[person] & ~bit
                     if sweep:  # the first settles into the new parameters
-                        visits[person, without] += 1 - probability
-                        visits[person, without | bit] += probability
+                        visits[person, columns[without]] += 1 - probability
+                        visits[person, columns[without | bit]] += probability
                     profiles[person] = without | bit * np.int64(persons.mastered[person, attribute])

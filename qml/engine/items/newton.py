@@ -10,7 +10,8 @@ import math
 from typing import NamedTuple
 
 from qml.arrays import Floats, Integers
-from qml.compiled import compiled, helper
+from qml.compiled import helper, in_place
+from qml.engine.cholesky import solve_free
 
 IDENTITY, LOGIT, LOG = range(3)
 
@@ -28,7 +29,6 @@ class _Work(NamedTuple):
     direction: Floats
     information: Floats
     cholesky: Floats
-    """Its diagonal holds reciprocals, and 0 for corners that are not free."""
 
 
 def work_space_shape(size: int) -> tuple[int, int]:
@@ -36,7 +36,7 @@ def work_space_shape(size: int) -> tuple[int, int]:
     return 4 * size + 9, 2 * size + 2
 
 
-@compiled
+@in_place
 def fit_additive(
     sizes: Integers,
     bits: Integers,
@@ -140,7 +140,8 @@ def _choose_step(work: _Work, n_corners: int, pivot: int, negligible: float) -> 
     shares, gradient, step, free = work.shares, work.gradient, work.step, work.free
     for corner in range(n_corners):
         free[corner] = shares[corner] > 0 and corner != pivot
-    gain = _solve(work, n_corners)
+    system = work.information, gradient, free, n_corners, work.cholesky, step
+    gain = solve_free(*system)
     # A corner that promises more than all the free ones together is sure to move inwards.
     entering, promise = pivot, 2 * gain + negligible
     for corner in range(n_corners):
@@ -151,7 +152,7 @@ def _choose_step(work: _Work, n_corners: int, pivot: int, negligible: float) -> 
             entering, promise = corner, gradient[corner] ** 2 / work.information[corner, corner]
     if entering != pivot:
         free[entering] = 1.0
-        gain = _solve(work, n_corners)
+        gain = solve_free(*system)
     for corner in range(n_corners):
         step[pivot] -= step[corner] if corner != pivot else 0.0
     length = 1.0 if gain > negligible else 0.0
@@ -159,29 +160,3 @@ def _choose_step(work: _Work, n_corners: int, pivot: int, negligible: float) -> 
         if shares[corner] + length * step[corner] < 0:
             length = -shares[corner] / step[corner]
     return length
-
-
-@helper
-def _solve(work: _Work, n_corners: int) -> float:
-    """Solve for the step of the free corners by Cholesky's method; return the gain it promises."""
-    gradient, step, free = work.gradient, work.step, work.free
-    factor, gain = work.cholesky, 0.0
-    for row in range(n_corners):
-        step[row] = gradient[row]
-        for column in range(row + 1):
-            rest = work.information[row, column]
-            for earlier in range(column):
-                rest -= factor[row, earlier] * factor[column, earlier]
-            if column < row:
-                factor[row, column] = rest * factor[column, column]
-                step[row] -= factor[row, column] * step[column]
-            else:
-                floor = 1e-13 * work.information[row, row] + 1e-300
-                factor[row, row] = free[row] / math.sqrt(rest if rest > floor else floor)
-        step[row] *= factor[row, row]
-        gain += step[row] ** 2
-    for row in range(n_corners - 1, -1, -1):
-        for later in range(row + 1, n_corners):
-            step[row] -= factor[later, row] * step[later]
-        step[row] *= factor[row, row]
-    return gain

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers, distinct_rows
-from qml.compiled import compiled
+from qml.compiled import in_place
 from qml.engine.bounds import LEAST_PRIOR_STRENGTH, short_of_the_edge, within_bounds
 from qml.engine.items import ITEM_MODELS
 from qml.engine.items.base import ItemModel, by_cell
@@ -254,7 +254,7 @@ class ItemSet:
         return pools + self.edges[self._owners]
 
 
-@compiled
+@in_place
 def _pool(counts: Floats, cells: Integers, right: Floats, total: Floats) -> None:
     """Add counts by step, outcome and class to the right answers and all answers of each cell."""
     for step in range(cells.shape[0]):

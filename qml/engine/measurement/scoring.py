@@ -6,7 +6,7 @@ An item's codes are its scores. A missing response is the code after the test's 
 import numpy as np
 
 from qml.arrays import MISSING, Floats, Integers
-from qml.compiled import compiled
+from qml.compiled import in_place
 from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG, binary_probabilities
 
 
@@ -105,7 +105,7 @@ def _differences(exceeding: Floats) -> Floats:
     return probabilities
 
 
-@compiled
+@in_place
 def _count_steps(counts: Floats, items: Integers, scores: Integers, by_step: Floats) -> None:
     """Those who stopped at the score that a step leaves failed it, and all above passed."""
     for step in range(len(items)):

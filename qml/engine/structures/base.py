@@ -22,6 +22,9 @@ class AttributeStructure(ABC):
     fewest_attributes = 1
     """With fewer attributes than this, the parameters are not identified."""
 
+    sensitivity = 1.0
+    """About how far a class's proportion moves with a parameter."""
+
     def __init__(self, profiles: Integers) -> None:
         self.profiles = profiles
 
