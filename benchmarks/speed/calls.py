@@ -1,4 +1,4 @@
-"""The time of the public calls and commands, on a small and a large test, complete and with gaps.
+"""The time of the public calls and commands, on small, large, wide and sparse tests.
 
 Run as ``python -m benchmarks speed.calls``.
 """
@@ -13,6 +13,7 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import qml
@@ -21,14 +22,20 @@ from benchmarks.markdown import print_table
 from benchmarks.timing import best_seconds
 
 SMALL = {"n_persons": 600, "n_items": 18, "n_attributes": 3}
-LARGE = {"n_persons": 10_000, "n_items": 40, "n_attributes": 5}
-GAPS = {"missing": "mixed", "missing_rate": 0.15}
-TESTS = {"Small": SMALL, "Small, gaps": SMALL | GAPS, "Large": LARGE, "Large, gaps": LARGE | GAPS}
+TESTS = {
+    "Small": SMALL,
+    "Large, gaps": {"n_persons": 10_000, "n_items": 40, "n_attributes": 5}
+    | {"missing": "mixed", "missing_rate": 0.15},
+    "Wide": {"n_persons": 100, "n_items": 300, "n_attributes": 4},
+    "Sparse": {"n_persons": 3000, "n_items": 150, "n_attributes": 4, "missing_rate": 0.85},
+}
 GIVEN_A_MODEL = (
     *(qml.fit_statistics, qml.item_fit, qml.pair_fit, qml.classify, qml.classification_accuracy),
     *(qml.item_table, qml.attribute_table, qml.person_table, qml.diagnose, qml.candidate_features),
-    *(qml.response_conformity, qml.derive_grid, qml.gap_sensitivity),
+    *(qml.response_conformity, qml.derive_grid, qml.gap_sensitivity, qml.check_attributes),
+    qml.mastery_rates,
 )
+GIVEN_A_TEST = qml.clean, qml.dimensionality, qml.q_matrix_signal, qml.analyze
 COMMANDS = {
     "--help": [],
     "check": FILES,
@@ -59,12 +66,13 @@ def calls(X: pd.DataFrame, q: pd.DataFrame) -> dict[str, Callable[[], object]]:
         "MixDINA": qml.MixDINA([q, other]),
         "RFTIImputer": qml.RFTIImputer(q),
         "QMatrixReviser": reviser,
+        "QMatrixEstimator": qml.QMatrixEstimator(q.shape[1]),
+        "GNPC": qml.GNPC(q),
     }
     for method in ("gdi", "wald-xpd", "hull", "mlr-b"):
         estimators[f'QMatrixReviser(method="{method}")'] = qml.QMatrixReviser(q, method)
     return {
         "read_responses": partial(qml.read_responses, files[0]),
-        "clean": partial(qml.clean, X, q),
         "check_q_matrix": partial(qml.check_q_matrix, q),
         **{f"{name}.fit": partial(each.fit, X) for name, each in estimators.items()},
         "GDINA.predict": partial(model.predict, X),
@@ -74,6 +82,9 @@ def calls(X: pd.DataFrame, q: pd.DataFrame) -> dict[str, Callable[[], object]]:
         "QMatrixReviser.support(n_tests=1)": partial(reviser.support, X, n_tests=1),
         "compare_models": partial(qml.compare_models, [model, estimators["NIDA"]], X),
         "bootstrap_consistency(n_resamples=20)": partial(qml.bootstrap_consistency, model, X, 20),
+        "dif": partial(qml.dif, model, X, groups=np.arange(len(X)) % 2),
+        "GrowthGDINA.fit": partial(qml.GrowthGDINA(q).fit, [X, X]),
+        **{each.__name__: partial(each, X, q) for each in GIVEN_A_TEST},
         "simulate": partial(qml.simulate, q=q, n_persons=len(X)),
         "write_table": partial(qml.write_table, X, "written.csv"),
         "plot_q_matrix": partial(qml.plot_q_matrix, q),

@@ -3,7 +3,7 @@
 python -m benchmarks speed.fits [EVERY]
 
 On every so many tests of the ``paper`` suite, and on ``ecpe``. Needs Rscript.
-Times are processor time.
+A step that shares a factor with 6 falls in with the suite's conditions. Times are processor time.
 """
 
 import sys
@@ -21,6 +21,7 @@ import qml
 from benchmarks.inputs import PAPER_SUITE, SHARED, read_suite, read_test, write_test
 from benchmarks.markdown import print_table
 from benchmarks.timing import best_seconds, table_from_r
+from qml.parallel import side_by_side
 
 
 def models(q: pd.DataFrame) -> dict[str, dict[str, Any]]:
@@ -35,11 +36,14 @@ def models(q: pd.DataFrame) -> dict[str, dict[str, Any]]:
     }
 
 
-def compare(X: pd.DataFrame, q: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """For each model, the seconds of the fastest in R and of qml, and how the deviances differ."""
+def runs_in_r(test: tuple[pd.DataFrame, pd.DataFrame]) -> pd.DataFrame:
+    """Each R function's seconds by model, and its deviance unless it was stopped."""
     with tempfile.TemporaryDirectory() as folder:
-        # Each R function's seconds by model, and its deviance unless it was stopped.
-        runs = table_from_r(__file__, *write_test(X, q, Path(folder)), *models(q))
+        return table_from_r(__file__, *write_test(*test, Path(folder)), *models(test[1]))
+
+
+def compare(X: pd.DataFrame, q: pd.DataFrame, runs: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """For each model, the seconds of the fastest in R and of qml, and how the deviances differ."""
     for name, options in models(q).items():
         peers = runs[runs["model"] == name]
         row = {"model": name, "r": peers["seconds"].min()}
@@ -52,9 +56,13 @@ def compare(X: pd.DataFrame, q: pd.DataFrame) -> Iterator[dict[str, Any]]:
 def main(every: int) -> None:
     tests = [(pd.DataFrame(X), pd.DataFrame(q)) for X, _, q in read_suite(PAPER_SUITE, every)]
     tests = [(X.add_prefix("I"), q.add_prefix("I", axis=0).add_prefix("A")) for X, q in tests]
+    every_test = [read_test(SHARED / "data" / "ecpe"), *tests]
+    in_r = side_by_side(runs_in_r, every_test, label="R")
     with threadpool_limits(1):
-        rows = pd.DataFrame(row for test in tests for row in compare(*test))
-        ecpe = pd.DataFrame(compare(*read_test(SHARED / "data" / "ecpe"))).set_index("model")
+        found = [
+            pd.DataFrame(compare(*test, runs)) for test, runs in zip(every_test, in_r, strict=True)
+        ]
+    ecpe, rows = found[0].set_index("model"), pd.concat(found[1:])
     print_table(
         {
             f"Model ({len(tests)} tests)": name,
@@ -69,4 +77,4 @@ def main(every: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 6)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)

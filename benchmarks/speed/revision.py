@@ -101,7 +101,7 @@ def large_tests(data: Path) -> Iterator[dict[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", type=Path, default=PAPER_SUITE)
-    parser.add_argument("--every", type=int, default=6, help="take every Nth test")
+    parser.add_argument("--every", type=int, default=5, help="take every Nth test")
     parser.add_argument("--large", action="store_true")
     parser.add_argument("--data", type=Path, default=SHARED / "data")
     arguments = parser.parse_args()

@@ -1,7 +1,6 @@
 """The pipeline's revision: what is proposed, what the expert accepts, and which matrix is used."""
 
-import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,8 @@ from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.errors import InputError, LimitError
 from qml.models.bank import is_bank
+from qml.models.fitting import refitting
+from qml.parallel import at_once
 from qml.report.results import Revised
 from qml.revision.bank import PreparedBank
 from qml.revision.comparison import compare_fits, predicts_worse
@@ -120,7 +121,10 @@ class Proposal:
         """
         if decisions:
             _require_revisable(self._job)
-        form, advice = self.form(decisions), seek_advice(self._job, left_out)
+        jobs = [partial(self.form, decisions), partial(seek_advice, self._job, left_out)]
+        if self._method is not None and len(self.reviser.changes_) and decisions is None:
+            jobs.append(partial(self._job.fit, self._by_row(self.reviser.q_matrix_)))
+        form, advice, *_ = at_once(*jobs)
         if len(advice) and (form["status"] == "proposed").any():
             stems = stems_from(advice, self.expert, self.in_full(self.reviser.q_matrix_))
             waits = (form["status"] == "proposed") & np.array(
@@ -157,4 +161,4 @@ def _require_revisable(job: Job) -> None:
 
 def _trial_fits() -> Any:
     """Their trouble to converge says nothing about the diagnosis."""
-    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    return refitting(ConvergenceWarning)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -32,7 +33,7 @@ from qml.diagnostics.bootstrap import bootstrap_consistency
 from qml.diagnostics.mastery import check_mastery_rates, prerequisites_of
 from qml.errors import InputError
 from qml.files import FilePath
-from qml.parallel import thread_limit
+from qml.parallel import at_once, one_blas_thread, thread_limit
 from qml.report.language import LANGUAGES
 
 
@@ -135,7 +136,7 @@ def analyze(
     cleaned, data = job.cleaned, job.cleaned.data
     refuse_refits_of_a_bank(job, support, n_resamples)
 
-    with noting_warnings(job.origin.warnings), thread_limit(n_jobs):
+    with noting_warnings(job.origin.warnings), thread_limit(n_jobs), one_blas_thread():
         checks = {"expert": _check_design(job, first, second_rater)}
         proposal, omitted = Proposal(job, method, locked), dict[str, str]()
         revised = proposal.decide(decisions, followed, keep_q, support, omitted)
@@ -150,12 +151,15 @@ def analyze(
             agreement = bootstrap_consistency(
                 model, data, n_resamples, n_jobs=n_jobs, random_state=job.seed
             )
-        tables = diagnosis_tables(model, cleaned)
-        attributes = attributes_table(model, data, job.design, agreement)
-        gaps, correlations = (
-            describe_missing(model, data),
-            correlations_table(model, job.seed, omitted),
+        if model.fitted_.draws:
+            model.fitted_.draws()  # sampled once, before the threads ask for them
+        tables, attributes, gaps, dimensions = at_once(
+            partial(diagnosis_tables, model, cleaned),
+            partial(attributes_table, model, data, job.design, agreement),
+            partial(describe_missing, model, data),
+            partial(dimensionality_table, cleaned),
         )
+        correlations = correlations_table(model, job.seed, omitted)
         by_group, growth = compare_groups(job, model, omitted), follow_growth(job, model, omitted)
 
     record = job.record(
@@ -176,7 +180,7 @@ def analyze(
         revised=revised,
         q_checks=pd.concat(checks, names=["q_matrix", None]).droplevel(1).reset_index(),
         attributes=attributes,
-        dimensionality=dimensionality_table(cleaned),
+        dimensionality=dimensions,
         profiles=profile_table(model),
         item_curves=item_curves(model, tables["items"]),
         gaps=gaps,

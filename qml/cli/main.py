@@ -3,6 +3,8 @@
 import atexit
 import gc
 import importlib
+import logging
+import os
 import pkgutil
 import sys
 import warnings
@@ -12,6 +14,7 @@ import typer
 
 import qml
 from qml.cli import commands
+from qml.cli.compiling import CompilingAlongside
 from qml.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -46,6 +49,9 @@ def main(arguments: list[str] | None = None) -> None:
         # Searching the libraries' objects for garbage would take a quarter of a short command.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        # NumPy's idle threads would otherwise spin for a while, on the cores that ours need.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+        logging.getLogger("qml.compiled").addHandler(CompilingAlongside())
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the system's code page
     with warnings.catch_warnings():

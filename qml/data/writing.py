@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from math import inf, isinf
 from pathlib import Path
@@ -19,7 +20,7 @@ from qml.parallel import working
 
 MAX_SHEET_ROWS = 1_048_575  # below the header
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
-_WORKBOOK = {"constant_memory": True, "default_date_format": "yyyy-mm-dd h:mm:ss"}
+_MOST_CELLS_HELD = 500_000  # more are written row by row, which is slower
 
 
 def check_table_path(path: FilePath | None) -> None:
@@ -75,7 +76,9 @@ def write_workbook(
     for table in tables.values():
         check_limit(len(table), MAX_SHEET_ROWS, "rows in a worksheet", "Write CSV instead.")
         check_limit(table.shape[1], MAX_COLUMNS, "columns in a worksheet", "Write CSV instead.")
-    with replacing(path) as draft, draft.open("wb") as file, Workbook(file, _WORKBOOK) as book:
+    is_large = sum(table.size for table in tables.values()) > _MOST_CELLS_HELD
+    options = {"constant_memory": is_large, "default_date_format": "yyyy-mm-dd h:mm:ss"}
+    with replacing(path) as draft, draft.open("wb") as file, Workbook(file, options) as book:
         quoted = book.add_format({"quote_prefix": True})  # so that it stays text when edited
         for title, table in tables.items():
             sheet = book.add_worksheet(re.sub(r"[\\/*?:\[\]']", " ", title)[:31])
@@ -88,6 +91,8 @@ def write_workbook(
                     if isinstance(cell, str):
                         style = quoted if cell.startswith(("=", "#")) else None
                         sheet.write_string(row, column, cell, style)
+                    elif type(cell) is float:
+                        sheet.write_number(row, column, cell)
                     elif cell is not None:
                         sheet.write(row, column, cell)
 
@@ -112,9 +117,10 @@ def _as_text(frame: pd.DataFrame, index: bool | None) -> pd.DataFrame:
     table = _flat(frame, index).rename(columns=escaped)
     for position, dtype in enumerate(table.dtypes):
         column = table.iloc[:, position]
-        if dtype.kind == "f" and column.dropna().abs().le(1e15).all():
+        if dtype.kind == "f":
             # Decisions are floats only because some are NaN; write 1, not 1.0.
-            if column.dropna().mod(1).eq(0).all():
+            values = column.to_numpy(float, na_value=0)
+            if (np.abs(values) <= 1e15).all() and (values == values.round()).all():
                 table.isetitem(position, column.astype("Int64"))
         elif dtype.kind not in "biuf":
             table.isetitem(position, pd.Series(map(escaped, column.tolist()), dtype=object).array)
@@ -127,16 +133,23 @@ def _widths(table: pd.DataFrame) -> Iterator[int]:
         yield min(max(8, *(len(text.encode("gb18030", "replace")) for text in texts)) + 2, 60)
 
 
+@lru_cache(maxsize=4096)  # most of a table's texts recur
+def _text_cell(text: str) -> str | None:
+    # XML cannot hold control characters.
+    text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", text)
+    # The reader gives the apostrophe back.
+    return (escape_formula(text) if unescape_formula(text) != text else text) or None
+
+
 def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return _text_cell(value)
     value = int(value) if isinstance(value, np.integer) else value
     if isinstance(value, int | float):
         # A spreadsheet shows twelve digits as 1.2E+11, and keeps only fifteen.
         if value % 1 == 0 and 1e11 <= abs(value) < (inf if isinstance(value, int) else 1e16):
             return str(int(value))
         return None if value != value else str(value) if isinf(value) else value
-    if pd.api.types.is_scalar(value) and not isinstance(value, str):
+    if pd.api.types.is_scalar(value):
         return None if pd.isna(value) else value
-    # XML cannot hold control characters.
-    text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", str(value))
-    # The reader gives the apostrophe back.
-    return (escape_formula(text) if unescape_formula(text) != text else text) or None
+    return _text_cell(str(value))

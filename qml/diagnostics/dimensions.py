@@ -12,7 +12,7 @@ from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items
 from qml.diagnostics.answers import Answers, list_answers
 from qml.errors import InputError
-from qml.parallel import working
+from qml.parallel import side_by_side, working
 
 SHARED_LEVEL = 0.001
 """The items share something to measure if ``correlation_p`` is below this."""
@@ -134,7 +134,8 @@ def _held_out(answers: Answers) -> tuple[Floats, Floats, Floats]:
     folds = np.random.default_rng(0).integers(_N_FOLDS, size=len(answers.shares))
     logits = np.empty((2 + len(_ATTRIBUTE_VARIANCES), len(folds)))
     loadings = sparse.csr_array(answers.q / np.sqrt(answers.q.sum(axis=1, keepdims=True)))
-    for fold in range(_N_FOLDS):
+
+    def predict(fold: int) -> None:
         hidden, known = folds == fold, folds != fold
         means, expected = _one_ability(answers, known)
         logits[:2, hidden] = special.logit([means[answers.items[hidden]], expected[hidden]])
@@ -147,6 +148,8 @@ def _held_out(answers: Answers) -> tuple[Floats, Floats, Floats]:
         for row, variance in enumerate(_ATTRIBUTE_VARIANCES, 2):
             shifts = cells.data * gradient[at] / (information[at] + 1 / variance)
             logits[row, hidden] = logits[1, hidden] + np.bincount(cells.row, shifts)
+
+    side_by_side(predict, range(_N_FOLDS))
     by_means, by_ability, *others = answers.shares * logits - np.logaddexp(0, logits)
     return by_means, by_ability, max(others, key=np.sum)
 

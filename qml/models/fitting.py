@@ -16,7 +16,7 @@ from qml.parallel import working
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
-_is_refit = ContextVar("is_refit", default=False)
+_silenced: ContextVar[tuple[type[Warning], ...]] = ContextVar("silenced", default=())
 
 
 def all_or_nothing(fit: Fit) -> Fit:
@@ -39,21 +39,21 @@ def all_or_nothing(fit: Fit) -> Fit:
 
 
 @contextmanager
-def refitting() -> Iterator[None]:
-    """Inside the block, this thread's fits do not repeat the first fit's `DataWarning`.
+def refitting(category: type[Warning] = DataWarning) -> Iterator[None]:
+    """Inside the block, this thread's fits give no such warning: the first fit has said it all.
 
     The filters of `warnings` would not do: all threads share them.
     """
-    token = _is_refit.set(True)
+    token = _silenced.set((*_silenced.get(), category))
     try:
         yield
     finally:
-        _is_refit.reset(token)
+        _silenced.reset(token)
 
 
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
     """Warn from the line of the user's that called qml."""
-    if category is DataWarning and _is_refit.get():
+    if category in _silenced.get():
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("qml."):

@@ -1,5 +1,7 @@
 """The expert's Q-matrix and the revised one, side by side."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from qml.data.response_data import ResponseData
 from qml.diagnostics.fit import fit_statistics
 from qml.models.base import DiagnosisModel
 from qml.models.q_layouts import has_steps, q_rows
+from qml.parallel import side_by_side
 from qml.profiles import all_profiles, profile_index, profile_labels
 from qml.revision.prepared import PreparedTest
 from qml.revision.preparing import prepare
@@ -19,9 +22,8 @@ def compare_fits(
     expert: DiagnosisModel, revised: DiagnosisModel, data: ResponseData
 ) -> pd.DataFrame:
     """Fit statistics side by side, and how much differs from the expert's."""
-    given = fit_statistics(expert, data)
-    other = given if revised is expert else fit_statistics(revised, data)
-    table = pd.DataFrame({"expert": given, "revised": other})
+    found = side_by_side(partial(fit_statistics, X=data), [*dict.fromkeys([expert, revised])])
+    table = pd.DataFrame({"expert": found[0], "revised": found[-1]})
     before = after = np.zeros((len(data), 0))  # a diagnosis may have to sample a posterior
     if revised is not expert:
         before, after = (np.asarray(model.predict(data)) for model in (expert, revised))

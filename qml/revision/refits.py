@@ -27,7 +27,7 @@ from qml.profiles import reduced_classes
 from qml.revision.prepared import PreparedTest
 
 # With many attributes, a fit leaves nearly every class empty, and a refit can pass over those.
-_MOST_CLASSES = 1024
+_FEWEST_CLASSES, _MOST_CLASSES, _EMPTY = 256, 1024, 0.01  # the last in persons
 # EM never leaves a bound that it starts on, and one surprise at a bound would outweigh all other
 # held-out answers. So probabilities are drawn this far towards the middle.
 _SHRINKAGE = 0.01
@@ -50,7 +50,9 @@ class Refits:
     """
 
     def __init__(self, test: PreparedTest, model: DiagnosisModel) -> None:
-        kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:_MOST_CLASSES])
+        n_held = np.count_nonzero(model.class_proportions_ * model.n_persons_ > _EMPTY)
+        n_kept = min(max(n_held, _FEWEST_CLASSES), _MOST_CLASSES)
+        kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:n_kept])
         self._test, self._model = test, model
         self._structure = STRUCTURES["saturated"](model.profiles_[np.ix_(kept, test.attributes)])
         self._proportions = _shrink(model.class_proportions_[kept], 1 / len(kept))

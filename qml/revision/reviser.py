@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,14 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arrays import Table
+from qml.arrays import Integers, Table
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, record_features
 from qml.errors import DataWarning, InputError
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
 from qml.models.q_layouts import q_rows
+from qml.parallel import at_once
 from qml.revision.bank import PreparedBank
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.comparison import compare_fits, mesa_table
@@ -136,16 +138,19 @@ class QMatrixReviser(BaseEstimator):
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
         revised, probabilities, factors = revision = test.revise(self.method)
-        if isinstance(test, PreparedBank) and not self.model and (revised == test.q.entries).all():
-            self.model_ = test.model
-        else:
-            self.model_ = self._fit_model(test.q.with_entries(revised), test.data, test.max_score)
+        suspects = suspect_entries(test.q.entries, revision)
+        # Each takes a fit, which with many attributes is worth a thread.
+        jobs = (
+            partial(self._final_model, test, revised),
+            partial(entry_table, test, revision, suspects),
+        )
+        n_jobs = self.n_jobs if len(test.q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES else 1
+        self.model_, sheet = at_once(*jobs, n_jobs=n_jobs)
         self.q_ = test.q
         record_features(self, test.data if X is test else X)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
         self.probabilities_ = None if probabilities is None else test.q.like_input(probabilities)
         self.log_bayes_factors_ = None if factors is None else test.q.like_input(factors)
-        sheet = entry_table(test, revision, suspect_entries(test.q.entries, revision))
         changed = sheet["expert"] != sheet["revised"]
         self.changes_ = sheet[changed].reset_index(drop=True)
         self.doubtful_ = sheet[~changed].reset_index(drop=True)
@@ -256,6 +261,11 @@ class QMatrixReviser(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _final_model(self, test: PreparedTest, revised: Integers) -> GDINA:
+        if isinstance(test, PreparedBank) and not self.model and (revised == test.q.entries).all():
+            return test.model
+        return self._fit_model(test.q.with_entries(revised), test.data, test.max_score)
 
     def _fit_model(self, q: QMatrix, data: ResponseData, max_score: Any) -> GDINA:
         model = (

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
 from qml.arguments import require_number, require_share
 from qml.arrays import MISSING, Floats, Integers
@@ -32,6 +33,7 @@ def estimate_support(
     with warnings.catch_warnings():
         # Whatever is odd about the test was said when it was revised.
         warnings.simplefilter("ignore", DataWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
         counts = list(fan_out(trial, seeds, test.task.n_jobs, prefer="threads", label="Planting"))
     false_changes, planted, found, spoiled = np.mean(counts, axis=0)
     size = model.q_.entries.size

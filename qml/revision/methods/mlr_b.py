@@ -80,21 +80,25 @@ def regress(mastery: Floats, answers: Booleans, weights: Floats, vectors: Intege
     design = np.column_stack([np.ones(len(mastery)), mastery - 0.5])
     size = design.shape[1]
     used = np.column_stack([np.ones(len(vectors)), vectors])
-    products = (weights[:, None, None] * design[:, :, None] * design[:, None]).reshape(-1, size**2)
+    (first, second), places = np.triu_indices(size), np.empty((size, size), int)
+    places[first, second] = places[second, first] = range(len(first))
+    products = weights[:, None] * design[:, first] * design[:, second]
     # An unused coefficient gets no gradient and a unit curvature, so it stays at zero.
     idle = np.eye(size) * (1 - used + 1e-8)[:, None]
-    coefficients = np.zeros_like(used)
+    coefficients, logits = np.zeros_like(used), np.empty((len(used), len(design)))
+    going, information = np.arange(len(used)), np.empty(idle.shape)
     for _ in range(_NEWTON_STEPS):
-        logits = (coefficients @ design.T).clip(-30, 30)
-        probabilities = 1 / (1 + np.exp(-logits))
-        curvature = ((probabilities - probabilities**2) @ products).reshape(-1, size, size)
-        covariance = np.linalg.inv(curvature * used[:, None] * used[:, :, None] + idle)
-        gradient = (answers - probabilities) @ (weights[:, None] * design) * used
-        move = np.einsum("cij,cj->ci", covariance, gradient)
-        coefficients += move
-        if np.abs(move * gradient).max() < 1e-4:
+        own = used[going]
+        logits[going] = latest = (coefficients[going] @ design.T).clip(-30, 30)
+        probabilities = 1 / (1 + np.exp(-latest))
+        curvature = ((probabilities - probabilities**2) @ products)[:, places]
+        information[going] = curvature = curvature * own[:, None] * own[:, :, None] + idle[going]
+        gradient = (answers - probabilities) @ (weights[:, None] * design) * own
+        move = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        coefficients[going] += move
+        if not len(going := going[np.abs(move * gradient).max(axis=1) >= 1e-4]):
             break
-    log_likelihood = (np.log(probabilities) - ~answers * logits) @ weights
-    errors = np.sqrt(np.abs(np.diagonal(covariance, axis1=1, axis2=2)))
+    errors = np.sqrt(np.abs(np.diagonal(np.linalg.inv(information), axis1=1, axis2=2)))
+    log_likelihood = -np.log(1 + np.exp(np.where(answers, -logits, logits))) @ weights
     clear = ((coefficients >= _CRITICAL_Z * errors) | (used == 0))[:, 1:].all(axis=1)
     return np.array([2 * used.sum(axis=1) - 2 * log_likelihood, clear])
