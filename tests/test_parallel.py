@@ -3,6 +3,8 @@
 import threading
 import time
 
+import pytest
+
 from qml import parallel
 from qml.parallel import at_once, progress
 
