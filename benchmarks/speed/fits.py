@@ -36,20 +36,16 @@ def models(q: pd.DataFrame) -> dict[str, dict[str, Any]]:
     }
 
 
-def runs_in_r(test: tuple[pd.DataFrame, pd.DataFrame]) -> pd.DataFrame:
-    """Each R function's seconds by model, and its deviance unless it was stopped."""
-    with tempfile.TemporaryDirectory() as folder:
-        return table_from_r(__file__, *write_test(*test, Path(folder)), *models(test[1]))
-
-
-def compare(X: pd.DataFrame, q: pd.DataFrame, runs: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def compare(X: pd.DataFrame, q: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """For each model, the seconds of the fastest in R and of qml, and how the deviances differ."""
+    with tempfile.TemporaryDirectory() as folder:
+        runs = table_from_r(__file__, *write_test(X, q, Path(folder)), *models(q))
     for name, options in models(q).items():
         peers = runs[runs["model"] == name]
         row = {"model": name, "r": peers["seconds"].min()}
         for label, starts in ("one", {"n_init": 1}), ("default", {}):
             model = qml.GDINA(q, **options, **starts)
-            row[label] = best_seconds(partial(model.fit, X), 2, time.process_time)
+            row[label] = best_seconds(partial(model.fit, X), 2, time.thread_time)
         yield row | {"excess": -2 * model.log_likelihood_ - peers["deviance"].iloc[0]}
 
 
@@ -57,11 +53,8 @@ def main(every: int) -> None:
     tests = [(pd.DataFrame(X), pd.DataFrame(q)) for X, _, q in read_suite(PAPER_SUITE, every)]
     tests = [(X.add_prefix("I"), q.add_prefix("I", axis=0).add_prefix("A")) for X, q in tests]
     every_test = [read_test(SHARED / "data" / "ecpe"), *tests]
-    in_r = side_by_side(runs_in_r, every_test, label="R")
-    with threadpool_limits(1):
-        found = [
-            pd.DataFrame(compare(*test, runs)) for test, runs in zip(every_test, in_r, strict=True)
-        ]
+    with threadpool_limits(1):  # on each core R and qml take turns, so both meet the same load
+        found = side_by_side(lambda test: pd.DataFrame(compare(*test)), every_test, label="Tests")
     ecpe, rows = found[0].set_index("model"), pd.concat(found[1:])
     print_table(
         {

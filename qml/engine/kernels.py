@@ -21,6 +21,7 @@ FEWEST_CHUNKS = 4
 """So many chunks are written out in the loops over rows, which makes those much quicker."""
 SMALLEST_LIKELIHOOD = 1e-250
 """A smaller product may have lost classes to underflow, so its row is done again in logarithms."""
+_SMALLEST_FACTOR = 1e-50  # times `SMALLEST_LIKELIHOOD`, it does not underflow
 
 
 @in_place
@@ -128,11 +129,16 @@ def count(
 
     `scales` comes with the rows' likelihoods, and is left with their weights over those.
     """
-    log_likelihood = 0.0
+    log_likelihood, together = 0.0, 1.0
     for row in range(ways.shape[0]):
         if scales[row] < SMALLEST_LIKELIHOOD:
             return np.nan
-        log_likelihood += weights[row] * math.log(scales[row])
+        if weights[row] == 1:
+            together *= scales[row]  # several persons share one logarithm
+        else:
+            log_likelihood += weights[row] * math.log(scales[row])
+        if together <= _SMALLEST_FACTOR:
+            log_likelihood, together = log_likelihood + math.log(together), 1.0
         scales[row] = weights[row] / scales[row]
     for block in range(priors.shape[1] // LANES):
         _tabulate(probabilities, priors, block, base, edges, table)
@@ -151,4 +157,4 @@ def count(
             for chunk in range(FEWEST_CHUNKS, ways.shape[1]):
                 store(tallies, ways[row, chunk], plus(load(tallies, ways[row, chunk]), product))
         _unfold(tallies, block, base, edges, counts, class_counts)
-    return log_likelihood
+    return log_likelihood + math.log(together)

@@ -21,7 +21,7 @@ from qml.parallel import progress
 
 WRONG, RIGHT, NO_ANSWER = 0, 1, 2
 
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS, _MOST_CELLS = 2**20, 2**23
 _FEWEST_ROWS = 96  # fewer would not repay the tables that each block needs
 
 
@@ -180,7 +180,7 @@ def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
 
 
 def _block_size(width: int) -> int:
-    return max(_FEWEST_ROWS, _BLOCK_CELLS // width)
+    return max(min(_FEWEST_ROWS, _MOST_CELLS // width), _BLOCK_CELLS // width, 1)
 
 
 def _posterior(

@@ -20,7 +20,6 @@ from qml.profiles import profile_labels
 
 # Past these sizes the table's own imputer economises, so that it costs about what a few fits do.
 _MOST_PERSONS, _MOST_CELLS, _MOST_PERSON_PROFILES = 3000, 100_000, 1_000_000
-_MOST_SKIPS = 50_000
 _FEW_TREES, _FEW_THRESHOLDS = 20, (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -99,10 +98,9 @@ def _own_imputer(model: DiagnosisModel, data: ResponseData) -> RFTIImputer:
     q, rows = model.fitted_.q, np.flatnonzero(data.frequencies)
     rows = np.sort(make_generator(model.random_state).permutation(rows)[:_MOST_PERSONS])
     imputer = RFTIImputer(q.frame(), n_jobs=-1, random_state=model.random_state)
-    if data.scores.size > _MOST_CELLS:
+    if is_large := data.scores.size > _MOST_CELLS:
         imputer.set_params(n_trees=_FEW_TREES)
-    n_skips = np.count_nonzero((data.presented(None) & ~data.observed)[rows])
-    if len(rows) * 2 ** len(q.attributes) > _MOST_PERSON_PROFILES or n_skips > _MOST_SKIPS:
+    if is_large or len(rows) * 2 ** len(q.attributes) > _MOST_PERSON_PROFILES:
         imputer.set_params(threshold=_FEW_THRESHOLDS)
     return imputer.fit(data.take(rows))
 

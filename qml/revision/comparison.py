@@ -17,12 +17,16 @@ from qml.revision.preparing import prepare
 from qml.revision.refits import Refits, total_gain
 from qml.revision.search import best_by_size
 
+_MOST_ITEMS_AT_ONCE = 2000  # beyond, one model's tables of item pairs take gigabytes
+
 
 def compare_fits(
     expert: DiagnosisModel, revised: DiagnosisModel, data: ResponseData
 ) -> pd.DataFrame:
     """Fit statistics side by side, and how much differs from the expert's."""
-    found = side_by_side(partial(fit_statistics, X=data), [*dict.fromkeys([expert, revised])])
+    models = [*dict.fromkeys([expert, revised])]
+    n_jobs = 1 if data.scores.shape[1] > _MOST_ITEMS_AT_ONCE else -1
+    found = side_by_side(partial(fit_statistics, X=data), models, n_jobs)
     table = pd.DataFrame({"expert": found[0], "revised": found[-1]})
     before = after = np.zeros((len(data), 0))  # a diagnosis may have to sample a posterior
     if revised is not expert:
