@@ -2,13 +2,15 @@
 
 With s the attributes that both halves need, and a and b those of only one, a person's likelihood is
 ``sum_s sum_a sum_b P(x_1 | s, a) π(s, a, b) P(x_2 | s, b)``. For each s, that is a matrix product.
+Many persons answer a half alike, and its terms are found once for them all.
 """
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Floats, Integers, distinct_rows
 from qml.engine.chunks import Chunks
 from qml.engine.kernels import SMALLEST_LIKELIHOOD
 from qml.engine.measurement.item_set import ItemSet
@@ -17,6 +19,31 @@ from qml.profiles import in_binary
 
 # The halves must have this many times fewer classes between them than the whole test.
 _LEAST_SAVING = 8
+
+
+class _Half(NamedTuple):
+    """The distinct answers to one half, among a block of patterns."""
+
+    chunks: Chunks
+    codes: Integers
+    ways: Integers
+    inverse: Integers
+    """Which of them each pattern has."""
+
+    @classmethod
+    def of(cls, chunks: Chunks, codes: Integers) -> "_Half":
+        firsts, inverse = distinct_rows(codes)
+        ways = chunks.locate(codes[firsts], np.zeros_like(firsts))
+        return cls(chunks, codes[firsts], ways, inverse)
+
+    def likelihoods(self, probabilities: Floats) -> Floats:
+        """By row and class."""
+        return self.chunks.joint(self.ways, probabilities, np.ones_like(probabilities[0, :1]))[0]
+
+    def count(self, persons: Floats, n_codes: int) -> Floats:
+        """Expected persons by item, code and class, from those by row and class."""
+        given = self.codes.T[:, None] == np.arange(n_codes)[:, None]
+        return (1.0 * given.reshape(-1, len(persons)) @ persons).reshape(len(given), n_codes, -1)
 
 
 class Halves:
@@ -36,14 +63,16 @@ class Halves:
         )
         self._classes = np.argsort(binary)[shared[:, None, None] | own[0][:, None] | own[1]]
         classes = self._classes[:, :, 0].ravel(), self._classes[:, 0].ravel()
-        self.items, self._patterns = items.on_classes(np.concatenate(classes)), patterns
+        self.items = items.on_classes(np.concatenate(classes))
         in_first, boundary = _needs(items) & ~first == 0, len(classes[0])
         self._places = np.s_[in_first, :, :boundary], np.s_[~in_first, :, boundary:]
-        self._halves = []
-        for members in (in_first, ~in_first):
-            codes = patterns.codes[:, members]
-            chunks = Chunks(codes.shape[1], patterns.base, 1, len(codes))
-            self._halves.append((chunks, chunks.locate(codes, patterns.groups), codes))
+        codes = patterns.codes[:, in_first], patterns.codes[:, ~in_first]
+        blocks = [*row_blocks(len(patterns.codes), self.items.cells.shape[1])]
+        chunks = [Chunks(own.shape[1], patterns.base, 1, len(own[blocks[0]])) for own in codes]
+        self._blocks = [
+            (patterns.weights[rows], *map(_Half.of, chunks, (own[rows] for own in codes)))
+            for rows in blocks
+        ]
 
     @classmethod
     def of(cls, patterns: Patterns, items: ItemSet) -> Self | None:
@@ -65,27 +94,31 @@ class Halves:
         probabilities = self.items.category_probabilities(parameters)
         tables, priors = [probabilities[at] for at in self._places], proportions[self._classes]
         total, counts, pairs = 0.0, np.zeros(probabilities.shape), np.zeros(priors.shape)
-        _, n_codes, n_classes = probabilities.shape
-        for rows in row_blocks(len(self._patterns.codes), 4 * n_classes):
-            first, second = (
-                chunks.joint(ways[rows], table, np.ones((1, table.shape[2])))[0]
-                .reshape(len(ways[rows]), len(priors), -1)
-                .swapaxes(0, 1)
-                for (chunks, ways, _), table in zip(self._halves, tables, strict=True)
-            )
-            joints = second @ priors.mT * first, first @ priors * second
-            likelihoods, weights = joints[0].sum(axis=0).sum(axis=1), self._patterns.weights[rows]
+        for weights, one, other in self._blocks:
+            first, second = one.likelihoods(tables[0]), other.likelihoods(tables[1])
+            beside = _times(second, priors.mT)  # on the first half's classes
+            likelihoods = np.einsum("ij,ij->i", first[one.inverse], beside[other.inverse])
             if likelihoods.min() < SMALLEST_LIKELIHOOD:
                 return None
-            total, scales = total + weights @ np.log(likelihoods), weights / likelihoods
-            pairs += (first * scales[:, None]).mT @ second
-            for at, joint, (_, _, codes) in zip(self._places, joints, self._halves, strict=True):
-                given = codes[rows].T[:, None] == np.arange(n_codes)[:, None]
-                sums = (given * scales).reshape(-1, len(scales)) @ joint
-                counts[at] += sums.swapaxes(0, 1).reshape(len(given), n_codes, -1)
+            total += weights @ np.log(likelihoods)
+            scales = csr_array((weights / likelihoods, (one.inverse, other.inverse)))
+            pooled = scales.T @ first  # by the second half's rows
+            pairs += _by_shared(pooled, len(priors)).mT @ _by_shared(second, len(priors))
+            counts[self._places[0]] += one.count(first * (scales @ beside), counts.shape[1])
+            counts[self._places[1]] += other.count(second * _times(pooled, priors), counts.shape[1])
         class_counts = np.empty((1, len(proportions)))
         class_counts[0, self._classes] = pairs * priors
         return Expectation(float(total), counts, class_counts)
+
+
+def _by_shared(terms: Floats, n_shared: int) -> Floats:
+    """Terms (row, class) as a matrix (row, own attributes) for each profile of the shared ones."""
+    return terms.reshape(len(terms), n_shared, -1).swapaxes(0, 1)
+
+
+def _times(terms: Floats, priors: Floats) -> Floats:
+    """Terms (row, class) of one half, summed under the priors onto the other half's classes."""
+    return (_by_shared(terms, len(priors)) @ priors).swapaxes(0, 1).reshape(len(terms), -1)
 
 
 def _needs(items: ItemSet) -> Integers:
