@@ -51,9 +51,9 @@ from .report.plots import plot_gap_patterns as plot_gap_patterns
 from .report.plots import plot_gaps as plot_gaps
 from .report.plots import plot_item as plot_item
 from .report.plots import plot_mastery as plot_mastery
-from .report.plots import plot_mesa as plot_mesa
-from .report.plots import plot_q_matrix as plot_q_matrix
 from .report.plots import plot_score_probabilities as plot_score_probabilities
+from .report.q_plots import plot_mesa as plot_mesa
+from .report.q_plots import plot_q_matrix as plot_q_matrix
 from .revision.candidates import candidate_features as candidate_features
 from .revision.methods.forest import EntryForest as EntryForest
 from .revision.methods.gdi import GDI as GDI

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from qml.report.axes import GREY, ORANGE, PALE, label_ticks, plain_axes, require_columns
 from qml.report.lettering import label, lettering
-from qml.report.plots import GREY, ORANGE, PALE, label_ticks, plain_axes, require_columns
 
 _MOST_ITEMS = 40
 _MARKERS = "osD^v<>PX*"
