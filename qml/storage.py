@@ -14,10 +14,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from numpy.random import PCG64
-from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 
 import qml
 from qml.data.limits import MAX_FILE_BYTES, check_limit
@@ -148,7 +147,7 @@ def _encode(value: Any) -> Any:
         return ["SeedSequence", _encode(value.state)]
     if isinstance(value, np.random.Generator) and type(bits := value.bit_generator) is PCG64:
         return ["Generator", _encode(bits.seed_seq), _encode(bits.state)]
-    if type(value) is Pipeline:
+    if type(value) is sklearn.pipeline.Pipeline:
         return ["Pipeline", _encode(value.steps)]
     if type(value) is _stored_class(type(value).__name__):
         return _encode_object(value)
@@ -199,7 +198,7 @@ def _decode(stored: Any) -> Any:
         case ["dict", pairs]:
             return {_decode(key): _decode(member) for key, member in pairs}
         case ["Pipeline", steps]:
-            return Pipeline(_decode(steps))
+            return sklearn.pipeline.Pipeline(_decode(steps))
         case ["RandomState", state]:
             legacy = np.random.RandomState()
             legacy.set_state(_decode(state))
@@ -231,7 +230,7 @@ def _rebuild(name: str, fields: Fields, version: int = 1) -> Any:
     arguments = inspect.signature(kind).parameters.keys() & state.keys()
     model = kind(**{argument: state.pop(argument) for argument in arguments})
     vars(model).update(state)
-    with config_context(enable_metadata_routing=True):
+    with sklearn.config_context(enable_metadata_routing=True):
         for method, request in requests.items():
             getattr(model, f"set_{method}_request")(**request)
     return model

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from qml.analysis.advising import seek_advice, stems_from
 from qml.analysis.decisions import Decisions, accepted, apply_decisions, review_form, with_advice
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
@@ -119,6 +118,8 @@ class Proposal:
 
         A change that may stem from a fault in the list of attributes waits for the advice on it.
         """
+        from qml.analysis.advising import seek_advice, stems_from  # not needed by ``qml revise``
+
         if decisions:
             _require_revisable(self._job)
         jobs = [partial(self.form, decisions), partial(seek_advice, self._job, left_out)]

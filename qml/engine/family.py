@@ -1,7 +1,7 @@
 """A model of the G-DINA family as an EM problem."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from qml.arrays import Floats
 from qml.engine.em import Solution, run_em
@@ -87,7 +87,7 @@ class FamilyModel(LatentModel):
         if not self._mastery_helps(standard):
             return True
         agreement = self._standard_scores(rival).T @ self._standard_scores(standard)
-        rows, partners = linear_sum_assignment(agreement, maximize=True)
+        rows, partners = scipy.optimize.linear_sum_assignment(agreement, maximize=True)
         return bool((rows == partners).all() and (np.diag(agreement) >= 0).all())
 
     def _step_by_kind(self, parameters: Floats) -> tuple[Floats, float]:

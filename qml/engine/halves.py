@@ -40,7 +40,7 @@ class _Half(NamedTuple):
         """By row and class."""
         return self.chunks.joint(self.ways, probabilities, np.ones_like(probabilities[0, :1]))[0]
 
-    def count(self, persons: Floats, n_codes: int) -> Floats:
+    def tally(self, persons: Floats, n_codes: int) -> Floats:
         """Expected persons by item, code and class, from those by row and class."""
         given = self.codes.T[:, None] == np.arange(n_codes)[:, None]
         return (1.0 * given.reshape(-1, len(persons)) @ persons).reshape(len(given), n_codes, -1)
@@ -70,7 +70,7 @@ class Halves:
         blocks = [*row_blocks(len(patterns.codes), self.items.cells.shape[1])]
         chunks = [Chunks(own.shape[1], patterns.base, 1, len(own[blocks[0]])) for own in codes]
         self._blocks = [
-            (patterns.weights[rows], *map(_Half.of, chunks, (own[rows] for own in codes)))
+            (patterns.weights[rows], [*map(_Half.of, chunks, (own[rows] for own in codes))])
             for rows in blocks
         ]
 
@@ -94,7 +94,7 @@ class Halves:
         probabilities = self.items.category_probabilities(parameters)
         tables, priors = [probabilities[at] for at in self._places], proportions[self._classes]
         total, counts, pairs = 0.0, np.zeros(probabilities.shape), np.zeros(priors.shape)
-        for weights, one, other in self._blocks:
+        for weights, (one, other) in self._blocks:
             first, second = one.likelihoods(tables[0]), other.likelihoods(tables[1])
             beside = _times(second, priors.mT)  # on the first half's classes
             likelihoods = np.einsum("ij,ij->i", first[one.inverse], beside[other.inverse])
@@ -104,8 +104,8 @@ class Halves:
             scales = csr_array((weights / likelihoods, (one.inverse, other.inverse)))
             pooled = scales.T @ first  # by the second half's rows
             pairs += _by_shared(pooled, len(priors)).mT @ _by_shared(second, len(priors))
-            counts[self._places[0]] += one.count(first * (scales @ beside), counts.shape[1])
-            counts[self._places[1]] += other.count(second * _times(pooled, priors), counts.shape[1])
+            counts[self._places[0]] += one.tally(first * (scales @ beside), counts.shape[1])
+            counts[self._places[1]] += other.tally(second * _times(pooled, priors), counts.shape[1])
         class_counts = np.empty((1, len(proportions)))
         class_counts[0, self._classes] = pairs * priors
         return Expectation(float(total), counts, class_counts)

@@ -6,7 +6,8 @@ from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from qml.arguments import read_choice, require_choice, require_number, require_share
 from qml.arrays import Booleans, Floats, Table
@@ -160,5 +161,5 @@ def _likelihood_ratio(
 
 def _benjamini_hochberg(p_values: Floats) -> Floats:
     tested, adjusted = ~np.isnan(p_values), p_values.copy()
-    adjusted[tested] = stats.false_discovery_control(p_values[tested])
+    adjusted[tested] = scipy.stats.false_discovery_control(p_values[tested])
     return adjusted

@@ -1,7 +1,7 @@
 """Which answers go missing: the mechanisms of You et al. (2023), and booklets."""
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from qml.arrays import Booleans, Floats, Integers
 
@@ -32,13 +32,13 @@ def draw_gaps(
     if mechanism in ("mar", "mixed"):
         # Under MAR, the score leaves out the very answer that may be deleted.
         scores = answers.sum(axis=1, keepdims=True) - (answers if mechanism == "mar" else 0)
-        ranks = rankdata(scores + generator.random((n_persons, 1)), axis=0) / n_persons
+        ranks = scipy.stats.rankdata(scores + generator.random((n_persons, 1)), axis=0) / n_persons
         rates *= _MULTIPLIERS[np.searchsorted(_PERCENTILES, ranks)]
     draws = generator.random(answers.shape)
     if mechanism in ("mcar", "mar"):
         gaps = draws < rates
     else:
-        gaps = rankdata(probabilities - draws, axis=1) <= np.round(rates * n_items)
+        gaps = scipy.stats.rankdata(probabilities - draws, axis=1) <= np.round(rates * n_items)
     gaps[generator.permutation(n_persons)[: round(COMPLETE_SHARE * n_persons)]] = False
     return gaps
 

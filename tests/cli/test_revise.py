@@ -1,6 +1,8 @@
 """`qml revise`."""
 
 import io
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -144,3 +146,12 @@ def test_edited_review_sheet_is_left_as_it_is(command):
     assert "The new one is sheet_2.csv" in command(*call).err
     assert Path("sheet.csv").read_bytes().endswith(b"add,yes\r\n")
     assert Path("sheet_2.csv").read_bytes() == written
+
+
+@pytest.mark.parametrize("name", ["check", "fit", "revise"])
+def test_a_short_command_does_without_the_slowest_imports(name):
+    line = [sys.executable, "-X", "importtime", "-m", "qml", name, "x.csv", "q.csv"]
+    lines = subprocess.run(line, capture_output=True, check=True, text=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "sklearn.base" in imported
+    assert not imported & {"scipy.stats.distributions", "skops", "matplotlib"}

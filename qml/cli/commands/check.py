@@ -26,6 +26,9 @@ def run(
     inputs = reading.inputs(responses, q_matrix, second_rater, screening.times)
     keywords = inputs.read(q_matrix, **screening.keywords(), **options.given(max_score=max_score))
 
+    from qml.analysis.starting import import_scikit_learn
+
+    import_scikit_learn()
     from qml.analysis.pipeline import Job
     from qml.report.terminal import print_check
 

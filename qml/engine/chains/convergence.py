@@ -4,9 +4,8 @@ Draws have the shape (n_chains, n_draws), and belong to one parameter.
 """
 
 import numpy as np
-from scipy import fft
+import scipy  # which loads `fft` and `stats` when they are first used
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from qml.arrays import Floats
 
@@ -39,9 +38,9 @@ def effective_size(draws: Floats) -> float:
     if not within:
         return 0.0
     n_draws = draws.shape[1]
-    length = fft.next_fast_len(2 * n_draws, real=True)
-    spectra = fft.rfft(draws - draws.mean(axis=1, keepdims=True), length)
-    covariances = fft.irfft((np.abs(spectra) ** 2).mean(axis=0), length)[:n_draws] / n_draws
+    length = scipy.fft.next_fast_len(2 * n_draws, real=True)
+    spectra = scipy.fft.rfft(draws - draws.mean(axis=1, keepdims=True), length)
+    covariances = scipy.fft.irfft((np.abs(spectra) ** 2).mean(axis=0), length)[:n_draws] / n_draws
     correlations = 1 - (within - covariances) / overall
     correlations[0] = 1
     pairs = correlations[: n_draws // 2 * 2].reshape(-1, 2).sum(axis=1)
@@ -55,4 +54,4 @@ def _spreads(draws: Floats) -> tuple[float, float]:
 
 
 def _normal_scores(draws: Floats) -> Floats:
-    return ndtri((rankdata(draws).reshape(draws.shape) - 3 / 8) / (draws.size + 1 / 4))
+    return ndtri((scipy.stats.rankdata(draws).reshape(draws.shape) - 3 / 8) / (draws.size + 1 / 4))
