@@ -94,6 +94,7 @@ class Halves:
         probabilities = self.items.category_probabilities(parameters)
         tables, priors = [probabilities[at] for at in self._places], proportions[self._classes]
         total, counts, pairs = 0.0, np.zeros(probabilities.shape), np.zeros(priors.shape)
+        n_codes = probabilities.shape[1]
         for weights, (one, other) in self._blocks:
             first, second = one.likelihoods(tables[0]), other.likelihoods(tables[1])
             beside = _times(second, priors.mT)  # on the first half's classes
@@ -104,8 +105,8 @@ class Halves:
             scales = csr_array((weights / likelihoods, (one.inverse, other.inverse)))
             pooled = scales.T @ first  # by the second half's rows
             pairs += _by_shared(pooled, len(priors)).mT @ _by_shared(second, len(priors))
-            counts[self._places[0]] += one.tally(first * (scales @ beside), counts.shape[1])
-            counts[self._places[1]] += other.tally(second * _times(pooled, priors), counts.shape[1])
+            counts[self._places[0]] += one.tally(first * (scales @ beside), n_codes)
+            counts[self._places[1]] += other.tally(second * _times(pooled, priors), n_codes)
         class_counts = np.empty((1, len(proportions)))
         class_counts[0, self._classes] = pairs * priors
         return Expectation(float(total), counts, class_counts)
