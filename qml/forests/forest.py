@@ -12,6 +12,8 @@ from qml.errors import ModelFileError
 
 LEAF = -1
 
+_ROWS_ABREAST = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Forest:
@@ -79,7 +81,11 @@ class Forest:
         if rows.ndim != 2 or rows.shape[1] != self.n_features:
             raise ValueError(f"Expected rows of {self.n_features} features; got {rows.shape}.")
         means = np.zeros((len(rows), self.values.shape[1]))
-        _walk(rows, self.roots, self.features, self.thresholds, self.links, self.values, means)
+        trees = self.roots, self.features, self.thresholds, self.links, self.values
+        nodes, going = np.empty((2, _ROWS_ABREAST), np.uint32)
+        for first in range(0, len(rows), _ROWS_ABREAST):
+            block = slice(first, first + _ROWS_ABREAST)
+            _walk(rows[block], *trees, means[block], nodes, going)
         return means
 
     def _is_sound(self) -> bool:
@@ -131,11 +137,27 @@ def _walk(
     links: Integers,
     values: Floats,
     means: Floats,
+    nodes: Integers,
+    going: Integers,
 ) -> None:
+    """All rows go down a tree together, a level at a time. `nodes` and `going` are work space.
+
+    The turns are computed, not branched on: a processor would guess half of them wrong.
+    """
     for root in roots:
         for row in range(len(rows)):
-            node = np.int64(root)
-            while features[node] != LEAF:
-                node += 1 if rows[row, features[node]] <= thresholds[node] else links[node]
-            for output in range(values.shape[1]):
-                means[row, output] += np.float64(values[links[node], output]) / len(roots)
+            nodes[row], going[row] = root, row
+        n_going = 0 if features[root] == LEAF else len(rows)
+        while n_going:
+            n_before, n_going = n_going, 0
+            for place in range(n_before):
+                row = going[place]
+                node = nodes[row]
+                turn = np.float64(rows[row, np.uint16(features[node])] > thresholds[node])
+                nodes[row] = node = np.uint32(node + 1 + np.int64(turn * (links[node] - 1)))
+                going[np.uint64(n_going)] = row
+                n_going += features[node] != LEAF
+        for output in range(values.shape[1]):
+            for row in range(len(rows)):
+                leaf = np.uint32(links[nodes[row]])
+                means[row, output] += np.float64(values[leaf, output]) / len(roots)

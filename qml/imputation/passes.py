@@ -5,8 +5,9 @@ import numpy as np
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.forests.forest import Forest
 from qml.imputation.miss_forest import Grower, missing_probabilities
+from qml.parallel import side_by_side
 
-_BLOCK_CELLS = 2**22
+_BLOCK_CELLS = 2**21
 
 
 def decide(
@@ -23,6 +24,7 @@ def fill(
     thresholds: Floats,
     means: Floats,
     passes: list[list[Forest]],
+    n_jobs: int | None = None,
 ) -> Integers:
     """The scores after all passes at each threshold, of shape (n_thresholds, n_persons, n_items).
 
@@ -31,7 +33,8 @@ def fill(
     """
     filled = np.empty((len(thresholds), *scores.shape), dtype=np.int8)
     size = max(1, _BLOCK_CELLS // (len(thresholds) * scores.shape[1]))
-    for first in range(0, len(scores), size):
+
+    def fill_block(first: int) -> None:
         block = slice(first, first + size)
         rows, allowed = (np.tile(part[block], (len(thresholds), 1)) for part in (scores, fillable))
         bars = np.repeat(thresholds.astype(np.float32), len(scores[block]))[:, None]
@@ -44,6 +47,8 @@ def fill(
             if number >= len(passes):
                 going = going[(after != before).any(axis=1)]
         filled[:, block] = rows.reshape(len(thresholds), -1, scores.shape[1])
+
+    side_by_side(fill_block, range(0, len(scores), size), n_jobs, "Filling")
     return filled
 
 

@@ -179,7 +179,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
     def impute(self, data: ResponseData) -> ResponseData:
         """`transform` for responses that have been matched already, which stay so."""
         data, threshold = match_responses(data, self.q_), np.array([self.threshold_])
-        filled = fill(*self._prepare(data), threshold, self.means_, self.forests_)[0]
+        filled = fill(*self._prepare(data), threshold, self.means_, self.forests_, self.n_jobs)[0]
         administered = None if self.fill_unseen else data.administered
         return replace(data, scores=filled[:, np.argsort(self.order_)], administered=administered)
 
@@ -249,7 +249,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         answered = (scores != MISSING).any(axis=1)
         first = grower.grow(scores[answered], self.means_, generator)
         if not self.refit:
-            for filled in fill(scores, fillable, thresholds, self.means_, [first]):
+            for filled in fill(scores, fillable, thresholds, self.means_, [first], self.n_jobs):
                 yield filled, [first]
             return
         sample = scores[answered], fillable[answered]
