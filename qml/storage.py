@@ -22,6 +22,7 @@ import qml
 from qml.data.limits import MAX_FILE_BYTES, check_limit
 from qml.errors import InputError, LimitError, ModelFileError
 from qml.files import FilePath, replacing
+from qml.parallel import working
 from qml.schema import PARTS, SCHEMAS, Fields, Schema
 
 FORMAT_VERSION = 2
@@ -31,6 +32,7 @@ _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 _LATER_RELEASE = "It comes from a later release: upgrade qml."
 
 
+@working("Saving")
 def save(model: Any, path: FilePath) -> None:
     """Write one of qml's estimators or forests, or a Pipeline of them, to a file.
 
@@ -57,6 +59,7 @@ def save(model: Any, path: FilePath) -> None:
         skops.io.dump(content, draft, compression=zipfile.ZIP_DEFLATED)
 
 
+@working("Loading")
 def load(path: FilePath) -> Any:
     """Read what `save` wrote, in this or any earlier release. Nothing in the file is run.
 

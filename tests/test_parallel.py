@@ -2,9 +2,11 @@
 
 import threading
 import time
+from unittest.mock import MagicMock
 
 import pytest
 
+import qml
 from qml import parallel
 from qml.parallel import at_once, progress
 
@@ -28,6 +30,17 @@ def test_only_work_that_lasts_shows_a_bar(monkeypatch, capsys):
         assert parallel._bars().live.is_started
     assert not parallel._bars().live.is_started
     assert "Brief" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["mastery_rates", "mastery_differences", "dif", "fit_statistics"])
+def test_a_call_that_may_last_is_under_a_bar(name, monkeypatch):
+    q = [[1, 0], [0, 1], [1, 1]] * 3
+    study, bars = qml.simulate_groups(q), MagicMock()
+    model = qml.GDINA(q).fit(study.responses)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr(parallel, "_bars", lambda: bars)
+    getattr(qml, name)(model, study.responses, groups=study.groups)
+    assert bars.add_task.call_count == bars.remove_task.call_count > 0
 
 
 def test_a_failure_stops_the_jobs_beside_it():

@@ -17,6 +17,7 @@ from qml.engine.structures import Saturated
 from qml.errors import InputError
 from qml.models.fitted import as_fitted
 from qml.models.fitting import warn
+from qml.parallel import working
 from qml.profiles import in_binary
 
 _MOST_CLASSES = 1024
@@ -27,6 +28,7 @@ _ITEM_PRECISION, _PROFILE_PRECISION = 4.0, 1e-4
 _ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 801) * (1 - 1e-6)
 
 
+@working("Correlations")
 def attribute_correlations(model: Any, level: float = 0.95, random_state: Any = 0) -> pd.DataFrame:
     """The correlation of each pair of attributes, free of the bias from classification error.
 

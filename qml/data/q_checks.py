@@ -17,6 +17,7 @@ from qml.data.identifiability import (
 from qml.data.names import listing, repeated_names, shown
 from qml.data.q_matrix import QMatrix, as_q_matrix
 from qml.data.raters import rater_agreement
+from qml.parallel import working
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 _LEAST_KAPPA = 0.6
@@ -29,6 +30,7 @@ class _Finding(NamedTuple):
     remedy: str = ""
 
 
+@working("Checking the Q-matrix")
 def check_q_matrix(q: Table, second_rater: Table = None) -> pd.DataFrame:
     """Run the checklist and the identifiability conditions on a Q-matrix.
 

@@ -29,6 +29,7 @@ from qml.diagnostics.sample import Sample, answered_sample, as_sample
 from qml.errors import InputError, LimitError
 from qml.models.base import DiagnosisModel
 from qml.models.estimates import ParameterTables
+from qml.parallel import working
 from qml.profiles import most_probable, profile_labels
 
 LOW_AGREEMENT = 0.85
@@ -39,6 +40,7 @@ _ENOUGH_ANSWERS = 300_000  # for the items' correlations with the rest
 FullestTables = tuple[str, ParameterTables] | None
 
 
+@working("Items")
 def item_table(
     model: DiagnosisModel,
     X: Table,
@@ -102,6 +104,7 @@ def describe_items(
     return rank_items(table)
 
 
+@working("Attributes")
 def attribute_table(
     model: DiagnosisModel,
     X: Table,

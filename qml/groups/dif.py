@@ -20,7 +20,7 @@ from qml.errors import InputError
 from qml.groups.split import SplitFit, SplitFits
 from qml.models.base import DiagnosisModel
 from qml.models.options import find_places
-from qml.parallel import side_by_side
+from qml.parallel import side_by_side, working
 
 MAX_GROUPS = 20
 
@@ -31,6 +31,7 @@ _SUSPECT = 0.3
 _TIGHT, _USUAL, _LOOSE = 2e-5, 1e-4, 1e-3
 
 
+@working("DIF")
 def dif(
     model: DiagnosisModel,
     X: Table,
@@ -125,7 +126,9 @@ def dif(
                 success[item] = fit.success(item)
         else:
             tested = np.flatnonzero(df).tolist()
-            ratios = side_by_side(partial(_likelihood_ratio, fits, fit, free), tested, label="DIF")
+            ratios = side_by_side(
+                partial(_likelihood_ratio, fits, fit, free), tested, label="Items"
+            )
             for item, ratio in zip(tested, ratios, strict=True):
                 statistics[item], success[item] = ratio
         success[~fits.answered] = np.nan

@@ -10,6 +10,7 @@ from qml.engine.latent import LatentModel
 from qml.engine.patterns import Patterns
 from qml.groups.survey import SamplingDesign
 from qml.models.fitted import FittedModel
+from qml.parallel import progress
 
 _N_REFITS, _TOLERANCE, _MOST_STEPS = 40, 1e-3, 100
 # EM never leaves a bound that it starts on, so a refit starts this far towards the middle.
@@ -36,7 +37,7 @@ class ItemUncertainty:
         scales = (np.bincount(patterns.inverse, squares) + 1e-300) / totals
         problem = LatentModel(patterns, fitted.items, fitted.structure)
         start, refits = _start(fitted), []
-        for _ in range(_N_REFITS):
+        for _ in progress(range(_N_REFITS), "Refitting", _N_REFITS):
             if clusters is None or not clusters.any():
                 # Rounded, since NumPy draws otherwise on either side of a shape of 1.
                 patterns.weights = generator.gamma((totals / scales).round(6), scales)

@@ -24,6 +24,7 @@ from qml.models.base import DiagnosisModel
 from qml.models.fitted import FittedModel
 from qml.models.grouping import whole_posterior
 from qml.models.intervals import wilson_interval
+from qml.parallel import working
 
 MAX_GROUPS = 2000
 MAX_PAIRS = 100_000
@@ -193,6 +194,7 @@ def own_correction(fitted: FittedModel, part: ResponseData, averaged: bool = Fal
     return Correction(fitted, part, problem.posterior(solution.parameters))
 
 
+@working("Mastery rates")
 def _estimate(
     model: DiagnosisModel,
     X: Table,
@@ -223,9 +225,9 @@ def _estimate(
         terms.append(totals.tocsc() @ sparse.csc_array(influences))
         df.append(own_df)
         floors.append(1 / (part.size + 1) ** 2)
-    covariances, side_by_side = [], sparse.hstack(terms, "csc")
+    covariances, abreast = [], sparse.hstack(terms, "csc")
     for attribute, by_item in enumerate(np.swapaxes(slopes, 0, 1)):
-        own = side_by_side[:, attribute :: profiles.shape[1]]
+        own = abreast[:, attribute :: profiles.shape[1]]
         sampling = (own.T @ own).toarray()
         # Where all persons are alike, the next one may still differ.
         np.fill_diagonal(sampling, np.maximum(np.diag(sampling), floors))

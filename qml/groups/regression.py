@@ -23,6 +23,7 @@ from qml.groups.rates import own_correction
 from qml.groups.survey import SamplingDesign, t_tests
 from qml.models.base import DiagnosisModel
 from qml.models.fitting import warn
+from qml.parallel import working
 
 MAX_TERMS = 200
 
@@ -54,6 +55,7 @@ class _ThirdStep:
         return inverse @ (totals.T @ totals + self._items.of(item_slopes)) @ inverse
 
 
+@working("Regression")
 def regress_mastery(
     model: DiagnosisModel,
     X: Table,
@@ -116,6 +118,7 @@ def regress_mastery(
     return pd.concat(tables, ignore_index=True)
 
 
+@working("Regression")
 def regress_outcome(
     model: DiagnosisModel,
     X: Table,

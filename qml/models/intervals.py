@@ -12,6 +12,7 @@ from qml.engine.information import Information, Uncertainty
 from qml.engine.measurement.dina import flip_slips
 from qml.engine.patterns import Patterns
 from qml.models.fitted import FittedModel
+from qml.parallel import working
 
 Interval = Callable[[Floats, Floats, float], Floats]
 """From estimates, standard errors and a level, the lower and the upper bounds."""
@@ -38,6 +39,7 @@ def wilson_interval(estimates: Floats, errors: Floats, level: float) -> Floats:
     return (estimates + widening / 2 + np.outer([-1, 1], reach)) / (1 + widening)
 
 
+@working("Standard errors")
 def from_information(
     fitted: FittedModel, data: ResponseData, information: Information
 ) -> list[Spread]:

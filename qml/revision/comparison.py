@@ -10,7 +10,7 @@ from qml.data.response_data import ResponseData
 from qml.diagnostics.fit import fit_statistics
 from qml.models.base import DiagnosisModel
 from qml.models.q_layouts import has_steps, q_rows
-from qml.parallel import side_by_side
+from qml.parallel import side_by_side, working
 from qml.profiles import all_profiles, profile_index, profile_labels
 from qml.revision.prepared import PreparedTest
 from qml.revision.preparing import prepare
@@ -20,6 +20,7 @@ from qml.revision.search import best_by_size
 _MOST_ITEMS_AT_ONCE = 2000  # beyond, one model's tables of item pairs take gigabytes
 
 
+@working("Comparing the fits")
 def compare_fits(
     expert: DiagnosisModel, revised: DiagnosisModel, data: ResponseData
 ) -> pd.DataFrame:

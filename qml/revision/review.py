@@ -10,7 +10,7 @@ import pandas as pd
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.codes import several
 from qml.errors import LimitError
-from qml.parallel import progress, side_by_side
+from qml.parallel import progress, side_by_side, working
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.entries import (
     DISPUTED,
@@ -38,6 +38,7 @@ _MOST_HOPEFULS = 25
 _CLEAR_GAIN = 2  # standard errors
 
 
+@working("Review sheet")
 def review_sheet(
     test: PreparedTest,
     revision: Revision,
