@@ -1,6 +1,7 @@
 """Timing a call, and running a benchmark's peer in R."""
 
 import io
+import os
 import subprocess
 import time
 import timeit
@@ -20,7 +21,9 @@ def best_seconds(
 def run_r(benchmark: str, *arguments: object) -> str:
     """What the R script that stands beside this Python file prints."""
     command = ["Rscript", Path(benchmark).with_suffix(".R"), *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    # A second BLAS thread saves R nothing here, and its spinning would count as R's processor time.
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    return subprocess.check_output(command, env=variables, text=True)
 
 
 def table_from_r(benchmark: str, *arguments: object) -> pd.DataFrame:
