@@ -72,8 +72,9 @@ def item_scores(
             numbers = numbers if parts == 1 else parts * numbers
             scores[rows] = np.fmax(numbers, MISSING) if numbers.dtype.kind == "f" else numbers
         else:
-            halves = np.tile(np.arange(int(scores.max()) + 1) / 2, (len(columns), 1))
-            return scores, None if parts == 1 else halves
+            if parts == 1:
+                return scores, None
+            return scores, np.tile(np.arange(int(scores.max()) + 1) / 2, (len(columns), 1))
     _refuse_codes(table, columns, max_score, parts)
 
 

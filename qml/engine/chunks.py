@@ -68,14 +68,14 @@ class Chunks:
         )
         if isnan(total):
             return None
-        if n_classes % LANES:
+        if n_classes < LANES:
             return total, counts[:, :, :n_classes].copy(), class_counts[:, :n_classes].copy()
         return total, counts, class_counts
 
     def _model(
         self, probabilities: Floats, priors: Floats
     ) -> tuple[Floats, Floats, int, Integers, Floats]:
-        return _in_blocks(probabilities), _in_blocks(priors), *self.layout
+        return _a_block_or_more(probabilities), _a_block_or_more(priors), *self.layout
 
 
 @lru_cache
@@ -104,11 +104,11 @@ def pack(codes: Integers, base: int, edges: Integers) -> Integers:
     return packed
 
 
-def _in_blocks(by_class: Floats) -> Floats:
-    """A contiguous array whose last axis is padded with zeros to whole blocks."""
+def _a_block_or_more(by_class: Floats) -> Floats:
+    """A contiguous array, with zeros after the classes if they would not fill a block."""
     n_classes = by_class.shape[-1]
-    if not n_classes % LANES:
+    if n_classes >= LANES:
         return np.ascontiguousarray(by_class, float)
-    padded = np.zeros((*by_class.shape[:-1], n_classes + -n_classes % LANES))
+    padded = np.zeros((*by_class.shape[:-1], LANES))
     padded[..., :n_classes] = by_class
     return padded

@@ -6,7 +6,8 @@ person then costs one table row a chunk, and no exponential. Expected counts are
 row and unfolded to items afterwards. The first chunk also holds the prior of the person's group.
 
 Classes go in *blocks* of eight lanes, so the table stays in the cache however many there are.
-Probabilities, priors and counts come with their last axis padded to whole blocks.
+There must be enough for one block. If the last would be short, it reaches back into the one before,
+and gives those classes no prior. It is done first, so that the block before has the last word.
 """
 
 import math
@@ -36,12 +37,19 @@ def pack(codes: Integers, base: int, edges: Integers, packed: Integers) -> None:
 
 
 @helper
+def _first_class(block: int, by_class: Floats) -> int:
+    return min(block * LANES, by_class.shape[1] - LANES)
+
+
+@helper
 def _tabulate(
     probabilities: Floats, priors: Floats, block: int, base: int, edges: Integers, table: Floats
 ) -> None:
-    n_groups, n_blocks = priors.shape[0], priors.shape[1] // LANES
+    n_groups, first = priors.shape[0], _first_class(block, priors)
     for group in range(n_groups):
-        store(table, group, load(priors, group * n_blocks + block))
+        store(table, group, load(priors[group, first:], 0))
+        for lane in range(block * LANES - first):
+            table[group * LANES + lane] = 0.0
     start, filled = 0, n_groups
     for chunk in range(edges.shape[0] - 1):
         if chunk:
@@ -49,8 +57,7 @@ def _tabulate(
             store(table, start, spread(1.0))
         for item in range(edges[chunk], edges[chunk + 1]):
             for code in range(base - 1, -1, -1):
-                row = (item * probabilities.shape[1] + code) * n_blocks + block
-                probability = load(probabilities, row)
+                probability = load(probabilities[item, code, first:], 0)
                 for way in range(start, start + filled):
                     store(table, way + code * filled, times(load(table, way), probability))
             filled *= base
@@ -61,7 +68,7 @@ def _unfold(
     tallies: Floats, block: int, base: int, edges: Integers, counts: Floats, class_counts: Floats
 ) -> None:
     """The reverse of `_tabulate`: turn the tallies into counts, and leave them at zero."""
-    n_groups, n_blocks = class_counts.shape[0], class_counts.shape[1] // LANES
+    n_groups, first = class_counts.shape[0], _first_class(block, class_counts)
     end = 0
     for chunk in range(edges.shape[0] - 1):
         start, filled = end, 1 if chunk else n_groups
@@ -77,9 +84,9 @@ def _unfold(
                     total = plus(total, tally)
                     if code:
                         store(tallies, way, plus(load(tallies, way), tally))
-                store(counts, (item * counts.shape[1] + code) * n_blocks + block, total)
+                store(counts[item, code, first:], 0, total)
     for group in range(n_groups):
-        store(class_counts, group * n_blocks + block, load(tallies, group))
+        store(class_counts[group, first:], 0, load(tallies, group))
     for way in range(end):
         store(tallies, way, spread(0.0))
 
@@ -96,8 +103,7 @@ def weigh(
     joint: Floats,
 ) -> None:
     """Add to each row's likelihood, and keep its terms (row, class) if `joint` has room."""
-    n_blocks = priors.shape[1] // LANES
-    for block in range(n_blocks):
+    for block in range((priors.shape[1] - 1) // LANES, -1, -1):
         _tabulate(probabilities, priors, block, base, edges, table)
         for row in range(ways.shape[0]):
             product = times(
@@ -108,7 +114,7 @@ def weigh(
                 product = times(product, load(table, ways[row, chunk]))
             likelihoods[row] += add_up(product)
             if joint.shape[0]:
-                store(joint, row * n_blocks + block, product)
+                store(joint[row, _first_class(block, priors) :], 0, product)
 
 
 @in_place
@@ -140,7 +146,7 @@ def count(
         if together <= _SMALLEST_FACTOR:
             log_likelihood, together = log_likelihood + math.log(together), 1.0
         scales[row] = weights[row] / scales[row]
-    for block in range(priors.shape[1] // LANES):
+    for block in range((priors.shape[1] - 1) // LANES, -1, -1):
         _tabulate(probabilities, priors, block, base, edges, table)
         for row in range(ways.shape[0]):
             first, second, third, fourth = ways[row, 0], ways[row, 1], ways[row, 2], ways[row, 3]

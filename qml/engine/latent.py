@@ -10,6 +10,8 @@ from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Expectation, Patterns
 from qml.engine.structures import AttributeStructure
 
+_NO_EVIDENCE = np.ones((1, 1))
+
 
 class LatentModel(Problem):
     """The `Problem` of fitting one measurement model and one structure to response patterns.
@@ -35,7 +37,7 @@ class LatentModel(Problem):
         evidence: Floats | None = None,
     ) -> None:
         self.patterns, self.measurement, self.structure = patterns, measurement, structure
-        self.evidence = np.ones((1, 1)) if evidence is None else evidence
+        self.evidence = _NO_EVIDENCE if evidence is None else evidence
         self._boundary = int(measurement.edges[-1])
 
     @cached_property
@@ -53,7 +55,8 @@ class LatentModel(Problem):
     def tables(self, parameters: Floats) -> tuple[Floats, Floats]:
         """What the E-step takes: the category probabilities, and the priors (group, class)."""
         items, classes = self.split(parameters)
-        priors = self.structure.proportions(classes) * self.evidence
+        shares = self.structure.proportions(classes)
+        priors = shares[None] if self.evidence is _NO_EVIDENCE else shares * self.evidence
         return self.measurement.category_probabilities(items), priors
 
     def expect(self, parameters: Floats) -> Expectation:
@@ -63,9 +66,10 @@ class LatentModel(Problem):
     def step(self, parameters: Floats) -> tuple[Floats, float]:
         items, classes = self.split(parameters)
         log_likelihood, counts, class_counts = self.expect(parameters)
+        by_class = class_counts[0] if len(class_counts) == 1 else class_counts.sum(axis=0)
         updated = (
             self.measurement.maximize(counts, items),
-            self.structure.maximize(class_counts.sum(axis=0), classes),
+            self.structure.maximize(by_class, classes),
         )
         return np.concatenate(updated), log_likelihood + self.measurement.log_prior(items)
 
@@ -74,7 +78,7 @@ class LatentModel(Problem):
         return np.concatenate([self.measurement.project(*items), self.structure.project(*classes)])
 
     def rescale(self, move: Floats) -> Floats:
-        return move * self._sensitivities
+        return move if self.structure.sensitivity == 1 else move * self._sensitivities
 
     def mastery(self, parameters: Floats) -> Floats:
         """Each pattern's probability of each attribute."""
