@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 import qml
 from benchmarks.inputs import SHARED
@@ -52,6 +53,7 @@ def beside_r(folder: str):
                 yield {"test": case, "R": job} | compare(job, json.loads(text), *tables)
 
 
+@threadpool_limits.wrap(1)
 def compare(job, peer, X, q, groups):
     def fit(**options):
         return qml.GDINA(q, **options).fit(X, groups=groups)
