@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 import qml
-from benchmarks import planted
 from benchmarks.inputs import SHARED, read_suite
 from benchmarks.markdown import print_table
+from benchmarks.revision import planted
 from benchmarks.revision.suites import SUITES, own_tests
 from qml.arrays import Floats, Integers
 from qml.parallel import fan_out
