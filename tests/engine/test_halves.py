@@ -16,7 +16,9 @@ CHAIN = np.eye(10, dtype=np.int8) + np.eye(10, k=1, dtype=np.int8)
 
 
 @pytest.mark.parametrize("steps", [[1] * 10, [2, 1, 1, 2, 1, 1, 2]])
-def test_a_step_in_halves_is_the_plain_step(steps):
+@pytest.mark.parametrize("block_size", [7, 1000])
+def test_a_step_in_halves_is_the_plain_step(steps, block_size, monkeypatch):
+    monkeypatch.setattr("qml.engine.patterns._block_size", lambda width: block_size)
     generator, profiles = np.random.default_rng(0), all_profiles(10)
     scoring = SequentialScoring(np.array(steps))
     scores = generator.integers(-1, np.add(steps, 1), (60, len(steps)), np.int8)
