@@ -8,7 +8,6 @@ cache. Times are processor seconds on one thread.
 
 import argparse
 import json
-import subprocess
 import tempfile
 import time
 import warnings
@@ -24,6 +23,7 @@ from benchmarks.inputs import SHARED, Tests, read_suite, read_test, write_suite
 from benchmarks.markdown import print_table, rate
 from benchmarks.revision.planted import CLEAR, cases
 from benchmarks.revision.suites import SUITES
+from benchmarks.timing import run_r
 from qml.attributes.mastery import pair_off
 from qml.revision.prepared import PreparedTest
 
@@ -46,8 +46,7 @@ def in_r(method: str, name: str, tests: Tests, places: range) -> tuple[list[Any]
         write_suite([(np.nan_to_num(X, nan=-1), *qs) for X, *qs in tests], folder)
     files = [folder / f"{place}_{method}.json" for place in places]
     if not all(file.exists() for file in files):
-        command = ["Rscript", Path(__file__).with_suffix(".R"), folder, method, *map(str, places)]
-        subprocess.run(command, check=True, capture_output=True)
+        run_r(__file__, folder, method, *places)
     runs = [json.loads(file.read_text()) for file in files]
     results = [None if isinstance(run["result"][0], str) else run["result"] for run in runs]
     return results, float(np.mean([run["seconds"] for run in runs]))
