@@ -10,8 +10,6 @@ from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Expectation, Patterns
 from qml.engine.structures import AttributeStructure
 
-_NO_EVIDENCE = np.ones((1, 1))
-
 
 class LatentModel(Problem):
     """The `Problem` of fitting one measurement model and one structure to response patterns.
@@ -37,7 +35,7 @@ class LatentModel(Problem):
         evidence: Floats | None = None,
     ) -> None:
         self.patterns, self.measurement, self.structure = patterns, measurement, structure
-        self.evidence = _NO_EVIDENCE if evidence is None else evidence
+        self.evidence = np.ones((1, 1)) if evidence is None else evidence
         self._boundary = int(measurement.edges[-1])
 
     @cached_property
@@ -56,7 +54,7 @@ class LatentModel(Problem):
         """What the E-step takes: the category probabilities, and the priors (group, class)."""
         items, classes = self.split(parameters)
         shares = self.structure.proportions(classes)
-        priors = shares[None] if self.evidence is _NO_EVIDENCE else shares * self.evidence
+        priors = shares * self.evidence if self.evidence.shape[1] > 1 else shares[None]
         return self.measurement.category_probabilities(items), priors
 
     def expect(self, parameters: Floats) -> Expectation:
