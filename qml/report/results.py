@@ -79,6 +79,8 @@ class GroupComparison:
         Of over 20 groups, each is compared with the largest.
     dif : DataFrame
         As from `dif`.
+    column : str, or None
+        The heading of the column that holds the groups, if they came from one.
     """
 
     rates: pd.DataFrame = field(
@@ -88,6 +90,7 @@ class GroupComparison:
         default_factory=_no_rows("group reference attribute difference p_adjusted")
     )
     dif: pd.DataFrame = field(default_factory=_no_rows("effect favours p_adjusted flagged"))
+    column: str | None = None
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -104,6 +107,8 @@ class Growth:
     rates, by_person : DataFrame
         The model's `summary` and `predict_change`.
     model : GrowthGDINA, or None
+    differences : DataFrame
+        The model's `differences`: how much more each ``group`` grew than the ``reference``.
     """
 
     rates: pd.DataFrame = field(
@@ -113,6 +118,9 @@ class Growth:
         default_factory=_no_rows("person occasion attribute gained lost tested_both")
     )
     model: Any = None
+    differences: pd.DataFrame = field(
+        default_factory=_no_rows("occasion group reference attribute difference p_adjusted")
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -184,6 +192,11 @@ class Results:
     )
     groups: GroupComparison = field(default_factory=GroupComparison)
     growth: Growth = field(default_factory=Growth)
+    occasions: pd.Categorical | None = None
+    model_choice: pd.DataFrame = field(default_factory=_no_rows("log_loss gain_error chosen"))
+    learning_curves: pd.DataFrame = field(
+        default_factory=_no_rows("attribute opportunity n_answers observed predicted")
+    )
 
     @property
     def fit(self) -> pd.Series:
