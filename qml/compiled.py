@@ -2,22 +2,17 @@
 
 import inspect
 import logging
-import pickle
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from hashlib import sha256
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
-from numba.extending import register_jitable
-
-from qml.files import replacing
+from numba.core import event
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,22 +21,39 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
-    "no_cfunc_wrapper": True,
 }
 _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def compiled(function: Function, **options: Any) -> Function:
+def compiled(function: Function) -> Function:
     """Compile on first call, without the GIL, and keep the machine code where a folder allows."""
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    with suppress(RuntimeError):  # numba found no folder that it can write to
-        dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
+
+    @wraps(function)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        # A loop touches no file, so these errors come from the cache, before the loop has begun.
+        nonlocal loop
+        try:
+            return loop(*arguments, **keywords)
+        except (EOFError, UnpicklingError):  # a file was cut short, as by a power cut
+            loop.recompile()
+        except OSError:  # the disk is full
+            loop = numba.njit(function, **_OPTIONS)
+        return loop(*arguments, **keywords)
+
+    # numba notices an edit only to the loop's own module, though it compiles in the helpers and
+    # constants of others. It files the code under the loop's name, so that name must cover them.
+    function.__qualname__ += "_" + _source_digest(inspect.getfile(function), function.__module__)
+    try:
+        loop = numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # numba found no folder that it can write to
+        loop = numba.njit(function, **_OPTIONS)
+    # Other compiled code may call the loop too, and takes it in as it does a helper.
+    overload(run, jit_options=_OPTIONS, strict=False)(lambda *arguments, **keywords: function)
+    return cast(Function, run)
 
 
-def in_place(function: Function) -> Function:
-    """`compiled`, if neither it nor its helpers make an array. That is quicker to compile."""
-    return compiled(function, _nrt=False, no_rewrites=True)
+in_place = compiled
+"""Marks a loop that fills the arrays it is given, and makes none."""
 
 
 def helper(function: Function) -> Function:
@@ -52,75 +64,36 @@ def helper(function: Function) -> Function:
     return register_jitable(**_OPTIONS)(function)
 
 
-class _Cache(FunctionCache):
-    """numba's cache, in files of our own.
+class _CompilingNotice(event.Listener):
+    """Says once that qml is compiling, since the first run would otherwise seem to hang."""
 
-    numba's files notice an edit only to the entry point's module, although helpers and constants
-    from other modules are compiled in, and a file that is cut short stops the program.
-    """
+    has_spoken = False
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file = _MachineCode(
-            Path(self.cache_path, self._impl.filename_base),
-            _source_digest(Path(inspect.getfile(function)), function.__module__),
-        )
+    def on_start(self, compiling: event.Event) -> None:
+        module = str(compiling.data["dispatcher"].py_func.__module__)
+        if module.startswith("qml.") and not self.has_spoken:
+            self.has_spoken = True
+            message = "Compiling qml's inner loops. Later runs will be quicker."
+            logging.getLogger(__name__).warning(message)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # numba would first import its whole compiler, of which kept code needs only the runtime.
-        rtsys.initialize(target_context)
-        kept = self._load_overload(sig, target_context)
-        if kept is None:
-            _announce_compiling()
-        return kept
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # a full disk costs a recompile in the next process, no more
-            super().save_overload(sig, data)
+    def on_end(self, compiling: event.Event) -> None:
+        """There is nothing more to say."""
 
 
-class _MachineCode:
-    """One file for each signature. Its checksum covers the sources, so stale counts as damaged."""
-
-    def __init__(self, stem: Path, sources: bytes) -> None:
-        self.stem, self.sources = stem, sources
-
-    def load(self, key: tuple[Any, ...]) -> Any:
-        with suppress(OSError):
-            checksum, _, code = self._path(key).read_bytes().partition(b"\n")
-            if checksum == self._checksum(code):
-                return pickle.loads(code)
-        return None
-
-    def save(self, key: tuple[Any, ...], data: Any) -> None:
-        code = dumps(data)
-        with replacing(self._path(key)) as draft:
-            draft.write_bytes(self._checksum(code) + b"\n" + code)
-
-    def _path(self, key: tuple[Any, ...]) -> Path:
-        signature_and_processor = str(key[:2]).encode()
-        return Path(f"{self.stem}.{sha256(signature_and_processor).hexdigest()[:16]}.nbc")
-
-    def _checksum(self, code: bytes) -> bytes:
-        return sha256(numba.__version__.encode() + self.sources + code).hexdigest().encode()
+event.register("numba:compile", _CompilingNotice())
 
 
 @cache
-def _announce_compiling() -> None:
-    logging.getLogger(__name__).warning("Compiling qml's inner loops. Later runs will be quicker.")
-
-
-@cache
-def _source_digest(file: Path, module: str) -> bytes:
+def _source_digest(file: str, module: str) -> str:
     """A digest of a module and of all that it imports from its package, directly or not."""
-    root = file.parents[module.count(".") + (file.stem == "__init__")]
-    digest, files = sha256(), [file]
-    for source in files:  # grows as imports are found
+    digest, sources = sha256(), [Path(file)]
+    root = sources[0].parents[module.count(".") + (sources[0].stem == "__init__")]
+    for source in sources:  # the list grows as imports are found
         digest.update(text := source.read_bytes())
         for origin, names in _IMPORT.findall(text):
             if origin.decode().split(".")[0] == module.split(".")[0]:
-                place = root.joinpath(*origin.decode().split("."))
+                imported = root.joinpath(*origin.decode().split("."))
                 for name in ["", *re.findall(r"\w+", names.decode())]:
-                    found = (place / name).with_suffix(".py"), place / name / "__init__.py"
-                    files += [path for path in found if path not in files and path.is_file()]
-    return digest.digest()
+                    found = (imported / name).with_suffix(".py"), imported / name / "__init__.py"
+                    sources += [path for path in found if path not in sources and path.is_file()]
+    return digest.hexdigest()[:12]

@@ -2,9 +2,12 @@
 
 import importlib
 import sys
-from pathlib import Path
 
+import numba
 import pytest
+from numba.core.event import install_listener, install_recorder
+
+from qml import compiled
 
 SOURCES = {
     "__init__": "",
@@ -13,7 +16,8 @@ SOURCES = {
     "helpers": "from loops.constants import STEP\nfrom qml.compiled import helper\n"
     "@helper\ndef step(x):\n    return x + STEP\n",
     "entry": "from loops import helpers\nfrom qml.compiled import compiled\n"
-    "@compiled\ndef run(x):\n    return helpers.step(x)\n",
+    "@compiled\ndef run(x):\n    return helpers.step(x)\n"
+    "@compiled\ndef twice(x):\n    return run(run(x))\n",
 }
 
 
@@ -32,11 +36,12 @@ def package(tmp_path, monkeypatch):
 
 def run_afresh():
     """Import and call the entry point as a new process would."""
-    importlib.import_module("qml.compiled")._source_digest.cache_clear()
+    compiled._source_digest.cache_clear()
     for name in [name for name in sys.modules if name.split(".")[0] == "loops"]:
         del sys.modules[name]
     run = importlib.import_module("loops.entry").run
-    return run(10), "kept" if run.stats.cache_hits else "compiled"
+    with install_recorder("numba:compile") as recorder:
+        return run(10), "compiled" if recorder.buffer else "kept"
 
 
 def test_machine_code_outlives_an_edit_that_cannot_reach_it(package):
@@ -51,16 +56,13 @@ def test_an_edit_in_another_module_is_compiled_in(package, module, old, new, res
     (package / f"{module}.py").write_text(SOURCES[module].replace(old, new))
     assert run_afresh() == (result, "compiled")
     assert run_afresh() == (result, "kept")
-    assert len(list(package.rglob("*.nbc"))) == 1
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [lambda code: b"", lambda code: code[:500], lambda code: code[:900] + bytes(99) + code[999:]],
-)
-def test_a_damaged_cache_costs_one_recompile(package, damage):
-    (file,) = package.rglob("*.nbc")
-    file.write_bytes(damage(file.read_bytes()))
+@pytest.mark.parametrize("kind", ["*.nbc", "*.nbi"])
+@pytest.mark.parametrize("length", [0, 100])
+def test_a_file_cut_short_costs_one_recompile(package, kind, length):
+    (file,) = package.rglob(kind)
+    file.write_bytes(file.read_bytes()[:length])
     assert run_afresh() == (11, "compiled")
     assert run_afresh() == (11, "kept")
 
@@ -70,5 +72,32 @@ def test_a_full_disk_neither_stops_the_run_nor_revives_old_code(package, monkeyp
         raise OSError(28, "No space left on device")
 
     (package / "constants.py").write_text("STEP = 2\n")
-    monkeypatch.setattr(Path, "write_bytes", refuse)
+    monkeypatch.setattr("os.replace", refuse)
     assert run_afresh() == run_afresh() == (12, "compiled")
+
+
+def test_a_loop_runs_where_no_folder_can_be_written(package, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Read-only file system")
+
+    monkeypatch.setattr("os.makedirs", refuse)
+    assert run_afresh() == (11, "compiled")
+
+
+def test_a_loop_may_call_another(package):
+    assert importlib.import_module("loops.entry").twice(10) == 12
+
+
+def test_compiling_is_announced_once_and_for_qml_alone(caplog):
+    def loop():
+        return 1
+
+    with install_listener("numba:compile", compiled._CompilingNotice()):
+        numba.njit(loop)()
+        assert not caplog.messages
+        loop.__module__ = "qml.loops"
+        numba.njit(loop)()
+        assert "Compiling" in caplog.text
+        caplog.clear()
+        numba.njit(loop)()
+    assert not caplog.messages

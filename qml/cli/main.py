@@ -3,18 +3,18 @@
 import atexit
 import gc
 import importlib
-import logging
+import io
 import os
 import pkgutil
 import sys
 import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from typing import Annotated, Any
 
 import typer
 
 import qml
 from qml.cli import commands
-from qml.cli.compiling import CompilingAlongside
 from qml.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -51,10 +51,14 @@ def main(arguments: list[str] | None = None) -> None:
         atexit.register(gc.freeze)
         # NumPy's idle threads would otherwise spin for a while, on the cores that ours need.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-        logging.getLogger("qml.compiled").addHandler(CompilingAlongside())
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the system's code page
-    with warnings.catch_warnings():
+    with (
+        # A program without a console has no streams, and print would send errors to the output.
+        redirect_stdout(sys.stdout or io.StringIO()),
+        redirect_stderr(sys.stderr or io.StringIO()),
+        warnings.catch_warnings(),
+    ):
         warnings.showwarning = _show_warning
         try:
             app(arguments, prog_name="qml")
