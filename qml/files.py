@@ -3,16 +3,21 @@
 import hashlib
 import os
 import re
+import signal
+import sys
+import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from qml.errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+_LOCK = ".qml.lock"
+_TERMINATIONS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _DRAFT = re.compile(r"\.[0-9a-f]{32}(\.\w+)?")
 
 
@@ -34,7 +39,7 @@ def drafting(target: Path) -> Iterator[Path]:
     if target.is_dir():
         raise InputError(f"{target} is a folder; give the name of a file.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    mark = "." + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]
+    mark = _mark(target.name)
     draft = target.with_name(f"{mark}{uuid.uuid4().hex[:20]}{target.suffix}")
     earlier = _drafts(target.parent, mark)
     try:
@@ -54,10 +59,56 @@ def put_in_place(draft: Path, target: Path) -> None:
     draft.replace(target)
 
 
-def clear_drafts(folder: Path) -> None:
-    """Remove every draft in a folder that no other run is writing to."""
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until no other run is writing to the folder, and keep others out during the block."""
+    from filelock import FileLock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / _LOCK):
+        try:
+            yield
+        finally:
+            # A run that waits on the removed file makes a new one. On Windows, where an open file
+            # cannot be removed, filelock removes it afterwards.
+            with suppress(OSError):
+                (folder / _LOCK).unlink()
+
+
+@contextmanager
+def unwinding_when_terminated() -> Iterator[None]:
+    """Let `kill` or a closed terminal end the block with an exception, as Ctrl+C does.
+
+    A handler that the program has set is left alone. Only the main thread can set one.
+    """
+
+    def stop(received: int, _: Any) -> None:
+        for number in unhandled:  # a second signal must not cut the clearing up short
+            signal.signal(number, signal.SIG_IGN)
+        sys.exit(128 + received)
+
+    numbers = _TERMINATIONS if threading.current_thread() is threading.main_thread() else []
+    unhandled = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
+    try:
+        for number in unhandled:
+            signal.signal(number, stop)
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def clear_drafts(folder: Path, names: Iterable[str]) -> None:
+    """Remove what killed runs left of the files with these names. The folder must be `locked`."""
+    marks = tuple(map(_mark, names))
     for path, _ in _drafts(folder, "."):
-        path.unlink(missing_ok=True)
+        if path.name.startswith(marks):
+            path.unlink(missing_ok=True)
+
+
+def _mark(name: str) -> str:
+    """How the name of every draft of this file begins."""
+    return "." + hashlib.sha256(os.fsencode(name)).hexdigest()[:12]
 
 
 def _drafts(folder: Path, start: str) -> set[tuple[Path, int]]:

@@ -8,13 +8,21 @@ import json
 import shutil
 import warnings
 from collections.abc import Callable, Container, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from qml.errors import DataWarning, InputError
-from qml.files import FilePath, check_outputs, drafting, put_in_place
+from qml.files import (
+    FilePath,
+    check_outputs,
+    clear_drafts,
+    drafting,
+    locked,
+    put_in_place,
+    unwinding_when_terminated,
+)
 from qml.parallel import progress
 
 HIDDEN_RECORD = ".qml-files.json"
@@ -33,6 +41,9 @@ class OwnFiles:
         The name that each file will have.
     """
 
+    _related: Iterable[str] = ()
+    """Files that other commands write to such a folder. Their abandoned drafts are cleared too."""
+
     def __init__(
         self,
         path: FilePath,
@@ -44,18 +55,27 @@ class OwnFiles:
     ) -> None:
         self.path, self._record, self._editable = Path(path), record, editable
         self._inputs = [Path(source) for source in inputs if source and Path(source).exists()]
-        nearest = next(place for place in (self.path, *self.path.parents) if place.exists())
+        nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
         if not nearest.is_dir():
             raise InputError(f"The results go in a folder, but {nearest} is a file.")
         self._wanted, self._chosen = list(names), chosen
-        self._settle_all()
+        # Amid another run's swap, files would seem edited. A folder yet to be made has no such run.
+        with locked(self.path) if self.path.exists() else nullcontext():
+            self._settle_all()
 
     def write(
         self, writers: Mapping[str, Callable[[Path], Any]], record: dict[str, Any] | None = None
     ) -> None:
-        """Write all files or none: each stays a draft until the last is finished."""
-        self._settle_all()  # again, since a file may have been edited during the work
-        with ExitStack() as stack:
+        """Write all files or none: each stays a draft until the last is finished.
+
+        A file that has no writer this time is removed, if an earlier run left it. Runs that write
+        to one folder take turns.
+        """
+        with unwinding_when_terminated(), locked(self.path), ExitStack() as stack:
+            self._settle_all()  # again, since the folder may have changed during the work
+            clear_drafts(self.path, self._related)
+            outdated = self._hashes.keys() & {self.names[n] for n in self.names.keys() - writers}
+            kept = {name: digest for name, digest in self._hashes.items() if name not in outdated}
             drafts = {}
             for name in progress(writers, "Files", len(writers)):
                 draft = stack.enter_context(drafting(self._target(self.names[name])))
@@ -64,15 +84,18 @@ class OwnFiles:
             hashes = {name: _hash(draft) for name, draft in drafts.items()}
             # Should the run be killed among the files, the next one knows old and new alike.
             meanwhile = self._draft_record({"files": self._hashes, "unfinished": hashes}, stack)
-            final = self._draft_record((record or {}) | {"files": self._hashes | hashes}, stack)
+            final = self._draft_record((record or {}) | {"files": kept | hashes}, stack)
             with ExitStack() as undo:
                 for name, draft in [(self._record, meanwhile), *drafts.items()]:
                     self._keep_old(name, stack, undo)
                     self._replace(name, draft)
+                for name in outdated:
+                    self._keep_old(name, stack, undo)
+                    self._replace(name, None)
                 self._replace(self._record, final)
                 undo.pop_all()
         for name, other in self.names.items():
-            if other != name:
+            if other != name and name in writers:
                 message = f"Your {self.path / name} was left as it is. The new one is {other}."
                 warnings.warn(message, DataWarning, stacklevel=3)
 
@@ -87,9 +110,13 @@ class OwnFiles:
             shutil.copy2(target, copy)
         undo.callback(_restore, copy, target)
 
-    def _replace(self, name: str, draft: Path) -> None:
+    def _replace(self, name: str, draft: Path | None) -> None:
+        """Put the draft in the file's place, or remove the file if there is no draft."""
         try:
-            put_in_place(draft, self._target(name))
+            if draft is None:
+                self._target(name).unlink(missing_ok=True)
+            else:
+                put_in_place(draft, self._target(name))
         except PermissionError:
             raise InputError(
                 f"{self.path / name} cannot be replaced, so nothing was changed. If it is open in "
@@ -143,7 +170,7 @@ class OwnFiles:
 
 def write_file(path: Path, writer: Callable[[Path], Any], replace_unknown: bool = True) -> None:
     """Write a file that the user has named. If they edited the last one, this one gets a number."""
-    # A record of its own, since commands that run side by side would spoil a shared one.
+    # The file has a record of its own, since its folder is the user's rather than qml's.
     name, record = path.name, f".{path.name}.qml"
     files = OwnFiles(path.parent, [name], (), [name], record, name if replace_unknown else None)
     files.write({name: writer})

@@ -9,11 +9,12 @@ import pandas as pd
 from qml.analysis.record import announce
 from qml.data.writing import write_table
 from qml.errors import InputError
-from qml.files import FilePath, clear_drafts
+from qml.files import FilePath
 from qml.folder import OwnFiles
 
 RECORD, REPORT, MODEL = "record.json", "report.html", "model.skops"
 REVIEW_SHEET, WORKBOOK = "review_sheet.csv", "results.xlsx"
+PAPER_TABLES = ("paper_tables.html", "paper_tables.tex")
 TABLES = (
     "review_sheet",
     "revised_q_matrix",
@@ -40,7 +41,7 @@ TABLES = (
     "growth",
     "growth_by_person",
 )
-FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, REPORT)
+FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, REPORT, *PAPER_TABLES)
 _FIT_TABLES = (
     "mastery",
     "items",
@@ -70,10 +71,15 @@ def with_lists_as_text(table: pd.DataFrame) -> pd.DataFrame:
 class Folder(OwnFiles):
     """A folder of results. The review sheet and the workbook are made to be edited."""
 
+    _related = (*FILES, *FIT_FILES)
+
     def __init__(
         self, path: FilePath, names: Iterable[str], inputs: Iterable[FilePath | None] = ()
     ) -> None:
         super().__init__(path, names, inputs, (REVIEW_SHEET, WORKBOOK), RECORD)
+
+    def _settle_all(self) -> None:
+        super()._settle_all()
         if REPORT in self._hashes and REPORT not in self.names and (self.path / REPORT).exists():
             raise InputError(
                 f"{self.path} holds an analysis, whose report would no longer match its tables. "
@@ -87,9 +93,9 @@ class Folder(OwnFiles):
         model: Any = None,
         **others: Any,
     ) -> None:
-        """Write each table as CSV, with the record, any model, and `others` by their writers."""
+        """Write the tables that have rows, the record, any model, and `others` by their writers."""
         announce("Writing the results")
-        flat = {name: with_lists_as_text(table) for name, table in tables.items()}
+        flat = {name: with_lists_as_text(table) for name, table in tables.items() if len(table)}
         writers: dict[str, Any] = {
             f"{n}.csv": partial(write_table, table) for n, table in flat.items()
         }
@@ -97,5 +103,4 @@ class Folder(OwnFiles):
             from qml.storage import save
 
             writers[MODEL] = partial(save, model)
-        clear_drafts(self.path)  # also those of another command
         self.write({**writers, **others}, record)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import qml
-from qml.analysis.folder import FILES, TABLES
+from qml.analysis.folder import FILES, PAPER_TABLES, TABLES
 from qml.errors import DataWarning, InputError
 from qml.files import replacing
 
@@ -31,7 +31,9 @@ def fill(folders, tmp_path):
 def test_files(analysis, small, fill, tmp_path):
     fill("same")
     assert analysis.write(tmp_path) == tmp_path / "report.html"
-    assert set(contents(tmp_path)) == {*FILES, "record.json"}
+    empty = {f"{name}.csv" for name, table in analysis.tables.items() if not len(table)}
+    assert "growth.csv" in empty
+    assert {*contents(tmp_path), *PAPER_TABLES} == {*FILES, "record.json"} - empty
     assert qml.read_q_matrix(tmp_path / "revised_q_matrix.csv").equals(small[2])
     mastery = pd.read_csv(tmp_path / "mastery.csv", dtype=str)
     assert mastery.iloc[:, 0].tolist() == small[0].index.tolist()
@@ -63,8 +65,9 @@ def test_review_in_the_workbook(X, q, fill, tmp_path):
     assert (reviewed.revised.q_matrix != q).to_numpy().sum() == 1 and path.read_bytes() == before
 
 
-def test_sheet_without_rows_can_be_passed_back(X, q, fill, tmp_path):
-    fill("earlier")
+def test_sheet_without_rows_can_be_passed_back(X, q, tmp_path):
+    empty = qml.analyze(X, q, method=None).tables["review_sheet"]
+    qml.write_table(empty, tmp_path / "review_sheet.csv")
     reviewed = qml.analyze(X, q, method="gdi", review=tmp_path / "review_sheet.csv")
     assert reviewed.revised.q_matrix.equals(q)
 
@@ -113,7 +116,7 @@ def fail_on(monkeypatch, name, error):
 
 
 @pytest.mark.parametrize("name", ["mastery.csv", "results.xlsx", "record.json"])
-def test_file_open_in_excel_leaves_the_folder_as_it_was(analysis, fill, tmp_path, name):
+def test_file_open_in_excel_leaves_the_folder_as_it_was(analysis, folders, fill, tmp_path, name):
     fill("earlier")
     before = contents(tmp_path)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="close it"):
@@ -121,7 +124,7 @@ def test_file_open_in_excel_leaves_the_folder_as_it_was(analysis, fill, tmp_path
         analysis.write(tmp_path)
     assert contents(tmp_path) == before
     analysis.write(tmp_path)
-    assert set(contents(tmp_path)) == set(before)
+    assert set(contents(tmp_path)) == set(contents(folders["same"]))
 
 
 def test_run_killed_among_the_files_is_cleared_up_by_the_next(analysis, fill, tmp_path):
