@@ -1,4 +1,5 @@
 import csv
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -64,3 +65,55 @@ def test_unknown_suffix_is_refused(tmp_path):
 def test_print(capsys):
     print_table(pd.DataFrame({"语法": [1]}, pd.Index(["=E1"], name="item")))
     assert capsys.readouterr().out == "item,语法\n'=E1,1\n"
+
+
+NOON = pd.Timestamp("2024-03-01 12:00")
+
+
+@pytest.mark.parametrize(
+    ("value", "cell"),
+    [
+        (pd.Interval(0, 5), "(0, 5]"),
+        (NOON.tz_localize("Asia/Shanghai"), "2024-03-01 12:00:00+08:00"),
+        (pd.Period("2024Q1"), "2024Q1"),
+        (pd.Timedelta(minutes=90), "0 days 01:30:00"),
+        (pd.Timestamp("1850-01-01"), "1850-01-01 00:00:00"),
+        (NOON, NOON),
+        (pd.NaT, None),
+        (np.float32("inf"), "inf"),
+        (np.True_, True),
+        (Decimal("2.5"), 2.5),
+        (Decimal("110101199003074518"), "110101199003074518"),
+        ("<r><t>a</t></r>", "<r><t>a</t></r>"),
+        ("字" * 32_767, "字" * 32_767),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_workbook_holds_any_value(tmp_path, value, cell):
+    write_table(pd.DataFrame({"a": [value], "b": 1}), path := tmp_path / "table.xlsx")
+    assert openpyxl.load_workbook(path).active["A2"].value == cell
+
+
+@pytest.mark.parametrize("text", ["a" * 32_768, "𠀀" * 16_384], ids=["letters", "rare characters"])
+def test_a_text_too_long_for_a_cell_is_never_cut_silently(tmp_path, text):
+    table, path = pd.DataFrame({"essay": [text]}), tmp_path / "table.xlsx"
+    with pytest.raises(InputError, match=r"32,767 characters.*Write CSV"):
+        write_table(table, path)
+    write_workbook({"mastery": table}, path)
+    assert openpyxl.load_workbook(path).active["A2"].value.endswith("is in mastery.csv.)")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("most_cells_held", [0, 1000])
+@pytest.mark.parametrize("full", ["zipfile.ZipFile.open", "pathlib.Path.write_bytes"])
+def test_a_full_disk_is_named(tmp_path, monkeypatch, most_cells_held, full):
+    def refuse(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "table.xlsx").write_text("old")
+    monkeypatch.setattr("qml.data.writing._MOST_CELLS_HELD", most_cells_held)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(full, refuse)
+    with pytest.raises(OSError, match="No space"):
+        write_table(TABLE, path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
