@@ -10,6 +10,9 @@ import json
 import re
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -25,10 +28,19 @@ from qml.files import FilePath, replacing
 from qml.parallel import working
 from qml.schema import PARTS, SCHEMAS, Fields, Schema
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of the encoding. Each class has a version of its own, in its schema."""
 
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
+# The labels that their text restores. A datetime is also a date, so it is looked for first.
+_FROM_TEXT: dict[type, Any] = {
+    datetime: pd.Timestamp,
+    date: date.fromisoformat,
+    time: time.fromisoformat,
+    timedelta: pd.Timedelta,
+    Decimal: Decimal,
+}
+_READERS = {kind.__name__: read for kind, read in _FROM_TEXT.items()}
 _LATER_RELEASE = "It comes from a later release: upgrade qml."
 
 
@@ -118,6 +130,8 @@ def load_shipped(path: FilePath) -> Any:
 
 def _encode(value: Any) -> Any:
     """A plain value or numeric array as it is, and anything else as [kind, parts...]."""
+    if isinstance(value, np.datetime64 | np.timedelta64):  # `item` may turn these into integers
+        return _encode(pd.Index([value])[0])
     if isinstance(value, np.generic):
         return _encode(value.item())
     if value is None or type(value) in (bool, int, float, str):
@@ -126,8 +140,17 @@ def _encode(value: Any) -> Any:
         if value.dtype.kind != "O":
             return value
         return ["objects", list(value.shape), [_encode(cell) for cell in value.flat]]
-    if value is pd.NA:
+    if value is pd.NA or value is pd.NaT:
         return None
+    for kind in _FROM_TEXT:
+        if isinstance(value, kind):
+            return ["text", kind.__name__, str(value)]
+    if isinstance(value, pd.Interval):
+        return ["Interval", _encode(value.left), _encode(value.right), value.closed]
+    if isinstance(value, pd.Period):
+        return ["Period", value.ordinal, value.freqstr]
+    if isinstance(value, pd.CategoricalDtype):
+        return ["CategoricalDtype", _encode(value.categories), value.ordered]
     if isinstance(value, pd.MultiIndex):
         levels = [value.get_level_values(level) for level in range(value.nlevels)]
         return ["MultiIndex", _encode(levels)]
@@ -174,11 +197,19 @@ def _encode_column(column: pd.Index | pd.Series) -> list[Any]:
     cells = column.to_numpy()
     if cells.dtype.kind == "O" and len(cells) and all(type(cell) is str for cell in cells):
         cells = cells.astype(str)  # one array is far quicker to store than many strings
-    return [_encode(cells), str(column.dtype)]
+    return [_encode(cells), _encode_dtype(column.dtype)]
 
 
-def _decode_column(cells: Any, dtype: str) -> pd.Series:
-    return pd.Series(_decode(cells), dtype=dtype)
+def _encode_dtype(dtype: Any) -> Any:
+    if isinstance(dtype, pd.CategoricalDtype):  # its name tells neither the categories nor an order
+        return _encode(dtype)
+    with suppress(TypeError):
+        return str(pd.api.types.pandas_dtype(str(dtype)))
+    return "object"  # pandas cannot read the name of every time zone; each time keeps its offset
+
+
+def _decode_column(cells: Any, dtype: Any) -> pd.Series:
+    return pd.Series(_decode(cells), dtype=_decode(dtype))
 
 
 def _decode(stored: Any) -> Any:
@@ -187,6 +218,14 @@ def _decode(stored: Any) -> Any:
             return stored
         case ["objects", shape, cells]:
             return np.fromiter(map(_decode, cells), object, len(cells)).reshape(shape)
+        case ["text", kind, text]:
+            return _READERS[kind](text)
+        case ["Interval", left, right, closed]:
+            return pd.Interval(_decode(left), _decode(right), closed)
+        case ["Period", ordinal, frequency]:
+            return pd.Period(ordinal=ordinal, freq=frequency)
+        case ["CategoricalDtype", categories, ordered]:
+            return pd.CategoricalDtype(_decode(categories), ordered)
         case ["MultiIndex", levels]:
             return pd.MultiIndex.from_arrays(_decode(levels))
         case ["Index", cells, dtype, name]:
@@ -195,8 +234,8 @@ def _decode(stored: Any) -> Any:
             return _decode_column(cells, dtype).set_axis(_decode(index)).rename(_decode(name))
         case ["DataFrame", columns, index, names]:
             index = _decode(index)
-            by_place = {place: _decode_column(*column) for place, column in enumerate(columns)}
-            frame = pd.DataFrame(by_place, index=range(len(index)))
+            numbered = dict(enumerate(_decode_column(*column) for column in columns))
+            frame = pd.DataFrame(numbered, index=range(len(index)))
             return frame.set_axis(index).set_axis(_decode(names), axis=1)
         case ["dict", pairs]:
             return {_decode(key): _decode(member) for key, member in pairs}
