@@ -1,13 +1,12 @@
-"""The one way to fan work out, and its progress bar."""
+"""The one way to fan work out."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from operator import call
-from threading import Event, Timer
+from threading import Event
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_objects
@@ -15,11 +14,14 @@ from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from qml.arguments import require_jobs
+from qml.bars import working as working
 from qml.errors import InputError
 
 Result = TypeVar("Result")
 
-_CONNECT_SECONDS, _QUIET_SECONDS = 10, 1.0
+_CONNECT_SECONDS = 10
+# The most cores that this thread may keep busy. joblib's own setting does not reach new threads.
+_limit: ContextVar[int | None] = ContextVar("limit", default=None)
 # One for each `side_by_side` that this thread works for. It is set when nobody waits any longer.
 _abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
@@ -39,6 +41,8 @@ def fan_out(
     A task that draws random numbers carries its own seed, so results never depend on `n_jobs`.
     """
     require_jobs(n_jobs)
+    if _limit.get() and n_jobs is not None:
+        n_jobs = _within_limit(n_jobs)
     calls = (partial(function, task) for task in tasks)
     return_as = "generator" if ordered else "generator_unordered"
     if not get_active_backend(prefer=prefer)[0].supports_return_generator:
@@ -57,14 +61,17 @@ def side_by_side(
 ) -> list[Result]:
     """`fan_out` for short tasks that share memory and leave the GIL: on threads, always.
 
-    By default there is one for each core, or as many as `joblib.parallel_config` allows.
+    By default there is one for each core. Under `thread_limit` or `joblib.parallel_config`, the
+    threads share out what that allows, so that calls nested within them keep to it as well.
     Inside a task of `fan_out`, the cores are taken already, and these go one after another.
     """
     require_jobs(n_jobs)
     backend, configured = get_active_backend()
-    n_jobs = 1 if backend.nesting_level else (n_jobs == -1 and configured) or n_jobs or 1
-    n_threads = min(ThreadingBackend().effective_n_jobs(n_jobs), len(tasks))
-    context, abandoned, pool = copy_context(), Event(), ThreadPoolExecutor(max(n_threads, 1))
+    limit = _within_limit(configured) if configured else _limit.get()
+    asked = _within_limit((n_jobs == -1 and configured) or n_jobs or 1)
+    n_threads = 1 if backend.nesting_level else max(min(asked, len(tasks)), 1)
+    context, abandoned, pool = copy_context(), Event(), ThreadPoolExecutor(n_threads)
+    context.run(_limit.set, limit and max(limit // n_threads, 1))
     context.run(_abandoned.set, (*_abandoned.get(), abandoned))
 
     def run(task: Any) -> Result:
@@ -91,10 +98,25 @@ def at_once(*jobs: Callable[[], Any], n_jobs: int | None = -1) -> list[Any]:
     return side_by_side(call, jobs, n_jobs)
 
 
-def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
-    """Inside the block, `side_by_side` keeps to `n_jobs` even where it was given none."""
+@contextmanager
+def thread_limit(n_jobs: int | None) -> Iterator[None]:
+    """Inside the block, all work together keeps to `n_jobs` cores, even where it was given none."""
     require_jobs(n_jobs)
-    return nullcontext() if n_jobs == -1 else parallel_config(n_jobs=n_jobs or 1)
+    if n_jobs == -1:
+        yield
+        return
+    outer = _limit.set(_within_limit(n_jobs or 1))
+    try:
+        with parallel_config(n_jobs=_limit.get()):
+            yield
+    finally:
+        _limit.reset(outer)
+
+
+def _within_limit(n_jobs: int) -> int:
+    """The number of cores that `n_jobs` stands for, or this thread's limit if that is lower."""
+    n_cores = int(ThreadingBackend().effective_n_jobs(n_jobs))
+    return min(n_cores, _limit.get() or n_cores)
 
 
 @contextmanager
@@ -133,32 +155,3 @@ def progress(steps: Iterable[Result], label: str, total: int | None) -> Iterator
             _stop_if_abandoned()
             yield step
             advance()
-
-
-@contextmanager
-def working(label: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """Yield what advances a bar, which shows if the work lasts and standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    bars = _bars()
-    task, timer = bars.add_task(label, total=total), Timer(_QUIET_SECONDS, bars.start)
-    timer.start()
-    try:
-        yield partial(bars.advance, task)
-    finally:
-        timer.cancel()
-        timer.join()
-        bars.remove_task(task)
-        if bars.live.is_started and not bars.tasks:
-            bars.stop()
-
-
-@cache
-def _bars() -> Any:
-    """One display, with a line for each piece of work that is under way."""
-    from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
-
-    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
-    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 import qml
+from qml.bars import on_terminal
 from qml.data.log import Log
 from qml.errors import DataWarning
 from qml.files import FilePath
@@ -60,7 +61,7 @@ def noting_warnings(notes: list[str]) -> Iterator[None]:
 
 def announce(step: str) -> None:
     """Name the step that begins, on a terminal. Its loops show their own bars."""
-    if sys.stderr.isatty():
+    if on_terminal():
         print(f"{step}...", file=sys.stderr)
 
 
