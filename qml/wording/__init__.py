@@ -1,0 +1,1 @@
+"""What the wording of the items says about a Q-matrix."""

@@ -1,0 +1,94 @@
+"""The evidence of the answers and of the wording, joined under one rate of error.
+
+What the answers say of an item's entries becomes a belief about its whole row, and the prior for
+the wording's Bayes factors. Since the answers to most achievement tests cannot see a misfiled item,
+one further rate allows for those. It is fitted to both sources, and shared among the items in
+proportion to the answers' doubt.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit, softmax
+
+from qml.arrays import Booleans, Floats, Integers
+from qml.wording.likeness import Wording
+from qml.wording.scores import score_rows
+from qml.wording.weighing import LEAST_EVIDENCE, Candidates, decide, siding_with, weigh
+
+_SUREST = 1e-4
+_SPEAKS = 0.1  # a source speaks against an entry if it gives it this probability of being wrong
+_ADDS = np.log(2)  # and the wording only if it doubles the odds that the answers gave
+_UNSEEN_COUNT = 0.3  # for a row that no other item has; from the study wording.planted
+
+
+class Joined(NamedTuple):
+    """A revision from both sources. Each part is item × attribute."""
+
+    q: Integers
+    probabilities: Floats
+    """That each entry is 1."""
+    sources: np.ndarray
+    """Which speaks against the expert's entry: "answers", "wording", "both" or ""."""
+
+
+def join_evidence(
+    wording: Wording, expert: Integers, probabilities: Floats, locked: Booleans
+) -> Joined | None:
+    """Add the wording to the answers' `probabilities` that each entry is 1.
+
+    Returns None if the wording predicts the rows no better than chance.
+    """
+    errors = np.where(locked, 0, np.abs(probabilities - expert)).clip(_SUREST, 1 - _SUREST)
+    doubts = errors.max(axis=1, keepdims=True)
+    candidates = Candidates(expert, _proposed_rows(expert, errors))
+    rows = candidates.rows
+    is_allowed = _differences(expert, rows, locked) == 0
+    belief = _belief_in_rows(candidates, expert, errors, is_allowed)
+    misfiled = candidates.misfiled * is_allowed * doubts / doubts.mean() * (1 - doubts)
+    scores = score_rows(wording, rows, candidates.written)
+    weighing = weigh(scores, candidates.frequencies, belief, misfiled)
+    if weighing.evidence < LEAST_EVIDENCE:
+        return None
+    has_text = wording.has_text[wording.owners, None]
+    joined = np.where(locked, expert, np.where(has_text, weighing.posterior @ rows, probabilities))
+    revised = decide(expert, joined)
+    joined = siding_with(revised, joined)
+    return Joined(revised, joined, _sources(errors, np.abs(joined - expert)))
+
+
+def _proposed_rows(expert: Integers, errors: Floats) -> Integers:
+    """For each entry that the answers doubt, its row with it and all likelier errors undone."""
+    items, attributes = np.nonzero(errors >= _SPEAKS)
+    rows = expert[items] ^ (errors[items] >= errors[items, attributes, None])
+    return rows[rows.any(axis=1)]
+
+
+def _differences(expert: Integers, rows: Integers, weights: Floats) -> Floats:
+    """The total weight of the entries in which each row differs from each item's written one."""
+    weights = weights.astype(float)
+    return (weights * expert) @ (1 - rows.T) + (weights * (1 - expert)) @ rows.T
+
+
+def _belief_in_rows(
+    candidates: Candidates, expert: Integers, errors: Floats, is_allowed: Booleans
+) -> Floats:
+    """The answers' probability of each row (item × candidate).
+
+    A row is as doubtful as its most doubtful entry. If it is wrong, its entries are taken to be
+    wrong independently, and rows that other items have are the likelier.
+    """
+    doubts = errors.max(axis=1, keepdims=True)
+    log_odds = logit((errors / doubts).clip(1e-3, 0.95))
+    logs = _differences(expert, candidates.rows, log_odds)
+    logs += np.log(candidates.counts + _UNSEEN_COUNT)
+    is_rival = is_allowed & ~candidates.is_written
+    rivals = doubts * is_rival * softmax(np.where(is_rival, logs, -1e9), axis=1)
+    return rivals + candidates.is_written * (1 - rivals.sum(axis=1, keepdims=True))
+
+
+def _sources(by_answers: Floats, by_both: Floats) -> np.ndarray:
+    """From each entry's probability of being wrong, before and after the wording."""
+    gains = logit(by_both.clip(_SUREST, 1 - _SUREST)) - logit(by_answers)
+    answers, wording = by_answers >= _SPEAKS, (by_both >= _SPEAKS) & (gains >= _ADDS)
+    return np.array(["", "answers", "wording", "both"], dtype=object)[answers + 2 * wording]

@@ -1,0 +1,111 @@
+"""Suggested tags as a table for people to read, with the most similar items as the reason."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Floats, Integers
+from qml.wording.likeness import Likeness
+from qml.wording.weighing import Candidates
+
+_DOUBT = 0.2  # an item is listed from this probability that its row is wrong
+_N_SIMILAR = 3
+_MOST_ROWS, _MOST_CHARACTERS = 20, 160  # in a notebook
+
+
+@dataclass
+class TaggedItems:
+    """The expert's tags (item × attribute) and the texts of the items that have some."""
+
+    tags: pd.DataFrame
+    texts: pd.Series
+
+    def suspects(
+        self,
+        likenesses: Sequence[Likeness],
+        candidates: Candidates,
+        posterior: Floats,
+        revised: Integers,
+    ) -> pd.DataFrame:
+        """The changed items and then the doubtful ones, the surest first.
+
+        A doubtful item is given the likeliest row other than the expert's.
+        """
+        expert, rivals = self.tags.to_numpy(), posterior * ~candidates.is_written
+        doubts, is_changed = rivals.sum(axis=1), (revised != expert).any(axis=1)
+        order = np.lexsort((-doubts, ~is_changed))
+        listed = order[(is_changed | (doubts >= _DOUBT))[order]]
+        rows = np.where(is_changed[:, None], revised, candidates.rows[rivals.argmax(axis=1)])
+        return self._table(
+            self.texts.iloc[listed],
+            sum(likeness.items[listed] for likeness in likenesses),
+            status=np.where(is_changed[listed], "changed", "doubtful"),
+            expert=self._names(expert[listed]),
+            doubt=doubts[listed],
+            suggested=self._names(rows[listed]),
+            probability=_probability_of(rows[listed], candidates, posterior[listed]),
+        )
+
+    def newcomers(
+        self,
+        texts: pd.Series,
+        likenesses: Sequence[Likeness],
+        candidates: Candidates,
+        posterior: Floats,
+        tags: Integers,
+    ) -> pd.DataFrame:
+        """The same columns for items that had no tags."""
+        return self._table(
+            texts,
+            sum(likeness.items for likeness in likenesses),
+            status="new",
+            expert="",
+            doubt=np.nan,
+            suggested=self._names(tags),
+            probability=_probability_of(tags, candidates, posterior),
+        )
+
+    def _table(self, texts: pd.Series, cosines: Floats, **columns: object) -> pd.DataFrame:
+        names, nearest = self._names(self.tags.to_numpy()), np.argsort(-cosines, kind="stable")
+        similar = [
+            order[row[order] > 0]
+            for row, order in zip(cosines, nearest[:, :_N_SIMILAR], strict=True)
+        ]
+        reasons = {
+            "similar": [
+                ", ".join(f"{self.tags.index[item]} ({names[item]})" for item in items)
+                for items in similar
+            ],
+            "similar_text": ["".join(self.texts.iloc[items[:1]]) for items in similar],
+        }
+        return pd.DataFrame({"item": texts.index, **columns, "text": texts.tolist(), **reasons})
+
+    def _names(self, rows: Integers) -> list[str]:
+        attributes = self.tags.columns.to_numpy(dtype=str)
+        return ["; ".join(attributes[row == 1]) for row in rows]
+
+
+def _probability_of(rows: Integers, candidates: Candidates, posterior: Floats) -> Floats:
+    """That an item needs all the attributes of its row, and perhaps others."""
+    return (posterior * (rows @ (1.0 - candidates.rows.T) == 0)).sum(axis=1)
+
+
+def to_html(summary: str, suggestions: pd.DataFrame) -> str:
+    """The first suggestions under a sentence."""
+    shown = suggestions.head(_MOST_ROWS).drop(columns="similar_text")
+    with pd.option_context("display.max_colwidth", None):
+        table = shown.assign(
+            text=[shorten(text, _MOST_CHARACTERS) for text in shown["text"]]
+        ).to_html(index=False, na_rep="", float_format="{:.2f}".format)
+    rest = len(suggestions) - len(shown)
+    more = f"<p>{rest:,} more are in <code>suggestions_</code>.</p>" if rest else ""
+    return f"<p>{escape(summary)}</p>{table if len(shown) else ''}{more}"
+
+
+def shorten(text: str, width: int) -> str:
+    """A text on one line. Unlike `textwrap.shorten`, this suits a script without spaces."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{line[: width - 3]}..."

@@ -1,0 +1,121 @@
+"""The posterior over each item's row. The test itself teaches how far to trust its wording.
+
+With f(r) the frequency of row r among the other items, and s the scores of an item's text,
+
+    L(r) = exp(w · s(r)) / Σ f(r') exp(w · s(r'))
+
+is the Bayes factor of that text for r. Beforehand the written row is right, unless the item was
+misfiled under another item's row. The weights w and the rate of misfiling maximise the marginal
+likelihood Σ prior(r) L(r), which is 1 for weights of 0. The constants are from the study
+wording.planted.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logit
+
+from qml.arrays import Booleans, Floats, Integers
+
+LEAST_EVIDENCE = 6.0
+"""The log marginal likelihood from which wording counts. Shuffled texts stay below it."""
+
+_OWN_COUNT = 0.2  # what an item adds to the frequency of its own row, which may have no other
+# A misfiled item has another item's row, so a row that stands only once is less suspect.
+_UNIQUE_ROW = 0.3
+# The means and standard deviations of normal priors: the log-odds of misfiling, and each weight
+_RATE, _WEIGHT = (logit(0.03), 1.5), (0.3, 0.5)
+_MOST_RATE = 0.4
+
+
+class Weighing(NamedTuple):
+    posterior: Floats
+    """By item and candidate row."""
+    weights: Floats
+    evidence: float
+    """The log Bayes factor for wording that predicts the rows, against wording that does not."""
+
+
+class Candidates:
+    """The rows that an item may need: those that the expert wrote, and any `others`.
+
+    Attributes
+    ----------
+    rows : int array of shape (n_candidates, n_attributes)
+    written : int array of shape (n_items,)
+        The index of each item's written row; `is_written` is the same as item × candidate.
+    counts : array of shape (n_items, n_candidates)
+        How many of the other items have each row.
+    frequencies : array like `counts`
+    misfiled : array like `counts`
+        The prior odds of each row against the written one, if the odds of misfiling were 1.
+    """
+
+    def __init__(self, expert: Integers, others: Integers | None = None) -> None:
+        rows = expert if others is None else np.vstack([expert, others])
+        self.rows, indices = np.unique(rows.astype(np.int64), axis=0, return_inverse=True)
+        self.written = indices[: len(expert)]
+        self.is_written = self.written[:, None] == np.arange(len(self.rows))
+        self.counts = self.is_written.sum(axis=0, dtype=np.float32) - self.is_written
+        counts = self.counts + np.float32(_OWN_COUNT) * self.is_written
+        self.frequencies = counts / counts.sum(axis=1, keepdims=True)
+        self.misfiled = self.frequencies * ~self.is_written
+        self.misfiled[self.counts[self.is_written] == 0] *= _UNIQUE_ROW
+
+
+def bayes_factors(scores: Floats, weights: Floats, frequencies: Floats) -> Floats:
+    """L(r), by text and candidate row."""
+    logs = np.tensordot(weights.astype(scores.dtype), scores, 1).astype(float)
+    factors = np.exp((logs - logs.max(axis=1, keepdims=True)).clip(-100))
+    return factors / (factors * frequencies).sum(axis=1, keepdims=True)
+
+
+def weigh(scores: Floats, frequencies: Floats, belief: Floats, misfiled: Floats) -> Weighing:
+    """Fit the weights and the rate of misfiling.
+
+    `belief` is the probability of each row (item × candidate) before any misfiling is allowed for.
+    """
+    means, spreads = np.transpose([_RATE, *[_WEIGHT] * len(scores)])
+    totals = misfiled.sum(axis=1, dtype=float)
+
+    def evaluate(parameters: Floats) -> tuple[Weighing, Floats]:
+        odds, weights = np.exp(parameters[0]), parameters[1:]
+        factors = bayes_factors(scores, weights, frequencies)
+        joint = (belief + odds * misfiled) * factors
+        sums, priors = joint.sum(axis=1), 1 + odds * totals
+        posterior = joint / sums[:, None]
+        by_rate = odds * ((misfiled * factors).sum(axis=1) / sums - totals / priors).sum()
+        by_weight = np.tensordot(scores, (posterior - factors * frequencies).astype(scores.dtype))
+        evidence = float(np.log(sums / priors).sum())
+        return Weighing(posterior, weights, evidence), np.append(by_rate, by_weight)
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        (weighing, gradient), z = evaluate(parameters), (parameters - means) / spreads
+        return (z @ z / 2 - weighing.evidence) / len(belief), (z / spreads - gradient) / len(belief)
+
+    # Leaving an item out turns useless scores against its own row. A negative weight, or an expert
+    # who is mostly wrong, would make evidence of that.
+    bounds = [(None, logit(_MOST_RATE)), *[(0, None)] * len(scores)]
+    return evaluate(minimize(loss, means, jac=True, bounds=bounds, tol=1e-6).x)[0]
+
+
+def likeliest_tags(probabilities: Floats) -> Booleans:
+    """The entries that are more likely 1 than 0, and in any case each item's likeliest."""
+    tags = probabilities > 0.5
+    tags[np.arange(len(tags)), probabilities.argmax(axis=1)] = True
+    return tags
+
+
+def decide(expert: Integers, probabilities: Floats) -> Integers:
+    """The `likeliest_tags`, except that no attribute loses all of its items."""
+    revised = likeliest_tags(probabilities).astype(np.int8)
+    while (is_bare := expert.any(axis=0) & ~revised.any(axis=0)).any():
+        restored = expert[:, is_bare].any(axis=1)
+        revised[restored] = expert[restored]
+    return revised
+
+
+def siding_with(revised: Integers, probabilities: Floats) -> Floats:
+    """Where the choice of a whole row overrules an entry's own odds, it is a toss-up."""
+    return np.where(revised, probabilities.clip(0.5 + 1e-6, 1), probabilities.clip(0, 0.5 - 1e-6))
