@@ -18,7 +18,7 @@ from scipy.special import logit
 
 from qml.arrays import Booleans, Floats, Integers
 
-LEAST_EVIDENCE = 6.0
+LEAST_EVIDENCE = 7.0
 """The log marginal likelihood from which wording counts. Shuffled texts stay below it."""
 
 _OWN_COUNT = 0.2  # what an item adds to the frequency of its own row, which may have no other
