@@ -13,7 +13,8 @@ from qml.wording.weighing import Candidates
 
 _DOUBT = 0.2  # an item is listed from this probability that its row is wrong
 _N_SIMILAR = 3
-_MOST_ROWS, _MOST_CHARACTERS = 20, 160  # in a notebook
+_MOST_ROWS, _WIDTH = 20, 96  # of what is shown
+_HEADINGS = {"changed": "Changed:", "doubtful": "Doubtful, but left alone:", "new": "Newly tagged:"}
 
 
 @dataclass
@@ -94,18 +95,31 @@ def _probability_of(rows: Integers, candidates: Candidates, posterior: Floats) -
 
 
 def to_html(summary: str, suggestions: pd.DataFrame) -> str:
-    """The first suggestions under a sentence."""
+    """The first suggestions as a table, under a sentence."""
     shown = suggestions.head(_MOST_ROWS).drop(columns="similar_text")
-    with pd.option_context("display.max_colwidth", None):
-        table = shown.assign(
-            text=[shorten(text, _MOST_CHARACTERS) for text in shown["text"]]
-        ).to_html(index=False, na_rep="", float_format="{:.2f}".format)
+    shown["text"] = [_shorten(text, 2 * _WIDTH) for text in shown["text"]]
+    table = shown.to_html(index=False, na_rep="", float_format="{:.2f}".format)
     rest = len(suggestions) - len(shown)
     more = f"<p>{rest:,} more are in <code>suggestions_</code>.</p>" if rest else ""
     return f"<p>{escape(summary)}</p>{table if len(shown) else ''}{more}"
 
 
-def shorten(text: str, width: int) -> str:
+def to_text(summary: str, suggestions: pd.DataFrame) -> str:
+    """The first suggestions of each status, for a terminal."""
+    lines = [summary]
+    for status, rows in suggestions.groupby("status", sort=False):
+        lines.append(f"\n{_HEADINGS[status]}")
+        for row in rows.head(_MOST_ROWS // 2).itertuples():
+            advice = f"{row.item}: {row.suggested} ({row.probability:.2f})"
+            lines.append(advice + (f" instead of {row.expert}" if row.expert else ""))
+            lines.append(f"    {_shorten(row.text, _WIDTH)}")
+            lines.append(f"    most like: {row.similar or 'no other item'}")
+        if (rest := len(rows) - _MOST_ROWS // 2) > 0:
+            lines.append(f"and {rest:,} more, which --write-review lists.")
+    return "\n".join(lines)
+
+
+def _shorten(text: str, width: int) -> str:
     """A text on one line. Unlike `textwrap.shorten`, this suits a script without spaces."""
     line = " ".join(text.split())
     return line if len(line) <= width else f"{line[: width - 3]}..."

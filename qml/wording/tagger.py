@@ -103,7 +103,7 @@ class ItemTagger(BaseEstimator):
         if self.informative_:
             revised[is_tagged] = decide(expert[is_tagged], probabilities[is_tagged])
         else:
-            warn(f"{_USELESS}, so no tag was changed. More items or an encoder may help.")
+            warn(f"{_USELESS}. More items, the attributes' descriptions or an encoder may help.")
         known = [space.known for space in self._wording.spaces]
         tables = [self._bank.suspects(known, candidates, posterior, revised[is_tagged])]
         if not is_tagged.all():
@@ -137,7 +137,7 @@ class ItemTagger(BaseEstimator):
     def summary(self) -> str:
         """What the wording found, in a sentence."""
         if not self.informative_:
-            return f"{_USELESS}, so no tag was changed."
+            return "No tag was changed, and new ones are guesses: this wording says too little."
         counts = Counter(self.suggestions_["status"])
         return (
             f"The wording changes the tags of {counts['changed']:,} of "
