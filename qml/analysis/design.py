@@ -1,6 +1,5 @@
 """How the persons were sampled: their groups, weights, clusters and occasions."""
 
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Floats, Table
+from qml.data.chronology import order_of_time
 from qml.data.cleaned import Cleaned
 from qml.data.limits import check_limit
 from qml.data.log import Log
 from qml.data.names import has_names, listing, name_key, name_keys, shown
-from qml.data.numbering import number_order
 from qml.data.occasions import MAX_OCCASIONS
 from qml.data.person_checks import CHECK
 from qml.data.person_values import check_group_sizes, effective_weights, read_labels, read_weights
@@ -25,13 +24,6 @@ FLAGS = {
     "occasions": "--occasion",
 }
 """The keywords of a design, and their options on the command line."""
-
-_STAGES = (
-    r"pre\W?(test)?|before|baseline|前测?|期初",
-    r"mid\W?(test|term)?|中测|期中",
-    r"post\W?(test)?|after|final|后测?|期末",
-    r"follow\W?up|delayed|retention|延迟后?测?|追踪测?",
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +47,7 @@ class Design:
     record: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, cleaned: Cleaned, given: dict[str, Any]) -> Self:
+    def read(cls, cleaned: Cleaned, given: dict[str, Any], occasion_order: Any = None) -> Self:
         """Check the keywords, each of which names a column or has a value for each row."""
         data, found = cleaned.data, dict[str, Any]()
         for keyword, values in given.items():
@@ -65,8 +57,10 @@ class Design:
             else:
                 name = f"Column {shown(values)}" if isinstance(values, str) else keyword
                 found[keyword] = read_labels(name, column.convert_dtypes())
-        if "occasions" in found:
-            found["occasions"] = _in_order(found["occasions"], given["occasions"], data.index)
+            if keyword == "occasions":
+                found[keyword] = _in_order(found[keyword], column, occasion_order)
+        if occasion_order is not None and "occasions" not in given:
+            raise InputError("--occasion-order (occasion_order=) needs --occasion (occasions=).")
         record = {key: value if isinstance(value, str) else True for key, value in given.items()}
         return cls(**found, record=record)
 
@@ -138,9 +132,9 @@ def _check_one_weight_each(cleaned: Cleaned) -> None:
         )
 
 
-def _in_order(occasions: pd.Categorical, given: Any, persons: pd.Index) -> pd.Categorical:
+def _in_order(occasions: pd.Categorical, column: pd.Series, order: Any) -> pd.Categorical:
     """With the categories in order of time, once the persons are seen to be followed."""
-    labels = occasions.categories
+    labels, persons = occasions.categories, column.index
     if len(labels) < 2:
         raise InputError(f"Growth needs two occasions or more; there is only {listing(labels)}.")
     check_limit(len(labels), MAX_OCCASIONS, "occasions", "Is it the right column?")
@@ -156,34 +150,6 @@ def _in_order(occasions: pd.Categorical, given: Any, persons: pd.Index) -> pd.Ca
         raise InputError(
             f"Person {shown(persons[first])} stands twice on occasion {shown(occasions[first])}."
         )
-    is_ordered = getattr(getattr(given, "dtype", None), "ordered", False)
-    order = np.arange(len(labels)) if is_ordered else _order_of_labels(labels)
-    return occasions.reorder_categories(labels[_order_of_rows(rows) if order is None else order])
-
-
-def _order_of_labels(labels: pd.Index) -> Any:
-    """That of numbers, dates, or words such as "pre" and "post"; None for any others."""
-    keys = name_keys(labels)
-    stages = [
-        next((at for at, words in enumerate(_STAGES) if re.fullmatch(words, key)), None)
-        for key in keys
-    ]
-    dates = pd.to_datetime(labels.astype(str), errors="coerce", format="ISO8601", utc=True)
-    for moments in map(pd.Series, (pd.to_numeric(np.array(keys), errors="coerce"), dates, stages)):
-        if moments.notna().all() and moments.is_unique:
-            return moments.argsort().to_numpy()
-    return number_order(labels)
-
-
-def _order_of_rows(rows: pd.DataFrame) -> Any:
-    """The order in which each person's rows stand, if that is the same for all."""
-    later = rows.groupby("person")["occasion"].shift(-1).dropna().astype(int)
-    follows = np.eye(rows["occasion"].max() + 1, dtype=bool)
-    follows[rows["occasion"][later.index], later] = True
-    follows = np.linalg.matrix_power(follows, len(follows))
-    if sorted(n_earlier := follows.sum(axis=0)) != list(range(1, len(follows) + 1)):
-        raise InputError(
-            "Neither the labels of the occasions nor the order of the rows says which came first. "
-            "Number the occasions 1, 2, ..."
-        )
-    return np.argsort(n_earlier)
+    if order is None and getattr(column.dtype, "ordered", False):
+        return occasions
+    return occasions.reorder_categories(labels[order_of_time(labels, order, str(column.name))])

@@ -18,6 +18,7 @@ from qml.data.long_tables import UNDESCRIBED, Described
 from qml.data.names import listing, name_keys
 from qml.data.reading import read_locked, read_q_matrix, read_responses
 from qml.data.response_files import read_recorded
+from qml.data.tags import log_merged_tags
 from qml.data.writing import check_table_path, print_table, write_table
 from qml.errors import InputError
 from qml.files import FilePath, check_outputs
@@ -146,6 +147,7 @@ class Inputs:
         for heading in (table := read(path)):
             if is_heading(heading, "step") and (by_step or table.index.has_duplicates):
                 return table.set_index(heading, append=True)
+        log_merged_tags(table, self._origin.log)
         return self.q_matrix(path)
 
 

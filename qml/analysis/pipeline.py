@@ -17,6 +17,7 @@ from qml.arrays import Table
 from qml.data.cleaning import Cleaner, clean
 from qml.data.names import listing, name_keys
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
+from qml.data.side_by_side import HEADINGS, stack_occasions
 from qml.errors import InputError
 from qml.models.q_layouts import as_layout, by_step, has_steps, validate_steps
 
@@ -53,6 +54,7 @@ class Job:
         random_state: Any = 0,
         n_jobs: int | None = -1,
         origin: Origin | None = None,
+        occasion_order: Any = None,
         **options: Any,
     ) -> None:
         generator, is_seed = make_generator(random_state), isinstance(random_state, Integral)
@@ -79,12 +81,14 @@ class Job:
         announce("Cleaning and checking")
         with noting_warnings(self.origin.warnings):
             self.layout = as_layout(q)
+            if isinstance(occasions := given.get("occasions"), str) and occasions == HEADINGS:
+                X = stack_occasions(X, as_q_matrix(self.layout.by_item))
             X, named = split_columns(X, given)
             _refuse_items(named, self.layout.by_item)
-            cleaned = clean(X, self.layout.by_item, times=times, **cleaning).with_labels()
+            cleaned = clean(X, self.layout.by_item, times=times, **cleaning)
             cleaned = cleaned if named is None else with_columns(cleaned, named)
-            self.design = Design.read(cleaned, given)
-            cleaned = self.design.apply(cleaned)
+            self.design = Design.read(cleaned, given, occasion_order)
+            cleaned = self.design.apply(cleaned.with_labels())
         self.cleaned = replace(cleaned, log=self.origin.log.after(cleaned.log))
         self.all_rows = self.cleaned.cleaner.q_
         self.rows = validate_q_matrix(self.cleaned.q_matrix)

@@ -140,12 +140,34 @@ class Weighting:
         Path | None, option("FILE", "A table by ID, for such columns that the responses lack.")
     ] = None
 
-    def keywords(self, **columns: str | None) -> dict[str, Any]:
+    def keywords(self, **columns: Any) -> dict[str, Any]:
         """For `Inputs.read`, with the command's other `columns` that describe persons."""
         named = given(sample_weight=self.weight, **columns)
         if self.persons and not named:
             raise InputError("--persons needs a column to take from it, as with --weight COLUMN.")
         return named | given(persons=self.persons)
+
+
+@dataclass(frozen=True)
+class Following:
+    """The occasions on which the same persons were tested."""
+
+    occasion: Annotated[
+        str | None,
+        option(
+            "COLUMN",
+            "Follow growth: an ID has a row for each of these occasions. Or 'headings', if they "
+            "stand side by side, as Q1_pre and Q1_post.",
+        ),
+    ] = None
+    occasion_order: Annotated[
+        list[str] | None,
+        option("FIRST,SECOND", "The order of time; repeat the option for labels with commas."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        order = self.occasion_order or []
+        return given(occasions=self.occasion, occasion_order=order if order[1:] else _split(order))
 
 
 @dataclass(frozen=True)

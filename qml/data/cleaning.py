@@ -26,6 +26,7 @@ from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
 from qml.data.recorded import Recorded, score_recorded, with_items
 from qml.data.response_data import ResponseData, record_features
 from qml.data.responses import as_responses
+from qml.data.tags import log_merged_tags
 from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
 from qml.parallel import working
@@ -204,6 +205,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
     def _learn(self, X: Table, times: Table) -> tuple[Recorded, Booleans, pd.DataFrame]:
         self._check_options(times)
         log, q = Log(), validate_q_matrix(self.q)
+        log_merged_tags(self.q, log)
         self.key_ = _as_key(self.key)
         recorded = score_recorded(as_responses(X), q, self.coding(), self.max_score, log)
         self.q_, self.points_ = recorded.q, recorded.points

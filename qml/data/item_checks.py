@@ -98,7 +98,7 @@ def sample_size(n_persons: int, n_attributes: int, log: Log) -> None:
             "warning",
             f"A sample of {n_persons:,} persons is small for {counted(n_attributes, 'attribute')}; "
             f"the rule of thumb is at least {needed:,}.",
-            "Test more persons, or merge attributes if qml.check_attributes advises it.",
+            "Test more persons, or use fewer skills.",
         )
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
-from qml.data.names import has_names, is_numbering, listing, name_keys
+from qml.data import side_by_side
+from qml.data.names import has_names, is_numbering, listing, name_keys, shown
 from qml.data.numbering import (
     counted_columns,
     find_items,
@@ -122,6 +123,11 @@ def _refuse_layout(table: Table, q: QMatrix) -> None:
     """Raise if the items are not in the columns because a table has another layout."""
     frame, items = pd.DataFrame(table[:_SAMPLE_ROWS]), set(name_keys(q.items))
     columns = set(name_keys(frame.columns))
+    if blocks := side_by_side.find_blocks(frame, q):
+        raise InputError(
+            f"{side_by_side.describe(frame, blocks)} {side_by_side.REMEDY} Otherwise give the "
+            "Q-matrix the names of the columns to use."
+        )
     if q.named and not items.isdisjoint(columns):
         return
     if q.named and not is_numbering(q.attributes) and set(name_keys(q.attributes)) <= columns:
@@ -131,14 +137,16 @@ def _refuse_layout(table: Table, q: QMatrix) -> None:
             f"The responses have a row for each of the {len(items)} items, so they seem to be "
             "transposed. If the persons are in the columns, pass --transposed, or X.T in Python."
         )
-    for _, cells in frame.reset_index(allow_duplicates=True).items():
-        values = pd.Index(cells.dropna().unique())
-        if max(len(items) / 2, 4) < len(values) < len(frame) / 2 and (
-            2 * len(items.intersection(name_keys(values))) > len(items)
-            or (frame.shape[1] < len(items) == len(values))
+    for heading, cells in frame.reset_index(allow_duplicates=True).items():
+        counts = cells.value_counts()
+        is_even = frame.shape[1] < len(items) or 2 * counts.min() > counts.max()
+        if max(len(items) / 2, 4) < len(counts) < len(frame) / 2 and (
+            2 * len(items.intersection(name_keys(counts.index))) > len(items)
+            or (len(items) == len(counts) and is_even)
         ):
             raise InputError(
                 "The responses seem to have a row for each answer. Say which columns hold what, "
-                "by heading or by number from 1: "
-                '--long PERSON,ITEM,SCORE or long=("PERSON", "ITEM", "SCORE").'
+                'by heading or by number from 1: --long PERSON,ITEM,SCORE or long=("PERSON", '
+                f'"ITEM", "SCORE"). The items may be in {shown(heading)}, among the columns '
+                f"{listing(frame.columns, 30)}."
             )

@@ -10,6 +10,7 @@ from qml.data.cells import code_key, to_numbers
 from qml.data.log import Log
 from qml.data.matching import match_names
 from qml.data.names import counted, has_names, name_keys
+from qml.data.person_values import in_order_of
 from qml.errors import InputError
 
 CHECK = "invalid persons"
@@ -110,7 +111,7 @@ def _times_in_order(times: pd.DataFrame, X: Table, items: pd.Index) -> pd.DataFr
     if not isinstance(X, pd.DataFrame) or times.index.equals(X.index):
         return times
     if not has_names(times.index) or not has_names(X.index):
-        return times
+        return in_order_of(X.index, times, "times")
     timed, persons = pd.Index(name_keys(times.index)), pd.Index(name_keys(X.index))
     if not timed.is_unique or not persons.isin(timed).any():
         raise InputError("The response times must have one row for each person, under the same ID.")

@@ -1,5 +1,6 @@
 """Weights, groups and clusters: one value for each person, matched to the responses and checked."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Floats
+from qml.arrays import Floats, Integers, Table
 from qml.data.names import has_names, listing, name_key, name_keys, shown
 from qml.errors import DataWarning, InputError
 
@@ -16,18 +17,21 @@ from qml.errors import DataWarning, InputError
 _RARE, _COMMONER = 5, 10
 
 
-def by_person(name: str, values: Any, persons: pd.Index, columns: pd.DataFrame | None) -> pd.Series:
+def by_person(
+    name: str, values: Any, persons: pd.Index, columns: pd.DataFrame | None, labelled: bool = True
+) -> pd.Series:
     """`values` in the order of the `persons`.
 
-    A Series or a mapping is matched by its labels, a name picks one of the other `columns` of the
-    responses, and anything else goes by position.
+    A name picks one of the other `columns` of the responses. A Series or a mapping is matched by
+    its index, if the responses are `labelled`, as an array is not. Anything else goes by position.
     """
     if isinstance(values, str):
         return _column(name, values, pd.DataFrame() if columns is None else columns)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series | Mapping):
-        values = _align(name, pd.Series(values), persons)
+        values = pd.Series(values)
+        values = in_order_of(persons, values, name) if labelled else values
     elif not hasattr(values, "shape"):
         values = np.array(values, dtype=object)
     if values.shape != (len(persons),):
@@ -61,13 +65,17 @@ def effective_weights(weights: Floats) -> Floats:
 
 def read_labels(name: str, values: pd.Series) -> pd.Categorical:
     """Each person's group or cluster. Labels that differ in letter case or spaces are one."""
-    codes, labels = pd.factorize(values, sort=True)
+    codes, labels = _sorted_labels(values)
     keys = np.array([*name_keys(labels), ""])  # a missing label has the code -1
     if (blank := keys[codes] == "").any():
         raise InputError(
-            f"{name} has no label for person {listing(values.index[blank])}. Give them one, such "
-            "as 'unknown', or take their rows out."
+            f"{name} has no label for person {listing(values.index[blank])}. An empty cell, NA or "
+            "the like is none: give them a label in words, such as 'unknown', or take their rows "
+            "out."
         )
+    if "na" in keys:
+        message = f"In {name}, NA was read as a label. If it marks a gap, take those rows out."
+        warnings.warn(message, DataWarning, stacklevel=4)
     by_count = np.argsort(-np.bincount(codes), kind="stable")
     _, firsts, kinds = np.unique(keys[by_count], return_index=True, return_inverse=True)
     commonest = by_count[firsts][kinds][np.argsort(by_count)]
@@ -98,6 +106,16 @@ def check_group_sizes(sizes: pd.Series) -> None:
         warnings.warn(message, DataWarning, stacklevel=4)
 
 
+def _sorted_labels(values: pd.Series) -> tuple[Integers, pd.Index]:
+    """As `pandas.factorize`, with class 10 after class 9 even where both are text."""
+    codes, labels = pd.factorize(values, sort=True)
+    if isinstance(labels, pd.CategoricalIndex) or labels.inferred_type != "string":
+        return codes, labels
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), label) for label in labels]
+    order = np.argsort(padded, kind="stable")
+    return np.append(np.argsort(order), -1)[codes], labels[order]
+
+
 def _digits(label: Any) -> list[str]:
     return [*filter(str.isdigit, str(label))]
 
@@ -111,17 +129,20 @@ def _column(name: str, heading: str, columns: pd.DataFrame) -> pd.Series:
     return columns.iloc[:, keys.index(name_key(heading))]
 
 
-def _align(name: str, values: pd.Series, persons: pd.Index) -> pd.Series:
+def in_order_of(persons: pd.Index, values: Table, name: str) -> Table:
+    """The rows of a Series or DataFrame for these persons, matched by its index.
+
+    Only pandas' default index, where it does not hold the persons, stands for positions.
+    """
     if values.index.equals(persons):
         return values
     own = pd.Index(name_keys(values.index))
-    places = own.get_indexer(pd.Index(name_keys(persons))) if own.is_unique else None
-    # An array's rows have no labels to match, whatever the numbers that stand in for them.
-    if places is not None and has_names(persons) and (places >= 0).all():
-        return values.iloc[places]
-    if not has_names(values.index) or not has_names(persons):
+    rows = own.get_indexer(pd.Index(name_keys(persons))) if own.is_unique else None
+    if rows is not None and (rows >= 0).all():
+        return values.iloc[rows]
+    if not has_names(values.index):
         return values
-    fault = "repeats labels" if places is None else f"lacks person {listing(persons[places < 0])}"
+    fault = "repeats labels" if rows is None else f"lacks person {listing(persons[rows < 0])}"
     raise InputError(
         f"{name} is matched to the responses by its index, which {fault}. To go by position, "
         "pass an array."

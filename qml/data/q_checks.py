@@ -14,9 +14,10 @@ from qml.data.identifiability import (
     single_attribute_items,
     without_identities,
 )
-from qml.data.names import listing, repeated_names, shown
+from qml.data.names import listing, shown
 from qml.data.q_matrix import QMatrix, as_q_matrix
 from qml.data.raters import rater_agreement
+from qml.data.tags import similar_tags
 from qml.parallel import working
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
@@ -66,8 +67,9 @@ def check_q_matrix(q: Table, second_rater: Table = None) -> pd.DataFrame:
     matrix = as_q_matrix(q)
     findings = [*_checklist(matrix), _dina(matrix), _strict(matrix), _generic(matrix)]
     findings.append(_profiles(matrix))
-    if alike := repeated_names(matrix.attributes):
-        message = f"These attributes are spelled alike, and were kept apart: {listing(alike, 6)}."
+    if alike := _groups(matrix.attributes, similar_tags(matrix.attributes)):
+        pairs = listing(alike, 16, quote=False)
+        message = f"These attributes are spelled alike, and were kept apart: {pairs}."
         findings.insert(0, _Finding("names", "warning", message, "If they are one, merge them."))
     if second_rater is not None:
         findings += _raters(matrix, second_rater)

@@ -13,8 +13,8 @@ from qml.data.headings import is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS, check_limit
 from qml.data.names import has_names, listing, numbered, repeated_names, same_names, shown
 from qml.data.numbering import counted_columns, is_out_of_order
+from qml.data.tags import merge_tags, merging_remark
 from qml.errors import DataWarning, InputError
-from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,17 +132,22 @@ def as_q_matrix(q: Table, what: str = "The Q-matrix") -> QMatrix:
     n_items, n_attributes = table.shape
     if not n_items or not n_attributes:
         raise InputError(f"{what} is empty: it has {n_items} items and {n_attributes} attributes.")
-    remedy = "Items go in rows and attributes in columns; split a larger test by content area."
+    remedy = (
+        "Items go in rows and attributes in columns. If the tags are paths in a tree, keep one "
+        "level of the tree; otherwise analyse each content area by itself."
+    )
     check_limit(n_attributes, MAX_ATTRIBUTES, "attributes", remedy)
     check_limit(n_items, MAX_ITEMS, "items")
     items = table.index if labelled else numbered("Item", n_items)
     attributes = table.columns if labelled else numbered("A", n_attributes)
-    for kind, names in (("item", items), ("attribute", attributes)) if labelled else ():
-        # A bank's tags come from many hands: `check_q_matrix` names those that are spelled alike.
-        is_tags = kind == "attribute" and n_attributes > MAX_PROFILE_ATTRIBUTES and names.is_unique
-        if not is_tags and (repeated := repeated_names(names)):
+    repeats = {"item": repeated_names(items), "attribute": attributes[attributes.duplicated()]}
+    for kind, repeated in repeats.items():
+        if len(repeated):
             raise InputError(f"{what} has more than one {kind} named {listing(repeated)}.")
     entries = _entries(table.to_numpy() if labelled else table, items, attributes, what)
+    if labelled and (remark := merging_remark(attributes)):
+        warnings.warn(remark, DataWarning, stacklevel=3)
+        entries, attributes = merge_tags(entries, attributes)
     return QMatrix(entries, items, attributes, labelled, named=labelled and has_names(items))
 
 

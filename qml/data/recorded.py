@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers, Table
+from qml.data import side_by_side
 from qml.data.cells import to_numbers
 from qml.data.codes import Coding, Meaning
 from qml.data.headings import describes_person
@@ -173,7 +174,10 @@ def _log_alignment(
     if q.named and not by_position and name_keys(q.items) != name_keys(table.columns[columns]):
         example = f"{shown(q.items[0])} is {shown(table.columns[columns[0]])}"
         log.remark("alignment", "noted", f"Items were matched by their numbers: {example}.")
-    if len(others) and len(like := _like_items(table, columns, others)):
+    if 2 * len(others) > len(columns) and (blocks := side_by_side.find_blocks(table, q)):
+        reason = f"{side_by_side.describe(table, blocks)} Only one set was used."
+        log.remark("occasions", "warning", reason, side_by_side.REMEDY)
+    elif len(others) and len(like := _like_items(table, columns, others)):
         reason = (
             f"The Q-matrix lacks what looks like {counted(len(like), 'item')}: {listing(like)}."
         )

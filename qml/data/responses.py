@@ -12,6 +12,7 @@ from qml.data.cells import as_table, to_numbers
 from qml.data.limits import MAX_CELLS, MAX_SCORE, check_limit
 from qml.data.matching import match_names
 from qml.data.names import has_names, listing, shown
+from qml.data.person_values import in_order_of
 from qml.data.undeclared import advise
 from qml.errors import InputError
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
@@ -81,15 +82,15 @@ def item_scores(
 def align_mask(mask: Table, X: Table, columns: Integers) -> Booleans:
     """A person × item mask for X, such as `administered`, on these `columns` of X.
 
-    Rows are matched by position. Columns are matched by name if both tables have names.
+    Two DataFrames are matched by their index, and by their columns if both have names there.
     """
     table, flags = as_table(X, "The responses"), as_table(mask, "The mask")
     both = isinstance(table, pd.DataFrame) and isinstance(flags, pd.DataFrame)
     by_name = both and has_names(table.columns) and has_names(flags.columns)
     if len(flags) != len(table) or (not by_name and flags.shape != table.shape):
         raise InputError(f"The mask must have the shape {table.shape}; received {flags.shape}.")
-    if both and has_names(flags.index) and has_names(table.index):
-        flags = _in_order_of(flags, table.index)
+    if both:
+        flags = in_order_of(table.index, flags, "The mask")
     if by_name:
         columns = match_names(table.columns[columns], flags.columns, "mask")
     result = np.empty((len(table), len(columns)), dtype=bool)
@@ -99,14 +100,6 @@ def align_mask(mask: Table, X: Table, columns: Integers) -> Booleans:
         if not (result[rows] | (numbers == 0)).all():
             raise InputError("The mask must hold only True and False, or 1 and 0.")
     return result
-
-
-def _in_order_of(flags: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
-    if flags.index.equals(persons):
-        return flags
-    if not (flags.index.is_unique and persons.is_unique and persons.isin(flags.index).all()):
-        raise InputError("The mask must have the same persons in its index as the responses.")
-    return flags.loc[persons]
 
 
 def _blocks(table: Table, columns: Integers) -> Iterator[tuple[slice, Table]]:

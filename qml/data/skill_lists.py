@@ -108,14 +108,13 @@ def _as_table(lists: list[tuple[str, list[str]]]) -> pd.DataFrame | None:
     # The same word twice in a row is an entry that qml does not know, such as T or F.
     if any(len(set(skills)) < len(skills) for _, skills in lists):
         return None
-    spelled: dict[str, str] = {}
     needs: dict[str, dict[str, str]] = {}
     for item, skills in lists:
         row = needs.setdefault(item or next(reversed(needs), ""), {})
-        row |= {spelled.setdefault(name_key(skill), skill): "1" for skill in skills}
-    if not spelled or len(needs) < 2:
+        row |= dict.fromkeys(skills, "1")
+    attributes = pd.Index(dict.fromkeys(skill for _, skills in lists for skill in skills))
+    if attributes.empty or len(needs) < 2:
         return None
-    attributes = pd.Index(spelled.values())
     if (order := number_order(attributes)) is not None:
         attributes = attributes[order]
     return pd.DataFrame(needs.values(), pd.Index(needs), attributes, dtype=object).fillna("0")

@@ -132,7 +132,21 @@ def test_growth_from_a_log_is_that_of_the_library(small, terms, command, tmp_pat
 
 @pytest.mark.parametrize(
     ("earlier", "later"),
-    [(9, 10), ("T9", "T10"), ("2024-09-30", "2025-01-05"), ("前测", "后测"), ("Before", "After")],
+    [
+        (9, 10),
+        ("T9", "T10"),
+        ("前测", "后测"),
+        ("Before", "After"),
+        ("2024-09-30", "2025-01-05"),
+        ("9/15/2023", "1/20/2024"),
+        ("15.9.23", "20.1.24"),
+        ("9/15/2024 1:05 PM", "10/2/2024 9:00 AM"),
+        ("25-Sep-23", "20-Jan-24"),
+        ("September 5th, 2024", "October 1st, 2024"),
+        ("2024年9月30日", "2024年10月8日"),
+        ("Fall 2023", "Spring 2024"),
+        (pd.Timestamp("2024-09-30"), pd.Timestamp("2024-10-08")),
+    ],
 )
 def test_labels_give_the_order_of_time(small, terms, earlier, later):
     labels = terms[0]["term"].map({"pre": earlier, "post": later})
@@ -140,12 +154,35 @@ def test_labels_give_the_order_of_time(small, terms, earlier, later):
     assert occasions.categories.tolist() == [earlier, later]
 
 
-def test_other_labels_go_by_the_rows_if_those_agree(small, terms):
-    X, q = terms[0].replace({"term": {"pre": "winter", "post": "spring"}})[::-1], small[2]
-    assert Job(X, q, occasions="term").design.occasions.categories.tolist() == ["winter", "spring"]
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("9月", "1月"),
+        (9, 1),
+        ("Term 3", "Term 1"),
+        ("Q4", "Q1"),
+        ("winter", "spring"),
+        ("Spring 2024", "Fall 2024"),
+        ("2/11/2024", "3/1/2024"),
+        ("15-Sep", "20-Jan"),
+        ("期末", "期中"),
+    ],
+)
+def test_an_order_in_doubt_is_asked_for(small, terms, earlier, later):
+    X = terms[0].assign(term=terms[0]["term"].map({"pre": earlier, "post": later}))[::-1]
+    with pytest.raises(InputError, match="--occasion-order"):
+        Job(X, small[2], occasions="term")
+    ordered = X.assign(term=pd.Categorical(X["term"], [earlier, later], ordered=True))
+    for table, order in (X, [earlier, later]), (ordered, None):
+        design = Job(table, small[2], occasions="term", occasion_order=order).design
+        assert design.occasions.categories.tolist() == [earlier, later]
+
+
+def test_occasions_that_cannot_be_followed_are_refused(small, terms):
+    X, q = terms[0], small[2]
     for table, options, message in [
-        (X.sample(frac=1, random_state=0), {}, "which came first"),
-        (pd.concat([X, X[:1]]), {}, "stands twice on occasion 'winter'"),
+        (X, {"occasion_order": ["pre", "later"]}, "must name each of 'post', 'pre' once"),
+        (pd.concat([X, X[:1]]), {}, "stands twice on occasion 'post'"),
         (X, {"sample_weight": np.linspace(1, 2, len(X))}, "different weights"),
         (X, {"model": "nida"}, "G-DINA family"),
     ]:

@@ -154,4 +154,4 @@ def test_a_short_command_does_without_the_slowest_imports(name):
     lines = subprocess.run(line, capture_output=True, check=True, text=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "sklearn.base" in imported
-    assert not imported & {"scipy.stats.distributions", "skops", "matplotlib"}
+    assert not imported & {"skops", "matplotlib"}

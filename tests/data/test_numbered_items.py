@@ -25,7 +25,7 @@ def test_items_are_matched_by_number(X, q, in_responses, in_q_matrix):
 )
 def test_numbers_that_are_not_one_to_one_are_refused(X, q, spellings):
     table = pd.concat([respelled(X, spelling) for spelling in spellings], axis=1)
-    with pytest.raises(InputError, match="No column"):
+    with pytest.raises(InputError, match=r"No column|the test.s items 2 times"):
         qml.clean(table, q.rename(index="{}_pre".format) if "_post" in spellings[0] else q)
 
 

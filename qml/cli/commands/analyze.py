@@ -21,6 +21,7 @@ def run(
     reading: options.Reading,
     screening: options.Screening,
     weighting: options.Weighting,
+    following: options.Following,
     out: options.ResultsFolder = Path("results"),
     keep_q: Annotated[
         bool, typer.Option("--keep-q", help="Propose changes, but diagnose under the expert's Q.")
@@ -30,9 +31,6 @@ def run(
     ] = None,
     group: options.Group = None,
     cluster: options.Cluster = None,
-    occasion: Annotated[
-        str | None, option("COLUMN", "Follow growth: an ID has a row for each of these occasions.")
-    ] = None,
     second_rater: options.SecondRater = None,
     resamples: Annotated[
         int, typer.Option(min=0, metavar="N", help="Bootstrap refits, to see if verdicts hold.")
@@ -48,7 +46,7 @@ def run(
     files = *model.files, *revision.files, review, second_rater, screening.times, weighting.persons
     inputs = reading.inputs(responses, q_matrix, *files)
     Folder(out, FILES, inputs.paths)  # refused now, not after the work
-    design = weighting.keywords(groups=group, clusters=cluster, occasions=occasion)
+    design = weighting.keywords(groups=group, clusters=cluster, **following.keywords())
     keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords(), **design)
 
     from qml.report.terminal import print_findings

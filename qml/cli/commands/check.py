@@ -14,6 +14,7 @@ def run(
     q_matrix: options.QMatrixFile,
     reading: options.Reading,
     screening: options.Screening,
+    following: options.Following,
     second_rater: options.SecondRater = None,
     max_score: options.MaxScore = None,
     out: Annotated[
@@ -24,11 +25,9 @@ def run(
     from qml.analysis.folder import Folder
 
     inputs = reading.inputs(responses, q_matrix, second_rater, screening.times)
-    keywords = inputs.read(q_matrix, **screening.keywords(), **options.given(max_score=max_score))
+    settings = screening.keywords() | following.keywords() | options.given(max_score=max_score)
+    keywords = inputs.read(q_matrix, **settings)
 
-    from qml.analysis.starting import import_scikit_learn
-
-    import_scikit_learn()
     from qml.analysis.pipeline import Job
     from qml.report.terminal import print_check
 

@@ -31,9 +31,6 @@ def run(
     design = weighting.keywords(groups=group, clusters=cluster)
     keywords = inputs.read(q_matrix, **settings, **screening.keywords(), **design)
 
-    from qml.analysis.starting import import_scikit_learn
-
-    import_scikit_learn()
     from qml.analysis.comparing import check_comparable, compare_groups
     from qml.analysis.model_tables import diagnosis_tables, fit_tables
     from qml.analysis.pipeline import Job

@@ -37,9 +37,6 @@ def run(
         q_matrix, **model.keywords(), **screening.keywords(), **weighting.keywords()
     )
 
-    from qml.analysis.starting import import_scikit_learn
-
-    import_scikit_learn()
     from qml.analysis.files import put_table
     from qml.analysis.pipeline import Job
     from qml.analysis.revising import Proposal, refuse_refits_of_a_bank
