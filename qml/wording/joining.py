@@ -1,9 +1,12 @@
 """The evidence of the answers and of the wording, joined under one rate of error.
 
-What the answers say of an item's entries becomes a belief about its whole row, and the prior for
-the wording's Bayes factors. Since the answers to most achievement tests cannot see a misfiled item,
-one further rate allows for those. It is fitted to both sources, and shared among the items in
-proportion to the answers' doubt.
+What the answers say of an item's entries becomes a belief about its whole row, which the wording's
+Bayes factors then update. The answers to most achievement tests cannot see a misfiled item, so the
+rate of misfiling is fitted to both sources. An item's share of it grows with the answers' doubt,
+though only as the square root, since real items also lean towards attributes that are not theirs.
+
+The wording's weights are learned from the written rows alone. The answers' own proposals would
+reward it for agreeing with them, and the two would no longer be separate evidence.
 """
 
 from typing import NamedTuple
@@ -14,9 +17,10 @@ from scipy.special import logit, softmax
 from qml.arrays import Booleans, Floats, Integers
 from qml.wording.likeness import Wording
 from qml.wording.scores import score_rows
-from qml.wording.weighing import LEAST_EVIDENCE, Candidates, decide, siding_with, weigh
+from qml.wording.weighing import LEAST_EVIDENCE, Candidates, decide, reweigh, siding_with, weigh
 
 _SUREST = 1e-4
+
 _SPEAKS = 0.1  # a source speaks against an entry if it gives it this probability of being wrong
 _ADDS = np.log(2)  # and the wording only if it doubles the odds that the answers gave
 _UNSEEN_COUNT = 0.3  # for a row that no other item has; from the study wording.planted
@@ -43,15 +47,15 @@ def join_evidence(
     doubts = errors.max(axis=1, keepdims=True)
     candidates = Candidates(expert, _proposed_rows(expert, errors))
     rows = candidates.rows
-    is_allowed = _differences(expert, rows, locked) == 0
-    belief = _belief_in_rows(candidates, expert, errors, is_allowed)
-    misfiled = candidates.misfiled * is_allowed * doubts / doubts.mean() * (1 - doubts)
-    scores = score_rows(wording, rows, candidates.written)
-    weighing = weigh(scores, candidates.frequencies, belief, misfiled)
+    weighing = weigh(score_rows(wording, rows, candidates.written), candidates)
     if weighing.evidence < LEAST_EVIDENCE:
         return None
+    is_allowed = _differences(expert, rows, locked) == 0
+    belief = _belief_in_rows(candidates, expert, errors, is_allowed)
+    shares = np.sqrt(doubts) / np.sqrt(doubts).mean() * (1 - doubts)
+    posterior = reweigh(weighing.factors, belief, candidates.misfiled * is_allowed * shares)
     has_text = wording.has_text[wording.owners, None]
-    joined = np.where(locked, expert, np.where(has_text, weighing.posterior @ rows, probabilities))
+    joined = np.where(locked, expert, np.where(has_text, posterior @ rows, probabilities))
     revised = decide(expert, joined)
     joined = siding_with(revised, joined)
     return Joined(revised, joined, _sources(errors, np.abs(joined - expert)))

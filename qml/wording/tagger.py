@@ -95,9 +95,7 @@ class ItemTagger(BaseEstimator):
         expert, is_tagged = self.q_.entries, self._is_tagged
         candidates = Candidates(expert[is_tagged])
         scores = score_rows(self._wording, candidates.rows, candidates.written)
-        posterior, self.weights_, self.evidence_ = weigh(
-            scores, candidates.frequencies, candidates.is_written, candidates.misfiled
-        )
+        posterior, _, self.weights_, self.evidence_ = weigh(scores, candidates)
         probabilities, revised = np.zeros(expert.shape), expert.copy()
         probabilities[is_tagged] = posterior @ candidates.rows
         if self.informative_:

@@ -13,7 +13,7 @@ wording.planted.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logit
 
 from qml.arrays import Booleans, Floats, Integers
@@ -24,14 +24,15 @@ LEAST_EVIDENCE = 7.0
 _OWN_COUNT = 0.2  # what an item adds to the frequency of its own row, which may have no other
 # A misfiled item has another item's row, so a row that stands only once is less suspect.
 _UNIQUE_ROW = 0.3
-# The means and standard deviations of normal priors: the log-odds of misfiling, and each weight
-_RATE, _WEIGHT = (logit(0.03), 1.5), (0.3, 0.5)
-_MOST_RATE = 0.4
+_RATE = logit(0.05), 1.2  # the mean and standard deviation of the log-odds of misfiling, a priori
+_RATE_BOUNDS = logit(1e-4), logit(0.2)  # beyond that, weak wording would pass for a careless expert
+_WEIGHTS, _WEIGHT_SPREAD = 1.2, 0.4  # their expected sum, and each one's standard deviation
 
 
 class Weighing(NamedTuple):
     posterior: Floats
-    """By item and candidate row."""
+    factors: Floats
+    """L(r), which like the posterior is by item and candidate row."""
     weights: Floats
     evidence: float
     """The log Bayes factor for wording that predicts the rows, against wording that does not."""
@@ -71,33 +72,54 @@ def bayes_factors(scores: Floats, weights: Floats, frequencies: Floats) -> Float
     return factors / (factors * frequencies).sum(axis=1, keepdims=True)
 
 
-def weigh(scores: Floats, frequencies: Floats, belief: Floats, misfiled: Floats) -> Weighing:
-    """Fit the weights and the rate of misfiling.
-
-    `belief` is the probability of each row (item × candidate) before any misfiling is allowed for.
-    """
-    means, spreads = np.transpose([_RATE, *[_WEIGHT] * len(scores)])
-    totals = misfiled.sum(axis=1, dtype=float)
-
-    def evaluate(parameters: Floats) -> tuple[Weighing, Floats]:
-        odds, weights = np.exp(parameters[0]), parameters[1:]
-        factors = bayes_factors(scores, weights, frequencies)
-        joint = (belief + odds * misfiled) * factors
-        sums, priors = joint.sum(axis=1), 1 + odds * totals
-        posterior = joint / sums[:, None]
-        by_rate = odds * ((misfiled * factors).sum(axis=1) / sums - totals / priors).sum()
-        by_weight = np.tensordot(scores, (posterior - factors * frequencies).astype(scores.dtype))
-        evidence = float(np.log(sums / priors).sum())
-        return Weighing(posterior, weights, evidence), np.append(by_rate, by_weight)
+def weigh(scores: Floats, candidates: Candidates) -> Weighing:
+    """Fit the weights and the rate of misfiling to the written rows."""
+    means, spreads = np.transpose(
+        [_RATE, *[(_WEIGHTS / len(scores), _WEIGHT_SPREAD)] * len(scores)]
+    )
+    frequencies, belief, misfiled = (
+        candidates.frequencies,
+        candidates.is_written,
+        candidates.misfiled,
+    )
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
-        (weighing, gradient), z = evaluate(parameters), (parameters - means) / spreads
-        return (z @ z / 2 - weighing.evidence) / len(belief), (z / spreads - gradient) / len(belief)
+        factors = bayes_factors(scores, parameters[1:], frequencies)
+        posterior, evidence, by_rate = _update(belief, misfiled, parameters[0], factors)
+        by_weight = np.tensordot(scores, (posterior - factors * frequencies).astype(scores.dtype))
+        z = (parameters - means) / spreads
+        gradient = z / spreads - np.append(by_rate, by_weight)
+        return (z @ z / 2 - evidence) / len(belief), gradient / len(belief)
 
     # Leaving an item out turns useless scores against its own row. A negative weight, or an expert
     # who is mostly wrong, would make evidence of that.
-    bounds = [(None, logit(_MOST_RATE)), *[(0, None)] * len(scores)]
-    return evaluate(minimize(loss, means, jac=True, bounds=bounds, tol=1e-6).x)[0]
+    bounds = [_RATE_BOUNDS, *[(0, None)] * len(scores)]
+    log_odds, weights = np.split(minimize(loss, means, jac=True, bounds=bounds, tol=1e-6).x, [1])
+    factors = bayes_factors(scores, weights, frequencies)
+    posterior, evidence, _ = _update(belief, misfiled, log_odds[0], factors)
+    return Weighing(posterior, factors, weights, evidence)
+
+
+def reweigh(factors: Floats, belief: Floats, misfiled: Floats) -> Floats:
+    """The posterior from another `belief` in each row, with the rate of misfiling fitted anew."""
+
+    def loss(log_odds: float) -> float:
+        z = (log_odds - _RATE[0]) / _RATE[1]
+        return z**2 / 2 - _update(belief, misfiled, log_odds, factors)[1]
+
+    log_odds = minimize_scalar(loss, bounds=_RATE_BOUNDS, options={"xatol": 1e-3}).x
+    return _update(belief, misfiled, log_odds, factors)[0]
+
+
+def _update(
+    belief: Floats, misfiled: Floats, log_odds: float, factors: Floats
+) -> tuple[Floats, float, float]:
+    """The posterior, the log marginal likelihood, and its slope in the log-odds of misfiling."""
+    extra = np.exp(log_odds) * misfiled
+    joint, added = (belief + extra) * factors, extra.sum(axis=1)
+    sums = joint.sum(axis=1)
+    slope = ((extra * factors).sum(axis=1) / sums - added / (1 + added)).sum()
+    return joint / sums[:, None], float(np.log(sums / (1 + added)).sum()), slope
 
 
 def likeliest_tags(probabilities: Floats) -> Booleans:
