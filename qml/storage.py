@@ -7,6 +7,7 @@ depends neither on how a class is written nor on another library's internals.
 import dataclasses
 import inspect
 import json
+import os
 import re
 import zipfile
 from collections.abc import Mapping
@@ -142,6 +143,8 @@ def _encode(value: Any) -> Any:
         return ["objects", list(value.shape), [_encode(cell) for cell in value.flat]]
     if value is pd.NA or value is pd.NaT:
         return None
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     for kind in _FROM_TEXT:
         if isinstance(value, kind):
             return ["text", kind.__name__, str(value)]

@@ -55,3 +55,8 @@ def test_such_labels_come_back_as_they_were(tmp_path, kind):
     loaded = qml.load(tmp_path / "model.skops")
     assert loaded.q.index.tolist() == list(loaded.max_score) == labels.tolist()
     assert loaded.q.index.dtype == labels.dtype or "dateutil" in kind
+
+
+def test_a_path_is_kept_as_text(test, tmp_path):
+    qml.save(qml.QMatrixReviser(test.q_matrix, tmp_path / "forest.skops"), tmp_path / "model.skops")
+    assert qml.load(tmp_path / "model.skops").method == str(tmp_path / "forest.skops")
