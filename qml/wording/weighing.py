@@ -26,7 +26,7 @@ _OWN_COUNT = 0.2  # what an item adds to the frequency of its own row, which may
 _UNIQUE_ROW = 0.3
 _RATE = logit(0.05), 1.2  # the mean and standard deviation of the log-odds of misfiling, a priori
 _RATE_BOUNDS = logit(1e-4), logit(0.2)  # beyond that, weak wording would pass for a careless expert
-_WEIGHTS, _WEIGHT_SPREAD = 1.2, 0.4  # their expected sum, and each one's standard deviation
+_WEIGHTS, _WEIGHT_SPREAD = 1.2, 1.0  # their expected sum, and each one's standard deviation
 
 
 class Weighing(NamedTuple):
