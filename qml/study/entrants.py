@@ -7,6 +7,7 @@ import sys
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +22,40 @@ from qml.revision.methods import as_method
 from qml.revision.methods.forest import EntryForest
 from qml.revision.methods.published import PublishedForest
 from qml.revision.prepared import PreparedTest
+from qml.revision.runs import prepare_revision
 from qml.revision.shipped import model_path
 from qml.revision.task import Method
+from qml.simulation.grid import PlannedTest
 from qml.simulation.recovery import q_recovery
+from qml.simulation.simulate import SimulatedTest
+from qml.study.diagnosing import ESTIMATORS, Diagnoser, estimator_label, is_estimator
+
+Entrant = Method | Diagnoser | None
+"""None leaves the Q-matrix unchanged."""
+
+REVISION_MEASURES = ("qrr", "tpr", "tnr", "osr", "usr", "vrr", "changed")
 
 _helpers: dict[str, Path] = {}
 """The files that users' scripts have imported from their own folders, by module."""
 
 
-def label_methods(methods: Any) -> dict[str, Method | None]:
-    """Reviser objects by label, with "unchanged" first, from one method, a list or a mapping."""
+class Trial:
+    """One test of a study, in the forms that its methods share. Each is made when first needed."""
+
+    def __init__(self, planned: PlannedTest) -> None:
+        self.planned = planned
+
+    @cached_property
+    def for_revision(self) -> tuple[PreparedTest, Integers]:
+        return prepare_revision(self.planned)
+
+    @cached_property
+    def for_diagnosis(self) -> SimulatedTest:
+        return self.planned.simulate()
+
+
+def label_methods(methods: Any) -> dict[str, Entrant]:
+    """Entrants by label, from one method, a list or a mapping. "unchanged" leads any revisers."""
     if isinstance(methods, Mapping):
         pairs = [(str(label), method) for label, method in methods.items()]
     else:
@@ -38,20 +63,21 @@ def label_methods(methods: Any) -> dict[str, Method | None]:
         pairs = [(_label(method), method) for method in listed]
     if not pairs:
         raise InputError("Name at least one method.")
-    labelled: dict[str, Method | None] = {"unchanged": None}  # what every method has to beat
+    labelled: dict[str, Entrant] = {"unchanged": None}  # what every reviser has to beat
     for label, method in pairs:
         if label == method == "unchanged":
             continue
         if label in labelled:
             raise InputError(f"Two methods are called {label!r}. Give each a name of its own.")
-        labelled[label] = as_method(_from_script(method) if _names_script(method) else method)
+        labelled[label] = _as_entrant(_from_script(method) if _names_script(method) else method)
+    if sum(isinstance(method, Diagnoser) for method in labelled.values()) == len(pairs):
+        del labelled["unchanged"]
     return labelled
 
 
-def fingerprint(method: Method | None, attribute_counts: set[int]) -> str:
+def fingerprint(method: Entrant, attribute_counts: set[int]) -> str:
     """Changes with the method's options, its trained model and, for a user's class, its file."""
-    kind = type(method)
-    parts: list[Any] = [qml.__version__, kind.__name__]
+    parts: list[Any] = [qml.__version__, type(method).__name__]
     if isinstance(method, PublishedForest):
         for count in sorted(attribute_counts - {1}):
             method.forest_for(count)
@@ -63,14 +89,22 @@ def fingerprint(method: Method | None, attribute_counts: set[int]) -> str:
         paths = {model_path(name, count) for count in attribute_counts}
         parts += [path.read_bytes() for path in sorted(filter(None, paths))]
     try:
-        parts += [] if _is_own(method) else _sources(kind)
+        for step in method.steps if isinstance(method, Diagnoser) else [method]:
+            parts += [] if _is_own(step) else _sources(type(step))
         return joblib.hash([*parts, getattr(method, "__dict__", None)])
     except Exception:  # what cannot be recognised again is never taken from a checkpoint
         return uuid.uuid4().hex
 
 
-def measure(method: Method | None, test: PreparedTest, truth: Integers) -> tuple[Floats]:
-    """The rates of `q_recovery`, and the number of entries changed."""
+def measures_of(method: Entrant) -> tuple[str, ...]:
+    return method.measures if isinstance(method, Diagnoser) else REVISION_MEASURES
+
+
+def measure(method: Entrant, trial: Trial) -> tuple[Floats]:
+    """The values of the method's `measures_of` on one test."""
+    if isinstance(method, Diagnoser):
+        return (method.measure(trial.for_diagnosis),)
+    test, truth = trial.for_revision
     if not _is_own(method):
         # Whatever a user's reviser alters must reach neither other methods nor later tests.
         method, test = copy.deepcopy((method, test))
@@ -78,8 +112,20 @@ def measure(method: Method | None, test: PreparedTest, truth: Integers) -> tuple
     return (np.append(q_recovery(truth, expert, revised), (revised != expert).sum()),)
 
 
-def _is_own(method: Method | None) -> bool:
-    return method is None or type(method).__module__.startswith("qml.")
+def _as_entrant(method: Any) -> Entrant:
+    if isinstance(method, str) and (name := method.strip().lower()) in ESTIMATORS:
+        method = ESTIMATORS[name]()
+    if is_estimator(method):
+        return Diagnoser(method)
+    try:
+        return as_method(method)
+    except InputError as error:
+        others = f"A study also takes an estimator, or one of {', '.join(ESTIMATORS)}."
+        raise InputError(f"{error} {others}") from None
+
+
+def _is_own(method: Any) -> bool:
+    return method is None or type(method).__module__.startswith(("qml.", "sklearn."))
 
 
 def _sources(kind: type) -> list[str]:
@@ -101,6 +147,8 @@ def _label(method: Any) -> str:
         return method.rpartition(":")[2]
     if isinstance(method, str | Path):
         return Path(method).name.removesuffix(".skops")
+    if is_estimator(method):
+        return estimator_label(method)
     return getattr(method, "name", None) or type(method).__name__
 
 
@@ -108,14 +156,16 @@ def _names_script(method: Any) -> bool:
     return isinstance(method, str) and method.rpartition(":")[0].endswith(".py")
 
 
-def _from_script(place: str) -> Any:
-    """The reviser, or an instance of the class, that ``file.py:Name`` stands for."""
-    script, _, name = place.rpartition(":")
+def _from_script(reference: str) -> Any:
+    """The object, or an instance of the class, that ``file.py:Name`` stands for."""
+    script, _, name = reference.rpartition(":")
     try:
         found = _run_script(Path(script).resolve())[name]
         return found() if isinstance(found, type) else found
     except Exception as error:  # the user's own code
-        raise InputError(f"{place} cannot be loaded: {type(error).__name__}: {error}") from error
+        raise InputError(
+            f"{reference} cannot be loaded: {type(error).__name__}: {error}"
+        ) from error
 
 
 def _run_script(script: Path) -> dict[str, Any]:

@@ -13,6 +13,12 @@ def plot_factors(summary: pd.DataFrame, measure: str) -> Figure:
     """One panel for each factor of `Study.by_factor`; the overall means if there is none."""
     factors = summary.index.unique("factor").drop("all").tolist() or ["all"]
     methods = summary.index.unique("method")
+    colours = {
+        method: colormaps["tab10"](index % 10)
+        for index, method in enumerate(methods.drop("unchanged", errors="ignore"))
+    }
+    if (measured := summary[measure].notna().groupby("method", observed=True).any()).any():
+        methods = methods[measured[methods]]  # revisers and models have different measures
     n_columns = min(len(factors), _MOST_COLUMNS)
     n_rows = -(-len(factors) // n_columns)
     figure = Figure((3.6 * n_columns + 1.8, 3 * n_rows), layout="constrained")
@@ -20,14 +26,14 @@ def plot_factors(summary: pd.DataFrame, measure: str) -> Figure:
     for panel, factor in zip(panels.flat, factors, strict=False):
         table = summary.xs(factor, level="factor")
         levels, lines = table.index.unique("level"), []
-        for place, method in enumerate(methods):
+        for index, method in enumerate(methods):
             rows = table.xs(method, level="method").reindex(levels)
             # Side by side, so that intervals do not hide each other.
-            positions = np.arange(len(levels)) + 0.3 * ((place + 0.5) / len(methods) - 0.5)
+            positions = np.arange(len(levels)) + 0.3 * ((index + 0.5) / len(methods) - 0.5)
             look = {
-                "color": colormaps["tab10"]((place - 1) % 10) if place else "black",
-                "marker": _MARKERS[place % len(_MARKERS)],
-                "linestyle": "-" if place else ":",
+                "color": colours.get(method, "black"),
+                "marker": _MARKERS[index % len(_MARKERS)],
+                "linestyle": "-" if method in colours else ":",
             }
             margins = 1.96 * rows[f"{measure}_se"]
             lines.append(panel.errorbar(positions, rows[measure], margins, ms=4, lw=1, **look))
