@@ -21,7 +21,8 @@ def plot_factors(summary: pd.DataFrame, measure: str) -> Figure:
         methods = methods[measured[methods]]  # revisers and models have different measures
     n_columns = min(len(factors), _MOST_COLUMNS)
     n_rows = -(-len(factors) // n_columns)
-    figure = Figure((3.6 * n_columns + 1.8, 3 * n_rows), layout="constrained")
+    legend_width = 1 + 0.085 * max(map(len, methods))
+    figure = Figure((3.6 * n_columns + legend_width, 3 * n_rows), layout="constrained")
     panels = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
     for panel, factor in zip(panels.flat, factors, strict=False):
         table = summary.xs(factor, level="factor")
