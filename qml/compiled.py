@@ -17,7 +17,7 @@ from numba.extending import overload, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {
+_OPTIONS: Any = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
@@ -27,6 +27,7 @@ _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def compiled(function: Function) -> Function:
     """Compile on first call, without the GIL, and keep the machine code where a folder allows."""
+    loop: Any
 
     @wraps(function)
     def run(*arguments: Any, **keywords: Any) -> Any:
