@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from qml.cli import options
+from qml.cli.typed import program
 
 
 def run(
@@ -23,7 +24,7 @@ def run(
     analysis = qml.analyze(test.responses, test.q_matrix, language=language, random_state=seed)
     files = (str(out / name) for name in ("responses.csv", "q_matrix.csv"))
     settings = "--language", language, "--seed", str(seed), "--out", str(out / "reviewed")
-    report = replace(analysis, command=["qml", "analyze", *files, *settings]).write(out, inputs)
+    report = replace(analysis, command=[program(), "analyze", *files, *settings]).write(out, inputs)
     print_findings(analysis.findings)
     print("", *outcome(test, analysis), sep="\n")
     print(f"\nOpen {report}. The simulated responses.csv and q_matrix.csv are beside it.")
