@@ -23,6 +23,7 @@ FILES = ("results.csv", "summary.csv", "qrr.png", "mmr.png")
 
 _MOST_LEVELS = 8
 _N_BANDS = 4
+_LOOK = {"float_format": "{:.3f}".format, "na_rep": "", "index_names": False}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,10 +120,10 @@ class Study:
         return [name for name in ("qrr", "mmr") if name in self.results]
 
     def __repr__(self) -> str:
-        return str(self.overview().to_string(float_format="{:.3f}".format, na_rep=""))
+        return str(self.overview().to_string(**_LOOK))
 
     def _repr_html_(self) -> str:
-        table = self.overview().to_html(float_format="{:.3f}".format, na_rep="", border=0)
+        table = self.overview().to_html(border=0, **_LOOK)
         varied = f" They differ in {', '.join(self.factors)}." if self.factors else ""
         return f"<p>Means over the simulated tests.{varied}</p>{table}"
 

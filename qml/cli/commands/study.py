@@ -1,4 +1,4 @@
-"""`qml study`: compare revision methods on the simulated tests of a grid."""
+"""`qml study`: compare revisers, diagnosis models or imputers on the simulated tests of a grid."""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,6 @@ import typer
 
 from qml.cli import grid_options, options
 
-_SHOWN = ["tests", "failed", "qrr", "qrr_se", "tpr", "tnr", "osr", "usr", "vrr"]
-
 
 def run(
     grid: grid_options.GridSource,
@@ -18,8 +16,8 @@ def run(
         list[str] | None,
         typer.Option(
             metavar="A,B,...",
-            help="Names of methods, files from qml train, or FILE.py:CLASS for your own reviser. "
-            "[default: forest,gdi]",
+            help="Names of revisers or models (such as hull, dina, npc or rfti), files from "
+            "qml train, or FILE.py:CLASS for your own. [default: forest,gdi]",
         ),
     ] = None,
     out: Annotated[
@@ -30,7 +28,7 @@ def run(
     n_jobs: options.Jobs = -1,
     scheduler: grid_options.Scheduler = None,
 ) -> None:
-    """Compare revision methods on simulated tests. Run it again to resume or add methods."""
+    """Compare revisers, models or imputers on simulated tests. Run it again to resume."""
     import qml
 
     tests = qml.Grid.read(grid).replace(**grid_options.read_assignments(changes))
@@ -39,5 +37,5 @@ def run(
     names = [name.strip() for text in given for name in text.split(",") if name.strip()]
     study = qml.run_study(tests, names, out, seed=seed, n_jobs=n_jobs, scheduler=scheduler)
 
-    print(study.summary()[_SHOWN].to_string(float_format="%.3f", na_rep="", index_names=False))
+    print(study)
     print(f"The tables and the plot are in {out}.", file=sys.stderr)
