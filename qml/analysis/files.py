@@ -1,6 +1,7 @@
 """The files that a command reads, and the single tables that it writes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,7 @@ if TYPE_CHECKING:  # scikit-learn is imported after reading, so that a bad file 
     from qml.data.cleaned import Cleaned
     from qml.data.cleaning import Cleaner
 
-_DESCRIBING = "groups", "sample_weight", "clusters", "occasions"
+_LABELS = "groups", "clusters", "occasions"
 
 
 class Inputs:
@@ -71,10 +72,10 @@ class Inputs:
         **options: Any,
     ) -> dict[str, Any]:
         """The responses and the Q-matrix, with the `options`, as keywords of a `Job`."""
-        with noting_warnings(self._origin.warnings):
-            named = Described(
-                [options[key] for key in _DESCRIBING if key in options], options.get("occasions")
-            )
+        with self._noting():
+            labels = [options[key] for key in _LABELS if key in options]
+            weights = [options["sample_weight"]] if "sample_weight" in options else []
+            named = Described(labels + weights, labels, options.get("occasions"))
             X, codes = self.responses(lambda codes: Coding(**codes), named)
             by_step = options.get("model") == "polytomous" or "max_score" in options
             options["q"] = self._any_q(q, strategy, by_step)
@@ -83,7 +84,7 @@ class Inputs:
                 X, options["q"], options["max_score"] = find_max_scores(
                     options["max_score"], X, options["q"], sources
                 )
-            X = self._with_persons(X, persons, named.headings) if persons else X
+            X = self._with_persons(X, persons, named) if persons else X
             options["times"] = times and read_responses(times)
         return {"X": X, "origin": self._origin, **codes, **options}
 
@@ -97,33 +98,36 @@ class Inputs:
         """A Q-matrix for the responses that were read, such as a second rater's."""
         if path is None:
             return None
-        with noting_warnings(self._origin.warnings):
+        with self._noting():
             q = read_q_matrix(path, **self._q_place, items=self._items)
         return counted_from_one(q, self._items)
 
     def locks(self, path: Path | None) -> pd.DataFrame | None:
         """The entries that revision must keep."""
-        with noting_warnings(self._origin.warnings):
+        with self._noting():
             return read_locked(path, encoding=self._source.encoding) if path else None
 
     def responses(
         self, coding: Callable[[dict[str, Any]], Coding], named: Described = UNDESCRIBED
     ) -> tuple[pd.DataFrame, dict[str, Any]]:
         """The responses as recorded, and the codes with the key, by default the file's own."""
-        key = read_key(self._key, encoding=self._source.encoding) if self._key else None
-        with working("Reading"):
+        with self._origin.log.taking_notes(), working("Reading"):
+            key = read_key(self._key, encoding=self._source.encoding) if self._key else None
             found = read_recorded(self._source, coding(self._codes | {"key": key}), named)
         self._items = found.table.columns
-        for remark in found.remarks:
-            self._origin.log.remark("alignment", "noted", remark)
         return found.table, self._codes | {"key": key or found.key}
 
-    def _with_persons(self, X: pd.DataFrame, path: Path, headings: Sequence[str]) -> pd.DataFrame:
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        with noting_warnings(self._origin.warnings), self._origin.log.taking_notes():
+            yield
+
+    def _with_persons(self, X: pd.DataFrame, path: Path, named: Described) -> pd.DataFrame:
         """X with the named columns that it lacks, from a table with a row for each person."""
         source = Source(path, encoding=self._source.encoding, long=False, is_companion=True)
-        table = read_recorded(source, Coding()).table
+        table = read_recorded(source, Coding(), named).table
         keys = pd.Index(name_keys(table.columns))
-        wanted = keys.isin(name_keys(pd.Index(headings))) & ~keys.isin(name_keys(X.columns))
+        wanted = keys.isin(name_keys(pd.Index(named.headings))) & ~keys.isin(name_keys(X.columns))
         ids = pd.Index(name_keys(table.index))
         if not ids.is_unique:
             raise InputError(

@@ -13,7 +13,7 @@ from qml.arguments import read_choice, require_number
 from qml.arrays import Table
 from qml.data.cells import to_numbers
 from qml.data.cleaned import Cleaned
-from qml.data.limits import MAX_SCORE
+from qml.data.limits import MAX_SCORE, MIN_SCORE
 from qml.data.names import listing, name_key, name_keys
 from qml.data.q_matrix import as_q_matrix
 from qml.data.scales import read_max_scores, reading_limit
@@ -62,7 +62,7 @@ def resolve_max_score(X: Table, q: Any, max_score: Any) -> tuple[Table, Any, Any
 def highest_score(max_score: Any, q: Any) -> int:
     """The `max_score` of the cleaning. Each item's own is checked by the model."""
     if isinstance(max_score, Real):
-        require_number("max_score", max_score, Real, 0.5, MAX_SCORE)
+        require_number("max_score", max_score, Real, MIN_SCORE, MAX_SCORE)
         return reading_limit(np.array([max_score], float))
     return MAX_SCORE if has_partial_credit(q, max_score) else 1
 

@@ -14,7 +14,10 @@ from qml.analysis.design import FLAGS, Design, split_columns, with_columns
 from qml.analysis.record import Origin, announce, make_record, noting_warnings, settings_of
 from qml.arguments import make_generator
 from qml.arrays import Table
+from qml.data.cleaned import Cleaned
 from qml.data.cleaning import Cleaner, clean
+from qml.data.codes import CODE_OPTIONS, Coding
+from qml.data.full_marks import max_scores_in_headings
 from qml.data.names import listing, name_keys
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
 from qml.data.side_by_side import HEADINGS, stack_occasions
@@ -66,6 +69,8 @@ class Job:
             from qml.analysis.model_choice import resolve_max_score
 
             X, q, options["max_score"] = resolve_max_score(X, q, options["max_score"])
+        elif (tops := self._points_in_headings(X, q, model, options)) is not None:
+            options["max_score"] = tops
         fitting = {name: options[name] for name in options.keys() - _NOT_FITTING}
         if "estimation" in fitting:  # in the pipeline, "method" is the revision's
             fitting["method"] = fitting.pop("estimation")
@@ -86,6 +91,9 @@ class Job:
             X, named = split_columns(X, given)
             _refuse_items(named, self.layout.by_item)
             cleaned = clean(X, self.layout.by_item, times=times, **cleaning)
+            if not has_steps(q) and _is_right_or_wrong(cleaned, fitting.get("max_score")):
+                del fitting["max_score"], cleaning["max_score"]
+                cleaned = clean(X, self.layout.by_item, times=times, **cleaning)
             cleaned = cleaned if named is None else with_columns(cleaned, named)
             self.design = Design.read(cleaned, given, occasion_order)
             cleaned = self.design.apply(cleaned.with_labels())
@@ -97,6 +105,20 @@ class Job:
             self.all_rows, self.rows = (by_step(*validate_steps(table)) for table in (q, kept))
         if model is not None:
             self.estimator = configure(model, fitting, self.layout, cleaned, self.seed)
+
+    def _points_in_headings(self, X: Table, q: Any, model: Any, options: dict[str, Any]) -> Any:
+        """The `max_score` that the headings declare, for a model that takes one and has none."""
+        if not isinstance(q, pd.DataFrame) or has_steps(q) or options.get("key") is not None:
+            return None
+        coding = Coding(**{name: options.get(name) for name in ("recode", *CODE_OPTIONS)})
+        if (tops := max_scores_in_headings(X, q, coding)) is None:
+            return None
+        from qml.analysis.model_choice import as_estimator
+
+        if as_estimator(model or "gdina").get_params().get("max_score", 1) is not None:
+            return None
+        self.origin.log.remark("codes", "noted", "Full marks were taken from the headings.")
+        return tops
 
     @property
     def is_binary(self) -> bool:
@@ -132,6 +154,12 @@ class Job:
         cleaning["key"] = cleaning["key"] is not None
         design = dict.fromkeys(FLAGS) | self.design.record
         return self.origin.record | make_record(cleaning | fitting | design | settings, self.seed)
+
+
+def _is_right_or_wrong(cleaned: Cleaned, max_score: Any) -> bool:
+    """Whether each item is declared to be worth 1, and nobody has a part of that."""
+    is_whole = cleaned.data.levels is None and cleaned.data.scores.max() <= 1
+    return max_score is not None and bool((pd.Series(max_score) == 1).all() and is_whole)
 
 
 def _refuse_items(named: pd.DataFrame | None, q: Table) -> None:

@@ -83,6 +83,7 @@ class Reading:
     not_administered: Annotated[Codes, option("CODES", "Codes for an item not given.")] = None
     not_reached: Annotated[Codes, option("CODES", "Codes for an item not reached.")] = None
     right: Annotated[Codes, option("CODES", "Codes to score 1, such as correct or 10,11.")] = None
+    recode: Annotated[Codes, option("CODE=SCORE,...", "Scores of codes, as 20=2,21=2.")] = None
     key: Annotated[Path | None, option("FILE", "Answer key to score raw choices by.")] = None
     long: Annotated[
         str | None, option("PERSON,ITEM,SCORE", "Headings of a table with a row for each answer.")
@@ -93,7 +94,7 @@ class Reading:
     transposed: Annotated[
         bool, typer.Option("--transposed", help="The responses have items in rows.")
     ] = False
-    id_column: Annotated[str | None, option("HEADING", "The column of person IDs.")] = None
+    id_column: Annotated[str | None, option("HEADING", "The IDs; or several, as school,id.")] = None
     sheet: Annotated[str | None, option("NAME", "The worksheet with the responses.")] = None
     q_sheet: Annotated[str | None, option("NAME", "The worksheet with the Q-matrix.")] = None
     encoding: Annotated[str | None, option("NAME", "Encoding of text files, such as big5.")] = None
@@ -103,7 +104,8 @@ class Reading:
         from qml.analysis.files import Inputs
 
         kinds = "missing", "wrong", "not_administered", "not_reached", "right"
-        codes = {f"{kind}_codes": _split(getattr(self, kind)) for kind in kinds}
+        codes: dict[str, Any] = {f"{kind}_codes": _split(getattr(self, kind)) for kind in kinds}
+        codes["recode"] = dict(pair.partition("=")[::2] for pair in _split(self.recode)) or None
         names = "sheet", "encoding", "id_column", "attempt", "transposed"
         layout = {name: getattr(self, name) for name in names}
         layout["long"] = _split([self.long]) if self.long else None

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
-from qml.arrays import MISSING, Booleans, Table
+from qml.arrays import Booleans, Table
 from qml.data import item_checks, key_checks, person_checks
 from qml.data.answer_log import AnswerLog
 from qml.data.booklets import find_booklets, left_out_by_booklet
@@ -22,8 +22,10 @@ from qml.data.codes import CODE_OPTIONS, Coding, Meaning, several
 from qml.data.item_files import read_key
 from qml.data.limits import MAX_SCORE
 from qml.data.log import Log
+from qml.data.names import listing
+from qml.data.numbering import UNORDERED
 from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
-from qml.data.recorded import Recorded, score_recorded, with_items
+from qml.data.recorded import Recorded, absent_items, score_recorded, unknown_items, with_items
 from qml.data.response_data import ResponseData, record_features
 from qml.data.responses import as_responses
 from qml.data.tags import log_merged_tags
@@ -76,14 +78,14 @@ class Cleaner(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     q : DataFrame or array-like of shape (n_items, n_attributes)
-    missing_codes, wrong_codes, not_administered_codes, not_reached_codes, right_codes, key
+    missing_codes, wrong_codes, not_administered_codes, not_reached_codes, right_codes, key, recode
         As for `qml.read_responses`.
     min_answered : float
         The share of a person's items that must be answered. Booklet missing responses do not count.
     min_time : float, optional
         The least mean time for an answer. By default, a fifth of the median person's.
     max_score : int
-        The highest score, for items with partial credit. Above 1, half points are scores too.
+        The highest score, for items with partial credit. Above 1, any number up to it is a score.
     trailing_zeros : int, optional
         Treat a person's last run of so many zeros or more as not reached.
 
@@ -124,6 +126,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         max_score: int = 1,
         right_codes: Any = (),
         trailing_zeros: int | None = None,
+        recode: Any = None,
     ) -> None:
         self.q = q
         self.missing_codes = missing_codes
@@ -136,12 +139,15 @@ class Cleaner(TransformerMixin, BaseEstimator):
         self.max_score = max_score
         self.right_codes = right_codes
         self.trailing_zeros = trailing_zeros
+        self.recode = recode
 
     def __getstate__(self) -> dict[str, Any]:
         """What is saved or copied names no person."""
         state = dict(super().__getstate__())
-        if "log_" in state and "person" in self.log_["subject"].tolist():
-            state["log_"] = self.log_[self.log_["subject"] != "person"]
+        if "log_" in state:
+            log = self.log_
+            names_one = (log["subject"] == "person") | (log["gate"] == item_checks.STRAY_SCORES)
+            state["log_"] = log[~names_one] if names_one.any() else log
         return state
 
     def fit(self, X: Table, y: None = None, *, times: Table = None) -> Self:
@@ -156,12 +162,19 @@ class Cleaner(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Table) -> Table:
         """Everyone's scores, with NaN for the items set aside at `fit`."""
-        return self._all_items(self._score(X, Log()))
+        return self._all_items(self._score(X, Log(), whole_test=True))
 
     def clean(self, X: Table, *, times: Table = None) -> Cleaned:
-        """Clean another cohort, even of one person, by the items and bars found at `fit`."""
+        """Clean another cohort, even of one person, by the items and bars found at `fit`.
+
+        An item without a column, or without a line in a log, was not given.
+        """
         log = Log()
         recorded = self._score(X, log)
+        known = getattr(self, "feature_names_in_", ())
+        if len(unknown := unknown_items(recorded, known, self.max_score)):
+            message = f"The model has no item {listing(unknown)}, so those answers were not used."
+            warnings.warn(message, DataWarning, stacklevel=2)
         reason = "It was set aside in the first cohort."
         log.add("constant items", "item", self.q_.items[~self.kept_items_], "set aside", reason)
         return self._result(recorded, self._screen(recorded, times, log), log.frame())
@@ -177,20 +190,23 @@ class Cleaner(TransformerMixin, BaseEstimator):
         self.min_time_: float | None = 0.0
         return self
 
-    def with_codes(self, key: Any = None, **codes: Any) -> Self:
+    def with_codes(self, key: Any = None, recode: Any = None, **codes: Any) -> Self:
         """A copy that also knows these codes, named as in the constructor, or has another key."""
         cleaner = copy.copy(self)
         for name, more in codes.items():
             if name not in CODE_OPTIONS:
-                raise InputError(f"{name} is not one of key, {', '.join(CODE_OPTIONS)}.")
+                raise InputError(f"{name} is not one of key, recode, {', '.join(CODE_OPTIONS)}.")
             setattr(cleaner, name, [*several(getattr(self, name)), *several(more)])
         if key is not None:
             cleaner.key_ = _as_key(key)
+        if recode is not None:
+            cleaner.recode = self.coding().recode | Coding(recode=recode).recode
         return cleaner
 
     def coding(self) -> Coding:
         """The declared codes and the key."""
-        return Coding(**{name: getattr(self, name) for name in CODE_OPTIONS}, key=self.key_)
+        codes = {name: getattr(self, name) for name in CODE_OPTIONS}
+        return Coding(self.key_, self.recode, **codes)
 
     def get_feature_names_out(self, input_features: Any = None) -> Table:
         """The names of the Q-matrix's items."""
@@ -222,6 +238,7 @@ class Cleaner(TransformerMixin, BaseEstimator):
         log.add("constant items", "attribute", q.attributes[~measured], "set aside", reason, remedy)
         key_checks.log_rival_options(key_checks.rival_options(recorded, set_aside), log)
         if not isinstance(scores := scores.compress(kept, axis=1), AnswerLog):
+            item_checks.stray_scores(recorded.data, log)
             item_checks.suspect_items(scores, q.items[kept], log)
             item_checks.trailing_zeros(scores, q.entries[kept][:, measured], log)
         item_checks.sample_size(len(scores), int(measured.sum()), log)
@@ -240,23 +257,29 @@ class Cleaner(TransformerMixin, BaseEstimator):
             if times is None:
                 raise InputError("min_time needs response times (--times, times=).")
 
-    def _score(self, X: Table, log: Log) -> Recorded:
+    def _score(self, X: Table, log: Log, whole_test: bool = False) -> Recorded:
         check_is_fitted(self, "kept_items_")
-        table = with_items(as_responses(X), self.q_, ~self.kept_items_)
+        table, items = as_responses(X), self.q_.items
+        absent = absent_items(table, self.q_) & ~(whole_test & self.kept_items_)
+        is_log = not whole_test and UNORDERED in getattr(table, "attrs", ())
+        table = with_items(table, items[absent])
         recorded = score_recorded(table, self.q_, self.coding(), self.max_score, log, self.points_)
+        if len(lacking := items[absent & self.kept_items_]) and not is_log:
+            message = f"The responses lack item {listing(lacking)}, which was taken as not given."
+            warnings.warn(message, DataWarning, stacklevel=3)
+        if not isinstance(recorded.data.scores, AnswerLog) and (is_log or len(lacking)):
+            blank = table.iloc[:, recorded.data.columns].isna().to_numpy()
+            not_given = blank & (~recorded.data.observed if is_log else absent)
+            recorded = recorded.declaring(not_given, Meaning.NOT_ADMINISTERED)
         return self._without_zero_runs(recorded, log)
 
     def _without_zero_runs(self, recorded: Recorded, log: Log) -> Recorded:
         if self.trailing_zeros is None or isinstance(recorded.data.scores, AnswerLog):
             return recorded
         runs = zero_runs(recorded.data.scores, self.trailing_zeros)
-        recorded.data.scores[runs] = MISSING
         reason = f"The last zeros of {runs.any(axis=1).sum():,} persons were taken as not reached."
         log.remark("codes", "recoded", reason)
-        declared = Meaning.UNDECLARED if recorded.meanings is None else recorded.meanings
-        return replace(
-            recorded, meanings=np.where(runs, Meaning.NOT_REACHED, declared).astype("i1")
-        )
+        return recorded.declaring(runs, Meaning.NOT_REACHED)
 
     def _screen(self, recorded: Recorded, times: Table, log: Log, learn: bool = False) -> Booleans:
         """The persons to set aside. Unless learning, none depends on the others in the table."""

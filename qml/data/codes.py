@@ -13,6 +13,7 @@ import pandas as pd
 
 from qml.arrays import Integers, Table
 from qml.data.cells import cell_number, code_key
+from qml.data.limits import MAX_SCORE
 from qml.data.names import has_names, listing, name_key, repeated_names, shown
 from qml.data.numbering import find_items
 from qml.errors import InputError
@@ -43,21 +44,24 @@ CODE_OPTIONS = {f"{meaning.name.lower()}_codes": meaning for meaning in Meaning 
 class Coding:
     """The user's declarations; see `qml.read_responses` for the parameters."""
 
-    def __init__(self, key: Any = None, **codes: Any) -> None:
+    def __init__(self, key: Any = None, recode: Any = None, **codes: Any) -> None:
         self.key = {} if key is None else _parse_key(key)
         self.meanings: dict[float | str, Meaning] = {}
         for option, meaning in CODE_OPTIONS.items():
             for code in several(codes.get(option)):
-                self._declare("" if code_key(code) == "blank" else code_key(code), meaning)
+                self._declare(_declared_key(code), meaning)
+        self.recode = _parse_recode(recode)
+        if twice := [code for code in self.recode if code in self.meanings]:
+            raise InputError(f"The code {listing(twice)} is both recoded and declared otherwise.")
         self._answers: set[float | str] = set().union(*self.key.values())
         self._options = _options(self._answers)
 
     def __bool__(self) -> bool:
-        return bool(self.key or self.meanings)
+        return bool(self.key or self.meanings or self.recode)
 
     def knows(self, code: float | str) -> bool:
         """Whether a `code_key` is declared, or is a right answer in the key."""
-        return code in self.meanings or code in self._answers
+        return code in self.meanings or code in self.recode or code in self._answers
 
     def for_items(self, names: pd.Index, *aliases: pd.Index) -> "Coding":
         """A copy whose key goes by these names, if it has them in other words, such as by number.
@@ -108,8 +112,13 @@ class Coding:
         if is_keyed:
             answered = np.flatnonzero((meanings == Meaning.UNDECLARED) & ~is_missing)
             scores[answered] = self._mark([spellings[place] for place in answered], item)
-        elif (np.isfinite(scores) & (meanings == Meaning.RIGHT)).any():
-            _check_ones(scores[meanings == Meaning.UNDECLARED], item)
+        else:
+            recoded = np.array([self.recode.get(code_key(cell), nan) for cell in spellings])
+            is_plain = np.isnan(recoded)
+            if (np.isfinite(scores) & (meanings == Meaning.RIGHT)).any():
+                _check_ones(scores[is_plain & (meanings == Meaning.UNDECLARED)], item)
+            scores = np.where(is_plain, scores, recoded)
+            meanings[~is_plain] = Meaning.UNDECLARED
         scores[meanings != Meaning.UNDECLARED] = nan
         scores[meanings == Meaning.RIGHT] = 1
         scores[meanings == Meaning.WRONG] = 0
@@ -144,8 +153,25 @@ def _check_ones(undeclared: Table, item: Hashable) -> None:
         raise InputError(
             f"Item {shown(item)} holds 1 beside a code for a right answer. If 1 is right too, add "
             "it to --right (right_codes=); if it stands for a wrong answer, declare that. For "
-            "partial credit, use qml fit --model polytomous."
+            "partial credit, give the highest score with --max-score (max_score=) instead."
         )
+
+
+def _declared_key(code: object) -> float | str:
+    return "" if code_key(code) == "blank" else code_key(code)
+
+
+def _parse_recode(recode: Any) -> dict[float | str, float]:
+    if not isinstance(recode, Mapping | pd.Series | None):
+        raise InputError(f"recode must map codes to scores, as {{20: 2, 21: 2}}; got {recode!r}.")
+    pairs = () if recode is None else recode.items()
+    scores = {_declared_key(code): cell_number(score) for code, score in pairs}
+    if faulty := [code for code, score in scores.items() if not 0 <= score <= MAX_SCORE]:
+        raise InputError(
+            f"--recode (recode=) must give the code {listing(faulty)} a score from 0 to "
+            f"{MAX_SCORE}, as in --recode 20=2,21=2."
+        )
+    return scores
 
 
 def _readings(answer: object) -> set[float | str]:

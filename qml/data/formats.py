@@ -6,6 +6,7 @@ import json
 import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -16,7 +17,9 @@ import numpy as np
 import pandas as pd
 
 from qml.data.cells import as_text, code_key
+from qml.data.headings import is_heading
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, check_limit
+from qml.data.log import note
 from qml.data.names import has_names, is_numbering, numbered
 from qml.data.workbooks import reading_as, workbook_sheets
 from qml.errors import InputError
@@ -138,6 +141,11 @@ def _text_sheet(content: bytes, source: Source) -> Sheet:
             content, max_bytes=size, include_encodings=choices, no_match_encoding=None
         )
         encoding = found["encoding"] or encoding
+        if not (content.isascii() or (found["encoding"] or "utf").lower().startswith("utf")):
+            note(
+                f"{Path(source.path).name} was read as {encoding}, which is a guess. If its text "
+                "comes out garbled, name the encoding (--encoding, encoding=)."
+            )
     not_text = InputError(
         f"{source} is not {encoding or 'readable'} text. Save it as CSV or .xlsx, or name its "
         "encoding (--encoding, encoding=)."
@@ -167,13 +175,16 @@ def _text_sheet(content: bytes, source: Source) -> Sheet:
 
     def rows() -> Rows:
         stripped = map(str.strip, lines()) if separator == " " else lines()
+        csv.field_size_limit(MAX_FILE_BYTES)  # a cell may hold an essay or a picture
         reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=True)
+        last_line = 0
         try:
-            yield from reader
+            for row in reader:
+                last_line = reader.line_num
+                yield row
         except csv.Error as error:
             raise InputError(
-                f"{source} has an unmatched quotation mark at or before line {reader.line_num} "
-                f"({error})."
+                f"{source} has an unmatched quotation mark in line {last_line + 1} ({error})."
             ) from None
 
     return Sheet("", rows(), True, separator, first, lines())
@@ -203,10 +214,18 @@ def _stata(source: Source) -> dict[str, pd.DataFrame]:
 
 
 def _json_lines(source: Source) -> dict[str, pd.DataFrame]:
-    lines = Path(source.path).read_bytes().splitlines()
-    table = pd.json_normalize([json.loads(line) for line in lines if line.strip()], sep="\0")
-    # Answers that are nested, as under "responses", go by their own names.
-    return {"": table.rename(columns=lambda name: name.rpartition("\0")[2])}
+    lines = filter(bytes.strip, Path(source.path).read_bytes().splitlines())
+    # Numbers stay as they are written, since a long ID would be rounded.
+    records = [json.loads(line, parse_int=str, parse_float=str) for line in lines]
+    table = pd.json_normalize(records, sep="\0")
+    paths = [name.split("\0") for name in table.columns]
+    counts = Counter(path[-1] for path in paths)
+    # A nested value goes by its own name if no other has it, or if it stands under "responses".
+    table.columns = [
+        path[-1] if counts[path[-1]] == 1 or is_heading(path[0], "score") else ".".join(path)
+        for path in paths
+    ]
+    return {"": table}
 
 
 def _r_data(source: Source) -> dict[str, pd.DataFrame]:

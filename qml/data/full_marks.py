@@ -6,12 +6,18 @@ from itertools import chain, islice, zip_longest
 from math import isfinite
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from qml.data.cells import cell_number
+from qml.arrays import Table
+from qml.data.cells import cell_number, to_numbers
+from qml.data.codes import Coding
 from qml.data.formats import Source, open_sheets
 from qml.data.limits import MAX_ITEMS
+from qml.data.matching import points_beside
 from qml.data.names import name_key, name_keys, shown
+from qml.data.numbering import find_items, heading_points
+from qml.data.q_matrix import as_q_matrix
 from qml.errors import InputError
 
 _NEAR = 10  # rows
@@ -44,6 +50,22 @@ def find_max_scores(
         f"--max-score takes numbers, or the name of a row or column; no file has a line "
         f"{shown(text)} beside the names of the items."
     )
+
+
+def max_scores_in_headings(X: Table, q: pd.DataFrame, coding: Coding) -> list[float] | None:
+    """The points in the items' headings, as in "Q1 (2 pts)", if anybody has a part of them."""
+    if not isinstance(X, pd.DataFrame) or not any(map(heading_points, X.columns)):
+        return None
+    items = as_q_matrix(q).named_after(X).items
+    if (columns := find_items(items, X.columns)) is None:
+        return None
+    tops = np.array([heading_points(heading) or 1 for heading in X.columns[columns]])
+    cells = (X.iloc[:, column].to_numpy() for column in points_beside(X, columns))
+    scores = np.column_stack([to_numbers(coding.decode(column, "")[0]) for column in cells])
+    # Options numbered from 1 may stand under such headings too, but they hold no 0.
+    is_partial = (scores == 0).any() and ((scores > 0) & (scores < tops)).any()
+    is_scored = np.isin(scores[~np.isnan(scores)], (0, 1)).all()
+    return tops.tolist() if is_partial and not is_scored else None
 
 
 def _rows_and_columns(source: Source) -> Iterator[list[Any]]:

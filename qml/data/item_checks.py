@@ -1,12 +1,15 @@
 """The checks of items, and of the size of the sample."""
 
+from math import comb
+
 import numpy as np
 import pandas as pd
 
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.data.answer_log import AnswerLog
 from qml.data.log import Log
-from qml.data.names import counted, shown
+from qml.data.names import counted, listing, shown
+from qml.data.response_data import ResponseData
 from qml.data.unreached import find_zero_runs
 from qml.errors import InputError
 
@@ -14,6 +17,11 @@ from qml.errors import InputError
 _FEWEST_PERSONS = {1: 100, 2: 100, 3: 200, 4: 400, 5: 700, 6: 1200, 7: 2000, 8: 3500}
 _MANY_CONSTANT = 0.2
 _SAMPLE_CELLS = 2_000_000
+_STRAY_SHARE, _FEWEST_FOR_STRAYS = 0.01, 30  # of an item's answers
+# Two sound items of one skill agree as if they correlated this much, at most.
+_HONEST_CORRELATION = 0.65
+_FALSE_ALARMS = 0.05  # the chance of calling any two sound items of a test identical
+STRAY_SCORES = "stray scores"
 _RECODE = "Check the declared codes and the answer key, and any recoding done beforehand."
 
 
@@ -43,6 +51,29 @@ def constant_items(scores: Integers, items: pd.Index, log: Log) -> Booleans:
         )
         log.remark("constant items", "warning", reason, _RECODE)
     return constant
+
+
+def stray_scores(data: ResponseData, log: Log) -> None:
+    """Log a score that hardly anybody has, two or more of the item's steps above its others."""
+    points = data.category_points()
+    for item in np.flatnonzero(data.scores.max(axis=0) > 1):
+        scores = data.scores[:, item]
+        seen, counts = np.unique(scores[scores != MISSING], return_counts=True)
+        steps, from_top = np.diff(points[item, seen]), counts[::-1].cumsum()[::-1]
+        is_far = steps[1:] >= 2 * np.maximum.accumulate(steps)[:-1]
+        is_stray = is_far & (from_top[2:] <= max(1, _STRAY_SHARE * counts.sum()))
+        if is_stray.any() and counts.sum() >= _FEWEST_FOR_STRAYS:
+            usual = seen[is_stray.argmax() + 1]
+            cells = (
+                f"{points[item, scores[row]]:g} for person {shown(data.index[row])} (row {row + 1})"
+                for row in np.flatnonzero(scores > usual)
+            )
+            reason = (
+                f"It holds {listing(cells, 4, quote=False)}, and nobody else has more than "
+                f"{points[item, usual]:g}."
+            )
+            remedy = "If that is a slip, correct the cell: it counts as the item's full marks."
+            log.add(STRAY_SCORES, "item", [data.items[item]], "warning", reason, remedy)
 
 
 def suspect_items(scores: Integers, items: pd.Index, log: Log) -> None:
@@ -120,9 +151,11 @@ def _identical_items(scores: Integers, values: Floats, observed: Floats) -> dict
     same = np.nonzero(np.tril(distances == 0, -1))
     overlap = (observed.T @ observed)[same]
     right = ((values > 0).T @ observed)[same] / np.maximum(overlap, 1)
-    coincidence = (right**2 + (1 - right) ** 2) ** overlap
+    agreement = 1 - 2 * right * (1 - right) * (1 - _HONEST_CORRELATION)
+    # Among many pairs, some agree on their few shared persons by chance.
+    by_chance = agreement**overlap * comb(scores.shape[1], 2)
     twins: dict[int, int] = {}
-    for later, earlier in np.transpose(same)[coincidence < 1e-4].tolist():
+    for later, earlier in np.transpose(same)[by_chance < _FALSE_ALARMS].tolist():
         if later not in twins:
             pair = scores[:, [later, earlier]]
             if ((pair[:, 0] == pair[:, 1]) | (pair == MISSING).any(axis=1)).all():

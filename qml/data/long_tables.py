@@ -1,35 +1,38 @@
 """Logs and other tables with a row for each answer."""
 
 from collections.abc import Sequence
-from math import inf, prod
-from typing import NamedTuple
+from math import prod
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
 from qml.arguments import require_choice
-from qml.arrays import Floats, Integers
-from qml.data.cells import to_numbers
+from qml.arrays import Integers
 from qml.data.codes import Coding
 from qml.data.headings import describes_person
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
-from qml.data.names import counted, listing, name_key, shown
+from qml.data.names import listing, name_key, shown, typed
 from qml.data.numbering import number_order
 from qml.data.raw_table import RawTable
+from qml.data.repeats import ATTEMPTS, chosen_lines, sitting_column
 from qml.errors import InputError
 from qml.files import FilePath
 
-ATTEMPTS = ("first", "last", "best")
 _KINDS = (("person", "e-mail", "name"), ("item",), ("score",))
 _FEWEST_ITEMS = 4
 _MOST_WIDE_CELLS = 20_000_000
 
 
 class Described(NamedTuple):
-    """The columns that the user has named as describing persons, and any occasion among them."""
+    """The columns that the user has named as describing persons.
+
+    Among these `headings`, groups, clusters and the `occasion` are `labels`, and weights are not.
+    """
 
     headings: Sequence[str] = ()
+    labels: Sequence[str] = ()
     occasion: str | None = None
 
 
@@ -37,18 +40,18 @@ UNDESCRIBED = Described()
 
 
 def long_columns(
-    raw: RawTable, long: bool | Sequence[str] | None, id_column: str | None, path: FilePath
+    raw: RawTable, long: bool | Sequence[str] | None, ids: int | None, path: FilePath
 ) -> list[int]:
     """The person, item and score columns of a long table; none for a wide one."""
     if long is False:
         return []
+    found = [next(filter(None, map(raw.headed, kinds)), []) for kinds in _KINDS]
     if long is not None and long is not True:
         if isinstance(long, str) or len(set(long)) != 3:
             raise InputError(f"Name three columns, the person, item and score; received {long!r}.")
-        return [raw.position(heading, path) for heading in long]
-    found = [next(filter(None, map(raw.headed, kinds)), []) for kinds in _KINDS]
-    if id_column is not None:
-        found[0] = [raw.position(id_column, path)]
+        found = [[raw.position(heading, path)] for heading in long]
+    if ids is not None:
+        found[0] = [ids]
     n_rows, n_columns = raw.codes.shape
     if not long and n_columns > 3 and found[0] and raw.count(found[0][0]) == n_rows:
         return []  # a wide table with a total score
@@ -68,25 +71,30 @@ def long_columns(
 def widen(
     raw: RawTable,
     columns: list[int],
-    attempt: str,
+    attempt: str | None,
     coding: Coding,
     path: FilePath,
     named: Described,
-) -> tuple[RawTable, pd.DataFrame, str]:
-    """A row for each person: who they are, their answers, and a remark on any repeated ones.
+) -> tuple[RawTable, pd.DataFrame]:
+    """A row for each person, or for each person and occasion: who they are, and their answers.
 
     The first table has the person, and then the columns that never change for a person. The second
-    has a column for each item, of places in `raw.spellings`. Those of a large, thin log are sparse.
-    With an occasion, a person has a row for each.
+    has a column for each item, of indices into `raw.spellings`. A large, thin log's are sparse.
     """
-    require_choice("attempt", attempt, ATTEMPTS)
+    require_choice("attempt", attempt or "first", ATTEMPTS)
     person, item, score = (raw.codes[:, column] for column in columns)
     if len(nameless := raw.lines[(person == 0) | (item == 0)]):
         raise InputError(f"Line {listing(nameless.tolist())} of {path} lacks its person or item.")
-    described = {at: _spellings(raw, at) for at in _positions(raw, named.headings)}
-    for at in _positions(raw, [named.occasion] if named.occasion else []):
+    described = {at: _spellings(raw, at) for at in raw.named(named.headings)}
+    for at in raw.named([named.occasion] if named.occasion else []):
         person = person.astype(np.int64) << 32 | described[at]
     rows, persons = pd.factorize(person)
+    if (sitting := sitting_column(raw, rows, *columns[1:])) is not None:
+        if sitting in raw.named(named.labels):  # one ID in two groups is two persons
+            raw = raw.joined([sitting, columns[0]])
+            return widen(raw, [raw.codes.shape[1] - 1, *columns[1:]], attempt, coding, path, named)
+        if attempt is None:
+            _refuse_sittings(raw, columns[0], sitting, path)
     firsts = np.unique(rows, return_index=True)[1][rows]
     for at, kinds in described.items():
         if len(odd := raw.lines[kinds != kinds[firsts]]):
@@ -95,22 +103,8 @@ def widen(
                 f"line in column {shown((raw.header or [])[at])}. A person has one value there."
             )
     places, items = _items(raw, columns[1])
-    pairs, remark = rows * len(items) + places, ""
-    _, chosen, same_pair = np.unique(pairs, return_index=True, return_inverse=True)
-    if count := len(np.unique(pairs[score[chosen][same_pair] != score])):
-        values = np.empty(len(raw.codes))
-        for place, at in pd.Series(places).groupby(places).indices.items():
-            scores, _ = coding.for_items(items).decode(raw.spellings[score[at]], items[place])
-            values[at] = to_numbers(scores)
-        moments, order = _moments(raw, columns)
-        merit = {"first": -moments, "last": moments, "best": values}[attempt]
-        ranked = np.argsort(np.where(np.isnan(values), inf, -merit), kind="stable")
-        chosen = ranked[np.unique(pairs[ranked], return_index=True)[1]]
-        remark = (
-            f"In {counted(count, 'case')} a person has different answers to one item. The "
-            f"{attempt} attempt was used{'' if attempt == 'best' else order}; --attempt (attempt=) "
-            "chooses first, last or best."
-        )
+    pairs, by_line = rows * len(items) + places, pd.Categorical.from_codes(places, items)
+    chosen = chosen_lines(raw, columns, pairs, by_line, attempt or "first", coding)
     shape = len(persons), len(items)
     cells = csc_array((score[chosen], (rows[chosen], places[chosen])), shape=shape)
     # A code for blank cells applies to those without a line too.
@@ -123,7 +117,18 @@ def widen(
     lines = np.arange(len(persons))
     codes = raw.codes[np.unique(rows, return_index=True)[1]][:, own]
     header = [raw.header[at] if raw.header else "" for at in own]
-    return RawTable(header, codes, raw.spellings, lines, lines < 0), answers, remark
+    return RawTable(header, codes, raw.spellings, lines, lines < 0), answers
+
+
+def _refuse_sittings(raw: RawTable, person: int, sitting: int, path: FilePath) -> NoReturn:
+    ids, name = (raw.header[at] if raw.header else str(at + 1) for at in (person, sitting))
+    raise InputError(
+        f"In {path}, an ID answers an item again under another value of column {shown(name)} "
+        f"({listing(raw.distinct(sitting)[1], 4)}). If those are occasions, pass --occasion "
+        f"{typed(name)} to qml analyze (occasion= in read_responses). If they are different "
+        f"persons, pass --id-column {typed(f'{name},{ids}')}. If they are attempts, pass "
+        "--attempt first, last or best."
+    )
 
 
 def _holds_triplets(raw: RawTable) -> bool:
@@ -147,11 +152,6 @@ def _items(raw: RawTable, column: int) -> tuple[Integers, pd.Index]:
     return np.argsort(order)[same_item][places], items[order]
 
 
-def _positions(raw: RawTable, headings: Sequence[str]) -> list[int]:
-    keys = set(map(name_key, headings))
-    return [at for at, heading in enumerate(raw.header or ()) if name_key(heading) in keys]
-
-
 def _spellings(raw: RawTable, column: int) -> Integers:
     """A number for each cell, the same for those that differ only in letter case or spaces."""
     places, spellings = raw.distinct(column)
@@ -166,19 +166,3 @@ def _own_columns(raw: RawTable, firsts: Integers, columns: list[int]) -> list[in
         and (raw.codes[:, at] == raw.codes[firsts, at]).all()
         and (describes_person(heading) or raw.count(at) > 1)
     ]
-
-
-def _moments(raw: RawTable, columns: list[int]) -> tuple[Floats, str]:
-    """Each row's rank in time, and what that goes by."""
-    for at in raw.headed("order"):
-        heading, (places, spellings) = (raw.header or [])[at], raw.distinct(at)
-        moments = pd.Series(to_numbers(spellings))
-        if not np.isfinite(moments).all():
-            dates = pd.to_datetime(spellings, errors="coerce", format="ISO8601", utc=True)
-            moments = pd.Series(dates)
-        elif name_key(heading) == "time":  # as likely to be how long the answer took
-            continue
-        if at not in columns and len(spellings) > 1 and moments.notna().all():
-            ranks = moments.iloc[places].rank(method="first").to_numpy()
-            return ranks, f", going by {shown(heading)}"
-    return raw.lines.astype(float), ", going by the order of the lines"

@@ -1,5 +1,6 @@
 """Comparing names as people type them, and listing them in messages."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -65,6 +66,11 @@ def shown(value: object) -> str:
         return f"{value:.10g}"
     text = str(value) if len(str(value)) <= 60 else f"{str(value)[:57]}..."
     return repr(text) if isinstance(value, str) else text
+
+
+def typed(text: str) -> str:
+    """Text as it is typed on a command line, in the quotation marks that every shell knows."""
+    return text if re.fullmatch(r"[\w.,-]+", text) else f'"{text}"'
 
 
 def counted(number: int, noun: str) -> str:

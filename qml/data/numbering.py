@@ -1,4 +1,4 @@
-"""Items known by their number: 1, Q1, "Q. 1 /1.00" and "1、…" are all the first."""
+"""Items in other words: 1, Q1, "Q. 1 /1.00", "1: Add (2 pts)" and "1、…" are all the first."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,13 @@ UNORDERED = "qml.unordered"
 It has to travel with the plain DataFrame that `read_responses` returns, to whichever fit gets that.
 """
 
-_NUMBERED = re.compile(r"(\D*?)[\s._#-]*(\d{1,18})[题題]?(.*?)(\s*/\s*[\d.,]+)?")
+_NUMBERED = re.compile(r"(\D*?)[\s._#-]*(\d{1,18})[题題]?(.*)")
+_UNIT = r"pts?\.?|points?|marks?|分"
+_POINTS = re.compile(
+    rf"\s*(?:/|[(\[]\s*(?:max\w*\W*|out of |满分|(?=[\d.,]+\s*(?:{_UNIT}))))"
+    rf"\s*(\d+(?:[.,]\d+)?)\s*(?:{_UNIT})?\s*[)\]]?$"
+)
+_TITLE = re.compile(r"(?:\s*[:、]|\s[-–—]\s|(?:(?<=\d)|(?<=\d[a-z]))[.)]?\s).*")
 # Words that say no more than "item", and so go with any other.
 _PLAIN_STEMS = {"", "q", "i", "v", "x", "item", "question", "task", "problem", "第", "题", "题目"}
 _SCORE_STEM = re.compile(r"(auto|earned)? ?(score|points?|得分)")
@@ -36,9 +42,28 @@ class Numbered(NamedTuple):
 
 
 def split_name(name: Hashable) -> Numbered | None:
-    """The parts of a name that holds a number. The points after a slash are dropped."""
-    parts = _NUMBERED.fullmatch(name_key(name))
-    return Numbered(*parts.groups()[:3]) if parts else None
+    """The parts of a name that holds a number. Any points at its end are dropped."""
+    parts = _NUMBERED.fullmatch(_without_points(name_key(name)))
+    return Numbered(*parts.groups()) if parts else None
+
+
+def heading_points(heading: Hashable) -> float | None:
+    """The full marks at the end of a heading, such as "(2 pts)", "[max 2]" or "/2.00"."""
+    found = _POINTS.search(name_key(heading))
+    return float(found[1].replace(",", ".")) if found else None
+
+
+def match_headings(items: pd.Index, columns: pd.Index) -> Integers:
+    """Each item's one column by name, or -1. Either may add points, and one of them a title."""
+    found = np.full(len(items), -1)
+    readings = [(str, str), (_without_points,) * 2, (_without_points, _label), (_label, str)]
+    for of_item, of_column in readings:
+        wanted = pd.Index([*map(of_item, name_keys(items))])
+        present = pd.Series(range(len(columns)), [*map(of_column, name_keys(columns))])
+        present = present[~present.index.duplicated(keep=False) & ~present.isin(found)]
+        matches = present.reindex(wanted, fill_value=-1).to_numpy()
+        found = np.where((found < 0) & ~wanted.duplicated(keep=False), matches, found)
+    return found
 
 
 def find_series(names: pd.Index) -> dict[str, dict[int, Numbered]]:
@@ -61,6 +86,8 @@ def find_items(items: pd.Index, columns: pd.Index) -> Integers | None:
     named = np.flatnonzero(present.isin(wanted))
     if set(wanted) == set(present[named]):
         return named[present[named].get_indexer(wanted)] if len(named) == len(wanted) else None
+    if ((found := match_headings(items, columns)) >= 0).all():
+        return found
     own = [series for series in find_series(items).values() if len(series) == len(items)]
     if not own or not has_names(items) or not has_names(columns):
         return None
@@ -105,6 +132,15 @@ def is_sorted_as_text(names: pd.Index) -> bool:
 def is_out_of_order(table: pd.DataFrame) -> bool:
     """Whether a program has put the columns in an order that is not the test's."""
     return bool(table.attrs.get(UNORDERED)) or is_sorted_as_text(table.columns)
+
+
+def _without_points(key: str) -> str:
+    return _POINTS.sub("", key) or key
+
+
+def _label(key: str) -> str:
+    """A heading up to its title: "1.1" of "1.1: Add (2 pts)"."""
+    return _TITLE.sub("", _without_points(key))
 
 
 def _pair(items: list[Numbered], series: dict[int, Numbered]) -> Integers | None:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from math import isnan
@@ -22,6 +22,7 @@ from qml.files import FilePath
 
 _HEAD_ROWS = 100
 _CHUNK_ROWS = 256
+_MOST_LINES_EACH = 9
 _NOTE = re.compile(r"^#|^```|[:：。]|\s.*\s.*\s|\.$")
 
 
@@ -64,6 +65,11 @@ class RawTable:
         """The columns with a heading of one of these kinds; see `is_heading`."""
         return [at for at, name in enumerate(self.header or ()) if is_heading(name, *kinds)]
 
+    def named(self, headings: Iterable[Hashable]) -> list[int]:
+        """The columns that bear any of these headings."""
+        keys = set(map(name_key, headings))
+        return [at for at, name in enumerate(self.header or ()) if name_key(name) in keys]
+
     def position(self, heading: Hashable, path: FilePath) -> int:
         """The column that the user has named, or numbered from 1."""
         places = {str(at + 1): at for at in range(self.codes.shape[1])}
@@ -72,6 +78,16 @@ class RawTable:
             headings = listing(self.header) if self.header else "none, so number them from 1"
             raise InputError(f"{path} has no column {shown(heading)}; its headings are {headings}.")
         return places[name_key(heading)]
+
+    def joined(self, columns: list[int]) -> "RawTable":
+        """With a last column that spells out these together, as a school and a pupil's number."""
+        kinds, rows = np.unique(self.codes[:, columns], axis=0, return_inverse=True)
+        texts = [" ".join(cells) for cells in self.spellings[kinds]]
+        new = np.where(kinds.all(axis=1), len(self.spellings) + np.arange(len(kinds)), 0)
+        codes = np.column_stack([self.codes, new[rows.ravel()].astype(np.int32)])
+        header = self.header and [*self.header, " ".join(self.header[at] for at in columns)]
+        spellings = np.append(self.spellings, np.array(texts, dtype=object))
+        return replace(self, header=header, codes=codes, spellings=spellings)
 
     def turned(self) -> "RawTable":
         """With rows for columns. A first column of names becomes the header."""
@@ -103,6 +119,8 @@ def find_table(sheet: Sheet, source: Source, allow_no_rows: bool = False) -> Raw
     filled = np.flatnonzero(codes.any(axis=1))
     if not len(filled):
         raise InputError(f"{path} is empty.")
+    if is_text:
+        _refuse_sequences(lengths[filled], path)
     head = filled[:_HEAD_ROWS]
     margin = int(codes[head].any(axis=0).argmax())
     start, has_header = _find_start(spellings[codes[head, margin:]].tolist())
@@ -177,6 +195,19 @@ def _encode(rows: Rows, source: Source) -> tuple[Integers, Table, Integers]:
     return codes, np.array(spellings.texts, dtype=object), np.array(lengths[:n_rows])
 
 
+def _refuse_sequences(lengths: Integers, path: FilePath) -> None:
+    """Raise if each person has a short line, and then lines of equal length: items, answers."""
+    for period in range(3, min(_MOST_LINES_EACH, len(lengths) // 2) + 1):
+        records = lengths[: len(lengths) // period * period].reshape(-1, period)
+        longest = records.max(axis=1, keepdims=True)
+        is_paired = ((records == longest).sum(axis=1) > 1).all()
+        if is_paired and (records[:, 0] <= 2).all() and np.median(longest) > 2:
+            raise InputError(
+                f"{path} has {period} lines for each person, such as a sequence of items and one "
+                "of answers. Save it with a row for each answer, headed user_id, item_id, correct."
+            )
+
+
 def _find_start(head: list[list[str]]) -> tuple[int, bool]:
     """The table's first row among these, and whether it is a header.
 
@@ -232,7 +263,7 @@ def _check_formulas(table: RawTable, path: FilePath) -> None:
             if not is_heading(table.spellings[table.codes[row, 0]], "summary", "points"):
                 raise InputError(
                     f"Row {table.lines[row]} of {path} has a formula with no stored result. Open "
-                    "the workbook in a spreadsheet, and save it again."
+                    "the workbook in a spreadsheet, recalculate it all, and save it again."
                 )
 
 

@@ -12,6 +12,7 @@ from qml.data.codes import CODE_OPTIONS, Coding
 from qml.data.formats import Source
 from qml.data.headings import describes_person
 from qml.data.item_files import read_item_table, read_key, upright
+from qml.data.long_tables import UNDESCRIBED, Described
 from qml.data.names import has_names, listing, name_key, name_keys, numbered
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
 from qml.data.response_files import read_recorded
@@ -28,12 +29,14 @@ def read_responses(
     not_administered_codes: Any = (),
     not_reached_codes: Any = (),
     right_codes: Any = (),
+    recode: Any = None,
     key: Any = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     id_column: str | None = None,
     long: bool | Sequence[str] | None = None,
     attempt: str | None = None,
+    occasion: str | None = None,
     transposed: bool = False,
 ) -> pd.DataFrame:
     r"""Read responses from text, a workbook, JSON lines, or a file of SPSS, Stata or R.
@@ -46,6 +49,8 @@ def read_responses(
         an empty cell. To keep skips apart from items not presented, declare them to `qml.clean`.
     right_codes : list
         Codes, such as "correct" or 10, to read as 1.
+    recode : mapping, optional
+        The score of each code, such as ``{20: 2, 21: 2}``, on items that the key does not have.
     key : mapping, Series or path, optional
         The right answer to each item whose column holds raw choices; "A|C" accepts either.
         By default, a key in the file's first row or on a sheet of its own is used.
@@ -54,12 +59,15 @@ def read_responses(
     encoding : str, optional
         Needed for text that is not UTF-8, UTF-16, GBK or Windows-1252.
     id_column : str, optional
-        The heading of the person IDs, if they are not recognised.
+        The heading of the person IDs, if they are not recognised. For IDs that start afresh in
+        each school, give both headings, as "school,id".
     long : bool or three str, optional
         For a table with a row for each answer, the headings (or numbers) of the person, item and
         score. Usual layouts are recognised without it.
     attempt : {"first", "last", "best"}, optional
         Which of a person's answers to one item counts, in such a table. By default, the first.
+    occasion : str, optional
+        The heading of the occasions in such a table. A person then has a row for each.
     transposed : bool
         Whether the file has items in rows and persons in columns.
 
@@ -80,10 +88,11 @@ def read_responses(
     if isinstance(key, str | os.PathLike):
         key = read_key(key, encoding=encoding)
     given = right_codes, missing_codes, wrong_codes, not_administered_codes, not_reached_codes
-    codes = dict(zip(CODE_OPTIONS, given, strict=True))
+    codes = dict(zip(CODE_OPTIONS, given, strict=True), recode=recode)
+    named = Described([occasion], [occasion], occasion) if occasion else UNDESCRIBED
     source = Source(path, sheet, encoding, id_column, long, attempt, transposed)
     with working("Reading"):
-        table, own_key, remarks = read_recorded(source, Coding(key, **codes))
+        table, own_key = read_recorded(source, Coding(key, **codes), named)
     coding = Coding(own_key if key is None else key, **codes)
     names = table.columns if has_names(table.columns) else numbered("", table.shape[1])
     if not set(coding.key) <= set(name_keys(table.columns)):
@@ -94,15 +103,14 @@ def read_responses(
         raise InputError(f"The answer key's item {listing(absent)} is not a column of {path}.")
     scores = {}
     for position, item in enumerate(names) if coding else ():
-        if not describes_person(item) or name_key(item) in coding.key:
+        is_other = describes_person(item) or name_key(item) in map(name_key, named.headings)
+        if not is_other or name_key(item) in coding.key:
             column = table.iloc[:, position]
             decoded = map_stored(column, lambda cells, item=item: coding.decode(cells, item)[0])
             table.isetitem(position, decoded)
             scores[item] = getattr(decoded, "sp_values", decoded)
     coding.check_fit_of_key(scores)
-    for remark in remarks:
-        warnings.warn(remark, DataWarning, stacklevel=2)
-    if not table.index.is_unique:
+    if not (table.index.is_unique or occasion):
         repeats = listing(table.index[table.index.duplicated()].unique())
         message = f"Person IDs are repeated in {path}: {repeats}. Every row was kept."
         warnings.warn(message, DataWarning, stacklevel=2)

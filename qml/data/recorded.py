@@ -1,21 +1,22 @@
 """Where cleaning starts: from the table as recorded to scores in the Q-matrix's order."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Booleans, Floats, Integers, Table
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data import side_by_side
+from qml.data.answer_log import is_sparse
 from qml.data.cells import to_numbers
 from qml.data.codes import Coding, Meaning
 from qml.data.headings import describes_person
 from qml.data.log import Log
 from qml.data.matching import match_items, points_beside
 from qml.data.names import counted, has_names, listing, name_key, name_keys, repeated_names, shown
-from qml.data.numbering import find_series
+from qml.data.numbering import find_items, find_series, match_headings
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
 from qml.data.responses import item_scores, log_scores, stays_a_log
@@ -48,6 +49,13 @@ class Recorded:
             return None
         cells = np.logical_or.reduce([self.meanings == int(meaning) for meaning in meanings])
         return cells if cells.any() else None
+
+    def declaring(self, cells: Booleans, meaning: Meaning) -> "Recorded":
+        """With these cells missing, and with this meaning."""
+        scores = np.where(cells, np.int8(MISSING), self.data.scores)
+        meanings = Meaning.UNDECLARED if self.meanings is None else self.meanings
+        meanings = np.where(cells, meaning, meanings).astype(np.int8)
+        return replace(self, data=replace(self.data, scores=scores), meanings=meanings)
 
     def choices(self) -> Iterator[tuple[Table, Integers]]:
         """The raw cells and the scores of each choice item; a declared code is no choice."""
@@ -110,14 +118,36 @@ def score_recorded(
     return Recorded(table, q, data, meanings, by_position, coding, worth)
 
 
-def with_items(table: Table, q: QMatrix, optional: Booleans) -> Table:
-    """Add an empty column for each optional item that a table with item names lacks."""
-    if not (optional.any() and q.named and isinstance(table, pd.DataFrame)):
+def absent_items(table: Table, q: QMatrix) -> Booleans:
+    """The items that have no column in a table that names some of the others."""
+    absent = np.zeros(len(q.items), dtype=bool)
+    if q.named and isinstance(table, pd.DataFrame) and find_items(q.items, table.columns) is None:
+        absent = match_headings(q.items, table.columns) < 0
+        absent &= ~pd.Index(name_keys(q.items)).isin(name_keys(table.columns))  # or has two
+    return absent & ~absent.all()
+
+
+def with_items(table: Table, items: pd.Index) -> Table:
+    """The table with an empty column for each of these items."""
+    if items.empty:
         return table
-    absent = ~pd.Index(name_keys(q.items)).isin(name_keys(table.columns))
-    if not absent.any() or (absent & ~optional).any():
-        return table
-    return pd.concat([table, pd.DataFrame(np.nan, table.index, q.items[absent])], axis=1)
+    empty = pd.arrays.SparseArray(np.full(len(table), np.nan)) if is_sparse(table) else np.nan
+    return pd.concat([table, pd.DataFrame(dict.fromkeys(items, empty), table.index)], axis=1)
+
+
+def unknown_items(recorded: Recorded, known: Iterable[Hashable], max_score: float) -> pd.Index:
+    """The columns that hold nothing but scores, and are neither items nor among those `known`."""
+    if (others := recorded.data.person_columns) is None:
+        return pd.Index([])
+    keys = set(map(name_key, known))
+
+    def is_unknown(name: Hashable, cells: pd.Series) -> bool:
+        if name_key(name) in keys or describes_person(name):
+            return False
+        scores = to_numbers(recorded.coding.decode(np.asarray(cells.dropna().unique()), "")[0])
+        return len(scores) > 0 and not (scores > max_score).any()
+
+    return others.columns[[is_unknown(*column) for column in others.items()]]
 
 
 def _column(table: Table, position: int) -> Table:
@@ -166,6 +196,7 @@ def _log_alignment(
         log.remark("alignment", "noted", "Items have no names, and were matched by position.")
     if not isinstance(table, pd.DataFrame):
         return
+    others = _log_occasions(table, q, columns, others, log)
     reason = "The column is not an item of the Q-matrix."
     remedy = "If it is an item, add it to the Q-matrix."
     log.add("alignment", "column", table.columns[others], "set aside", reason, remedy)
@@ -174,14 +205,24 @@ def _log_alignment(
     if q.named and not by_position and name_keys(q.items) != name_keys(table.columns[columns]):
         example = f"{shown(q.items[0])} is {shown(table.columns[columns[0]])}"
         log.remark("alignment", "noted", f"Items were matched by their numbers: {example}.")
-    if 2 * len(others) > len(columns) and (blocks := side_by_side.find_blocks(table, q)):
-        reason = f"{side_by_side.describe(table, blocks)} Only one set was used."
-        log.remark("occasions", "warning", reason, side_by_side.REMEDY)
-    elif len(others) and len(like := _like_items(table, columns, others)):
+    if len(others) and len(like := _like_items(table, columns, others)):
         reason = (
             f"The Q-matrix lacks what looks like {counted(len(like), 'item')}: {listing(like)}."
         )
         log.remark("Q-matrix's items", "warning", reason, "Add them, or they count for nothing.")
+
+
+def _log_occasions(
+    table: pd.DataFrame, q: QMatrix, columns: Integers, others: Integers, log: Log
+) -> Integers:
+    """Warn if some of the `others` hold the test a second time, and return the rest of them."""
+    if 2 * len(others) <= len(columns):
+        return others
+    both = np.union1d(columns, others)
+    if blocks := side_by_side.find_blocks(part := table.iloc[:, both], q):
+        reason = f"{side_by_side.describe(part, blocks)} Only one set was used."
+        log.remark("occasions", "warning", reason, side_by_side.REMEDY)
+    return np.setdiff1d(others, [both[at] for block in blocks.values() for at in block.values()])
 
 
 def _like_items(table: pd.DataFrame, columns: Integers, others: Integers) -> pd.Index:
@@ -202,6 +243,9 @@ def _like_items(table: pd.DataFrame, columns: Integers, others: Integers) -> pd.
 def _log_codes(coding: Coding, meanings: Integers, items: pd.Index, log: Log) -> None:
     if coding.key:
         log.remark("codes", "recoded", "Raw answers were scored against the answer key.")
+    if coding.recode:
+        pairs = (f"{shown(code)} as {score:g}" for code, score in coding.recode.items())
+        log.remark("codes", "recoded", f"Codes were scored: {listing(pairs, 20, quote=False)}.")
     for meaning in sorted(set(coding.meanings.values())):
         codes = listing(code for code, meant in coding.meanings.items() if meant == meaning)
         counts = np.count_nonzero(meanings == int(meaning), axis=1)

@@ -5,7 +5,6 @@ import warnings
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from math import nan
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ import pandas as pd
 from qml.arrays import Integers, Table
 from qml.data.answer_log import map_stored
 from qml.data.answer_strings import spread_strings
-from qml.data.cells import NOT_A_QUANTITY, UNREADABLE, cell_number, code_key, to_numbers
+from qml.data.cells import NOT_A_QUANTITY, UNREADABLE, as_text, cell_number, code_key, to_numbers
 from qml.data.codes import Coding
 from qml.data.formats import Sheet, Source, open_sheets
 from qml.data.headings import describes_person, is_heading
@@ -31,6 +30,7 @@ from qml.errors import DataWarning, InputError
 from qml.files import FilePath
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_ZERO_DECIMALS = re.compile(r"[.,]0+$")
 _MOST_OPTIONS = 8
 
 
@@ -40,42 +40,37 @@ class ResponseFile(NamedTuple):
     table: pd.DataFrame
     key: dict[str, str] | None
     """An answer key in a row of the table, or on a sheet of its own."""
-    remarks: list[str]
-    """What reading had to settle."""
 
 
 def read_recorded(source: Source, coding: Coding, named: Described = UNDESCRIBED) -> ResponseFile:
     """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
-    source = replace(source, declared=coding.meanings)
+    source = replace(source, declared=coding.meanings | coding.recode)
     sheets = open_sheets(source)
     chosen = response_sheets(sheets, source)
     parts = {sheet.title: _read_sheet(sheet, source, coding, named) for sheet in chosen}
-    table, key, remarks = (
-        _stacked(parts, source, named) if len(parts) > 1 else parts[chosen[0].title]
-    )
+    table, key = _stacked(parts, source, named) if len(parts) > 1 else parts[chosen[0].title]
     for sheet in sheets:
         if not key and is_heading(sheet.title, "key", "score") and sheet.title not in parts:
             with suppress(InputError):  # then it is no key, and raw choices will ask for one
                 key = read_key(source.path, sheet=sheet.title)
-    return ResponseFile(table, key if key and not _is_scored(table, key) else None, remarks)
+    return ResponseFile(table, key if key and not _is_scored(table, key) else None)
 
 
 def _read_sheet(sheet: Sheet, source: Source, coding: Coding, named: Described) -> ResponseFile:
-    path, key, remark = source.path, None, ""
+    path, key = source.path, None
     raw = find_table(spread_strings(sheet, path), source)
     _check_short_rows(raw.filled(), path)
     raw = raw.filled().turned() if source.transposed else raw
-    if columns := long_columns(raw.filled(), source.long, source.id_column, path):
-        attempt = source.attempt or "first"
-        raw, answers, remark = widen(raw.filled(), columns, attempt, coding, path, named)
+    raw, wanted = _id_column(raw, source.id_column, path)
+    if columns := long_columns(raw.filled(), source.long, wanted, path):
+        raw, answers = widen(raw.filled(), columns, source.attempt, coding, path, named)
         ids, key_row = 0, None
     elif source.attempt:
         raise InputError(
             f"--attempt settles repeats in a log, but {path} has a row for each person."
         )
     else:
-        wanted = source.id_column
-        ids = find_ids(raw.filled(), coding) if wanted is None else raw.position(wanted, path)
+        ids = find_ids(raw.filled(), coding) if wanted is None else wanted
         raw = keep_silent_persons(raw, path) if ids < 0 else raw.filled()
         raw, key_row = persons_only(raw, ids, coding, path)
     positions = [at for at in range(raw.codes.shape[1]) if at != ids]
@@ -83,7 +78,11 @@ def _read_sheet(sheet: Sheet, source: Source, coding: Coding, named: Described) 
         positions.remove(0)  # R's row numbers, beside real IDs
     if not (positions or columns):
         raise InputError(f"{path} has only one column. Separate cells by commas or tabs.")
-    cells = {place: _values(*raw.distinct(at), coding) for place, at in enumerate(positions)}
+    labels = raw.named(named.labels)
+    cells = {
+        place: _values(*raw.distinct(at), coding, is_label=at in labels)
+        for place, at in enumerate(positions)
+    }
     names = _headings(raw, positions, has_key=key_row is not None)
     for item, codes in answers.items() if columns else ():
         cells[len(cells)] = map_stored(codes, partial(_logged_values, raw.spellings, coding))
@@ -101,7 +100,16 @@ def _read_sheet(sheet: Sheet, source: Source, coding: Coding, named: Described) 
         key = {item: answer for item, answer in answers if _may_be_keyed(item, answer)}
     if columns:
         table.attrs[UNORDERED] = True
-    return ResponseFile(table, key, [remark] if remark else [])
+    return ResponseFile(table, key)
+
+
+def _id_column(raw: RawTable, wanted: str | None, path: FilePath) -> tuple[RawTable, int | None]:
+    """The column of IDs that the user has named. For "school,id", the table gains one."""
+    if wanted is None:
+        return raw, None
+    headings = [wanted] if raw.named([wanted]) else str(wanted).split(",")
+    columns = [raw.position(heading, path) for heading in headings]
+    return (raw.joined(columns), raw.codes.shape[1]) if columns[1:] else (raw, columns[0])
 
 
 def _may_be_keyed(heading: str, answer: str) -> bool:
@@ -130,22 +138,30 @@ def _headings(raw: RawTable, positions: list[int], has_key: bool) -> list[str] |
     ]
 
 
-def _values(places: Integers, spellings: Table, coding: Coding) -> Table:
+def _values(places: Integers, spellings: Table, coding: Coding, is_label: bool = False) -> Table:
     """A column as numbers, or as text if numbers would lose anything."""
     numbers = np.array([cell_number(text) for text in spellings])
     missing, is_scored = np.isnan(numbers), {0, 1} <= set(numbers) or np.isnan(numbers).all()
+    words = spellings[numbers == UNREADABLE]
+    has_capitals = len(words) > 0 and all(word.isupper() and word[1:] for word in words)
 
     def means_something(blank: str) -> bool:
-        # Among names or answers, Nan and None are words.
-        is_word = blank.isalpha() and blank.istitle() and not is_scored
-        return is_word or (blank != "" and coding.knows(code_key(blank)))
+        # Among names or answers, Nan and None are words, and so is NA among EU and AS.
+        is_word = blank.isalpha() and (blank.istitle() or (blank == "NA" and has_capitals))
+        return (is_word and not is_scored) or (blank != "" and coding.knows(code_key(blank)))
 
     missing[missing] = [not means_something(text) for text in spellings[missing]]
-    is_text = UNREADABLE in numbers or np.isnan(numbers[~missing]).any()
-    is_text |= not set(numbers[~missing]) <= {0, 1} and any(map(_THOUSANDS.fullmatch, spellings))
-    if is_text or any(map(NOT_A_QUANTITY.fullmatch, spellings)):
-        return np.where(missing, nan, spellings)[places]
-    return numbers[places]
+    texts, values = spellings[~missing], numbers[~missing]
+    is_text = not np.isfinite(values).all() or any(map(NOT_A_QUANTITY.fullmatch, texts))
+    is_text |= not set(values) <= {0, 1} and any(map(_THOUSANDS.fullmatch, texts))
+    if is_label:
+        is_text |= any(
+            _ZERO_DECIMALS.sub("", text) != as_text(value)
+            for text, value in zip(texts, values.tolist(), strict=True)
+        )
+    elif not is_text:  # classes 7.1 and 7.10
+        is_text = pd.Index(values[values % 1 > 0]).has_duplicates
+    return (np.where(missing, nan, spellings) if is_text else numbers)[places]
 
 
 def _logged_values(spellings: Table, coding: Coding, codes: Integers) -> Table:
@@ -164,7 +180,7 @@ def _is_scored(table: pd.DataFrame, key: dict[str, str]) -> bool:
 
 def _stacked(sheets: dict[str, ResponseFile], source: Source, named: Described) -> ResponseFile:
     """The persons of several like sheets, each with their sheet."""
-    tables, keys, remarks = zip(*sheets.values(), strict=True)
+    tables, keys = zip(*sheets.values(), strict=True)
     for title, table in zip(sheets, tables, strict=True):
         table.insert(0, "sheet", title, allow_duplicates=True)
     persons = tables[0].index
@@ -180,7 +196,7 @@ def _stacked(sheets: dict[str, ResponseFile], source: Source, named: Described) 
         )
     table = pd.concat(tables)
     table.index = table.index if has_ids else pd.RangeIndex(1, len(table) + 1, name="person")
-    return ResponseFile(table, keys[0], [*chain(*remarks)])
+    return ResponseFile(table, keys[0])
 
 
 def _check_short_rows(raw: RawTable, path: FilePath) -> None:

@@ -1,6 +1,7 @@
 """Tables of responses and their masks as arrays, checked for undeclared codes."""
 
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,11 +15,12 @@ from qml.data.matching import match_names
 from qml.data.names import has_names, listing, shown
 from qml.data.person_values import in_order_of
 from qml.data.undeclared import advise
-from qml.errors import InputError
+from qml.errors import InputError, LimitError
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 _BLOCK_CELLS = 2**19
-_MOST_PARTS = 120  # what int8 holds, with room for the codes after the scores
+_MOST_LEVELS = 120  # what int8 holds, with room for the codes after the scores
+_DECIMALS = 6  # so that 0.1 + 0.2 is the score 0.3
 
 
 def as_responses(X: Table) -> Table:
@@ -49,6 +51,10 @@ def log_scores(
         values = decode(cells)
         if _faults(numbers := to_numbers(values), max_score).any():
             _refuse_codes(pd.DataFrame({cells.name: values}, cells.index), np.arange(1), max_score)
+        if (numbers % 1 > 0).any():
+            raise InputError(
+                f"A sparse log takes whole points; item {shown(cells.name)} has parts."
+            )
         return np.fmax(numbers, MISSING).astype(np.int8)
 
     return AnswerLog.of_columns(table, columns, score)
@@ -59,24 +65,35 @@ def item_scores(
 ) -> tuple[Integers, Floats | None]:
     """These columns of a table as int8 scores, with `MISSING` for missing responses.
 
-    Where partial credit has half points, the scores count halves, and their `levels` come too.
+    With a `max_score` above 1, any number up to it is a score. If some are not whole, the scores
+    are their ranks within the item, and the points of each rank come too, as `levels`.
     """
     if len(table) > 1 and is_sparse(table, columns):  # for one person, asking costs too much
         return np.asarray(log_scores(table, columns, max_score)), None
     check_limit(len(table) * len(columns), MAX_CELLS, "cells (persons × items)")
     scores = np.empty((len(table), len(columns)), dtype=np.int8)
-    for parts in (1, 2)[:max_score]:
-        for rows, cells in _blocks(table, columns):
-            numbers = to_numbers(cells)
-            if _faults(numbers, max_score, parts).any():
-                break
-            numbers = numbers if parts == 1 else parts * numbers
-            scores[rows] = np.fmax(numbers, MISSING) if numbers.dtype.kind == "f" else numbers
-        else:
-            if parts == 1:
-                return scores, None
-            return scores, np.tile(np.arange(int(scores.max()) + 1) / 2, (len(columns), 1))
-    _refuse_codes(table, columns, max_score, parts)
+    is_whole = True
+    for rows, cells in _blocks(table, columns):
+        if _faults(numbers := to_numbers(cells), max_score).any():
+            _refuse_codes(table, columns, max_score)
+        is_whole = is_whole and not (max_score > 1 and (numbers % 1 > 0).any())
+        scores[rows] = np.fmax(numbers, MISSING) if numbers.dtype.kind == "f" else numbers
+    return (scores, None) if is_whole else _ranked_scores(table, columns)
+
+
+def _ranked_scores(table: Table, columns: Integers) -> tuple[Integers, Floats]:
+    scores, levels = np.empty((len(table), len(columns)), dtype=np.int8), []
+    for item, (name, cells) in enumerate(pd.DataFrame(table).iloc[:, columns].items()):
+        points = to_numbers(cells.to_numpy()).astype(float).round(_DECIMALS)
+        ranks, seen = pd.factorize(np.append(points, 0), sort=True)  # rank 0 is always no points
+        if len(seen) > _MOST_LEVELS:
+            raise LimitError(
+                f"qml takes at most {_MOST_LEVELS} different scores on an item; {shown(name)} has "
+                f"{len(seen):,}. Round them to a few grades."
+            )
+        scores[:, item] = np.where(ranks < 0, MISSING, ranks)[:-1]
+        levels.append(seen)
+    return scores, np.array(list(zip_longest(*levels, fillvalue=np.inf))).T
 
 
 def align_mask(mask: Table, X: Table, columns: Integers) -> Booleans:
@@ -114,24 +131,22 @@ def _blocks(table: Table, columns: Integers) -> Iterator[tuple[slice, Table]]:
         yield rows, block.to_numpy() if labelled else block
 
 
-def _faults(numbers: Table, max_score: int, parts: int = 1) -> Booleans:
-    """The numbers that are no score, if a point has so many `parts`."""
+def _faults(numbers: Table, max_score: int) -> Booleans:
+    """The numbers that are no score."""
     faults = (numbers < 0) | (numbers > min(max_score, MAX_SCORE))
-    if numbers.dtype.kind != "f":
-        return faults
-    if parts == 1:
-        return faults | (np.floor(numbers) < numbers)
-    return faults | (np.floor(parts * numbers) < parts * numbers) | (parts * numbers > _MOST_PARTS)
+    if numbers.dtype.kind == "f" and max_score == 1:
+        faults |= np.floor(numbers) < numbers
+    return faults
 
 
-def _refuse_codes(table: Table, columns: Integers, max_score: int, parts: int = 1) -> NoReturn:
+def _refuse_codes(table: Table, columns: Integers, max_score: int) -> NoReturn:
     labelled = isinstance(table, pd.DataFrame)
     items = table.columns[columns] if labelled else columns + 1
     by_item = np.zeros(len(columns), dtype=np.int64)
     codes: dict[Any, None] = {}
     first = ""
     for rows, cells in _blocks(table, columns):
-        faults = _faults(to_numbers(cells), max_score, parts)
+        faults = _faults(to_numbers(cells), max_score)
         by_item += faults.sum(axis=0)
         codes |= dict.fromkeys(pd.unique(cells[faults])[:20].tolist())
         if not first and faults.any():
@@ -141,10 +156,12 @@ def _refuse_codes(table: Table, columns: Integers, max_score: int, parts: int = 
                 place = f"person {shown(table.index[rows.start + row])} ({place})"
             first = f"{place}, item {shown(items[column])} holds {shown(cells[row, column])}"
     counts = (f"{shown(item)}: {n:,}" for item, n in zip(items, by_item, strict=True) if n)
-    worst = np.concatenate([cells for _, cells in _blocks(table, columns[[by_item.argmax()]])])
-    undeclared = pd.unique(worst[_faults(to_numbers(worst), max_score, parts)])[:100].tolist()
+    # The item with the most different values shows best what kind of thing they are.
+    faulty = pd.DataFrame(table).iloc[:, columns[by_item > 0]]
+    worst = faulty.iloc[:, np.lexsort((by_item[by_item > 0], faulty.nunique()))[-1]].to_numpy()
+    undeclared = pd.unique(worst[_faults(to_numbers(worst), max_score)])[:100].tolist()
     raise InputError(
         f"Answers must be {'0, 1' if max_score == 1 else f'0 to {max_score}'} or missing, but "
         f"{first}. Undeclared codes: {listing(codes)}; cells by item: "
-        f"{listing(counts, 12, quote=False)}. {advise(worst.ravel(), undeclared, max_score)}"
+        f"{listing(counts, 12, quote=False)}. {advise(worst, undeclared, max_score)}"
     )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from qml.arguments import require_number
 from qml.arrays import MISSING, Floats, Integers
-from qml.data.limits import MAX_SCORE
+from qml.data.limits import MAX_SCORE, MIN_SCORE
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
@@ -75,7 +75,7 @@ def on_whole_points(data: ResponseData, max_scores: Integers | None = None) -> R
         return data
     points = data.points()
     if (points % 1 > 0).any():
-        raise InputError("This model takes whole points. GDINA with max_score takes halves too.")
+        raise InputError("This model takes whole points. GDINA with max_score takes any number.")
     return replace(data, scores=np.fmax(points, MISSING).astype(np.int8), levels=None)
 
 
@@ -94,19 +94,19 @@ def read_max_scores(option: Any, items: pd.Index) -> Floats:
             f"max_score needs a value for each of the {len(items)} items; got {len(tops)}."
         )
     for top in tops:
-        require_number("max_score", top, Real, 0.5, MAX_SCORE)
+        require_number("max_score", top, Real, MIN_SCORE, MAX_SCORE)
     return np.array(tops, float)
 
 
 def reading_limit(max_scores: Floats) -> int:
-    """The `max_score` under which to read such items; half points need more than 1."""
+    """The `max_score` under which to read such items; parts of a point need more than 1."""
     return max(2, int(np.ceil(max_scores.max())))
 
 
 def _check_range(data: ResponseData, max_scores: Floats) -> None:
     tops = data.scores.max(axis=0).clip(0)
     highest = data.category_points()[np.arange(len(tops)), tops]
-    if (too_high := highest > max_scores).any():
+    if (too_high := (highest > max_scores) & ~np.isclose(highest, max_scores)).any():
         item = too_high.argmax()
         raise InputError(
             f"Item {shown(data.items[item])} is scored 0 to {max_scores[item]:g}, but the "

@@ -44,7 +44,7 @@ def find_blocks(table: pd.DataFrame, q: QMatrix) -> dict[str, Block]:
     blocks = {
         affixes: block
         for affixes, block in blocks.items()
-        if table.iloc[:, list(block.values())].nunique().median() <= _MOST_SCORES
+        if 1 < table.iloc[:, list(block.values())].nunique().median() <= _MOST_SCORES
     }
     labelled = dict(zip(_labels(list(blocks)), blocks.values(), strict=True))
     return labelled if len(labelled) > 1 else {}

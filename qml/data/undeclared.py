@@ -1,7 +1,6 @@
 """What to advise when items hold something other than scores."""
 
 import re
-import shlex
 from math import isfinite, isnan
 
 import numpy as np
@@ -9,11 +8,12 @@ import pandas as pd
 
 from qml.arrays import Table
 from qml.data.cells import OUT_OF, cell_number
-from qml.data.names import name_key, shown
+from qml.data.names import name_key, shown, typed
 
 _RIGHT = re.compile(r"correct|right|pass(ed)?|ok|full( credit| marks)?|[✓✔√✅].?|对|正确|答对")
 _MISSING_CODES = {7, 8, 9, 77, 88, 96, 97, 98, 99, 999, 9999}
 _COMMON = 0.15  # of an item's answers; a slip of the hand is rarer than that
+_RECODE = "Codes that stand for scores are mapped with --recode CODE=SCORE,... (recode=)."
 _KEY = "Raw choices need an answer key (--key, key=)."
 
 
@@ -42,19 +42,23 @@ def advise(cells: Table, codes: list[object], max_score: int) -> str:
         if any(map(_is_part, unknown)) or (is_ladder and is_common and levels[0] == 0):
             return (
                 "That looks like partial credit, or a row of averages. Remove any row that is no "
-                "person. For partial credit in whole or half points, give the highest score, with "
-                "--max-score (max_score= in Python)."
+                "person. For partial credit, give the highest score, with --max-score (max_score= "
+                "in Python, and at least 2 in qml.clean)."
             )
         is_options = levels.tolist() == list(range(1, len(levels) + 1))
         if is_common and max_score == 1 and (1 not in levels or is_options):
             return (
                 f"{_KEY} For scores in other words, declare the codes for a right answer first, "
-                "with --right CODES or right_codes=."
+                f"with --right CODES or right_codes=. {_RECODE}"
             )
+        if is_common:
+            return f"If those are scores, give the highest with --max-score (max_score=). {_RECODE}"
+    # An example that is followed blindly must not blank a real score.
+    code = next((code for code in codes if code not in unknown), codes[0])
     return (
-        f"Say what each code means, with {_options('missing', codes[0])}, or with "
-        f"{_options('wrong', codes[0])}. If it is a score, give the highest one with --max-score "
-        f"(max_score=). {_KEY}"
+        f"Say what each code means, with {_options('missing', code)}, or with "
+        f"{_options('wrong', code)}. If it is a score, give the highest one with --max-score "
+        f"(max_score=). {_RECODE} {_KEY}"
     )
 
 
@@ -64,5 +68,5 @@ def _is_part(code: object) -> bool:
 
 
 def _options(meaning: str, code: object) -> str:
-    typed = shlex.quote(code) if isinstance(code, str) else shown(code)
-    return f"--{meaning} {typed} ({meaning}_codes=[{shown(code)}] in read_responses or clean)"
+    text = typed(code) if isinstance(code, str) else shown(code)
+    return f"--{meaning} {text} ({meaning}_codes=[{shown(code)}] in read_responses or clean)"

@@ -20,9 +20,10 @@ NO_RESULT = "#NO RESULT"
 
 # openpyxl shows neither of these unless it holds the whole workbook in memory, twice.
 _MERGED = re.compile(rb'mergeCell ref="(\w+:\w+)"')
-_UNCALCULATED = re.compile(
-    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
-)
+_FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f[^<]*(?:</f>)?(?:<v ?/>|<v>([^<]*)</v>)?</c>')
+# A program that cannot calculate asks for this, and stores 0 or nothing as each formula's result.
+_TO_BE_CALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_CONTROL_CHARACTER = re.compile(r"_x(00[01][\dA-F])_")
 
 
 def workbook_sheets(
@@ -35,12 +36,17 @@ def workbook_sheets(
         reading_as("an xlsx workbook", path),
         warnings.catch_warnings(action="ignore"),
     ):  # about styles
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).filelist)
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        unpacked = sum(entry.file_size for entry in archive.filelist)
         check_limit(unpacked, max_bytes, "bytes in an unpacked workbook", "Save it as CSV.")
         book = openpyxl.load_workbook(
             io.BytesIO(content), read_only=True, data_only=True, keep_links=False
         )
-    return [(s.title, _rows(s, path), s.sheet_state == "visible") for s in book.worksheets]
+        parts = (name for name in archive.namelist() if name.endswith("workbook.xml"))
+        is_stale = any(_TO_BE_CALCULATED.search(archive.read(name)) for name in parts)
+    return [
+        (s.title, _rows(s, path, is_stale), s.sheet_state == "visible") for s in book.worksheets
+    ]
 
 
 @contextmanager
@@ -56,10 +62,10 @@ def reading_as(kind: str, path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged, or is not {kind} ({error}).") from None
 
 
-def _rows(sheet: Any, path: Path) -> Iterator[list[str]]:
+def _rows(sheet: Any, path: Path, is_stale: bool) -> Iterator[list[str]]:
     with reading_as("an xlsx workbook", path):
         sheet.reset_dimensions()  # some programs record them wrongly
-        merged, uncalculated = _hidden_in(sheet)
+        merged, uncalculated = _hidden_in(sheet, is_stale)
         spreading: list[tuple[int, int, int, str]] = []
         for number, row in enumerate(sheet.iter_rows(), start=1):
             texts = [_text(cell) for cell in row]
@@ -78,7 +84,9 @@ def _rows(sheet: Any, path: Path) -> Iterator[list[str]]:
             yield texts
 
 
-def _hidden_in(sheet: Any) -> tuple[dict[int, list[tuple[int, int, int]]], dict[int, list[int]]]:
+def _hidden_in(
+    sheet: Any, is_stale: bool
+) -> tuple[dict[int, list[tuple[int, int, int]]], dict[int, list[int]]]:
     """By row: the merged areas that start in it, and the columns of uncalculated formulas."""
     from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
@@ -88,14 +96,23 @@ def _hidden_in(sheet: Any) -> tuple[dict[int, list[tuple[int, int, int]]], dict[
     for area in _MERGED.findall(xml):
         left, top, right, bottom = range_boundaries(area.decode())
         merged[top].append((left, min(right, MAX_COLUMNS), bottom))
-    for cell in _UNCALCULATED.findall(xml) if b"<f" in xml else ():
+    results = defaultdict(list)
+    for cell, kind, result in _FORMULA.findall(xml) if b"<f" in xml else ():
         row, column = coordinate_to_tuple(cell.decode())
-        uncalculated[row].append(column)
+        results[column].append((row, result, b't="str"' in kind))
+    for column, formulas in results.items():
+        is_placeholder = is_stale and all(result in (b"", b"0") for _, result, _ in formulas)
+        for row, result, is_text in formulas:
+            if not (result or is_text) or (is_placeholder and result):
+                uncalculated[row].append(column)
     return merged, uncalculated
 
 
 def _text(cell: Any) -> str:
     text = as_text(cell.value)
+    if "_x0" in text:  # Excel writes a carriage return as _x000D_
+        text = _CONTROL_CHARACTER.sub(lambda code: chr(int(code[1], 16)), text)
+        text = text.replace("\r\n", "\n")
     if text.isdigit() and cell.has_style and set(cell.number_format) == {"0"}:
         return text.zfill(len(cell.number_format))  # an ID stored as 7 and shown as 007
     return text
