@@ -156,9 +156,9 @@ def _refuse_codes(table: Table, columns: Integers, max_score: int) -> NoReturn:
                 place = f"person {shown(table.index[rows.start + row])} ({place})"
             first = f"{place}, item {shown(items[column])} holds {shown(cells[row, column])}"
     counts = (f"{shown(item)}: {n:,}" for item, n in zip(items, by_item, strict=True) if n)
-    # The item with the most different values shows best what kind of thing they are.
+    # An item with two values would pass for right and wrong, so the advice goes by another.
     faulty = pd.DataFrame(table).iloc[:, columns[by_item > 0]]
-    worst = faulty.iloc[:, np.lexsort((by_item[by_item > 0], faulty.nunique()))[-1]].to_numpy()
+    worst = faulty.iloc[:, np.lexsort((by_item[by_item > 0], faulty.nunique() > 2))[-1]].to_numpy()
     undeclared = pd.unique(worst[_faults(to_numbers(worst), max_score)])[:100].tolist()
     raise InputError(
         f"Answers must be {'0, 1' if max_score == 1 else f'0 to {max_score}'} or missing, but "
