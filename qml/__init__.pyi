@@ -1,6 +1,10 @@
 from .analysis.result import Analysis as Analysis
 from .analysis.scoring import diagnose as diagnose
 from .analysis.steps import analyze as analyze
+from .attributes.advice import check_attributes as check_attributes
+from .attributes.applying import apply_advice as apply_advice
+from .attributes.correlations import attribute_correlations as attribute_correlations
+from .attributes.estimator import QMatrixEstimator as QMatrixEstimator
 from .data.cleaned import Cleaned as Cleaned
 from .data.cleaning import Cleaner as Cleaner
 from .data.cleaning import clean as clean
@@ -45,6 +49,7 @@ from .models.multi_strategy import MultiStrategyDINA as MultiStrategyDINA
 from .models.nida import NIDA as NIDA
 from .models.nonparametric import GNPC as GNPC
 from .models.nonparametric import NPC as NPC
+from .models.partial_mastery import PartialMastery as PartialMastery
 from .models.polytomous import PolytomousDINA as PolytomousDINA
 from .report.group_plots import plot_dif as plot_dif
 from .report.plots import plot_gap_patterns as plot_gap_patterns
@@ -55,11 +60,15 @@ from .report.plots import plot_score_probabilities as plot_score_probabilities
 from .report.q_plots import plot_mesa as plot_mesa
 from .report.q_plots import plot_q_matrix as plot_q_matrix
 from .revision.candidates import candidate_features as candidate_features
+from .revision.methods.beta import Beta as Beta
+from .revision.methods.delta import Delta as Delta
 from .revision.methods.forest import EntryForest as EntryForest
 from .revision.methods.gdi import GDI as GDI
 from .revision.methods.hull import Hull as Hull
+from .revision.methods.lasso import Lasso as Lasso
 from .revision.methods.mlr_b import MLRB as MLRB
 from .revision.methods.published import PublishedForest as PublishedForest
+from .revision.methods.rss import RSS as RSS
 from .revision.methods.wald import Wald as Wald
 from .revision.reviser import QMatrixReviser as QMatrixReviser
 from .revision.signal import q_matrix_signal as q_matrix_signal
@@ -78,14 +87,7 @@ from .simulation.simulate import simulate as simulate
 from .storage import load as load
 from .storage import save as save
 from .study.run import run_study as run_study
+from .wording.tagger import ItemTagger as ItemTagger
 
 __version__: str
 __all__: list[str]
-from .attributes.advice import check_attributes as check_attributes
-from .attributes.applying import apply_advice as apply_advice
-from .attributes.correlations import attribute_correlations as attribute_correlations
-from .attributes.estimator import QMatrixEstimator as QMatrixEstimator
-from .revision.methods.beta import Beta as Beta
-from .revision.methods.delta import Delta as Delta
-from .revision.methods.lasso import Lasso as Lasso
-from .revision.methods.rss import RSS as RSS

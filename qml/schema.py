@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from qml.data.administration import AdministrationDesign
-from qml.data.groups import Groups
+from qml.data.groups import Groups, GroupShifts
+from qml.data.own_sample import OwnSample
 from qml.data.scales import Scale
 from qml.engine.averaging import GuessSlipDraws, ParameterDraws
 from qml.forests.migration import from_release_0_1
@@ -45,6 +46,11 @@ def _same(*names: str) -> dict[str, str]:
     return {name: name for name in names}
 
 
+def _private(*names: str) -> dict[str, str]:
+    """Fields whose attributes have the same names after an underscore."""
+    return {name: f"_{name}" for name in names}
+
+
 def _one_point_each(fields: Fields) -> Fields:
     is_fitted = "kept_items_" in fields
     return fields | {"points_": np.ones(len(fields["kept_items_"]))} if is_fitted else fields
@@ -66,6 +72,24 @@ def _plug_in(fields: Fields) -> Fields:
     return fields | kept | {"why": "as when the model was saved", "draws": None}
 
 
+def _groups_of_the_draws(fields: Fields) -> Fields:
+    """Earlier versions lent an averaged diagnosis the groups' odds from EM, smoothed."""
+    fields.pop("_admits_ignorance", None)
+    if fields.get("groups_") is None or fields.get("draws") is None:
+        return fields
+    shares = (
+        fields["structure_parameters_"][: len(fields["strategies_"])]
+        if "tied_items_" in fields
+        else 1
+    )
+    whole = np.outer(shares, fields["class_proportions_"]).ravel()
+    slack = 0.1 / len(whole)
+    odds = (fields["groups_"].proportions + slack) / (whole + slack)
+    profiles = np.resize(fields["profiles_"], (len(whole), fields["profiles_"].shape[1]))
+    rates = fields["groups_"].proportions @ profiles
+    return fields | {"group_shifts": GroupShifts(np.log(odds), rates)}
+
+
 def _guess_slip_as_probabilities(fields: Fields) -> Fields:
     """Version 1 has guesses and slips, and no priors or skips."""
     if "guess_slip_" not in fields:  # not fitted
@@ -85,16 +109,31 @@ _MODEL = _ESTIMATOR | _same(
     *("profiles_", "class_proportions_", "structure_", "structure_parameters_"),
     *("log_likelihood_", "n_parameters_", "n_persons_", "converged_", "n_iter_"),
     *("item_probabilities_", "unanswered_items_", "prior_", "cleaner_", "groups_"),
-    *("missing_", "missing_reason_", "skip_log_odds_", "design_", "_admits_ignorance"),
+    *(
+        "missing_",
+        "missing_reason_",
+        "skip_log_odds_",
+        "design_",
+        "retagged_",
+        "_sklearn_output_config",
+    ),
 )
-_MODEL |= {"diagnosis_": "diagnosis_", "why": "_why", "draws": "_draws"}
+_MODEL |= _same("diagnosis_") | _private("why", "draws", "group_shifts", "own_sample")
 _CHAINS = _same("draws_", "chain_diagnostics_")
 _STRATEGIES = _same("strategies_", "strategy_q_")
-_FROM_GUESS_SLIP = [_guess_slip_as_probabilities, _plug_in]
+_FROM_GUESS_SLIP = [_guess_slip_as_probabilities, _plug_in, _groups_of_the_draws]
 
 PARTS = {
     part.__name__: part
-    for part in (AdministrationDesign, Groups, GuessSlipDraws, ParameterDraws, Scale)
+    for part in (
+        AdministrationDesign,
+        Groups,
+        GroupShifts,
+        GuessSlipDraws,
+        OwnSample,
+        ParameterDraws,
+        Scale,
+    )
 }
 """The classes that files hold although they are no public names."""
 
@@ -102,13 +141,17 @@ SCHEMAS: dict[str, Schema] = {
     "QMatrix": Schema(_same("entries", "items", "attributes", "labelled", "named", "steps")),
     "Forest": Schema(_same("roots", "features", "thresholds", "links", "values", "n_features")),
     "AdministrationDesign": Schema(_same("order", "booklets", "declared", "pace")),
-    "ParameterDraws": Schema(_same("items", "attributes", "success", "rates", "error")),
+    "ParameterDraws": Schema(
+        _same("items", "attributes", "success", "rates", "error", "disagreement")
+    ),
+    "GroupShifts": Schema(_same("log_odds", "rates")),
+    "OwnSample": Schema(_same("digest", "given")),
     "GuessSlipDraws": Schema(_same("success", "proportions")),
     "Scale": Schema(_same("levels", "max_scores")),
     "Groups": Schema(_same("labels", "proportions", "n_parameters", "shrunk")),
     "GDINA": Schema(
         _MODEL | _same("item_models_", "item_choice_", "scale_", "step_q_"),
-        [_design_as_object, _plug_in],
+        [_design_as_object, _plug_in, _groups_of_the_draws],
     ),
     "NIDA": Schema(_MODEL | _CHAINS, _FROM_GUESS_SLIP),
     "PolytomousDINA": Schema(_MODEL | _same("form_", "max_scores_", "step_q_"), _FROM_GUESS_SLIP),
@@ -135,7 +178,7 @@ SCHEMAS: dict[str, Schema] = {
     "QMatrixReviser": Schema(
         _ESTIMATOR
         | _same("q_matrix_", "probabilities_", "changes_", "doubtful_", "model_")
-        | _same("log_bayes_factors_"),
+        | _same("log_bayes_factors_", "sources_"),
         migrations=[
             lambda fields: fields | {"log_bayes_factors_": None} if "q_" in fields else fields
         ],
@@ -143,6 +186,18 @@ SCHEMAS: dict[str, Schema] = {
     "QMatrixEstimator": Schema(
         _same("q_matrix_", "probabilities_", "n_attributes_", "one_ability_", "continuous_")
         | _same("evidence_", "typical_items_", "n_features_in_", "feature_names_in_")
+    ),
+    "ItemTagger": Schema(
+        _same("q_", "texts_", "attribute_texts_", "embeddings_", "weights_", "evidence_")
+        | _same("q_matrix_", "probabilities_", "suggestions_")
+    ),
+    "PartialMastery": Schema(
+        _TRANSFORMER
+        | _same("scale_", "step_q_", "groups_", "cleaner_", "n_persons_", "unanswered_items_")
+        | _same("converged_", "n_iter_", "n_parameters_", "log_likelihood_", "retagged_")
+        | _same("missing_", "missing_reason_")
+        | _private("own_sample", "parameters", "group_population", "item_counts")
+        | _private("mastery_levels", "skips")
     ),
     "EntryForest": Schema(migrations=[from_release_0_1]),
 }

@@ -78,6 +78,12 @@ class Scored(np.ndarray):
 globals().update({name: on_any_numbers(name) for name in ESTIMATORS})  # where pickle finds them
 
 
+def counting(estimator):
+    """The checks take a whole weight for so many copies of a row."""
+    has_weights = "weight_kind" in estimator.get_params()
+    return estimator.set_params(weight_kind="counts") if has_weights else estimator
+
+
 def test_every_estimator_is_in_the_table():
     kinds = {name: getattr(qml, name) for name in qml.__all__}
     classes = {name: kind for name, kind in kinds.items() if isinstance(kind, type)}
@@ -90,7 +96,9 @@ def test_every_estimator_is_in_the_table():
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([globals()[name](None, **row[1]) for name, row in ESTIMATORS.items()])
+@parametrize_with_checks(
+    [counting(globals()[name](None, **row[1])) for name, row in ESTIMATORS.items()]
+)
 def test_conventions(estimator, check):
     check(estimator)
 

@@ -185,7 +185,7 @@ def test_metadata_requests_and_the_kind_of_output_are_kept(test, file):
     X, q = test.responses.to_numpy(), test.q_matrix.to_numpy()
     weights = np.arange(len(X)) % 3
     with config_context(enable_metadata_routing=True):
-        model = qml.GDINA(q).set_fit_request(sample_weight="counts")
+        model = qml.GDINA(q, weight_kind="counts").set_fit_request(sample_weight="counts")
         pipeline = make_pipeline(qml.Cleaner(q).set_output(transform="pandas"), model)
         qml.save(pipeline, file)
         loaded = qml.load(file).fit(X, counts=weights)

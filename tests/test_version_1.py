@@ -18,6 +18,8 @@ FOLDER = Path(__file__).parent / "fixtures" / "version_1" / "kinds"
 FILES = sorted(FOLDER.glob("*.skops"))
 
 ESTIMATE = ["estimate", "standard_error"]
+# That release gave verdicts without an answer, and standard errors wider than a parameter's range.
+MAY_WITHHOLD = ("diagnose", "standard_errors", "parameter_tables")
 QUESTIONS = {
     "predict_proba": lambda model, X: model.predict_proba(X),
     "predict_profile_proba": lambda model, X: model.predict_profile_proba(X.head(4)),
@@ -74,6 +76,9 @@ def test_a_file_answers_as_it_did(path, copied, tmp_path):
             answer = answer[expected["columns"]]
         values = np.array(expected["values"], dtype=float)
         answer = np.asarray(answer, dtype=float)[: len(values)] if values.ndim else answer
+        if question in MAY_WITHHOLD:
+            values = np.where(withheld := np.isnan(answer) & ~np.isnan(values), np.nan, values)
+            assert withheld.mean() < 0.2
         np.testing.assert_allclose(answer, values, rtol=1e-5, atol=1e-8, err_msg=question)
 
 

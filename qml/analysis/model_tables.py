@@ -68,7 +68,7 @@ def attributes_table(
     if (uncounted := data.answered & (is_weighted | (data.frequencies == 0))).any():
         others = model.fitted_.match(data.take(uncounted))
         heads = np.broadcast_to(design.head_counts, len(data))
-        n_answers = answers_by_attribute(others.scores, model.q_.entries)
+        n_answers = answers_by_attribute(others.scores, model.fitted_.trusted_entries)
         counts = count_bands(model.fitted_.mastery(others), n_answers, heads[uncounted].astype(int))
         for band, count in counts.items():
             table[band] = count if is_weighted else table[band] + count
@@ -107,7 +107,7 @@ def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
     if model.fitted_.has_ability:
         abilities = np.asarray(model.predict_ability(data))
         extras |= {"ability": abilities[:, 0], "ability_se": abilities[:, 1]}
-    if len(model.fitted_.strategies):
+    if hasattr(model, "predict_strategy_proba"):
         for name, probabilities in model.predict_strategy_proba(data).items():
             extras[f"strategy_{name}_probability"] = probabilities.to_numpy()
     mastery = mastery.assign(**extras)

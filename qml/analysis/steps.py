@@ -50,6 +50,7 @@ def analyze(
     sample_weight: Any = None,
     clusters: Any = None,
     occasions: Any = None,
+    occasion_order: Any = None,
     second_rater: Table = None,
     times: Table = None,
     support: bool = False,
@@ -82,8 +83,11 @@ def analyze(
     groups, sample_weight, clusters : the name of a column of X, or a value for each row, optional
         As for `mastery_rates`. Groups are compared, and bear on nobody's own diagnosis.
     occasions : the same, optional
-        X then has a row for each person and occasion, and its index holds the IDs. Numbers, dates
-        and words such as "pre" and "post" give the order of time; otherwise the rows do.
+        X then has a row for each person and occasion, and its index holds the IDs. Or "headings",
+        if the occasions stand side by side, as Q1_pre and Q1_post.
+    occasion_order : list, optional
+        The occasions from first to last. Needed unless their labels leave no doubt, as numbers,
+        dates with a year, and "pre" and "post" do.
     second_rater : optional
         As for `check_q_matrix`.
     times : optional
@@ -125,6 +129,8 @@ def analyze(
     model = "gdina" if model is None else model
     options |= {"times": times, "n_jobs": n_jobs, "groups": groups, "clusters": clusters}
     options |= {"sample_weight": sample_weight, "occasions": occasions}
+    options |= {} if occasion_order is None else {"occasion_order": occasion_order}
+    method = None if isinstance(method, str) and method.lower() == "none" else method
     first = Job(X, q, model, random_state=random_state, **options)
 
     def restart(advised: pd.DataFrame, **changes: Any) -> Job:
@@ -151,8 +157,7 @@ def analyze(
             agreement = bootstrap_consistency(
                 model, data, n_resamples, n_jobs=n_jobs, random_state=job.seed
             )
-        if model.fitted_.draws:
-            model.fitted_.draws()  # sampled once, before the threads ask for them
+        _ = model.fitted_.disagreement  # any draws are sampled once, before the threads ask
         tables, attributes, gaps, dimensions = at_once(
             partial(diagnosis_tables, model, cleaned),
             partial(attributes_table, model, data, job.design, agreement),
@@ -185,6 +190,7 @@ def analyze(
         item_curves=item_curves(model, tables["items"]),
         gaps=gaps,
         attribute_correlations=correlations,
+        occasions=job.design.occasions,
         groups=by_group,
         growth=growth,
         left_out=left_out(model) | omitted,

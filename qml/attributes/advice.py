@@ -14,7 +14,7 @@ from qml.attributes.inquiry import Finding, Inquiry
 from qml.attributes.sampling import check_length, draw_sample
 from qml.data.limits import check_limit
 from qml.data.names import listing, name_key, name_keys, shown
-from qml.models.fitted import as_fitted
+from qml.models.posterior import as_fitted
 from qml.parallel import one_blas_thread, working
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
@@ -75,7 +75,7 @@ def check_attributes(model: Any, X: Table, *, random_state: Any = 0) -> pd.DataF
     >>> advice[["suggestion", "attribute", "other"]].to_numpy().tolist()
     [['merge', 'A3', 'B']]
     """
-    fitted = as_fitted(model)
+    fitted = as_fitted(model).over_profiles("profiles")
     check_limit(len(fitted.q.attributes), MAX_PROFILE_ATTRIBUTES, "attributes in check_attributes")
     fitted.require_binary("check_attributes", one_strategy=True)
     check_length(len(fitted.q.items), "check_attributes")

@@ -12,10 +12,10 @@ from qml.data.names import listing
 from qml.data.q_matrix import validate_q_matrix
 from qml.engine.structures import STRUCTURES
 from qml.errors import InputError
-from qml.models.fitted import as_fitted
 from qml.models.gdina import GDINA
 from qml.models.nida import NIDA
 from qml.models.options import find_places
+from qml.models.posterior import as_fitted
 from qml.profiles import all_profiles, prerequisite_pairs
 
 SUGGESTIONS = ("merge", "add", "prerequisite")
@@ -44,7 +44,7 @@ def apply_advice(model: Any, advice: pd.DataFrame) -> Any:
     >>> qml.apply_advice(model, qml.check_attributes(model, test.responses)).q.columns.tolist()
     ['A1', 'A2', 'A3', 'New1']
     """
-    fitted = as_fitted(model)
+    fitted = as_fitted(model).over_profiles("profiles")
     if not isinstance(model, GDINA | NIDA):
         raise InputError(f"apply_advice takes a GDINA or NIDA model; got {type(model).__name__}.")
     before = fitted.q.attributes.to_numpy()[prerequisite_pairs(fitted.profiles)]

@@ -15,8 +15,8 @@ from qml.engine.information import ScoreFunction
 from qml.engine.patterns import posterior_blocks
 from qml.engine.structures import Saturated
 from qml.errors import InputError
-from qml.models.fitted import as_fitted
 from qml.models.fitting import warn
+from qml.models.posterior import as_fitted
 from qml.parallel import working
 from qml.profiles import in_binary
 
@@ -62,7 +62,7 @@ def attribute_correlations(model: Any, level: float = 0.95, random_state: Any = 
     (['A2', 'A3'], 0.6)
     """
     require_share("level", level)
-    fitted = as_fitted(model)
+    fitted = as_fitted(model).over_profiles("profiles")
     if len(fitted.strategies):
         raise InputError("attribute_correlations needs one Q-matrix, not a mixture of strategies.")
     if (structure := fitted.specification.structure) in ("independent", "uniform"):

@@ -17,6 +17,7 @@ class Groups:
     ----------
     labels : Index
     proportions : array of shape (n_groups, n_classes)
+        At the estimates. An item bank lists no classes, and has no columns here.
     n_parameters : int
         How many they add to those of the whole.
     shrunk : bool
@@ -28,13 +29,28 @@ class Groups:
     n_parameters: int
     shrunk: bool
 
-    def places(self, groups: pd.Categorical) -> Integers:
+    def indices(self, groups: pd.Categorical) -> Integers:
         """The row of `proportions` for each person."""
         known, groups = pd.Index(name_keys(self.labels)), groups.remove_unused_categories()
-        places = known.get_indexer(pd.Index(name_keys(groups.categories)))
-        if (places < 0).any():
+        indices = known.get_indexer(pd.Index(name_keys(groups.categories)))
+        if (indices < 0).any():
             raise InputError(
-                f"The model knows no group {listing(groups.categories[places < 0])}; it was fitted "
-                f"to {listing(self.labels)}. Without groups, persons count as of the whole."
+                f"The model knows no group {listing(groups.categories[indices < 0])}; it was "
+                f"fitted to {listing(self.labels)}. Without groups, persons count as of the whole."
             )
-        return places[groups.codes]
+        return indices[groups.codes]
+
+
+@dataclass(frozen=True, eq=False)
+class GroupShifts:
+    """How the groups differ from the whole, in a diagnosis that is averaged over draws.
+
+    Attributes
+    ----------
+    log_odds : array of shape (n_groups, n_classes), or in an item bank (n_groups, n_attributes)
+    rates : array of shape (n_groups, n_attributes)
+        The mastery rates that they lead to.
+    """
+
+    log_odds: Floats
+    rates: Floats

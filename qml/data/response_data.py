@@ -10,16 +10,12 @@ import pandas as pd
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.administration import AdministrationDesign, learn_design
+from qml.data.answer_log import AnswerLog
 from qml.data.matching import match_items, points_beside
-from qml.data.person_values import (
-    by_person,
-    check_group_sizes,
-    effective_weights,
-    read_labels,
-    read_weights,
-)
+from qml.data.person_values import by_person, check_group_sizes, read_labels
 from qml.data.q_matrix import QMatrix
 from qml.data.responses import align_mask, as_responses, item_scores, log_scores, stays_a_log
+from qml.data.weights import effective_weights, read_weights
 from qml.errors import DataWarning
 
 
@@ -43,7 +39,12 @@ class ResponseData:
         False where an item is declared not to have been presented.
     weights : array of shape (n_persons,), or None
         How many persons each row stands for. Sampling weights add up to the effective sample size.
-    groups : Categorical of shape (n_persons,), or None
+    weight_kind : {"sampling", "counts"}
+        Whether a row is one person of a survey, or as many persons as its weight.
+    groups, clusters : Categorical of shape (n_persons,), or None
+        Clusters are the units that were sampled, such as schools.
+    occasions : the same, with its categories in order of time
+        Rows with the same label in `persons` are then one person.
     person_columns : DataFrame, or None
         The input's columns that are not items.
     booklets : bool array of shape (n_booklets, n_items), or None
@@ -66,6 +67,9 @@ class ResponseData:
     booklets: Booleans | None = None
     cleaner: Any = None
     levels: Floats | None = None
+    weight_kind: str = "sampling"
+    clusters: Any = None
+    occasions: Any = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -98,7 +102,8 @@ class ResponseData:
     @cached_property
     def has_sampling_weights(self) -> bool:
         """Whether a row is one person of a survey, however many persons it stands for."""
-        return self.weights is not None and bool((self.weights % 1).any())
+        is_weighted = self.weights is not None and not np.isin(self.weights, (0, 1)).all()
+        return is_weighted and self.weight_kind == "sampling"
 
     @property
     def squared_weights(self) -> Floats:
@@ -127,9 +132,19 @@ class ResponseData:
         """The cells (person × item) given and reached, under another sample's design or its own."""
         return (design or self.design).presented(self.observed, self.administered)
 
+    def row_keys(self) -> Integers:
+        """A number for each row, which follows from its scores and the items' names alone."""
+        marks = pd.util.hash_array(self.items.astype(str).to_numpy(dtype=object)).view(np.int64)
+        return AnswerLog.of(self.scores).cells @ marks
+
+    def own_order(self) -> Integers:
+        """The rows that count, in an order that does not depend on how a file lists them."""
+        order = np.lexsort((self.frequencies, self.row_keys()))
+        return order[self.frequencies[order] > 0]
+
     def take(self, rows: Integers | Booleans | slice) -> Self:
         """These persons alone."""
-        fields = ("scores", "persons", "administered", "weights", "groups")
+        fields = ("scores", "persons", "administered", "weights", "groups", "clusters", "occasions")
         known = {name: getattr(self, name) for name in fields}
         taken = {name: value[rows] for name, value in known.items() if value is not None}
         person_columns = None if self.person_columns is None else self.person_columns.iloc[rows]
@@ -137,7 +152,26 @@ class ResponseData:
 
     def by_person(self, name: str, values: Any) -> pd.Series:
         """The argument `name`, which has a value for each person, in the order of the rows."""
-        return by_person(name, values, self.index, self.person_columns)
+        return by_person(
+            name, values, self.index, self.person_columns, labelled=self.persons is not None
+        )
+
+    def given(
+        self,
+        sample_weight: Any = None,
+        weight_kind: str = "sampling",
+        groups: Any = None,
+        clusters: Any = None,
+    ) -> Self:
+        """With those of these arguments that are not None, checked and matched to the rows."""
+        known: dict[str, Any] = {}
+        if sample_weight is not None:
+            weights = read_weights(self.by_person("sample_weight", sample_weight), weight_kind)
+            known = {"weights": weights, "weight_kind": weight_kind}
+        for name, labels in (("groups", groups), ("clusters", clusters)):
+            if labels is not None:
+                known[name] = read_labels(name, self.by_person(name, labels))
+        return replace(self, **known) if known else self
 
     def group_rows(self) -> list[Integers]:
         """The rows that count in each group, or in the whole if there are no groups."""
@@ -185,6 +219,8 @@ def match_responses(
     administered: Table | None = None,
     *,
     groups: Any = None,
+    clusters: Any = None,
+    weight_kind: str = "sampling",
     max_score: int = 1,
     kept: Booleans | None = None,
 ) -> ResponseData:
@@ -198,7 +234,8 @@ def match_responses(
     max_score : int
     kept : bool array, optional
         Which items of a longer test q has. Responses without names may hold that whole test.
-    sample_weight, groups : array-like of shape (n_persons,), or the name of a column, optional
+    sample_weight, groups, clusters : array-like of shape (n_persons,), or a column's name, optional
+    weight_kind : {"sampling", "counts"}
     administered : bool table shaped like X, optional
     """
     if not isinstance(X, ResponseData):
@@ -209,17 +246,12 @@ def match_responses(
         data = X
     else:
         data = _match_again(X, q, max_score, kept)
-    given: dict[str, Any] = {}
-    if sample_weight is not None:
-        given["weights"] = read_weights(data.by_person("sample_weight", sample_weight))
     if administered is not None:
         table, columns = X, data.columns
         if isinstance(X, ResponseData):
             table, columns = data.frame(), np.arange(len(data.items))
-        given["administered"] = align_mask(administered, table, columns)
-    if groups is not None:
-        given["groups"] = read_labels("groups", data.by_person("groups", groups))
-    return replace(data, **given) if given else data
+        data = replace(data, administered=align_mask(administered, table, columns))
+    return data.given(sample_weight, weight_kind, groups, clusters)
 
 
 def name_items(q: QMatrix, X: Table) -> QMatrix:

@@ -42,8 +42,9 @@ def mastery_and_consistency(sample: Sample) -> tuple[Floats, Floats]:
 
     Without a list of profiles, persons are told apart by the one attribute alone.
     """
-    model, data = sample.model, sample.data
+    model, data = sample.posterior, sample.data
     if model.lists_profiles:
+        model = sample.model
         tally, mastery = (
             AttributeTally(model.profiles),
             np.empty((len(data), len(model.q.attributes))),
@@ -103,9 +104,9 @@ def classification_accuracy(
     >>> bool((table["accuracy"] > table["consistency"]).all())
     True
     """
-    sample = answered_sample(model, X, sample_weight, administered, or_bank=method == "marginal")
-    index = pd.Index([*sample.model.q.attributes, WHOLE_PROFILE])
-    if not sample.model.lists_profiles:
+    sample = answered_sample(model, X, sample_weight, administered, by_group=False)
+    index = pd.Index([*sample.posterior.q.attributes, WHOLE_PROFILE])
+    if method == "marginal" and not sample.posterior.lists_profiles:
         return _by_attribute_alone(sample).reindex(index)
     size, profiles = sample.data.size, sample.model.profiles
     decisions = decide(sample, method)[0]
@@ -146,7 +147,7 @@ def _by_attribute_alone(sample: Sample) -> pd.DataFrame:
         "consistency": consistency,
         "certainty": 1 - shares @ _bits(mastery),
     }
-    return pd.DataFrame(columns, sample.model.q.attributes)
+    return pd.DataFrame(columns, sample.posterior.q.attributes)
 
 
 def _bits(mastery: Floats) -> Floats:

@@ -61,7 +61,7 @@ def bootstrap_consistency(
     ['A1', 'A2', 'A3', 'whole profile']
     """
     require_number("n_resamples", n_resamples, Integral, 1)
-    sample = answered_sample(model, X, sample_weight, administered)
+    sample = answered_sample(model, X, sample_weight, administered, by_group=False)
     refit = partial(_agreement, clone(model), sample.data, _at_estimates(model, sample.data))
     seeds = make_generator(random_state).spawn(n_resamples)
     agreements = list(fan_out(refit, seeds, n_jobs, label="Resampling"))
@@ -73,14 +73,17 @@ def _agreement(
     model: DiagnosisModel, data: ResponseData, decisions: Booleans, generator: np.random.Generator
 ) -> Floats:
     with refitting():
-        resampled = replace(data, groups=None)  # a diagnosis does not depend on the group
-        refitted = clone(model).fit(resampled, sample_weight=_resample(data, generator))
+        # A diagnosis does not depend on the group.
+        weights = _resample(data, generator)
+        refitted = clone(model).fit(
+            replace(data, groups=None, weights=weights, weight_kind="counts")
+        )
     same = _at_estimates(refitted, data) == decisions
     return data.frequencies @ np.column_stack([same, same.all(axis=1)]) / data.size
 
 
 def _at_estimates(model: DiagnosisModel, data: ResponseData) -> Booleans:
-    return replace(model.fitted_, draws=None).mastery(data) > 0.5
+    return replace(model.fitted_.over_profiles("plug in"), draws=None).mastery(data) > 0.5
 
 
 def _resample(data: ResponseData, generator: np.random.Generator) -> Floats:

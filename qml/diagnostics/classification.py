@@ -55,7 +55,7 @@ def classify(
     """
     sample = as_sample(model, X, administered=administered)
     decisions, ties = decide(sample, method)
-    table = pd.DataFrame(decisions.astype(int), sample.data.index, sample.model.q.attributes)
+    table = pd.DataFrame(decisions.astype(int), sample.data.index, sample.posterior.q.attributes)
     table = table.where(np.broadcast_to(sample.data.answered[:, None], table.shape))
     table.insert(table.shape[1], "tie", ties & sample.data.answered, allow_duplicates=True)
     return table
@@ -65,7 +65,7 @@ def decide(sample: Sample, method: DecisionRule) -> tuple[Integers, Booleans]:
     """The decisions (person, attribute) of one method, and which persons' were ties."""
     require_choice("method", method, get_args(DecisionRule))
     if method == "marginal":
-        mastery = sample.model.mastery(sample.data)
+        mastery = sample.posterior.mastery(sample.data)
         return (mastery > 0.5).astype(np.int8), abs(mastery - 0.5).min(axis=1) < _ROUNDING
     profiles = sample.model.profiles
     decisions = np.empty((len(sample.scores), profiles.shape[1]), np.int8)

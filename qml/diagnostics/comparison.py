@@ -13,7 +13,8 @@ from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.nesting import is_nested
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
-from qml.models.fitted import FittedModel, as_fitted
+from qml.models.posterior import as_fitted
+from qml.models.profile_posterior import ProfilePosterior
 from qml.parallel import progress
 
 # EM's stopping rule leaves a deviance about this far from its minimum.
@@ -66,7 +67,9 @@ def compare_models(
             "models must be a list of fitted models, or a mapping from names to them; "
             f"received {shown(models)}."
         )
-    fitted = {name: as_fitted(model) for name, model in models.items()}
+    fitted = {
+        name: as_fitted(model).over_profiles("fit statistics") for name, model in models.items()
+    }
     fits = {
         name: fit_statistics(
             model, fitted[name].match(X, sample_weight, administered, groups)
@@ -81,7 +84,7 @@ def compare_models(
     return table.set_axis(pd.Index(list(models), name="model", tupleize_cols=False))
 
 
-def _require_same_items(models: Mapping[Any, FittedModel]) -> None:
+def _require_same_items(models: Mapping[Any, ProfilePosterior]) -> None:
     items = [set(name_keys(model.q.items)) for model in models.values()]
     if odd := set.union(*items) - set.intersection(*items):
         raise InputError(
@@ -91,7 +94,7 @@ def _require_same_items(models: Mapping[Any, FittedModel]) -> None:
 
 
 def _likelihood_ratio(
-    name: Hashable, models: Mapping[Any, FittedModel], fits: Mapping[Any, dict[str, Any]]
+    name: Hashable, models: Mapping[Any, ProfilePosterior], fits: Mapping[Any, dict[str, Any]]
 ) -> dict[str, Any]:
     small, size = models[name], fits[name]["n_parameters"]
     hosts = [
@@ -119,7 +122,7 @@ def _likelihood_ratio(
     }
 
 
-def _obstacle(model: FittedModel, fit: dict[str, Any]) -> str:
+def _obstacle(model: ProfilePosterior, fit: dict[str, Any]) -> str:
     """Why the model's likelihood on these responses is no maximum, or nothing if it is."""
     if model.has_prior:
         return "was estimated with priors"

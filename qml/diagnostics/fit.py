@@ -12,8 +12,8 @@ from qml.diagnostics.fit_verdict import ADJUSTED_NAMES, adjusted_srmsr
 from qml.diagnostics.m2 import m2_statistic, rmsea_interval
 from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
 from qml.diagnostics.sample import Sample, Undefined, answered_sample
-from qml.models.bank import WHY_LEFT_OUT
 from qml.models.base import DiagnosisModel
+from qml.models.posterior import without_profiles
 from qml.parallel import working
 
 _M2_NAMES = ("m2", "m2_df", "m2_p", "rmsea2", "rmsea2_lower", "rmsea2_upper")
@@ -90,9 +90,9 @@ def fit_statistics(
     >>> bool(statistics["srmsr"] < 0.05)
     True
     """
-    sample = answered_sample(model, X, sample_weight, administered, groups, or_bank=True)
-    if not sample.model.lists_profiles:
-        reason = f"Each fit statistic {WHY_LEFT_OUT}."
+    sample = answered_sample(model, X, sample_weight, administered, groups)
+    if not sample.posterior.lists_profiles:
+        reason = str(without_profiles("fit statistics", sample.posterior.kind))
         criteria = information_criteria(np.nan, np.nan, sample.data.size)
         return FitStatistics(criteria | {"log_likelihood_reason": reason})
     sums, (log_likelihood, residual_correlations) = answer_sums(sample), residuals(sample)

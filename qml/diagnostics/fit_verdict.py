@@ -6,7 +6,7 @@ from scipy import special
 
 from qml.arrays import Floats
 from qml.diagnostics.sample import Undefined
-from qml.models.fitted import FittedModel
+from qml.models.profile_posterior import ProfilePosterior
 
 GOOD_FIT, ACCEPTABLE_FIT, WORST_ACCEPTABLE = 0.05, 0.08, 0.1
 ADJUSTED_NAMES = ("srmsr_chance", "srmsr_adjusted", "srmsr_lower", "srmsr_upper")
@@ -45,7 +45,7 @@ def _is_thin(statistics: pd.Series) -> bool:
 
 
 def adjusted_srmsr(
-    model: FittedModel, observed: Floats, expected: Floats, counts: Floats
+    model: ProfilePosterior, observed: Floats, expected: Floats, counts: Floats
 ) -> tuple[float, ...]:
     """The SRMSR that chance alone would give; and what is left beyond chance, with an interval.
 
@@ -65,7 +65,7 @@ def adjusted_srmsr(
     return float(np.sqrt(noise.mean())), *np.sqrt(squares.clip(0, None)).tolist()
 
 
-def _skewness(model: FittedModel) -> Floats:
+def _skewness(model: ProfilePosterior) -> Floats:
     shares, scores = (
         model.category_probabilities @ model.proportions,
         np.arange(model.max_score + 1),

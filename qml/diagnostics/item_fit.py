@@ -117,7 +117,7 @@ def pair_fit(
     66
     """
     sample = answered_sample(model, X, sample_weight, administered)
-    sums, modelled = answer_sums(sample), expected_sums(sample)
+    modelled, sums = expected_sums(sample), answer_sums(sample)
     observed, expected = sums.correlations(), modelled.correlations()
     pairs = np.nonzero(np.triu(sums.counts, 1))
     columns = {

@@ -11,7 +11,7 @@ from qml.diagnostics.moments import Moments, under_informative_skips, under_rand
 from qml.diagnostics.pairs import PairSums
 from qml.diagnostics.sample import Sample, Undefined
 from qml.errors import LimitError
-from qml.models.fitted import FittedModel
+from qml.models.profile_posterior import ProfilePosterior
 
 # Dependent derivatives leave pivots of rounding size, near 1e-15 of the largest.
 _RANK_TOLERANCE = 1e-11
@@ -46,7 +46,9 @@ def rmsea_interval(statistic: float, df: int, n_persons: float) -> tuple[float, 
     return bound(0.95), bound(0.05)
 
 
-def _derivatives(moments: Moments, model: FittedModel, shares: Floats, expected: Floats) -> Floats:
+def _derivatives(
+    moments: Moments, model: ProfilePosterior, shares: Floats, expected: Floats
+) -> Floats:
     """The derivative of each moment by each parameter, scaled so that ranks can be compared."""
     try:
         scores = model.score_function("itemwise")

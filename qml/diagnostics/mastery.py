@@ -13,8 +13,8 @@ from qml.data.names import numbered, shown
 from qml.data.q_matrix import as_q_matrix
 from qml.errors import InputError
 from qml.models.base import DiagnosisModel
-from qml.models.fitted import FittedModel, as_fitted
 from qml.models.options import read_structure
+from qml.models.posterior import Posterior, as_fitted
 from qml.profiles import leads_to, prerequisite_pairs
 
 BANDS = ("not mastered", "uncertain", "probably mastered", "mastered")
@@ -115,11 +115,11 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     return plan.where(~np.isnan(values).any(axis=1))
 
 
-def prerequisites_of(model: FittedModel) -> list[tuple[Any, Any]]:
+def prerequisites_of(model: Posterior) -> list[tuple[Any, Any]]:
     """The pairs for which no profile of the model has the second attribute without the first."""
-    names, pairs = (
-        model.q.attributes,
-        prerequisite_pairs(model.profiles) if model.lists_profiles else (),
+    names = model.q.attributes
+    pairs = (
+        prerequisite_pairs(model.over_profiles("profiles").profiles) if model.lists_profiles else ()
     )
     return [(names[first], names[then]) for first, then in pairs]
 

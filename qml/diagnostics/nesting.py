@@ -4,7 +4,7 @@ import numpy as np
 
 from qml.arrays import Integers
 from qml.data.names import name_keys, same_names
-from qml.models.fitted import FittedModel
+from qml.models.profile_posterior import ProfilePosterior
 from qml.profiles import profile_index
 
 _ADDITIVE = ("acdm", "llm", "rrum")
@@ -12,7 +12,7 @@ _ADDITIVE = ("acdm", "llm", "rrum")
 _HIGHER_ORDER = ("higher_order_rasch", "higher_order_1pl", "higher_order")
 
 
-def is_nested(small: FittedModel, large: FittedModel) -> bool:
+def is_nested(small: ProfilePosterior, large: ProfilePosterior) -> bool:
     """Whether `large` is known to cover every distribution that `small` can take.
 
     Both are models of the same items. Items and attributes are matched by name.
@@ -28,7 +28,7 @@ def is_nested(small: FittedModel, large: FittedModel) -> bool:
     return _structure_nested(small, large, columns) and _items_nested(small, large, rows, columns)
 
 
-def _structure_nested(small: FittedModel, large: FittedModel, columns: Integers) -> bool:
+def _structure_nested(small: ProfilePosterior, large: ProfilePosterior, columns: Integers) -> bool:
     if not np.isin(profile_index(small.profiles[:, columns]), profile_index(large.profiles)).all():
         return False
     inner, outer = small.specification.structure, large.specification.structure
@@ -38,7 +38,7 @@ def _structure_nested(small: FittedModel, large: FittedModel, columns: Integers)
 
 
 def _items_nested(
-    small: FittedModel, large: FittedModel, rows: Integers, columns: Integers
+    small: ProfilePosterior, large: ProfilePosterior, rows: Integers, columns: Integers
 ) -> bool:
     entries = small.q.entries[np.ix_(rows, columns)]
     inner, outer = small.specification, large.specification

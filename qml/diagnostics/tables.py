@@ -72,7 +72,7 @@ def item_table(
     >>> qml.item_table(model, X).columns[:4].tolist()
     ['attributes', 'model', 'guess', 'guess_se']
     """
-    data = answered_sample(model, X, sample_weight, administered, or_bank=True).data
+    data = answered_sample(model, X, sample_weight, administered, by_group=False).data
     return describe_items(model, data, fullest_parameter_tables(model, data))
 
 
@@ -140,8 +140,8 @@ def attribute_table(
     >>> qml.attribute_table(model, X).columns[:3].tolist()
     ['n_items', 'mastery_rate', 'classified_rate']
     """
-    sample = answered_sample(model, X, sample_weight, administered, or_bank=True)
-    q, attributes = sample.model.q, sample.model.q.attributes
+    sample = answered_sample(model, X, sample_weight, administered, by_group=False)
+    q, attributes = sample.posterior.q, sample.posterior.q.attributes
     mastery, consistency = mastery_and_consistency(sample)
     shares = sample.weights / sample.data.size
     weights = sample.weights.astype(int) if sample.data.weights is None else sample.weights
@@ -149,7 +149,9 @@ def attribute_table(
         "n_items": q.entries.sum(axis=0),
         "mastery_rate": shares @ mastery,
         "classified_rate": shares @ (mastery > 0.5),
-        **count_bands(mastery, answers_by_attribute(sample.scores, q.entries), weights),
+        **count_bands(
+            mastery, answers_by_attribute(sample.scores, sample.posterior.trusted_entries), weights
+        ),
         "accuracy": shares @ np.maximum(mastery, 1 - mastery),
         "consistency": consistency,
     }
@@ -202,20 +204,22 @@ def person_table(
     [12, 12]
     """
     sample = as_sample(model, X, administered=administered)
-    attributes, (mastery, verdicts) = sample.model.q.attributes, _mastery_and_profiles(sample)
+    attributes, (mastery, verdicts) = sample.posterior.q.attributes, _mastery_and_profiles(sample)
     probabilities = pd.DataFrame(mastery, columns=attributes)
-    n_answers = answers_by_attribute(sample.scores, sample.model.q.entries)
-    is_inferred = (n_answers == 0) & sample.data.answered[:, None] & sample.model.admits_ignorance
+    n_answers = answers_by_attribute(sample.scores, sample.posterior.trusted_entries)
+    is_inferred = (n_answers == 0) & sample.data.answered[:, None]
     tested, to_teach = probabilities.mask(is_inferred), probabilities.mask(is_inferred, 1)
     notes = _inferred_notes(is_inferred, attributes)
-    prerequisites = [*prerequisites_of(sample.model), *prerequisites]
+    prerequisites = [*prerequisites_of(sample.posterior), *prerequisites]
     parts = [
         pd.Series(count_answers(sample.scores, axis=1), name="n_answers"),
         probabilities.add_suffix("_probability"),
         mastery_bands(tested).add_suffix("_band"),
         (tested > 0.5).astype("Int8").mask(tested.isna()).add_suffix("_mastered"),
         pd.DataFrame(verdicts, probabilities.index).where(pd.Series(sample.data.answered), axis=0),
-        remediation_order(to_teach if sample.model.q.labelled else to_teach.values, prerequisites),
+        remediation_order(
+            to_teach if sample.posterior.q.labelled else to_teach.values, prerequisites
+        ),
         pd.Series(np.where(sample.data.answered, notes, NO_ANSWERS), name="note"),
         pd.DataFrame(n_answers, columns=attributes).add_suffix("_n_answers"),
     ]
@@ -232,9 +236,10 @@ def fullest_parameter_tables(model: DiagnosisModel, data: ResponseData) -> Fulle
 
 def _mastery_and_profiles(sample: Sample) -> tuple[Floats, dict[str, Any]]:
     """Each person's probabilities and, if the model lists the profiles, the most probable one."""
-    model, n_persons = sample.model, len(sample.scores)
+    model, n_persons = sample.posterior, len(sample.scores)
     if not model.lists_profiles:
         return model.mastery(sample.data), {}
+    model = sample.model
     mastery, (highest, spread) = (
         np.empty((n_persons, len(model.q.attributes))),
         np.empty((2, n_persons)),

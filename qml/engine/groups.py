@@ -1,5 +1,7 @@
 """Groups of persons who share the items, each with its own distribution of classes."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from scipy.special import softmax
 
@@ -12,7 +14,11 @@ from qml.engine.structures import AttributeStructure, Saturated
 
 # Before the groups have their say, shifts have this variance, on the word of so many groups.
 _SHIFT_VARIANCE, _PRIOR_GROUPS = 0.25, 2
-_VARIANCE_STEPS = 50
+_VARIANCE_STEPS, _MOST_SHIFT_STEPS, _SHIFT_TOLERANCE = 50, 60, 1e-3
+
+Shifted = Callable[[Floats], Floats]
+"""From a shift of each attribute's log-odds, the mastery of a group's persons and, in a last row,
+that of a person with no answers."""
 
 
 class MultiGroupModel(LatentModel):
@@ -118,6 +124,39 @@ class ShiftedPrevalence(Prevalence):
 
     def project(self, proposal: Floats, anchor: Floats) -> Floats:
         return proposal.clip(anchor - 2, anchor + 2)
+
+
+def fit_shifts(
+    groups: Sequence[Callable[[], Shifted]], weights: Sequence[Floats], size: int
+) -> tuple[Floats, int]:
+    """Each group's shift of the `size` attributes, and the effective number of parameters.
+
+    A person's score is their mastery less that of the group. A group's `Shifted` is made when it
+    is needed, since it may hold a table of persons by class.
+    """
+
+    def residuals(shifted: Shifted, shift: Floats) -> Floats:
+        mastery = shifted(shift)
+        return mastery[:-1] - mastery[-1]
+
+    scores, scatter, sizes = [], np.zeros((size, size)), np.array([own.sum() for own in weights])
+    for group, own in zip(groups, weights, strict=True):
+        centred = residuals(group(), np.zeros(size))
+        scores.append(own @ centred)
+        scatter += (centred.T * own) @ centred / sizes.sum()
+    precision, n_parameters = shift_precision(np.array(scores), np.multiply.outer(sizes, scatter))
+    shifts = np.zeros((len(groups), size))
+    for group, own, shift in zip(groups, weights, shifts, strict=True):
+        shifted = group()
+        for _ in range(_MOST_SHIFT_STEPS):
+            centred = residuals(shifted, shift)
+            # A few persons' scatter has flat directions, so some typical persons are added to it.
+            information = (centred.T * own) @ centred + size * scatter + precision
+            move = np.linalg.solve(information, own @ centred - precision @ shift)
+            shift += move / max(1, abs(move).max())
+            if abs(move).max() < _SHIFT_TOLERANCE:
+                break
+    return shifts, round(n_parameters)
 
 
 def shift_precision(scores: Floats, informations: Floats) -> tuple[Floats, float]:

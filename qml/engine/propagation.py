@@ -7,22 +7,28 @@ messages is exact unless such items form a loop, and nearly exact then (Pearl, 1
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled, helper
 from qml.engine.chains.persons import cell_edges
 from qml.engine.chains.population import ABILITIES, ABILITY_WEIGHTS
+from qml.engine.measurement.scoring import StepAnswers
+from qml.parallel import side_by_side
 
 # Each draw of the parameters starts from the messages of the one before.
 _FIRST_ROUNDS, _LATER_ROUNDS = 4, 2
+_PERSONS_A_THREAD = 512
 
 
-class Answers(NamedTuple):
-    """Binary answers, person by person."""
+class Beliefs(NamedTuple):
+    """What is known of each person, as means over the draws."""
 
-    edges: Integers
-    items: Integers
-    scores: Integers
+    mastery: Floats
+    abilities: Floats
+    """The mean ability and its mean square."""
+    evidence: Floats
+    """The log-odds that the answers add to each attribute, under the last draw."""
 
 
 class _Needs(NamedTuple):
@@ -34,34 +40,55 @@ class _Needs(NamedTuple):
 
 
 def propagate(
-    answers: Answers, q: Integers, success: Floats, rates: Floats
-) -> tuple[Floats, Floats]:
-    """Means over the draws of `success` (draw, cell) and `rates` (draw, attribute, ability).
+    answers: StepAnswers,
+    n_persons: int,
+    q: Integers,
+    success: Floats,
+    rates: Floats,
+    shifts: Floats | None = None,
+) -> Beliefs:
+    """Under the draws of `success` (draw, cell) and `rates` (draw, attribute, ability).
 
-    Returns the probabilities of mastery (person, attribute), and each person's mean ability and
-    its mean square.
+    The `answers` go person by person. `shifts` are added to each person's log-odds beforehand.
     """
     attributes = np.ascontiguousarray(np.nonzero(q)[1])
     needs = _Needs(np.append(0, q.sum(axis=1).cumsum()), attributes, cell_edges(q))
-    answers = Answers(*(np.ascontiguousarray(part, np.int32) for part in answers))
-    n_persons = len(answers.edges) - 1
+    edges = answers.persons.searchsorted(np.arange(n_persons + 1))
+    edges, steps, passed = (np.ascontiguousarray(at, np.int32) for at in (edges, *answers[1:]))
     mastery, abilities = np.zeros((n_persons, q.shape[1])), np.zeros((n_persons, 2))
+    evidence = np.zeros(mastery.shape) if shifts is None else np.array(shifts, float, order="C")
     success, rates = np.ascontiguousarray(success, float), np.ascontiguousarray(rates, float)
-    _propagate(answers, needs, success, rates, mastery, abilities)
+
+    def some(first: int) -> None:
+        rows, own = slice(first, first + _PERSONS_A_THREAD), edges[first:]
+        found = mastery[rows], abilities[rows], evidence[rows]
+        _propagate(own, steps, passed, needs, success, rates, *found)
+
+    side_by_side(some, range(0, n_persons, _PERSONS_A_THREAD))
     mastery /= len(success)
-    return mastery.clip(0, 1, out=mastery), abilities / len(success)
+    return Beliefs(mastery.clip(0, 1, out=mastery), abilities / len(success), evidence)
+
+
+def given_ability(evidence: Floats, rates: Floats) -> tuple[Floats, Floats]:
+    """The abilities' weights (person, ability), and mastery (person, attribute, ability)."""
+    shares = expit(evidence)[..., None]
+    agreement = rates * shares + (1 - rates) * (1 - shares)
+    weights = softmax(np.log(ABILITY_WEIGHTS) + np.log(agreement).sum(axis=1), axis=1)
+    return weights, rates * shares / agreement
 
 
 @compiled
 def _propagate(
-    answers: Answers,
+    edges: Integers,
+    items: Integers,
+    scores: Integers,
     needs: _Needs,
     success: Floats,
     rates: Floats,
     mastery: Floats,
     abilities: Floats,
+    evidences: Floats,
 ) -> None:
-    edges, items, scores = answers
     need_edges, needed, first_cells = needs
     n_attributes, n_abilities = mastery.shape[1], rates.shape[2]
     weights, beliefs = np.empty(n_abilities), np.empty(n_attributes)
@@ -71,7 +98,7 @@ def _propagate(
             n_links += need_edges[items[answer] + 1] - need_edges[items[answer]]
         # All in log-odds: what each answer says of each of its attributes, what all the answers
         # say of an attribute, and what the other attributes say of it through the ability.
-        messages, evidence = np.zeros(n_links), np.zeros(n_attributes)
+        messages, evidence = np.zeros(n_links), evidences[person]
         prior = np.zeros(n_attributes)
         for draw in range(len(success)):
             for turn in range(_LATER_ROUNDS if draw else _FIRST_ROUNDS):

@@ -11,8 +11,8 @@ from qml.arrays import Floats
 from qml.data.response_data import ResponseData
 from qml.engine.information import ScoreFunction
 from qml.engine.patterns import row_blocks
-from qml.models.fitted import FittedModel
 from qml.models.grouping import is_large
+from qml.models.profile_posterior import ProfilePosterior
 
 FLAT = 0.03
 """The precision of a prior on log-odds that does no more than keep them finite."""
@@ -20,7 +20,7 @@ FLAT = 0.03
 _MOST_FREE_CLASSES = 256
 
 
-def has_free_proportions(fitted: FittedModel, data: ResponseData) -> bool:
+def has_free_proportions(fitted: ProfilePosterior, data: ResponseData) -> bool:
     """Whether these persons can bear a proportion for each class, or just one for an attribute."""
     n_classes = len(fitted.proportions)
     return n_classes <= _MOST_FREE_CLASSES and is_large(data.size, n_classes - 1)
@@ -29,7 +29,7 @@ def has_free_proportions(fitted: FittedModel, data: ResponseData) -> bool:
 class Correction:
     """Pseudo-values for one population, given the `posterior` under its own proportions."""
 
-    def __init__(self, fitted: FittedModel, data: ResponseData, posterior: Floats) -> None:
+    def __init__(self, fitted: ProfilePosterior, data: ResponseData, posterior: Floats) -> None:
         self.posterior, self._weights = posterior, data.frequencies
         self.proportions = data.frequencies @ posterior / data.size
         self._codes = fitted.items.scoring.codes(data.scores)

@@ -9,7 +9,7 @@ from qml.engine.em import run_em
 from qml.engine.latent import LatentModel
 from qml.engine.patterns import Patterns
 from qml.groups.survey import SamplingDesign
-from qml.models.fitted import FittedModel
+from qml.models.profile_posterior import ProfilePosterior
 from qml.parallel import progress
 
 _N_REFITS, _TOLERANCE, _MOST_STEPS = 40, 1e-3, 100
@@ -25,7 +25,7 @@ class ItemUncertainty:
     """
 
     def __init__(self, model: Any, design: SamplingDesign) -> None:
-        fitted: FittedModel = model.fitted_
+        fitted: ProfilePosterior = model.fitted_.over_profiles("profiles")
         data, generator = design.data, np.random.Generator(np.random.PCG64(0))
         self.scores, clusters = fitted.score_function("itemwise"), design.clusters
         scores, weights, squares = data.scores, data.frequencies, data.squared_weights
@@ -60,7 +60,7 @@ class ItemUncertainty:
         return moves @ moves.T
 
 
-def _start(fitted: FittedModel) -> Floats:
+def _start(fitted: ProfilePosterior) -> Floats:
     shares = fitted.proportions + _SHRINKAGE / len(fitted.proportions)
     items = fitted.probabilities + _SHRINKAGE * (0.5 - fitted.probabilities)
     return np.concatenate([items, fitted.structure.maximize(shares, fitted.structural)])

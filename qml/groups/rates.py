@@ -21,9 +21,9 @@ from qml.groups.correction import FLAT, Correction, has_free_proportions
 from qml.groups.item_uncertainty import ItemUncertainty
 from qml.groups.survey import SamplingDesign, t_tests
 from qml.models.base import DiagnosisModel
-from qml.models.fitted import FittedModel
 from qml.models.grouping import whole_posterior
 from qml.models.intervals import wilson_interval
+from qml.models.profile_posterior import ProfilePosterior
 from qml.parallel import working
 
 MAX_GROUPS = 2000
@@ -174,12 +174,14 @@ def mastery_differences(
     return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
 
 
-def own_correction(fitted: FittedModel, part: ResponseData, averaged: bool = False) -> Correction:
+def own_correction(
+    fitted: ProfilePosterior, part: ResponseData, averaged: bool = False
+) -> Correction:
     """The `Correction` of one group, at the distribution of classes that fits it best.
 
     If `averaged`, it starts from the model's diagnoses, and not from its estimates.
     """
-    posterior, whole = whole_posterior(fitted, part), fitted.proportions
+    posterior, whole = whole_posterior(replace(fitted, draws=None), part), fitted.proportions
     if averaged:
         nobody = replace(part.take(slice(1)), scores=np.full_like(part.scores[:1], MISSING))
         posterior = np.vstack([block.by_class for block in fitted.diagnoses(part)])
@@ -203,7 +205,7 @@ def _estimate(
     clusters: Any,
     administered: Table | None,
 ) -> _Rates:
-    sample = answered_sample(model, X, sample_weight, administered, groups)
+    sample = answered_sample(model, X, sample_weight, administered, groups, by_group=False)
     fitted, data = sample.model, sample.data
     labels = pd.Index(["all"]) if data.groups is None else data.groups.categories
     check_limit(len(labels), MAX_GROUPS, "groups", "For a number, use qml.regress_mastery.")

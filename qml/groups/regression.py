@@ -36,7 +36,7 @@ class _ThirdStep:
     def __init__(
         self, model: Any, X: Table, sample_weight: Any, clusters: Any, administered: Table | None
     ) -> None:
-        sample = answered_sample(model, X, sample_weight, administered)
+        sample = answered_sample(model, X, sample_weight, administered, by_group=False)
         self.fitted, self.data = sample.model, sample.data
         self.rows = np.flatnonzero(self.data.frequencies)
         self.shares = self.data.frequencies[self.rows] / self.data.size

@@ -13,7 +13,7 @@ from qml.engine.information import Information, ScoreFunction, pseudo_inverse
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import NO_ANSWER, Patterns, binary_codes
 from qml.engine.structures import STRUCTURES
-from qml.models.fitted import FittedModel
+from qml.models.profile_posterior import ProfilePosterior
 
 _MOST_STEPS = 2000
 _MOST_FREE_CLASSES = 256
@@ -84,7 +84,7 @@ class SplitFits:
     sizes : array of shape (n_groups,)
     """
 
-    def __init__(self, fitted: FittedModel, parts: list[ResponseData]) -> None:
+    def __init__(self, fitted: ProfilePosterior, parts: list[ResponseData]) -> None:
         self._fitted = fitted
         self._codes = binary_codes(np.vstack([part.scores for part in parts]))
         self._weights = np.concatenate([part.frequencies for part in parts])

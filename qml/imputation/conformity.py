@@ -6,7 +6,7 @@ from scipy.special import logit
 
 from qml.arrays import Table
 from qml.models.base import DiagnosisModel
-from qml.models.fitted import as_fitted
+from qml.models.posterior import as_fitted
 from qml.profiles import most_probable
 
 
@@ -46,7 +46,7 @@ def response_conformity(
     >>> float(qml.response_conformity(model, X).min())  # somebody conforms fully
     0.0
     """
-    fitted = as_fitted(model)
+    fitted = as_fitted(model).over_profiles("profiles")
     fitted.require_binary("response_conformity")
     data = fitted.match(X, administered=administered)
     classes = np.concatenate(

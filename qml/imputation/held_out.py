@@ -12,8 +12,9 @@ from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.imputation.rfti import RFTIImputer
-from qml.models.fitted import FittedModel, as_fitted
 from qml.models.pipelines import flat_steps
+from qml.models.posterior import as_fitted
+from qml.models.profile_posterior import ProfilePosterior
 
 # Recalibration starts from the model's own probabilities, which are worth so many persons.
 _PRIOR_STRENGTH = 10
@@ -70,7 +71,7 @@ def held_out_score(
     """
     require_number("n_folds", n_folds, Integral, 2)
     *steps, last = flat_steps(estimator) or [estimator]
-    fitted = as_fitted(getattr(last, "model_", last))
+    fitted = as_fitted(getattr(last, "model_", last)).over_profiles("imputer")
     imputers = [step for step in steps if isinstance(step, RFTIImputer)]
     before = list(takewhile(lambda step: step not in imputers, steps))
     if len(before) + len(imputers) < len(steps):
@@ -87,7 +88,7 @@ def held_out_score(
 
 
 def _log_probability(
-    fitted: FittedModel, imputers: list[RFTIImputer], data: ResponseData, hidden: Booleans
+    fitted: ProfilePosterior, imputers: list[RFTIImputer], data: ResponseData, hidden: Booleans
 ) -> float:
     """That of the answers in the `hidden` cells, each given all the cells that are not."""
 
@@ -108,7 +109,7 @@ def _log_probability(
     return total
 
 
-def _recalibrate(fitted: FittedModel, data: ResponseData, answers: Integers) -> Floats:
+def _recalibrate(fitted: ProfilePosterior, data: ResponseData, answers: Integers) -> Floats:
     """Category probabilities after one M-step on the `answers`, at the posteriors given `data`."""
     items = fitted.items
     counts = items.category_probabilities(fitted.probabilities) * fitted.proportions

@@ -17,15 +17,16 @@ from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
 from qml.engine.order import order_items
-from qml.errors import InputError, LimitError
+from qml.errors import InputError
 from qml.forests.forest import Forest
 from qml.imputation.conformity import response_conformity
 from qml.imputation.miss_forest import Grower, missing_probabilities
 from qml.imputation.passes import fill, refit_passes
-from qml.models.bank import WHY_LEFT_OUT, is_bank
+from qml.models.bank import is_bank
 from qml.models.fitting import all_or_nothing, check_unanswered_items, refitting
 from qml.models.gdina import GDINA
 from qml.models.options import read_item_models
+from qml.models.posterior import without_profiles
 from qml.parallel import progress
 
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ class RFTIImputer(TransformerMixin, BaseEstimator):
         read_item_models(self.item_model, self.q_)  # refused now, before any forest is grown
         data = match_responses(X, self.q_, administered=administered)
         if is_bank(self.q_, data):
-            raise LimitError(f"Imputation {WHY_LEFT_OUT}. Its diagnosis needs no filling.")
+            raise without_profiles("imputer")
         if data.weights is not None:  # the forests take no weights, but 0 leaves a person out
             data = replace(data.take(data.weighted_rows), weights=None)
         grower = self._grower(len(data), len(data.items), len(thresholds))

@@ -13,8 +13,8 @@ from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.imputation.rfti import RFTIImputer
 from qml.models.base import DiagnosisModel
-from qml.models.fitted import as_fitted
 from qml.models.fitting import refitting
+from qml.models.posterior import as_fitted
 from qml.parallel import working
 from qml.profiles import profile_labels
 
@@ -60,7 +60,7 @@ def gap_sensitivity(
     >>> qml.gap_sensitivity(model, test.responses, imputer=False).columns.tolist()
     ['skipped', 'default', 'ignore', 'wrong', 'changes']
     """
-    fitted = as_fitted(model)
+    fitted = as_fitted(model).over_profiles("profiles")
     if not isinstance(imputer, RFTIImputer | bool):
         raise InputError(f"imputer must be True, False or an RFTIImputer; got {imputer!r}.")
     if imputer is True and fitted.max_score > 1:

@@ -1,37 +1,36 @@
-"""G-DINA for item banks: too many attributes to list the profiles, or a log too large to widen."""
+"""The posterior of an item bank, which is inferred by propagation and lists no profiles."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Booleans, Floats, Integers, Table
+from qml.arrays import Floats, Integers
 from qml.data.answer_log import AnswerLog
+from qml.data.groups import GroupShifts
 from qml.data.limits import check_limit
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
-from qml.engine.averaging import ParameterDraws
-from qml.engine.bank import sample_bank
-from qml.engine.chains.persons import cell_edges
+from qml.engine.averaging import ParameterDraws, spread_evenly
+from qml.engine.chains.persons import bit_values, cell_edges, draw_profiles, link_answers
 from qml.engine.chains.population import ABILITY_WEIGHTS
-from qml.engine.propagation import Answers, propagate
-from qml.errors import InputError, LimitError
-from qml.models.fitted import FittedModel
-from qml.profiles import MAX_PROFILE_ATTRIBUTES, all_profiles, in_binary
+from qml.engine.measurement.scoring import SequentialScoring, StepAnswers
+from qml.engine.order import Order
+from qml.engine.patterns import row_blocks
+from qml.engine.propagation import Beliefs, given_ability, propagate
+from qml.engine.sampling import MOST_BANK_STATES, draw_bank
+from qml.models.posterior import BANK, PlausibleValues, Posterior, scores_from_steps
+from qml.profiles import MAX_PROFILE_ATTRIBUTES, all_profiles
 
-WHY_LEFT_OUT = (
-    "needs a list of every profile, which a model of an item bank (more than "
-    f"{MAX_PROFILE_ATTRIBUTES} attributes, or a log too large to widen) does not have"
-)
 MAX_REDUCED_CLASSES, MAX_ITEM_SIZE, MAX_MASTERIES = 2**16, 10, 100_000_000
 
 # Every draw counts where the items' probabilities spread so widely, and fewer where they are surer.
 _WIDE_SPREAD, _FEWEST_DRAWS = 0.08, 4
-_STRUCTURES = {"independent": "independent", "uniform": "uniform"} | dict.fromkeys(
-    ["saturated", "auto", "higher_order"], "higher_order"
-)
+# A person's chain first leaves its start, and then moves between two plausible values.
+_FIRST_SWEEPS, _LATER_SWEEPS = 12, 2
 
 
 def is_bank(q: QMatrix, data: ResponseData) -> bool:
@@ -45,98 +44,133 @@ def check_bank(q: QMatrix, data: ResponseData) -> None:
     check_limit(sizes.max(), MAX_ITEM_SIZE, "attributes in one item of a bank", remedy)
     check_limit((2**sizes).sum(), MAX_REDUCED_CLASSES, "reduced classes in a bank's items", remedy)
     _check_masteries(q, data)
-    if data.groups is not None:
-        raise LimitError(f"A fit with groups {WHY_LEFT_OUT}.")
 
 
-def bank_structure(model: Any) -> str:
-    """The structure of a GDINA as a bank has it. Options that need profiles are refused."""
-    refused = {
-        "structure": str(model.structure) not in _STRUCTURES,
-        "diagnosis": model.diagnosis == "plug_in",
-        "missing": model.missing == "informative",
-        "prior": model.prior is not None,
-    }
-    for option in filter(refused.get, refused):
-        raise InputError(f"{option}={getattr(model, option)!r} {WHY_LEFT_OUT}.")
-    return _STRUCTURES[model.structure]
-
-
-def draw_bank(
+def sample_bank(
     q: QMatrix,
+    step_q: Integers,
+    n_steps: Integers,
     data: ResponseData,
     item_models: Sequence[str],
     structure: str,
     generator: np.random.Generator,
 ) -> ParameterDraws:
-    """Sample the parameters, with items and attributes in the order of their names."""
+    """Draw the parameters. Items, attributes and persons go in an order that no file decides."""
     items, attributes = (np.argsort(at.to_numpy(dtype=str)) for at in (q.items, q.attributes))
-    log, entries = AnswerLog.of(data.scores).take(items), q.entries[np.ix_(items, attributes)]
-    names = [item_models[item] for item in items]
-    success, rates = sample_bank(log, data.frequencies, entries, names, structure, generator)
-    # The draws of an item that nobody answered are the prior's alone, and must have no say.
-    success[:, data.unanswered_items[items].repeat(np.diff(cell_edges(entries)))] = 0.5
-    return ParameterDraws(items, attributes, success, rates, np.nan)
+    order = Order(items, attributes, np.zeros(0, int)).by_step(n_steps)
+    persons = data.own_order()
+    persons = generator.permutation(persons)[: MOST_BANK_STATES // len(attributes)]
+    log = AnswerLog.of(data.scores)[persons].take(items)
+    answers = SequentialScoring(n_steps[items]).step_answers(log.persons, log.items, log.scores)
+    model = order.of_q(step_q), order, [item_models[step] for step in order.items], structure
+    return draw_bank(answers, data.frequencies[persons], *model, generator)
 
 
-class BankModel(FittedModel):
-    """The view of a bank. It has marginal mastery, and refuses whatever needs the profiles."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BankPosterior(Posterior):
+    """A `Posterior` under draws of G-DINA items and of one general ability.
 
-    lists_profiles = False
+    Attributes
+    ----------
+    step_q : int array of shape (n_steps, n_attributes)
+    draws : ParameterDraws
+    shifts : GroupShifts, or None
+    is_higher_order : bool
+    """
 
-    def __init__(
-        self, q: QMatrix, draws: ParameterDraws, structure: str, kept: Booleans | None = None
-    ) -> None:
-        self._draws, self._structure = draws, structure
-        self._entries = q.entries[np.ix_(draws.items, draws.attributes)]
-        known = {"q": q, "draws": lambda: draws, "kept": kept, "has_prior": True}
-        vars(self).update(known, skips=None, strategies=())
+    step_q: Integers
+    draws: ParameterDraws
+    shifts: GroupShifts | None = None
+    is_higher_order: bool = True
 
-    def __getattr__(self, name: str) -> Any:
-        if name in FittedModel.__dataclass_fields__:
-            raise LimitError(f"This {WHY_LEFT_OUT}. Use predict_proba and the tables of a report.")
-        raise AttributeError(name)
+    kind = BANK
 
-    def __repr__(self) -> str:
-        return "BankModel({} items, {} attributes)".format(*self._entries.shape)
-
-    def match(
-        self,
-        X: Table,
-        sample_weight: Any = None,
-        administered: Table | None = None,
-        groups: Any = None,
-    ) -> ResponseData:
-        data = super().match(X, sample_weight, administered, groups)
+    def match(self, *arguments: Any, **options: Any) -> ResponseData:
+        data = super().match(*arguments, **options)
         _check_masteries(self.q, data)
         return data
 
     def mastery(self, data: ResponseData) -> Floats:
-        return self._diagnose(data)[0]
+        return _where_answered(self.beliefs(data.scores).mastery, data)
 
-    def abilities(self, data: ResponseData) -> Floats:
-        return self._diagnose(data)[1]
-
-    @property
-    def has_ability(self) -> bool:
-        return self._structure == "higher_order"
+    def mastery_in_groups(self, data: ResponseData) -> Floats:
+        if self.groups is None or self.shifts is None:
+            return super().mastery_in_groups(data)
+        shifts = self.shifts.log_odds[self.groups.indices(data.groups)]
+        return _where_answered(self.beliefs(data.scores, shifts).mastery, data)
 
     @property
     def mastery_rates(self) -> Floats:
-        rates = self._draws.rates.mean(axis=0, dtype=float) @ ABILITY_WEIGHTS
-        return rates[np.argsort(self._draws.attributes)]
+        rates = self.draws.rates.mean(axis=0, dtype=float) @ ABILITY_WEIGHTS
+        return rates[np.argsort(self.draws.attributes)]
 
     @property
-    def max_score(self) -> int:
-        return 1
+    def group_rates(self) -> Floats:
+        return super().group_rates if self.shifts is None else self.shifts.rates
 
-    def by_reduced_class(self, item: int) -> Floats:
-        return self._draws.success[:, self._cells[item]].mean(axis=0, dtype=float)
+    @property
+    def disagreement(self) -> Floats:
+        found = self.draws.disagreement
+        return super().disagreement if found is None else found
 
-    def item_table(self) -> pd.DataFrame:
-        """The posterior means and standard deviations of each guess and slip."""
-        ends = np.array([cells[[0, -1]] for cells in self._cells]).T
-        guess, slip = self._draws.success[:, ends[0]], 1 - self._draws.success[:, ends[1]]
+    @property
+    def has_ability(self) -> bool:
+        return self.is_higher_order
+
+    def abilities(self, data: ResponseData) -> Floats:
+        if not self.is_higher_order:
+            return super().abilities(data)
+        return _where_answered(self.beliefs(data.scores).abilities, data)
+
+    def predicted_shares(self, data: ResponseData) -> Floats:
+        """At the mean of the draws. Given the ability, the attributes are taken as independent."""
+        evidence = self.beliefs(data.scores, quick=True).evidence
+        rates = self.draws.rates.mean(axis=0, dtype=float)[np.argsort(self.draws.attributes)]
+        by_item = list(map(self.by_reduced_class, range(len(self.q.items))))
+        rows, kinds = np.unique(self.q.entries, axis=0, return_inverse=True)
+        shares = np.empty((len(data), len(by_item)))
+        for block in row_blocks(len(data), rates.size):
+            weights, mastery = given_ability(evidence[block], rates)
+            for kind, row in enumerate(rows):
+                own, classes = mastery[:, row == 1, None], all_profiles(int(row.sum())).T[..., None]
+                joint = np.where(classes, own, 1 - own).prod(axis=1) @ weights[..., None]
+                items = np.flatnonzero(kinds == kind)
+                shares[block, items] = joint[..., 0] @ np.transpose([by_item[at] for at in items])
+        return _where_answered(shares, data)
+
+    def plausible_values(
+        self, data: ResponseData, n_draws: int, generator: np.random.Generator
+    ) -> Iterator[PlausibleValues]:
+        persons = link_answers(*self._answers(data.scores), len(data), self._entries)
+        for turn, draw in enumerate(generator.integers(len(self.draws), size=n_draws)):
+            success, rates = self.draws.success[draw].astype(float), self.draws.rates[draw]
+            n_sweeps = _LATER_SWEEPS if turn else _FIRST_SWEEPS
+            draw_profiles(persons, success, rates.astype(float), n_sweeps, generator)
+            mastered = persons.mastered[:, np.argsort(self.draws.attributes)].astype(np.int8)
+            yield PlausibleValues(mastered, mastered, partial(self._passing, success, mastered))
+
+    def alternatives(self, data: ResponseData, n_draws: int) -> Sequence[Posterior]:
+        chosen = spread_evenly(len(self.draws), n_draws)
+        return [replace(self, draws=self.draws.take([draw])) for draw in chosen]
+
+    def scores_by_reduced_class(self, item: int) -> Floats:
+        needed, steps = self.q.entries[item] == 1, np.flatnonzero(self.steps.step_items == item)
+        profiles = np.zeros((2 ** int(needed.sum()), len(needed)), np.int8)
+        profiles[:, needed] = all_profiles(int(needed.sum()))
+        classes = np.arange(len(profiles))
+        return scores_from_steps(self._passing(self._success, profiles, classes, steps[:, None]))
+
+    def step_probabilities(self) -> list[Floats]:
+        """The posterior mean in each reduced class of each step."""
+        return [
+            self._success[first + all_profiles(int(row.sum())) @ values[row == 1]]
+            for first, row, values in zip(self._first_cells, self.step_q, self._bits, strict=True)
+        ]
+
+    def guesses_and_slips(self) -> pd.DataFrame:
+        """Each step's posterior means and standard deviations."""
+        first, last = self._first_cells, self._first_cells + self._bits.sum(axis=1)
+        guess, slip = self.draws.success[:, first], 1 - self.draws.success[:, last]
         columns = {
             "guess": guess.mean(axis=0),
             "guess_se": guess.std(axis=0, ddof=1),
@@ -144,36 +178,69 @@ class BankModel(FittedModel):
             "slip_se": slip.std(axis=0, ddof=1),
             "discrimination": (1 - slip - guess).mean(axis=0),
         }
-        return pd.DataFrame(columns, self.q.items, dtype=float)
+        return pd.DataFrame(columns, dtype=float)
 
-    def given(self, log: AnswerLog, quick: bool = False) -> tuple[Floats, Floats]:
-        """Mastery, and the first two moments of ability. `quick` takes the posterior means."""
-        draws, log = self._draws, log.take(self._draws.items)
-        share = min(1, (np.median(draws.success.std(axis=0)) / _WIDE_SPREAD) ** 2)
-        n_draws = max(_FEWEST_DRAWS, round(share * len(draws.success)))
-        used = np.linspace(0, len(draws.success) - 1, n_draws).round().astype(int)
-        success, rates = (
-            part.mean(axis=0, keepdims=True) if quick else part[used]
-            for part in (draws.success, draws.rates)
-        )
-        answers = Answers(log.cells.indptr, log.items, log.scores)
-        mastery, moments = propagate(answers, self._entries, success, rates)
-        return mastery[:, np.argsort(draws.attributes)], moments
+    def beliefs(self, scores: Any, shifts: Floats | None = None, quick: bool = False) -> Beliefs:
+        """Of an array or a log of scores, with `shifts` of each person's log-odds beforehand.
 
-    def _diagnose(self, data: ResponseData) -> tuple[Floats, Floats]:
-        mastery, moments = self.given(AnswerLog.of(data.scores))
-        mastery[~data.answered] = moments[~data.answered] = np.nan
-        return mastery, moments
+        `quick` takes the mean of the draws, and not each in turn.
+        """
+        draws, back = self.draws, np.argsort(self.draws.attributes)
+        if quick:
+            success, rates = (at.mean(axis=0, keepdims=True) for at in (draws.success, draws.rates))
+        else:
+            share = min(1, (np.median(draws.success.std(axis=0)) / _WIDE_SPREAD) ** 2)
+            used = spread_evenly(len(draws), max(_FEWEST_DRAWS, round(share * len(draws))))
+            success, rates = draws.success[used], draws.rates[used]
+        shifts = None if shifts is None else shifts[:, draws.attributes]
+        found = propagate(self._answers(scores), len(scores), self._entries, success, rates, shifts)
+        return Beliefs(found.mastery[:, back], found.abilities, found.evidence[:, back])
+
+    def _answers(self, scores: Any) -> StepAnswers:
+        """With the steps numbered as the draws have them."""
+        items = pd.unique(self.steps.step_items[self.draws.items])
+        log = AnswerLog.of(scores).take(items)
+        scoring = SequentialScoring(self.n_steps[items])
+        return scoring.step_answers(log.persons, log.items, log.scores)
+
+    def _passing(
+        self, success: Floats, mastered: Integers, persons: Integers, steps: Integers
+    ) -> Floats:
+        cells = self._first_cells[steps]
+        for attributes, values in self._needs:
+            cells = cells + values[steps] * mastered[persons, attributes[steps]]
+        return success[cells]
 
     @cached_property
-    def _cells(self) -> list[Integers]:
-        """Where each item's reduced classes stand in a draw, all in the Q-matrix's order."""
-        firsts = cell_edges(self._entries)[np.argsort(self._draws.items)]
-        ranks, cells = np.argsort(self._draws.attributes), []
-        for first, row in zip(firsts, self.q.entries, strict=True):
-            order = np.argsort(ranks[row == 1])
-            cells.append(first + in_binary(all_profiles(len(order))[:, order]))
-        return cells
+    def _entries(self) -> Integers:
+        return self.step_q[np.ix_(self.draws.items, self.draws.attributes)]
+
+    @cached_property
+    def _success(self) -> Floats:
+        return self.draws.success.mean(axis=0, dtype=float)
+
+    @cached_property
+    def _first_cells(self) -> Integers:
+        """Where each step's cells begin in a draw."""
+        return cell_edges(self._entries)[np.argsort(self.draws.items)]
+
+    @cached_property
+    def _bits(self) -> Integers:
+        """How far each attribute moves a step's cell (step, attribute)."""
+        back = np.ix_(np.argsort(self.draws.items), np.argsort(self.draws.attributes))
+        return bit_values(self._entries)[back]
+
+    @cached_property
+    def _needs(self) -> list[tuple[Integers, Integers]]:
+        """Each step's first attribute with its `_bits`, then each one's second, and so on."""
+        attributes = np.argsort(-self._bits, axis=1)[:, : int(self.step_q.sum(axis=1).max())]
+        values = np.take_along_axis(self._bits, attributes, axis=1)
+        return list(zip(attributes.T, values.T, strict=True))
+
+
+def _where_answered(by_person: Floats, data: ResponseData) -> Floats:
+    by_person[~data.answered] = np.nan
+    return by_person
 
 
 def _check_masteries(q: QMatrix, data: ResponseData) -> None:

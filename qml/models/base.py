@@ -2,25 +2,26 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import make_generator, require_choice, require_number, require_share
-from qml.arrays import Floats, Integers, Table
-from qml.data.groups import Groups
+from qml.arrays import Booleans, Floats, Integers, Table
+from qml.data.groups import Groups, GroupShifts
 from qml.data.limits import check_limit
-from qml.data.person_values import read_labels
+from qml.data.own_sample import OwnSample
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
 from qml.data.scales import Scale
+from qml.data.weights import WEIGHT_KINDS
 from qml.engine.averaging import Draws
 from qml.engine.em import Solution, run_em, run_starts
 from qml.engine.information import Information
@@ -31,15 +32,17 @@ from qml.engine.patterns import Patterns
 from qml.engine.skipping import SkippingModel
 from qml.engine.structures import STRUCTURES, AttributeStructure
 from qml.engine.structures.mixture import StrategyMixture
+from qml.errors import LimitError
 from qml.models.diagnosis import DIAGNOSIS_OPTIONS, choose_diagnosis, explain
 from qml.models.estimates import Estimates, ParameterTables
-from qml.models.fitted import FittedModel, Skips, Specification
 from qml.models.fitting import all_or_nothing, check_sample, warn
-from qml.models.grouping import fit_groups
+from qml.models.grouping import fit_groups, shift_classes
 from qml.models.intervals import Spread, from_information, wald_interval
 from qml.models.missing_answers import MISSING_OPTIONS, choose_skipping_model
 from qml.models.options import read_prior, read_structures
+from qml.models.posterior import Posterior
 from qml.models.predictions import Predictions
+from qml.models.profile_posterior import ProfilePosterior, Skips, Specification
 
 MAX_ITEM_CLASSES = 2**24
 
@@ -64,8 +67,15 @@ class Mode(NamedTuple):
     skipping: tuple[SkippingModel, Floats] | None = None
     """If skips count, the joint model and all its parameters."""
 
+    def to_sample(self) -> LatentModel:
+        """The problem with any skips as evidence, or without them if they are too many."""
+        if self.skipping:
+            with suppress(LimitError):  # skips then count in the diagnosis, but not in the draws
+                return self.skipping[0].given_skips(self.skipping[1])
+        return self.problem
 
-class DiagnosisModel(Predictions, BaseEstimator):
+
+class DiagnosisModel(Predictions):
     """A measurement model under an attribute structure, fitted by marginal maximum likelihood.
 
     `GDINA` documents the options and the attributes that all subclasses have.
@@ -80,17 +90,20 @@ class DiagnosisModel(Predictions, BaseEstimator):
     tol: float
     max_iter: int
     random_state: Any
+    weight_kind: str
     missing_: str
     skip_log_odds_: Any
     design_: Any
     cleaner_: Any = None
     _draws: Draws | Callable[[], Draws] | None
+    _group_shifts: GroupShifts | Callable[[], GroupShifts] | None = None
+    _own_sample: OwnSample | None = None
     groups_: Groups | None = None
+    retagged_: Booleans | None = None
     scale_: Scale | None = None
 
     _interval = staticmethod(wald_interval)
     _pseudo_item = "item"
-    _admits_ignorance = False  # true from `fit` on; files of version 1 answer as they did
 
     @all_or_nothing
     def fit(
@@ -111,7 +124,8 @@ class DiagnosisModel(Predictions, BaseEstimator):
         y : None
             Ignored.
         sample_weight : array of shape (n_persons,), optional
-            Whole numbers count persons. Any others are sampling weights, whose scale is immaterial.
+            Sampling weights, whose scale is immaterial; or counts of persons, if the model's
+            `weight_kind` says so.
         administered : bool table of shape (n_persons, n_items), optional
             False where an item was not presented, so that its missing response is no skip.
         groups : array-like of shape (n_persons,), optional
@@ -122,22 +136,39 @@ class DiagnosisModel(Predictions, BaseEstimator):
         -------
         self
         """
-        self._fit_all(self._read(X, sample_weight, administered), Known(), groups)
+        self._fit_all(self._read_all(X, sample_weight, administered, groups), Known())
         record_features(self, X)
         return self
 
     @property
-    def fitted_(self) -> FittedModel:
-        if not hasattr(self, "item_probabilities_"):
+    def fitted_(self) -> Posterior:
+        return self._listed()
+
+    def _shared(self) -> dict[str, Any]:
+        """The fields that every `Posterior` has."""
+        if not hasattr(self, "converged_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return {
+            "q": self.q_,
+            "n_persons": self.n_persons_,
+            "scale": self.scale_,
+            "kept": None if self.cleaner_ is None else self.cleaner_.kept_items_,
+            "weight_kind": self.weight_kind,
+            "own_sample": self._own_sample,
+            "groups": self.groups_,
+            "retagged": self.retagged_,
+        }
+
+    def _listed(self) -> ProfilePosterior:
+        shared = self._shared()
         skips = None
         if self.missing_ == "informative":
             skips = Skips(self.skip_log_odds_, self.design_)
         probabilities = np.concatenate(self.item_probabilities_)
         # Nobody is in a class that prerequisites rule out, so any probability will do for it.
         probabilities[np.isnan(probabilities)] = 0.5
-        return FittedModel(
-            q=self.q_,
+        return ProfilePosterior(
+            **shared,
             items=self._measurement(),
             probabilities=probabilities,
             structure=self._classes(self.structure_, self.profiles_),
@@ -147,12 +178,9 @@ class DiagnosisModel(Predictions, BaseEstimator):
             specification=self._specification(),
             has_prior=self._has_prior(),
             skips=skips,
-            draws=self._averaged_over(),
+            draws=_on_demand(getattr(self, "_draws", None)),
             strategies=self._mixed_strategies(),
-            kept=None if self.cleaner_ is None else self.cleaner_.kept_items_,
-            groups=self.groups_,
-            scale=self.scale_,
-            admits_ignorance=self._admits_ignorance,
+            group_shifts=_on_demand(self._group_shifts),
         )
 
     @property
@@ -161,21 +189,18 @@ class DiagnosisModel(Predictions, BaseEstimator):
 
         Those of small groups are shrunk. To report or compare groups, use `qml.mastery_rates`.
         """
-        fitted = self.fitted_
-        if fitted.groups is None:
-            raise AttributeError("Only a model fitted with groups has rates by group.")
-        rates = fitted.groups.proportions @ fitted.class_profiles
-        return pd.DataFrame(rates, fitted.groups.labels.rename("group"), fitted.q.attributes)
+        rates, labels = self.fitted_.group_rates, cast(Groups, self.groups_).labels
+        return pd.DataFrame(rates, labels.rename("group"), self.q_.attributes)
 
     @property
     def class_item_probabilities_(self) -> Floats:
         """The probability of a right answer, or the expected share of points (item, profile)."""
-        return self.fitted_.expected_shares
+        return self.fitted_.over_profiles("profiles").expected_shares
 
     @property
     def item_parameters_(self) -> pd.DataFrame:
         """Each guess and slip, and the discrimination ``1 - slip - guess``."""
-        fitted = self.fitted_
+        fitted = self._listed()
         ends = np.transpose([values[[0, -1]] for values in self.item_probabilities_])
         guess, top = np.where(fitted.items.uninformed(self.unanswered_items_), np.nan, ends)
         columns = {"guess": guess, "slip": 1 - top, "discrimination": top - guess}
@@ -212,7 +237,8 @@ class DiagnosisModel(Predictions, BaseEstimator):
     @property
     def diagnosis_reason_(self) -> str:
         """Whether a diagnosis averages over the uncertainty of the parameters, and why."""
-        return explain(self.fitted_.draws is not None, self._why)
+        check_is_fitted(self)
+        return explain(self.diagnosis_ == "posterior", self._why)
 
     def for_refit(self, **changes: Any) -> Self:
         """An unfitted copy that keeps what this fit chose for each item, with these `changes`."""
@@ -221,21 +247,17 @@ class DiagnosisModel(Predictions, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """With the draws, in place of the answers that they would be sampled from."""
         state = dict(super().__getstate__())
-        if callable(draws := state.get("_draws")):
-            state["_draws"] = draws()
+        for name in ("_draws", "_group_shifts"):
+            if callable(state.get(name)):
+                state[name] = state[name]()
         return state
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     # What a subclass supplies.
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         """Check the Q-matrix and the subclass's own options, set `q_`, and match X to it."""
         self.q_: QMatrix = name_items(validate_q_matrix(self.q), X)
-        return match_responses(X, self.q_, sample_weight, administered)
+        return self._match(X, sample_weight, administered)
 
     @abstractmethod
     def _measurement_in(self, order: Order, profiles: Integers) -> ItemSet:
@@ -272,11 +294,6 @@ class DiagnosisModel(Predictions, BaseEstimator):
     def _has_prior(self) -> bool:
         return self.prior_ is not None
 
-    def _averaged_over(self) -> Callable[[], Draws] | None:
-        """What gives the draws that a diagnosis averages over, if it does."""
-        draws = getattr(self, "_draws", None)
-        return (lambda: draws) if isinstance(draws, Draws) else draws
-
     def _attribute_order(self, items: Integers) -> Integers:
         return np.arange(len(self.q_.attributes))
 
@@ -294,19 +311,33 @@ class DiagnosisModel(Predictions, BaseEstimator):
 
     # The fit.
 
-    def _fit_all(self, data: ResponseData, known: Known, groups: Any) -> None:
+    def _read_all(
+        self, X: Table, sample_weight: Any, administered: Table | None, groups: Any
+    ) -> ResponseData:
+        require_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
+        return self._read(X, sample_weight, administered).given(groups=groups)
+
+    def _match(
+        self, X: Table, sample_weight: Any, administered: Table | None, max_score: int = 1
+    ) -> ResponseData:
+        given = X, self.q_, sample_weight, administered
+        return match_responses(*given, weight_kind=self.weight_kind, max_score=max_score)
+
+    def _fit_all(self, data: ResponseData, known: Known) -> None:
         """Fit everybody as one sample, and go on from there if there are groups."""
-        if groups is not None:
-            data = replace(data, groups=read_labels("groups", data.by_person("groups", groups)))
+        require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
+        require_choice("missing", self.missing, MISSING_OPTIONS)
         rows = [] if data.groups is None else data.group_rows()
-        self.groups_ = None
+        self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
+        self.cleaner_, self._own_sample = data.cleaner, OwnSample.of(data)
+        self.groups_ = self._group_shifts = self.retagged_ = None
         self._fit(data, known)
         if rows:
             self._fit_groups(data, [*map(data.part, rows)])
 
     def _fit_groups(self, data: ResponseData, parts: list[ResponseData]) -> None:
         settings = self.tol, self.max_iter, self._holds_items()
-        fitted, solution = fit_groups(self.fitted_, data, parts, *settings)
+        fitted, solution = fit_groups(self._listed(), data, parts, *settings)
         if solution is not None:
             self.converged_ = self._checked(solution).converged
             self.n_iter_ += solution.n_steps
@@ -314,20 +345,19 @@ class DiagnosisModel(Predictions, BaseEstimator):
         self.groups_ = fitted.groups
         self.n_parameters_ += cast(Groups, fitted.groups).n_parameters
         self.log_likelihood_ = float(data.frequencies @ fitted.log_likelihoods(data))
+        if self._draws is not None:
+            # The groups of an averaged diagnosis come from its own draws, whatever EM found.
+            whole = self._listed()
+            self._group_shifts = cache(lambda: shift_classes(whole, parts)[0])
 
     def _fit(self, data: ResponseData, known: Known) -> Mode:
-        require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
         structures = read_structures(self.structure, self.q_)
         self.prior_ = read_prior(self.prior)
-        require_choice("missing", self.missing, MISSING_OPTIONS)
         self.profiles_: Integers = next(iter(structures.values())).profiles
         size = self._count_steps() * len(self.profiles_)
         what = "items × profiles (steps and strategies count as items)"
         check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
         check_sample(data, self.q_)
-        self._admits_ignorance = True
-        self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
-        self.cleaner_ = data.cleaner
         mode = self._model_skips(self._refine(self._maximize(data, known, [*structures])), data)
         self.converged_, self.n_iter_ = mode.solution.converged, mode.solution.n_steps
         self._store(mode, mode.solution.parameters, mode.problem.log_likelihood(mode.solution))
@@ -404,7 +434,7 @@ class DiagnosisModel(Predictions, BaseEstimator):
     def _store(self, mode: Mode, parameters: Floats, log_likelihood: float) -> Integers:
         """Keep the estimates in the Q-matrix's order, and say where each was in the fit's."""
         items, (_, structural) = self._measurement(), mode.problem.split(np.arange(len(parameters)))
-        by_item = items.places_in(mode.problem.measurement, mode.order)
+        by_item = items.indices_in(mode.problem.measurement, mode.order)
         structural = mode.problem.structure.reorder(structural, np.argsort(mode.order.attributes))
         self._keep(items, parameters[by_item], parameters[structural])
         self.log_likelihood_ = log_likelihood
@@ -435,11 +465,17 @@ class DiagnosisModel(Predictions, BaseEstimator):
         self, X: Table, information: Information, sample_weight: Any, level: float
     ) -> Estimates:
         require_share("level", level)
-        fitted = self.fitted_
-        spreads = from_information(fitted, fitted.match(X, sample_weight), information)
+        fitted = self.fitted_.over_profiles("standard errors")
+        data = fitted.as_in_fit(fitted.match(X, sample_weight), groups=False)
+        spreads = from_information(fitted, data, information)
         return self._tabulate(fitted, spreads, level)
 
-    def _tabulate(self, fitted: FittedModel, spreads: list[Spread], level: float) -> Estimates:
+    def _tabulate(self, fitted: ProfilePosterior, spreads: list[Spread], level: float) -> Estimates:
         owners = self._pseudo_items()
         labels = owners, tuple(owners.names) if owners.nlevels > 1 else (self._pseudo_item,)
-        return Estimates(fitted, *labels, spreads, level, self._interval, self._admits_ignorance)
+        return Estimates(fitted, *labels, spreads, level, self._interval)
+
+
+def _on_demand(value: Any) -> Callable[[], Any] | None:
+    """What gives a value that a fit works out when first asked, and that a saved model holds."""
+    return value if value is None or callable(value) else lambda: value

@@ -1,5 +1,7 @@
 """Whether a diagnosis takes the estimates as exact, or averages over their uncertainty."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from qml.arrays import Floats
@@ -34,8 +36,8 @@ def choose_diagnosis(
     if size > limit:
         return "plug_in", "since items need too many attributes to average, so it may be too sure"
     if _is_thin(problem, solution.parameters):
-        return "posterior", "since the answers are too few to pin them down"
-    if _has_rival(problem, solution):
+        return "posterior", "since some of them are uncertain"
+    if next(rival_maxima(problem, solution), None) is not None:
         return "posterior", "since solutions that fit about equally well disagree"
     return "plug_in", "since there are many answers for each"
 
@@ -63,13 +65,12 @@ def _is_thin(problem: LatentModel, parameters: Floats) -> bool:
     return for_each < _ANSWERS_BY_ERROR_RATE * error_rate
 
 
-def _has_rival(problem: LatentModel, solution: Solution) -> bool:
-    """Whether another start ended about as high, with the same labels and another diagnosis."""
+def rival_maxima(problem: LatentModel, solution: Solution) -> Iterator[Floats]:
+    """Yield where other starts ended about as high, with the same labels and another diagnosis."""
     weights, best = problem.patterns.weights, solution.parameters
     for rival in solution.rivals:
         if rival.objective > solution.objective - _LIKE_HEIGHT:
             moves = abs(problem.mastery(rival.parameters) - problem.mastery(best)).max(axis=1)
             disagrees = np.average(moves > _FAR, weights=weights) > _SHARE_MOVED
             if disagrees and problem.keeps_labels(rival.parameters, best):
-                return True
-    return False
+                yield rival.parameters

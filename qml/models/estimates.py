@@ -13,8 +13,8 @@ from qml.arrays import Booleans, Floats
 from qml.engine.bounds import BOUND
 from qml.engine.items import ItemModel
 from qml.engine.structures.higher_order import INTERCEPT_RANGE, SLOPE_RANGE
-from qml.models.fitted import FittedModel
 from qml.models.intervals import Interval, Spread, wald_interval
+from qml.models.profile_posterior import ProfilePosterior
 from qml.profiles import all_profiles, profile_labels
 
 _PROBABILITY, _ANY = (0.0, 1.0), (-np.inf, np.inf)
@@ -114,7 +114,7 @@ class Estimates:
 
     Attributes
     ----------
-    fitted : FittedModel
+    fitted : ProfilePosterior
     owners : Index
         The pseudo-items.
     levels : tuple of str
@@ -123,18 +123,14 @@ class Estimates:
     level : float
     interval : Interval
         For probabilities; all else gets Wald's.
-    drops_vague : bool
-        Whether a standard error above half of the parameter's range counts as none. Nothing within
-        the range can vary so much, but the delta method says so where hardly anyone informs it.
     """
 
-    fitted: FittedModel
+    fitted: ProfilePosterior
     owners: pd.Index
     levels: tuple[str, ...]
     spreads: list[Spread]
     level: float
     interval: Interval
-    drops_vague: bool
 
     def tables(self) -> ParameterTables:
         structure = self._table(self._structural_rows(), ["parameter", "of"])
@@ -184,8 +180,9 @@ class Estimates:
     def _numbers(self, rows: list[_Row]) -> Floats:
         numbers = np.reshape([(row.estimate, *row.spread, *row.limits) for row in rows], (-1, 6))
         estimates, errors, below, above, lowest, highest = numbers.T
-        if self.drops_vague:  # a posterior's errors come with bounds of their own, and are kept
-            errors[np.isnan(below) & (2 * errors > [row.width for row in rows])] = np.nan
+        # Nothing can vary by more than half of its range, but the delta method says so where hardly
+        # anyone informs it. A posterior's errors come with bounds of their own, and are kept.
+        errors[np.isnan(below) & (2 * errors > [row.width for row in rows])] = np.nan
         bounds, shares = wald_interval(estimates, errors, self.level), lowest == 0
         bounds[:, shares] = self.interval(estimates[shares], errors[shares], self.level)
         bounds = np.where(np.isnan(below), bounds, estimates + np.array([below, above]))

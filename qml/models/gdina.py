@@ -1,18 +1,19 @@
 """The G-DINA family as a scikit-learn estimator."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from qml.arguments import make_generator, read_switch, require_choice
+from qml.arguments import make_generator, read_switch
 from qml.arrays import Floats, Integers, Table
+from qml.data.groups import Groups, GroupShifts
 from qml.data.response_data import ResponseData
-from qml.engine.averaging import MAX_REDUCED_CLASSES, ParameterDraws, draw_parameters
+from qml.engine.averaging import ParameterDraws
+from qml.engine.chains.sampler import SMALL_ERROR
 from qml.engine.em import Solution
 from qml.engine.family import FamilyModel
 from qml.engine.information import Information
@@ -23,20 +24,24 @@ from qml.engine.measurement.item_set import ItemSet
 from qml.engine.measurement.scoring import SequentialScoring
 from qml.engine.order import Order
 from qml.engine.patterns import Patterns
+from qml.engine.sampling import MAX_REDUCED_CLASSES, draw_parameters
 from qml.engine.structures import AttributeStructure
-from qml.errors import LimitError
-from qml.models.bank import BankModel, bank_structure, check_bank, draw_bank, is_bank
+from qml.models.bank import BankPosterior, check_bank, is_bank, sample_bank
 from qml.models.base import DiagnosisModel, Known, Mode
-from qml.models.diagnosis import DIAGNOSIS_OPTIONS
-from qml.models.fitted import FittedModel, Specification
+from qml.models.diagnosis import rival_maxima
 from qml.models.fitting import check_unanswered_items
-from qml.models.missing_answers import MISSING_OPTIONS
+from qml.models.grouping import shift_bank
 from qml.models.options import read_item_models
 from qml.models.partial_credit import has_partial_credit, read_steps
+from qml.models.posterior import Posterior, without_profiles
+from qml.models.profile_posterior import Specification
 from qml.models.q_layouts import step_labels, step_numbers, within_items
 from qml.profiles import all_profiles, profile_index, profile_labels
 
 _SMALLEST_FALL = 1e-6
+_BANK_STRUCTURES = {"independent": "independent", "uniform": "uniform"} | dict.fromkeys(
+    ["saturated", "auto", "higher_order"], "higher_order"
+)
 _NOT_IN_A_BANK = (
     *("profiles_", "class_proportions_", "structure_parameters_", "n_parameters_", "n_iter_"),
     *("item_choice_", "prior_", "skip_log_odds_", "design_"),
@@ -88,6 +93,9 @@ class GDINA(DiagnosisModel):
         somebody has is then a *step* of the sequential model (Ma & de la Torre, 2016): a binary
         item for those who passed the one before. A q indexed by item and step gives each its own
         q-vector. What is said below of an item's parameters then holds for each step.
+    weight_kind : {"sampling", "counts"}
+        What a ``sample_weight`` is, here and in every diagnostic of this model: a survey's weight,
+        whose scale is immaterial, or the number of persons who gave a row's answers.
 
     Attributes
     ----------
@@ -98,6 +106,7 @@ class GDINA(DiagnosisModel):
         The total weight of the persons who answered something; under sampling weights, the
         effective sample size.
     converged_ : bool
+        Whether EM converged or, in a bank, the chains agree.
     n_iter_ : int
     item_models_ : list of str
     item_choice_ : DataFrame (item × model), or None
@@ -129,6 +138,8 @@ class GDINA(DiagnosisModel):
         The log-odds that a person with the profile skips the item, up to a constant.
     design_ : AdministrationDesign, or None if skips were ignored
         The booklets and the test's order, which tell a new person's skips from items not presented.
+    retagged_ : bool array of shape (n_items, n_attributes), or None
+        In the model of `analyze`, entries that it added unreviewed. No verdict rests on them alone.
     cleaner_ : Cleaner, or None
         After a fit to `Cleaned.data`, the cleaning that `diagnose` replays on new persons.
     n_features_in_, feature_names_in_
@@ -174,6 +185,7 @@ class GDINA(DiagnosisModel):
         prior: tuple[float, float] | None = None,
         diagnosis: str = "auto",
         max_score: Any = None,
+        weight_kind: str = "sampling",
     ) -> None:
         self.q = q
         self.item_model = item_model
@@ -187,16 +199,19 @@ class GDINA(DiagnosisModel):
         self.prior = prior
         self.diagnosis = diagnosis
         self.max_score = max_score
+        self.weight_kind = weight_kind
 
     @property
-    def fitted_(self) -> FittedModel:
-        return self._bank() if getattr(self, "profiles_", ()) is None else super().fitted_
+    def fitted_(self) -> Posterior:
+        return self._bank() if self._is_bank() else self._listed()
 
     @property
     def item_parameters_(self) -> pd.DataFrame:
         """Each item's model, guess, slip and discrimination; in a bank, with posterior SDs."""
-        fitted = self.fitted_
-        table = fitted.item_table() if isinstance(fitted, BankModel) else super().item_parameters_
+        if self._is_bank():
+            table = self._bank().guesses_and_slips().set_axis(self._pseudo_items())
+        else:
+            table = super().item_parameters_
         table.insert(0, "model", self.item_models_)
         return table
 
@@ -248,39 +263,52 @@ class GDINA(DiagnosisModel):
 
     def _fit_bank(self, data: ResponseData) -> None:
         """Posterior means take the place of the estimates, and there is no likelihood."""
-        require_choice("diagnosis", self.diagnosis, DIAGNOSIS_OPTIONS)
-        require_choice("missing", self.missing, MISSING_OPTIONS)
         check_bank(self.q_, data)
-        if data.groups is not None:
-            raise LimitError("Groups need a list of profiles, which an item bank has not.")
+        if self.diagnosis == "plug_in" or self.prior is not None:
+            raise without_profiles("plug in")
+        if self.missing == "informative":
+            raise without_profiles("informative skips")
+        if str(self.structure) not in _BANK_STRUCTURES:
+            raise without_profiles("structure")
         check_unanswered_items(data, self.q_)
-        self.structure_, self.item_models_ = bank_structure(self), _before_choice(self.item_models_)
-        generator = make_generator(self.random_state)
-        self._draws = draw_bank(self.q_, data, self.item_models_, self.structure_, generator)
+        self.structure_ = _BANK_STRUCTURES[str(self.structure)]
+        self.item_models_ = _before_choice(self.item_models_)
+        n_steps = self.scale_.n_steps if self.scale_ else np.ones(len(self.q_.items), int)
+        model = self.item_models_, self.structure_, make_generator(self.random_state)
+        self._draws = draws = sample_bank(self.q_, self._rows(), n_steps, data, *model)
         self.diagnosis_, self._why = "posterior", "as that of an item bank always does"
         self.missing_, self.missing_reason_ = "ignore", "Gaps are ignored, as in any item bank."
         for name in _NOT_IN_A_BANK:
             setattr(self, name, None)
-        self.log_likelihood_, self.converged_ = np.nan, True
-        self.n_persons_, self.unanswered_items_ = data.size, data.unanswered_items
-        self.cleaner_, self._admits_ignorance = data.cleaner, True
-        items = range(len(self.q_.items))
-        self.item_probabilities_ = list(map(self._bank().by_reduced_class, items))
+        self.log_likelihood_, self.converged_ = np.nan, draws.error <= SMALL_ERROR
+        self.item_probabilities_ = self._bank().step_probabilities()
 
-    def _bank(self) -> BankModel:
-        kept = None if self.cleaner_ is None else self.cleaner_.kept_items_
-        return BankModel(self.q_, cast(ParameterDraws, self._draws), self.structure_, kept)
+    def _fit_groups(self, data: ResponseData, parts: list[ResponseData]) -> None:
+        if not self._is_bank():
+            return super()._fit_groups(data, parts)
+        self._group_shifts, n_parameters = shift_bank(self._bank(), parts)
+        self.groups_ = Groups(data.groups.categories, np.empty((len(parts), 0)), n_parameters, True)
+
+    def _is_bank(self) -> bool:
+        return getattr(self, "profiles_", ()) is None
+
+    def _bank(self) -> BankPosterior:
+        return BankPosterior(
+            **self._shared(),
+            step_q=self._rows(),
+            draws=cast(ParameterDraws, self._draws),
+            shifts=cast(GroupShifts | None, self._group_shifts),
+            is_higher_order=self.structure_ == "higher_order",
+        )
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
+        self.scale_ = self.step_q_ = None
         if has_partial_credit(self.q, self.max_score):
-            test = read_steps(X, self.q, self.max_score, sample_weight, administered)
+            given = sample_weight, administered
+            test = read_steps(X, self.q, self.max_score, *given, weight_kind=self.weight_kind)
             self.q_, data, self.scale_, self.step_q_ = test
         else:
-            data, self.scale_, self.step_q_ = (
-                super()._read(X, sample_weight, administered),
-                None,
-                None,
-            )
+            data = super()._read(X, sample_weight, administered)
         self.item_models_ = self._asked_models()
         read_switch("monotone", self.monotone)
         return data
@@ -359,8 +387,5 @@ def _before_choice(names: Sequence[str]) -> list[str]:
 
 
 def _draw(mode: Mode, item_models: Sequence[str], structure: str, seed: int) -> ParameterDraws:
-    problem = mode.problem
-    if mode.skipping:
-        with suppress(LimitError):  # skips then count in the diagnosis, but not in the draws
-            problem = mode.skipping[0].given_skips(mode.skipping[1])
-    return draw_parameters(problem, mode.order, item_models, structure, seed)
+    maxima = [mode.solution.parameters, *islice(rival_maxima(mode.problem, mode.solution), 1)]
+    return draw_parameters(mode.to_sample(), maxima[:0], mode.order, item_models, structure, seed)

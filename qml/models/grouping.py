@@ -1,18 +1,27 @@
-"""From a fit to everybody, to one in which each group has its own distribution of profiles."""
+"""From a fit to everybody, to one in which each group has its own distribution of profiles.
 
-from collections.abc import Iterator
+Large groups get free proportions, by maximum likelihood. Otherwise a group's distribution is the
+whole's with each attribute's log-odds *shifted*, ``π_c ∝ whole_c exp(α_c · β)``, under a normal
+prior on β that is learned from all the groups.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 
 from qml.arrays import Floats
-from qml.data.groups import Groups
+from qml.data.answer_log import AnswerLog
+from qml.data.groups import Groups, GroupShifts
 from qml.data.limits import check_limit
 from qml.data.response_data import ResponseData
 from qml.engine.em import Solution, run_em
-from qml.engine.groups import MultiGroupModel, ShiftedPrevalence, shift_precision
+from qml.engine.groups import MultiGroupModel, Shifted, fit_shifts
 from qml.engine.patterns import Patterns
-from qml.models.fitted import FittedModel
+from qml.models.bank import BankPosterior
+from qml.models.profile_posterior import ProfilePosterior
 
 MAX_GROUP_CELLS = 2**26
 _SEED_PERSONS = 5
@@ -24,32 +33,32 @@ def is_large(size: float, n_parameters: int) -> bool:
     return size >= max(_FEWEST_PERSONS, _PERSONS_A_PARAMETER * n_parameters)
 
 
-def whole_posterior(whole: FittedModel, data: ResponseData) -> Floats:
-    """The posterior (person, class) of one group's persons, as members of the whole."""
+def whole_posterior(whole: ProfilePosterior, data: ResponseData) -> Floats:
+    """The diagnoses (person, class) of one group's persons, as members of the whole."""
     what = "persons × profiles in one group"
     check_limit(len(data) * len(whole.proportions), MAX_GROUP_CELLS, what, "Pass a sample.")
-    blocks = whole.posteriors(replace(data, groups=None))
-    return np.vstack([block.by_class for block in blocks])
+    return np.vstack([block.by_class for block in whole.diagnoses(data)])
 
 
 def fit_groups(
-    whole: FittedModel,
+    whole: ProfilePosterior,
     data: ResponseData,
     parts: list[ResponseData],
     tol: float,
     max_iter: int,
     holds_items: bool,
-) -> tuple[FittedModel, Solution | None]:
-    """The model with `groups`, and the run of EM if the items were estimated again.
+) -> tuple[ProfilePosterior, Solution | None]:
+    """The estimates with `groups`, and the run of EM if the items were estimated again.
 
-    Large groups are fitted together with the items, by maximum likelihood. If any is small, or the
-    fit `holds_items`, the items stay as they are and each group is shrunk towards the `whole`.
+    Large groups are fitted together with the items. If any is small, or the fit `holds_items`, the
+    items stay as they are and each group is shifted from the `whole`.
     """
-    n_free = whole.structure.n_parameters
+    n_free, whole = whole.structure.n_parameters, replace(whole, draws=None)
     check_limit(len(parts) * len(whole.proportions), MAX_GROUP_CELLS, "groups × profiles")
     labels, items = data.groups.categories, whole.items
     if holds_items or not n_free or not all(is_large(part.size, n_free) for part in parts):
-        proportions, n_parameters = _shrink(whole, parts, tol, max_iter)
+        shifts, n_parameters = shift_classes(whole, parts)
+        proportions = softmax(np.log(whole.proportions) + shifts.log_odds, axis=1)
         return replace(whole, groups=Groups(labels, proportions, n_parameters, True)), None
     patterns = Patterns(items.scoring.codes(data.scores), data.weights, data.groups.codes)
     problem = MultiGroupModel(patterns, items, whole.structure, len(parts))
@@ -70,25 +79,41 @@ def fit_groups(
     ), solution
 
 
-def _shrink(
-    whole: FittedModel, parts: list[ResponseData], tol: float, max_iter: int
-) -> tuple[Floats, int]:
-    """Each group's proportions, and the effective number of parameters that they add."""
+def shift_classes(whole: ProfilePosterior, parts: list[ResponseData]) -> tuple[GroupShifts, int]:
+    """The groups' shifts by class, and the effective number of parameters in them."""
     profiles = whole.class_profiles
 
-    def posteriors() -> Iterator[tuple[Floats, Floats]]:
-        return ((whole_posterior(whole, part), part.frequencies) for part in parts)
+    def shifted(part: ResponseData) -> Shifted:
+        by_class = np.vstack([whole_posterior(whole, part), whole.prior])
 
-    scores, scatter, sizes = [], 0.0, np.array([part.size for part in parts])
-    for posterior, weights in posteriors():
-        centred = (posterior - whole.proportions) @ profiles
-        scores.append(weights @ centred)
-        scatter += (centred.T * weights) @ centred
-    informations = np.multiply.outer(sizes / sizes.sum(), scatter)
-    precision, n_parameters = shift_precision(np.array(scores), informations)
-    proportions = []
-    for posterior, weights in posteriors():
-        problem = ShiftedPrevalence(posterior, weights, whole.proportions, profiles, precision)
-        shifts = run_em(problem, problem.start(None), tol, max_iter).parameters
-        proportions.append(problem.proportions(shifts))
-    return np.array(proportions), round(n_parameters)
+        def mastery(shift: Floats) -> Floats:
+            odds = softmax(profiles @ shift)
+            return by_class @ (profiles * odds[:, None]) / (by_class @ odds)[:, None]
+
+        return mastery
+
+    shifts, n_parameters = _fit_shifts(shifted, parts, profiles.shape[1])
+    log_odds = shifts @ profiles.T
+    rates = softmax(np.log(whole.prior.clip(1e-300)) + log_odds, axis=1) @ profiles
+    return GroupShifts(log_odds, rates), n_parameters
+
+
+def shift_bank(whole: BankPosterior, parts: list[ResponseData]) -> tuple[GroupShifts, int]:
+    """The same by attribute."""
+
+    def shifted(part: ResponseData) -> Shifted:
+        cells = AnswerLog.of(part.scores).cells.copy()
+        cells.resize(len(part) + 1, cells.shape[1])
+        log = AnswerLog(cells)
+        return lambda shift: whole.beliefs(log, np.tile(shift, (len(log), 1)), quick=True).mastery
+
+    shifts, n_parameters = _fit_shifts(shifted, parts, len(whole.q.attributes))
+    rates = whole.beliefs(whole.unanswered(len(parts)).scores, shifts).mastery
+    return GroupShifts(shifts, rates), n_parameters
+
+
+def _fit_shifts(
+    shifted: Callable[[ResponseData], Shifted], parts: list[ResponseData], size: int
+) -> tuple[Floats, int]:
+    weights = [part.frequencies for part in parts]
+    return fit_shifts([partial(shifted, part) for part in parts], weights, size)

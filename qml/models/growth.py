@@ -17,13 +17,13 @@ from qml.data.occasions import Occasions, label_tables, match_occasions
 from qml.data.person_values import by_person, read_weights
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, name_items
-from qml.engine.averaging import MAX_REDUCED_CLASSES
 from qml.engine.chains.convergence import r_hat
 from qml.engine.chains.growth import GrowthChain, history_posterior
 from qml.engine.chains.persons import cell_edges
-from qml.engine.chains.sampler import run_chains
+from qml.engine.chains.sampler import run_chain
 from qml.engine.order import order_items
 from qml.engine.patterns import NO_ANSWER, binary_codes
+from qml.engine.sampling import MAX_REDUCED_CLASSES
 from qml.errors import InputError
 from qml.models.fitting import all_or_nothing, check_sample, warn
 from qml.models.options import read_item_models
@@ -222,7 +222,7 @@ class GrowthGDINA(BaseEstimator):
         visits = len(chains[0].persons.link_answers)
         thinning, burn_in = int(np.clip(_FREE_VISITS / visits, 1, 4)), _BURN_IN
         while True:
-            draws = run_chains(chains, _DRAWS_A_CHAIN, burn_in=burn_in, thinning=thinning)
+            draws = [run_chain(chain, _DRAWS_A_CHAIN, burn_in, thinning) for chain in chains]
             success, rates, self._counts = chains[0].split(np.concatenate(draws))
             mastery = _quantities(_population_counts(self._counts))["mastery"]
             by_chain = mastery.reshape(_N_CHAINS, _DRAWS_A_CHAIN, -1).transpose(2, 0, 1)

@@ -11,7 +11,7 @@ from qml.data.response_data import ResponseData
 from qml.engine.information import Information, Uncertainty
 from qml.engine.measurement.dina import flip_slips
 from qml.engine.patterns import Patterns
-from qml.models.fitted import FittedModel
+from qml.models.profile_posterior import ProfilePosterior
 from qml.parallel import working
 
 Interval = Callable[[Floats, Floats, float], Floats]
@@ -41,7 +41,7 @@ def wilson_interval(estimates: Floats, errors: Floats, level: float) -> Floats:
 
 @working("Standard errors")
 def from_information(
-    fitted: FittedModel, data: ResponseData, information: Information
+    fitted: ProfilePosterior, data: ResponseData, information: Information
 ) -> list[Spread]:
     """The `Spread` of each pseudo-item's possible cells and, if complete, of the structure."""
     scores = fitted.score_function(information)
@@ -64,7 +64,7 @@ def from_information(
     ]
 
 
-def from_draws(fitted: FittedModel, draws: Floats, level: float) -> list[Spread]:
+def from_draws(fitted: ProfilePosterior, draws: Floats, level: float) -> list[Spread]:
     """The same from `draws` (chain, draw, parameter) of guesses, slips and the structure."""
 
     def posterior(chains: Floats, are_errors: bool, slopes: Floats | None) -> Floats:

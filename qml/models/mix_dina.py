@@ -11,14 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from qml.arguments import read_switch
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.names import listing, shown
-from qml.data.response_data import ResponseData, match_responses, name_items, record_features
+from qml.data.response_data import ResponseData, name_items, record_features
 from qml.engine.measurement.dina import DINAItems
 from qml.engine.measurement.item_set import shares_lacking
 from qml.engine.order import Order
 from qml.errors import InputError
 from qml.models.base import Known
-from qml.models.fitted import Specification
 from qml.models.fitting import all_or_nothing, warn
+from qml.models.profile_posterior import Specification
 from qml.models.q_layouts import Strategies, validate_strategies, within_items
 from qml.models.sampled import SampledModel
 
@@ -47,6 +47,7 @@ class MixDINA(SampledModel):
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
     diagnosis : {"auto", "posterior", "plug_in"}
+    weight_kind : {"sampling", "counts"}
         All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
@@ -94,6 +95,7 @@ class MixDINA(SampledModel):
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
         diagnosis: str = "auto",
+        weight_kind: str = "sampling",
     ) -> None:
         self.q = q
         self.structure = structure
@@ -111,6 +113,7 @@ class MixDINA(SampledModel):
         self.missing = missing
         self.prior = prior
         self.diagnosis = diagnosis
+        self.weight_kind = weight_kind
 
     @all_or_nothing
     def fit(
@@ -138,12 +141,12 @@ class MixDINA(SampledModel):
         -------
         self
         """
-        data, size = self._read(X, sample_weight, administered), len(self.strategies_)
+        data, size = self._read_all(X, sample_weight, administered, groups), len(self.strategies_)
         anchors, known = _anchors(known_strategies, data, self.strategies_), Known()
         _check_labels(self.strategy_q_, self.strategies_, anchors)
         if (anchors < size).any():
             known = Known(anchors, np.vstack([np.eye(size), np.ones(size)]))
-        self._fit_all(data, known, groups)
+        self._fit_all(data, known)
         record_features(self, X)
         return self
 
@@ -156,7 +159,7 @@ class MixDINA(SampledModel):
 
     def predict_strategy_proba(self, X: Table, *, administered: Table | None = None) -> Table:
         """The posterior probability that each person uses each strategy (person × strategy)."""
-        fitted = self.fitted_
+        fitted = self._listed()
         data = fitted.match(X, administered=administered)
         values = fitted.summarize(data, lambda block: block.by_strategy_and_profile.sum(axis=2))
         return data.label(np.minimum(values, 1), self.strategies_)
@@ -173,7 +176,7 @@ class MixDINA(SampledModel):
         self.q_ = name_items(q, X)
         common = (self.strategy_q_ == self.strategy_q_[:, :1]).all(axis=(1, 2))
         self.tied_items_ = common & read_switch("tie_common_items", self.tie_common_items)
-        return match_responses(X, self.q_, sample_weight, administered)
+        return self._match(X, sample_weight, administered)
 
     def _untied(self) -> Booleans:
         """False (item, strategy) where a strategy takes the guess and slip of the one before it."""

@@ -3,12 +3,12 @@
 from typing import Any
 
 from qml.arrays import Integers, Table
-from qml.data.response_data import ResponseData, match_responses, name_items
+from qml.data.response_data import ResponseData, name_items
 from qml.engine.measurement.dina import DINAItems
 from qml.engine.measurement.item_set import shares_lacking
 from qml.engine.order import Order
-from qml.models.fitted import Specification
 from qml.models.guess_slip import GuessSlipModel
+from qml.models.profile_posterior import Specification
 from qml.models.q_layouts import Strategies, validate_strategies
 
 
@@ -30,6 +30,7 @@ class MultiStrategyDINA(GuessSlipModel):
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
     diagnosis : {"auto", "posterior", "plug_in"}
+    weight_kind : {"sampling", "counts"}
         All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
@@ -69,6 +70,7 @@ class MultiStrategyDINA(GuessSlipModel):
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
         diagnosis: str = "auto",
+        weight_kind: str = "sampling",
     ) -> None:
         self.q = q
         self.structure = structure
@@ -79,11 +81,12 @@ class MultiStrategyDINA(GuessSlipModel):
         self.missing = missing
         self.prior = prior
         self.diagnosis = diagnosis
+        self.weight_kind = weight_kind
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         q, self.strategy_q_, self.strategies_ = validate_strategies(self.q, allow_empty_rows=True)
         self.q_ = name_items(q, X)
-        return match_responses(X, self.q_, sample_weight, administered)
+        return self._match(X, sample_weight, administered)
 
     def _measurement_in(self, order: Order, profiles: Integers) -> DINAItems:
         lacking = shares_lacking(order.of_q(self.strategy_q_), profiles)

@@ -7,7 +7,7 @@ import pandas as pd
 from qml.arrays import Integers, Table
 from qml.engine.measurement.nida import NoisyInputs
 from qml.engine.order import Order
-from qml.models.fitted import Specification
+from qml.models.profile_posterior import Specification
 from qml.models.sampled import SampledModel
 
 
@@ -39,6 +39,7 @@ class NIDA(SampledModel):
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
     diagnosis : {"auto", "posterior", "plug_in"}
+    weight_kind : {"sampling", "counts"}
         All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
@@ -88,6 +89,7 @@ class NIDA(SampledModel):
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
         diagnosis: str = "auto",
+        weight_kind: str = "sampling",
     ) -> None:
         self.q = q
         self.structure = structure
@@ -104,6 +106,7 @@ class NIDA(SampledModel):
         self.missing = missing
         self.prior = prior
         self.diagnosis = diagnosis
+        self.weight_kind = weight_kind
 
     def _measurement_in(self, order: Order, profiles: Integers) -> NoisyInputs:
         return NoisyInputs(order.of_q(self.q_.entries), profiles, self.prior_)

@@ -12,8 +12,7 @@ from qml.data.names import listing, name_key, name_keys
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items
 from qml.data.scales import Scale, read_max_scores, reading_limit
-from qml.errors import InputError, LimitError
-from qml.models.bank import WHY_LEFT_OUT, is_bank
+from qml.errors import InputError
 from qml.models.q_layouts import has_steps, validate_steps
 
 
@@ -38,6 +37,7 @@ def read_steps(
     sample_weight: Any = None,
     administered: Table | None = None,
     groups: Any = None,
+    weight_kind: str = "sampling",
 ) -> SteppedTest:
     """Check and match the arguments of a fit with partial credit; see `GDINA`."""
     q, max_score = split_max_score(q, max_score)
@@ -47,9 +47,8 @@ def read_steps(
         matrix, step_q, n_steps = name_items(validate_q_matrix(q), X), None, None
     tops = n_steps if max_score is None else read_max_scores(max_score, matrix.items)
     given = X, matrix, sample_weight, administered
-    data = match_responses(*given, groups=groups, max_score=reading_limit(np.asarray(tops)))
-    if is_bank(matrix, data):
-        raise LimitError(f"Partial credit {WHY_LEFT_OUT}.")
+    limit = reading_limit(np.asarray(tops))
+    data = match_responses(*given, groups=groups, weight_kind=weight_kind, max_score=limit)
     scale = Scale.seen_in(data, np.asarray(tops, float), n_steps)
     step_q = matrix.entries.repeat(scale.n_steps, axis=0) if step_q is None else step_q
     return SteppedTest(matrix, scale.categories(data), scale, step_q)

@@ -12,16 +12,16 @@ from qml.arrays import MISSING, Floats, Integers, Table
 from qml.data.limits import MAX_SCORE
 from qml.data.names import listing, shown
 from qml.data.q_matrix import validate_q_matrix
-from qml.data.response_data import ResponseData, match_responses, name_items
+from qml.data.response_data import ResponseData, name_items
 from qml.data.scales import on_whole_points
 from qml.engine.measurement.dina import CumulativeDINA, DINAItems
 from qml.engine.measurement.item_set import shares_lacking
 from qml.engine.measurement.scoring import SequentialScoring
 from qml.engine.order import Order
 from qml.errors import InputError
-from qml.models.fitted import Specification
 from qml.models.guess_slip import GuessSlipModel
 from qml.models.options import find_places
+from qml.models.profile_posterior import Specification
 from qml.models.q_layouts import has_steps, step_numbers, validate_steps, within_items
 
 FORMS = {"sequential": DINAItems, "cumulative": CumulativeDINA}
@@ -54,6 +54,7 @@ class PolytomousDINA(GuessSlipModel):
     missing : {"ignore", "auto", "informative"}
     prior : pair of floats, optional
     diagnosis : {"auto", "posterior", "plug_in"}
+    weight_kind : {"sampling", "counts"}
         All as in `GDINA`, except that missing responses are ignored by default.
 
     Attributes
@@ -95,6 +96,7 @@ class PolytomousDINA(GuessSlipModel):
         missing: str = "ignore",
         prior: tuple[float, float] | None = None,
         diagnosis: str = "auto",
+        weight_kind: str = "sampling",
     ) -> None:
         self.q = q
         self.form = form
@@ -107,6 +109,7 @@ class PolytomousDINA(GuessSlipModel):
         self.missing = missing
         self.prior = prior
         self.diagnosis = diagnosis
+        self.weight_kind = weight_kind
 
     @property
     def score_probabilities_(self) -> Floats:
@@ -121,12 +124,12 @@ class PolytomousDINA(GuessSlipModel):
                 raise InputError("A Q-matrix with a row for each step needs form='sequential'.")
             self.q_, self.step_q_, self.max_scores_ = validate_steps(self.q)
             top = self.max_scores_.max()
-            data = match_responses(X, self.q_, sample_weight, administered, max_score=top)
+            data = self._match(X, sample_weight, administered, max_score=top)
         else:
             self.q_ = name_items(validate_q_matrix(self.q), X)
             ceiling, declared = _declared_scores(self.max_score, self.q_.items)
             top = ceiling or MAX_SCORE
-            data = match_responses(X, self.q_, sample_weight, administered, max_score=top)
+            data = self._match(X, sample_weight, administered, max_score=top)
             data = on_whole_points(data)
             if not ceiling:
                 _refuse_skipped_scores(data.scores, self.q_.items, np.flatnonzero(declared == 0))

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 
 from qml.arguments import make_generator, require_number
 from qml.arrays import Floats, Table
 from qml.data.limits import MAX_CELLS, check_limit
-from qml.errors import InputError
-from qml.models.fitted import FittedModel
 from qml.models.fitting import warn
+from qml.models.posterior import Posterior
 from qml.profiles import most_probable, profile_labels
 
 
-class Predictions(ABC):
+class Predictions(TransformerMixin, BaseEstimator, ABC):
     """The methods of a fitted model that take responses.
 
     `X` and `administered` are as for `fit`, but may hold new persons. Labelled input gives labelled
@@ -25,8 +26,8 @@ class Predictions(ABC):
 
     @property
     @abstractmethod
-    def fitted_(self) -> FittedModel:
-        """The fitted model as the diagnostics see it."""
+    def fitted_(self) -> Posterior:
+        """The posterior that every result of this model is read from."""
 
     def predict_proba(
         self, X: Table, *, administered: Table | None = None, groups: Any = None
@@ -61,16 +62,39 @@ class Predictions(ABC):
             decisions = np.where(data.answered[:, None], decisions, np.nan)
         return data.label(decisions, fitted.q.attributes)
 
+    def transform(self, X: Table) -> Table:
+        """`predict_proba`, so that mastery can feed the next step of a Pipeline."""
+        return self.predict_proba(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The attributes, which are the columns of `transform`."""
+        return self.fitted_.q.attributes.to_numpy(dtype=object)
+
+    def predict_responses(self, X: Table, *, administered: Table | None = None) -> Table:
+        """Each person's probability of a right answer on every item, given all their answers.
+
+        With partial credit, it is the expected share of the item's points.
+
+        Returns
+        -------
+        DataFrame or array of shape (n_persons, n_items)
+            In the Q-matrix's order. NaN for a person with no answers.
+        """
+        fitted = self.fitted_
+        data = fitted.match(X, administered=administered)
+        check_limit(len(data) * len(data.items), MAX_CELLS, "predictions", "Pass fewer persons.")
+        return data.label(fitted.predicted_shares(data), fitted.q.items)
+
     def predict_profile_proba(self, X: Table, *, administered: Table | None = None) -> Table:
         """The posterior probability of each whole profile (person × profile)."""
-        fitted = self.fitted_
+        fitted = self.fitted_.over_profiles("profiles")
         data = fitted.match(X, administered=administered)
         values = fitted.summarize(data, lambda posterior: posterior.by_profile)
         return data.label(values, profile_labels(fitted.profiles))
 
     def predict_profile(self, X: Table, *, administered: Table | None = None) -> Table:
         """The most probable whole profile (person × attribute); of equals, the first in order."""
-        fitted = self.fitted_
+        fitted = self.fitted_.over_profiles("profiles")
         data, profiles = fitted.match(X, administered=administered), fitted.profiles.astype(int)
         best = fitted.summarize(data, lambda block: profiles[most_probable(block.by_profile)[0]])
         return data.label(best, fitted.q.attributes)
@@ -78,27 +102,27 @@ class Predictions(ABC):
     def predict_ability(self, X: Table, *, administered: Table | None = None) -> Table:
         """Under a higher-order structure, each person's mean ability and its standard error."""
         fitted = self.fitted_
-        if not fitted.has_ability:
-            raise InputError("Only a model fitted with structure='higher_order' has abilities.")
         data = fitted.match(X, administered=administered)
         mean, square = fitted.abilities(data).T
         columns = np.column_stack([mean, np.sqrt((square - mean**2).clip(0))])
         return data.label(columns, ["ability", "standard_error"])
 
-    def score_samples(self, X: Table) -> Floats:
-        """Each person's log-likelihood for the answers that they gave."""
+    def score_samples(self, X: Table, *, groups: Any = None) -> Floats:
+        """Each person's log-likelihood for the answers that they gave, in their group if given."""
         fitted = self.fitted_
-        return fitted.log_likelihoods(fitted.match(X))
+        return fitted.log_likelihoods(fitted.match(X, groups=groups))
 
-    def score(self, X: Table, y: None = None, sample_weight: Floats | None = None) -> float:
-        """The mean log-likelihood of a person. After an imputer, use `qml.held_out_score`."""
+    def score(
+        self, X: Table, y: None = None, sample_weight: Floats | None = None, *, groups: Any = None
+    ) -> float:
+        """The mean of `score_samples`. After an imputer, use `qml.held_out_score`."""
         if getattr(X, "attrs", {}).get("imputed"):
             warn(
                 "This score counts imputed cells as answers, and so rewards filling fewer. Tune an "
                 "imputer with scoring=qml.held_out_score."
             )
         fitted = self.fitted_
-        data = fitted.match(X, sample_weight)
+        data = fitted.match(X, sample_weight, groups=groups)
         return float(np.average(fitted.log_likelihoods(data), weights=data.weights))
 
     def sample(self, n_persons: int = 1000, random_state: Any = 0) -> tuple[Table, Table]:
@@ -116,18 +140,14 @@ class Predictions(ABC):
             Both are DataFrames if the items have names, and otherwise arrays.
         """
         fitted = self.fitted_
-        q, proportions = fitted.q, fitted.proportions
+        q = fitted.q
         require_number("n_persons", n_persons, Integral, 1)
         check_limit(n_persons * len(q.items), MAX_CELLS, "cells (persons × items)")
-        generator = make_generator(random_state)
-        classes = generator.choice(len(proportions), n_persons, p=proportions / proportions.sum())
-        scores = np.empty((n_persons, len(q.items)), np.int64, order="F")
-        for item, at_most in enumerate(fitted.category_probabilities[:, :-1].cumsum(axis=1)):
-            scores[:, item] = (generator.random(n_persons) >= at_most[:, classes]).sum(axis=0)
+        scores, profiles = (
+            part.astype(np.int64) for part in fitted.sample(n_persons, make_generator(random_state))
+        )
         if fitted.scale is not None:
-            scores = fitted.scale.levels[np.arange(len(q.items)), scores]
-        # A mixture lists the profiles once for each of its strategies.
-        profiles = fitted.profiles[classes % len(fitted.profiles)].astype(np.int64)
+            scores = fitted.points[np.arange(len(q.items)), scores]
         if not q.named:
             return scores, profiles
         persons = pd.RangeIndex(1, n_persons + 1, name="person")
@@ -135,3 +155,8 @@ class Predictions(ABC):
             pd.DataFrame(scores, persons, q.items, copy=False),
             pd.DataFrame(profiles, persons, q.attributes, copy=False),
         )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -20,7 +20,6 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.names import listing
 from qml.data.response_data import ResponseData
-from qml.engine.averaging import GuessSlipDraws
 from qml.engine.chains.convergence import mixing_measures
 from qml.engine.chains.guess_slip import GuessSlipChain
 from qml.engine.chains.sampler import run_chain
@@ -83,7 +82,7 @@ class SampledModel(GuessSlipModel):
         if self.draws_ is None:
             return super()._estimates(X, information, sample_weight, level)
         require_share("level", level)
-        fitted = self.fitted_
+        fitted = self._listed()
         return self._tabulate(fitted, from_draws(fitted, self.draws_, level), level)
 
     def _fit(self, data: ResponseData, known: Known) -> Mode:
@@ -111,13 +110,11 @@ class SampledModel(GuessSlipModel):
         draws = np.stack(list(fan_out(run, chains, self.n_jobs, prefer="threads", label="Chains")))
         errors, structural = problem.split(draws.mean(axis=(0, 1), dtype=float))
         means = np.concatenate([flip_slips(errors), structural])
-        places = self._store(mode, means, problem.expect(means).log_likelihood)
-        self.draws_, self.n_iter_ = draws.take(places, axis=2), self.chain_length
+        indices = self._store(mode, means, problem.expect(means).log_likelihood)
+        self.draws_, self.n_iter_ = draws.take(indices, axis=2), self.chain_length
         self._judge_chains(self.draws_)
         if self._draws is not None:
-            fitted = self.fitted_
-            kept = GuessSlipDraws.of(self.draws_, fitted.structure, len(errors))
-            self._draws = kept.silencing(fitted.items.uninformed(self.unanswered_items_))
+            self._draws = self._keeping(problem, mode.order)(draws)
         ceiling = self.prior_ceiling
         if (cut_off := (at_mode > ceiling) & (self.guess_slip_.ravel() > 0.9 * ceiling)).any():
             warn(
@@ -146,8 +143,8 @@ class SampledModel(GuessSlipModel):
             )
         if (data.frequencies % 1).any():
             raise InputError(
-                "With method='mcmc', sample weights must be whole numbers of persons. Use "
-                "method='em' for fractional weights."
+                "With method='mcmc', weights must count persons: say so with "
+                "weight_kind='counts'. Use method='em' for sampling weights."
             )
         n_cells = int(data.size) * len(data.items)
         check_limit(n_cells, MAX_CELLS, "cells (total weight × items) in MCMC", "Use method='em'.")

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from qml.diagnostics.mastery import BANDS
-from qml.models.fitted import as_fitted
 from qml.models.options import find_places
+from qml.models.posterior import as_fitted
 from qml.profiles import all_profiles
 from qml.report.axes import (
     BLUE,

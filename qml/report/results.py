@@ -206,7 +206,7 @@ class Results:
     @property
     def is_averaged(self) -> bool:
         """Whether the diagnosis averages over the uncertainty of the parameters."""
-        return self.model.fitted_.draws is not None
+        return getattr(self.model, "diagnosis_", None) == "posterior"
 
     @property
     def names(self) -> list[Any]:

@@ -3,17 +3,17 @@
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.models.fitted import FittedModel
+from qml.models.profile_posterior import ProfilePosterior
 from qml.profiles import all_profiles, reduced_classes
 
 
-def item_points(fitted: FittedModel, item: int) -> Floats:
+def item_points(fitted: ProfilePosterior, item: int) -> Floats:
     """The points of each of an item's categories."""
     points = np.arange(fitted.items.scoring.max_scores[item] + 1.0)
     return points if fitted.scale is None else fitted.scale.levels[item, : len(points)]
 
 
-def scores_by_class(fitted: FittedModel, item: int, most: int) -> tuple[Integers, Floats]:
+def scores_by_class(fitted: ProfilePosterior, item: int, most: int) -> tuple[Integers, Floats]:
     """An item's reduced classes, and the probabilities (class, score); of too many, both ends."""
     row, joint = fitted.q.entries[[item]], fitted.joint_proportions
     by_class = fitted.category_probabilities[item, : len(item_points(fitted, item))]

@@ -11,9 +11,9 @@ from qml.arrays import Floats, Integers
 from qml.data.answer_log import AnswerLog
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
-from qml.errors import LimitError
-from qml.models.bank import WHY_LEFT_OUT, check_bank
+from qml.models.bank import check_bank
 from qml.models.gdina import GDINA
+from qml.models.posterior import without_profiles
 from qml.revision.correlations import correlate_items
 from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
@@ -38,7 +38,7 @@ class PreparedBank(PreparedTest):
 
     def __getattr__(self, name: str) -> Any:
         if name in ("task", "items", "attributes"):
-            raise LimitError(f"This {WHY_LEFT_OUT}.")
+            raise without_profiles("simulation")
         raise AttributeError(name)
 
     @cached_property
@@ -51,7 +51,7 @@ class PreparedBank(PreparedTest):
         if method is None:
             return Revision(expert.copy())
         if not isinstance(method := as_method(method), EntryForest) or method.forest is not None:
-            raise LimitError(f"Every revision method but the default {WHY_LEFT_OUT}.")
+            raise without_profiles("baselines")
         fitted: Any = self.model.fitted_
         revised, errors, factors = weigh_nearby_rows(fitted, self._log, self.locked)
         # Answers that follow a shuffled matrix as well cannot vouch for this one.

@@ -17,8 +17,8 @@ from qml.engine.patterns import (
     class_posterior,
     posterior_blocks,
 )
-from qml.models.fitted import as_fitted
 from qml.models.gdina import GDINA
+from qml.models.posterior import as_fitted
 from qml.profiles import all_profiles, profile_labels, reduced_classes
 
 MAX_EXHAUSTIVE_ATTRIBUTES = 10
@@ -162,7 +162,9 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
     >>> qml.candidate_features(model, test.responses).shape
     (300, 3)
     """
-    as_fitted(model).require_binary("candidate_features", one_strategy=True)
+    as_fitted(model).over_profiles("baselines").require_binary(
+        "candidate_features", one_strategy=True
+    )
     candidates = Candidates(model, Patterns(binary_codes(model.fitted_.match(X).scores)))
     names = ("pvaf", "log_likelihood_proportion", "r_proportion")
     # PVAF comes last, so that too many attributes are refused before any work is done.

@@ -6,8 +6,8 @@ import numpy as np
 
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.booklets import find_booklets, left_out_by_booklet
-from qml.models.fitted import as_fitted
 from qml.models.gdina import GDINA
+from qml.models.posterior import as_fitted
 from qml.simulation.grid import Grid
 from qml.simulation.items import ITEM_SHAPES
 from qml.simulation.missing import COMPLETE_SHARE
@@ -33,7 +33,7 @@ def derive_grid(model: GDINA, X: Table, **changes: Any) -> Grid:
     >>> qml.derive_grid(model, test.responses, tests=50).table["n_persons"]
     1000
     """
-    as_fitted(model).require_binary("derive_grid", one_strategy=True)
+    as_fitted(model).over_profiles("simulation").require_binary("derive_grid", one_strategy=True)
     responses = model.fitted_.match(X)
     observed = (responses.scores != MISSING)[:, responses.columns.argsort()]
     observed = observed[observed.any(axis=1)]

@@ -1,4 +1,5 @@
 import json
+from copy import copy
 from itertools import combinations, product
 from pathlib import Path
 
@@ -188,7 +189,7 @@ def test_rmsea_interval_stops_at_zero():
 @given(st.integers(0, 1000))
 def test_weights_equal_repeated_rows_in_any_order(seed):
     model, X = small_test(missing_rate=0.2 * (seed % 2))
-    generator = np.random.default_rng(seed)
+    model, generator = copy(model).set_params(weight_kind="counts"), np.random.default_rng(seed)
     counts = generator.integers(0, 3, len(X))
     rows = generator.permutation(np.repeat(np.arange(len(X)), counts))
     repeated = X.iloc[rows, ::-1]

@@ -9,9 +9,10 @@ import pytest
 import qml
 from qml.data import long_tables
 from qml.data.answer_log import AnswerLog
-from qml.engine.chains.persons import cell_edges, place_values
+from qml.engine.chains.persons import bit_values, cell_edges
 from qml.engine.chains.population import ABILITY_WEIGHTS
-from qml.engine.propagation import Answers, propagate
+from qml.engine.measurement.scoring import StepAnswers
+from qml.engine.propagation import propagate
 from qml.errors import DataWarning, InputError, LimitError
 from qml.simulation.bank import simulate_bank
 
@@ -35,11 +36,11 @@ def test_propagation_is_exact_with_one_attribute_an_item_and_close_with_more():
     for q, tolerance in (simple, 1e-9), (np.vstack([simple, [[1, 1, 0, 0], [0, 1, 1, 1]]]), 0.02):
         edges = cell_edges(q)
         success = np.concatenate([np.linspace(0.2, 0.9, size) for size in np.diff(edges)])
-        right = success[edges[:-1, None] + place_values(q) @ profiles.T]
+        right = success[edges[:-1, None] + bit_values(q) @ profiles.T]
         for scores in random.integers(2, size=(10, len(q))):
             joint = prior * np.where(scores[:, None], right, 1 - right).prod(axis=0)
-            answers = Answers([0, len(q)], np.arange(len(q)), scores)
-            found, _ = propagate(answers, q, success[None], rates[None])
+            answers = StepAnswers(np.zeros(len(q), int), np.arange(len(q)), scores)
+            found = propagate(answers, 1, q, success[None], rates[None]).mastery
             assert found[0] == pytest.approx(joint @ profiles / joint.sum(), abs=tolerance)
 
 

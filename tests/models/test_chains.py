@@ -63,7 +63,9 @@ def test_nida_posterior_matches_integration_on_a_grid():
     means = np.average(grid, 0, density)
     spreads = np.sqrt(np.average((grid - means) ** 2, 0, density))
 
-    model = qml.NIDA(q, "uniform", "mcmc", chain_length=2000).fit(answers, sample_weight=weights)
+    model = qml.NIDA(q, "uniform", "mcmc", chain_length=2000, weight_kind="counts").fit(
+        answers, sample_weight=weights
+    )
     assert model.converged_
     np.testing.assert_allclose(model.posterior_summary_.estimate, means, atol=0.008)
     np.testing.assert_allclose(model.posterior_summary_.standard_error, spreads, atol=0.006)
@@ -147,7 +149,7 @@ def test_bad_options_are_named(responses, options, message):
 
 
 def test_what_cannot_be_sampled_is_refused_at_once(responses):
-    with pytest.raises(qml.InputError, match="whole numbers of persons"):
+    with pytest.raises(qml.InputError, match="must count persons"):
         qml.NIDA(Q, **SHORT).fit(responses, sample_weight=np.linspace(0.5, 1, 300))
     with pytest.raises(LimitError, match="draws"):
         qml.NIDA(Q, method="mcmc", chain_length=10**9).fit(responses)

@@ -9,12 +9,11 @@ import pytest
 
 import qml
 from qml.engine import averaging
-from qml.engine.chains.items import SHAPES
 from qml.engine.em import Solution
+from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError, LimitError
 from qml.models import gdina
 from qml.models.base import Known
-from qml.models.diagnosis import _has_rival
 from qml.profiles import profile_index
 
 pytestmark = pytest.mark.filterwarnings("ignore::qml.errors.DataWarning")
@@ -71,7 +70,7 @@ def test_a_rival_counts_if_it_is_about_as_high_and_diagnoses_otherwise():
 
     def counts(parameters, loss):
         rival = Solution(parameters, best.objective - loss, 1, True)
-        return _has_rival(problem, best._replace(rivals=(rival,)))
+        return any(True for _ in rival_maxima(problem, best._replace(rivals=(rival,))))
 
     assert counts(other, 1)
     assert not counts(other, 20)
@@ -135,9 +134,7 @@ def errors_against_the_truth(item_model):
     model = qml.GDINA(q, item_model, diagnosis="posterior").fit(test.responses.to_numpy())
     estimates, draws = model.class_item_probabilities_, model.fitted_.draws()
     q = q[draws.items][:, draws.attributes]
-    cells = (
-        averaging.cell_edges(q)[:-1] + profiles[:, draws.attributes] @ averaging.place_values(q).T
-    )
+    cells = averaging.cell_edges(q)[:-1] + profiles[:, draws.attributes] @ averaging.bit_values(q).T
     errors = draws.success.mean(axis=0)[cells] - truth[:, draws.items]
     standardized = np.sqrt(np.mean((errors / draws.success.std(axis=0)[cells]) ** 2))
     return (
@@ -148,7 +145,9 @@ def errors_against_the_truth(item_model):
 
 
 def test_in_large_samples_the_draws_are_as_near_the_truth_as_the_estimates_and_know_how_near():
-    of_draws, of_estimates, standardized = np.transpose(list(map(errors_against_the_truth, SHAPES)))
+    of_draws, of_estimates, standardized = np.transpose(
+        list(map(errors_against_the_truth, ITEM_MODELS))
+    )
     assert of_draws.mean() == pytest.approx(of_estimates.mean(), rel=0.05)
     assert ((standardized > 0.7) & (standardized < 1.4)).all()
 

@@ -164,7 +164,9 @@ def test_the_tools_for_missing_answers_and_the_item_plot_take_any_model(kind):
     heights = [
         bar.get_height() for bar in qml.plot_item(model, "item8", Figure().subplots()).patches
     ]
-    np.testing.assert_allclose(heights[::3], model.class_item_probabilities_[8, [0, -1]])
+    # The plot has the posterior's means, which lie near the estimates in a sample of this size.
+    np.testing.assert_allclose(heights[::3], model.fitted_.by_reduced_class(8)[[0, -1]])
+    np.testing.assert_allclose(heights[::3], model.class_item_probabilities_[8, [0, -1]], atol=0.05)
     if X.max(axis=None) > 1:
         with pytest.raises(qml.InputError, match="partial credit"):
             qml.response_conformity(model, X)

@@ -53,7 +53,8 @@ def test_the_order_of_rows_and_columns_does_not_matter(X, q, options):
     pd.testing.assert_frame_equal(other.item_parameters_.loc[q.index], model.item_parameters_)
     profiles = pd.DataFrame(other.profiles_, columns=other.q_.attributes)
     rates = pd.Series(other.class_proportions_ @ profiles)
-    np.testing.assert_allclose(rates[q.columns], model.fitted_.mastery_rates, atol=1e-9)
+    expected = model.class_proportions_ @ model.profiles_
+    np.testing.assert_allclose(rates[q.columns], expected, atol=1e-9)
 
 
 def test_the_order_of_unnamed_items_does_not_matter(test):
@@ -66,7 +67,7 @@ def test_the_order_of_unnamed_items_does_not_matter(test):
 @variants
 def test_weights_equal_repeated_rows(X, q, options):
     weights = np.arange(len(X)) % 3
-    weighted = qml.GDINA(q, **options).fit(X, sample_weight=weights)
+    weighted = qml.GDINA(q, weight_kind="counts", **options).fit(X, sample_weight=weights)
     repeated = qml.GDINA(q, **options).fit(X.loc[X.index.repeat(weights)])
     assert weighted.n_persons_ == repeated.n_persons_
     assert weighted.log_likelihood_ == pytest.approx(repeated.log_likelihood_, abs=0.01)
@@ -313,11 +314,16 @@ def test_passing_over_empty_classes_ends_at_a_maximum_over_all_of_them():
     assert growth.max() < 1.06
 
 
-@pytest.mark.parametrize(("scale", "persons"), [(1e-3, 1), (1e6, 1e6)])
+@pytest.mark.parametrize(
+    ("scale", "kind", "persons"),
+    [(1e-3, "sampling", 1), (1e6, "sampling", 1), (1e6, "counts", 1e6)],
+)
 @pytest.mark.parametrize("name", ["gdina", "acdm"])
-def test_the_scale_of_the_weights_does_not_move_the_estimates(X, q, name, scale, persons):
+def test_the_scale_of_the_weights_does_not_move_the_estimates(X, q, name, scale, kind, persons):
     plain, scaled = (
-        qml.GDINA(q, name, missing="ignore").fit(X, sample_weight=np.full(len(X), weight))
+        qml.GDINA(q, name, missing="ignore", weight_kind=kind).fit(
+            X, sample_weight=np.full(len(X), weight)
+        )
         for weight in (1, scale)
     )
     assert scaled.log_likelihood_ / persons == pytest.approx(plain.log_likelihood_, abs=0.02)

@@ -92,8 +92,11 @@ def test_errors_grow_with_what_is_treated_as_unknown(X):
     kinds = ("itemwise", "incomplete", "complete")
     errors = [model.standard_errors(X, kind)["standard_error"] for kind in kinds]
     assert np.diff(errors, axis=0).min() > 0
-    doubled = model.standard_errors(X, sample_weight=np.full(len(X), 4))["standard_error"]
-    np.testing.assert_allclose(doubled, errors[-1] / 2)
+    for kind, ratio in ("sampling", 1), ("counts", 1 / 2):
+        found = model.set_params(weight_kind=kind).standard_errors(
+            X, "complete", np.full(len(X), 4)
+        )
+        np.testing.assert_allclose(found["standard_error"], ratio * errors[-1])
 
 
 def test_what_is_not_identified_says_so():

@@ -135,7 +135,7 @@ def test_weights_equal_repeated_rows(kind):
     responses = fitted(kind)[1].responses
     weights = np.random.default_rng(0).integers(0, 3, len(responses))
     repeated = responses.loc[responses.index.repeat(weights)]
-    model = clone(KINDS[kind][0]).set_params(n_init=1, tol=1e-7)
+    model = clone(KINDS[kind][0]).set_params(n_init=1, tol=1e-7, weight_kind="counts")
     one, other = clone(model).fit(responses, sample_weight=weights), model.fit(repeated)
     assert one.n_persons_ == other.n_persons_
     assert one.log_likelihood_ == pytest.approx(other.log_likelihood_, abs=1e-4)

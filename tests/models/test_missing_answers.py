@@ -131,7 +131,7 @@ def test_the_likelihood_is_that_of_the_answers(test, model):
 
 def test_weights_equal_repeated_rows(test):
     weights = np.arange(1000) % 3
-    weighted = dina(test, tol=1e-7).fit(test.responses, sample_weight=weights)
+    weighted = dina(test, tol=1e-7, weight_kind="counts").fit(test.responses, sample_weight=weights)
     repeated = dina(test, tol=1e-7).fit(test.responses.iloc[np.repeat(np.arange(1000), weights)])
     assert weighted.skip_log_odds_ == pytest.approx(repeated.skip_log_odds_, abs=1e-4)
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from qml.arrays import Floats, Integers
 from qml.compiled import compiled, helper
-from qml.engine.chains.items import Items, draw_family_items, start_items
+from qml.engine.chains.items import ItemState, draw_family_items, start_items
 from qml.engine.chains.persons import Persons, start_persons
-from qml.engine.chains.population import ABILITY_WEIGHTS, Population, draw_population
+from qml.engine.chains.population import ABILITY_WEIGHTS, PopulationState, draw_population
 from qml.engine.chains.priors import start_prior
 
 _SWEEPS_A_DRAW = 5
@@ -86,12 +86,12 @@ def _histories(codes: Integers, q: Integers) -> Persons:
 @helper
 def _draw_histories(persons: Persons, success: Floats, rates: Floats, uniforms: Floats) -> None:
     """Redraw each person's ability, and then each attribute on all occasions at once."""
-    places, mastered = persons.places, persons.mastered
+    outcomes, mastered = persons.outcomes, persons.mastered
     edges, answers, strides = persons.link_edges, persons.link_answers, persons.link_strides
     n_occasions, _, n_attributes, n_abilities = rates.shape
-    by_place, weights = np.empty(2 * len(success)), np.empty(n_abilities)
+    by_outcome, weights = np.empty(2 * len(success)), np.empty(n_abilities)
     for cell in range(len(success)):
-        by_place[2 * cell], by_place[2 * cell + 1] = 1 - success[cell], success[cell]
+        by_outcome[2 * cell], by_outcome[2 * cell + 1] = 1 - success[cell], success[cell]
     ahead = np.empty(n_occasions)  # the odds for mastery of all answers from an occasion on
     for person in range(len(mastered) // n_occasions):
         first, own = person * n_occasions, min(person, len(uniforms) - 1)
@@ -118,8 +118,8 @@ def _draw_histories(persons: Persons, success: Floats, rates: Floats, uniforms: 
                 had = mastered[first + occasion, attribute]
                 key = (first + occasion) * n_attributes + attribute
                 for link in range(edges[key], edges[key + 1]):
-                    without = np.uint32(places[answers[link]] - had * strides[link])
-                    odds *= by_place[without + strides[link]] / by_place[without]
+                    without = np.uint32(outcomes[answers[link]] - had * strides[link])
+                    odds *= by_outcome[without + strides[link]] / by_outcome[without]
                 ahead[occasion] = odds = min(odds, 1e200)
                 learns = rates[occasion, 0, attribute, ability]
                 keeps = rates[occasion, 1, attribute, ability]
@@ -136,13 +136,13 @@ def _draw_histories(persons: Persons, success: Floats, rates: Floats, uniforms: 
                     mastered[row, attribute], change = before, 2 * before - 1
                     key = row * n_attributes + attribute
                     for link in range(edges[key], edges[key + 1]):
-                        places[answers[link]] += change * strides[link]
+                        outcomes[answers[link]] += change * strides[link]
 
 
 @compiled
 def _sweep(
     persons: Persons,
-    items: Items,
+    items: ItemState,
     curves: Floats,
     priors: Floats,
     rates: Floats,
@@ -159,9 +159,9 @@ def _sweep(
             for column in range(uniforms.shape[1]):
                 uniforms[person, column] = generator.random()
         _draw_histories(persons, items.success, rates, uniforms)
-        by_place = np.zeros(2 * len(items.success))
-        for answer in range(len(persons.places)):
-            by_place[persons.places[answer]] += weights[persons.owners[answer] // n_occasions]
+        by_outcome = np.zeros(2 * len(items.success))
+        for answer in range(len(persons.outcomes)):
+            by_outcome[persons.outcomes[answer]] += weights[persons.owners[answer] // n_occasions]
         counts.fill(0)
         for person in range(len(weights)):
             for attribute in range(n_attributes):
@@ -170,11 +170,11 @@ def _sweep(
                     has = 1 if persons.mastered[person * n_occasions + occasion, attribute] else 0
                     counts[occasion, before, attribute, ability, has] += weights[person]
                     before = has
-        draw_family_items(items, by_place, generator)
+        draw_family_items(items, by_outcome, generator)
         for occasion in range(n_occasions):
             for before in range(2 if occasion else 1):
                 own = occasion, before
-                population = Population(curves[own], priors[own], curves.shape[2], rates[own])
+                population = PopulationState(curves[own], priors[own], curves.shape[2], rates[own])
                 draw_population(population, counts[own], generator)
 
 

@@ -1,6 +1,7 @@
 """The step that draws monotone items of the G-DINA family, under priors learned from the test.
 
-An item rises from a guess to a ceiling, in the shape of one of the item models. A saturated item
+An item rises from a guess to a ceiling, in the *shape* of one of the `ITEM_MODELS`: on the scale of
+its link, each column of its design after the intercept takes a share of the way. A saturated item
 may take any of the shapes, so what is common in the test is what a thin item is shrunk towards.
 """
 
@@ -20,44 +21,61 @@ from qml.engine.chains.priors import (
     random_step,
     start_prior,
 )
-
-SHAPES = ("dina", "dino", "acdm", "llm", "rrum", "gdina")
-_DINA, _DINO, _ACDM, _LLM, _RRUM, _SATURATED = range(len(SHAPES))
+from qml.engine.items import ITEM_MODELS, SaturatedItems
+from qml.engine.items.newton import LOG, LOGIT
+from qml.profiles import all_profiles, in_binary
 
 _GUESS, _CEILING, _SHAPE = range(3)
 _MOST_EFFECT_MOVES = 4
+_SATURATED = -1  # in the place of a link
+# Before the test has its say, the shapes are as common as if so many items had each.
+_SATURATED_ITEMS, _SIMPLER_ITEMS = 2.0, 0.7
 
 
-class Items(NamedTuple):
+class ItemState(NamedTuple):
     """The items' parameters, and their priors."""
 
     edges: Integers
     is_free: Booleans
     """Whether the shape is drawn too."""
     shapes: Integers
+    links: Integers
+    """That of each shape, or `_SATURATED`."""
+    terms: Integers
+    """The effects that enter a reduced class, as bits, by shape and by ``2**size + class``."""
     ends: Floats
     """The log-odds of each item's guess and ceiling."""
     effects: Floats
     """By cell, and uniform beforehand. In a saturated item, the share that the cell takes of the
-    way left to the ceiling. In an additive one, those of single attributes are their weights."""
+    way left to the ceiling. In a simpler one, those after the first weigh its terms."""
     priors: Floats
     """Of the mean of an item's two ends, and of the distance between them."""
     success: Floats
     """The probability of a right answer in each cell."""
 
 
-def start_items(q: Integers, item_models: Sequence[str]) -> Items:
-    """Items that keep to the `item_models`, as far as those are among the simpler `SHAPES`."""
-    edges = cell_edges(q)
+def start_items(q: Integers, item_models: Sequence[str]) -> ItemState:
+    """Items in the shapes of their `item_models`. One whose model a rule chooses is saturated."""
+    edges, sizes, names = cell_edges(q), q.sum(axis=1).tolist(), list(ITEM_MODELS)
     shapes = np.array(
-        [SHAPES.index(name if name in SHAPES else "gdina") for name in item_models], int
+        [names.index(name if name in names else "gdina") for name in item_models], int
     )
-    is_free = (shapes == _SATURATED) & (np.diff(edges) > 2)
-    rising = [np.bitwise_count(np.arange(2**size)) / size for size in q.sum(axis=1).tolist()]
-    return Items(
+    links = np.full(len(names), _SATURATED)
+    terms = np.zeros((len(names), 2 << max(sizes, default=0)), np.int64)
+    for shape, model in enumerate(ITEM_MODELS.values()):
+        if not issubclass(model, SaturatedItems):
+            links[shape] = model.link_code
+            for size in set(sizes):
+                classes = 2**size + in_binary(all_profiles(size))
+                terms[shape, classes] = in_binary(model.design(size)[:, 1:] != 0)
+    is_free = (links[shapes] == _SATURATED) & (np.diff(edges) > 2)
+    rising = [np.bitwise_count(np.arange(2**size)) / size for size in sizes]
+    return ItemState(
         edges=edges,
         is_free=is_free,
-        shapes=np.where(is_free, _ACDM, shapes),
+        shapes=np.where(is_free, names.index("acdm"), shapes),
+        links=links,
+        terms=terms,
         ends=np.tile([-1.4, 1.4], (len(q), 1)),
         effects=np.full(edges[-1], 0.5),
         priors=np.array([start_prior(0.0, 1.0, 0.5), start_prior(2.5, 1.5, 0.7)]),
@@ -66,18 +84,19 @@ def start_items(q: Integers, item_models: Sequence[str]) -> Items:
 
 
 @helper
-def draw_family_items(items: Items, counts: Floats, generator: np.random.Generator) -> None:
+def draw_family_items(items: ItemState, counts: Floats, generator: np.random.Generator) -> None:
     """Redraw every item and then the priors, given the wrong and right answers of each cell."""
     ends, effects, success, shapes = items.ends, items.effects, items.success, items.shapes
     of_middles, of_distances = items.priors[0], items.priors[1]
-    proposed, n_by_shape = np.empty(len(success)), np.zeros(len(SHAPES))
+    links, terms, n_shapes = items.links, items.terms, len(items.links)
+    proposed, n_by_shape = np.empty(len(success)), np.zeros(n_shapes)
     for item in range(len(shapes)):
         n_by_shape[shapes[item]] += items.is_free[item]
     for item in range(len(shapes)):
         first, last = items.edges[item], items.edges[item + 1]
         n_answers, n_between, density = 0.0, last - first - 2, 0.0
-        for place in range(2 * first, 2 * last):
-            n_answers += counts[place]
+        for outcome in range(2 * first, 2 * last):
+            n_answers += counts[outcome]
         n_by_shape[shapes[item]] -= items.is_free[item]
         # The first move changes nothing, and finds the present density.
         for move in range(-1, 3 + min(n_between, _MOST_EFFECT_MOVES) if n_between else 2):
@@ -89,19 +108,21 @@ def draw_family_items(items: Items, counts: Floats, generator: np.random.Generat
             elif move == _CEILING:
                 high += random_step(n_answers / 2, generator)
             elif move == _SHAPE and items.is_free[item]:
-                shape = (shape + 1 + int(generator.random() * (len(SHAPES) - 1))) % len(SHAPES)
+                shape = (shape + 1 + int(generator.random() * (n_shapes - 1))) % n_shapes
             elif move > _SHAPE:
-                is_single = (changed - first) & (changed - first - 1) == 0
-                if shape <= _DINO or not (is_single or shape == _SATURATED):
+                every = terms[shape, 2 * (last - first) - 1]
+                is_weight = every > 1 and every >> min(changed - first - 1, 62) & 1
+                if not (is_weight or links[shape] == _SATURATED):
                     effects[changed] = generator.random()  # the answers have no say in it
                     continue
                 moved = effect + random_step(n_answers / n_between, generator) / 2
                 effects[changed] = abs((moved + 1) % 2 - 1)  # reflected at 0 and 1
             if low >= high:
                 continue
-            _fill_cells(proposed, first, last, low, high, shape, effects)
+            _fill_cells(proposed, first, last, low, high, links[shape], terms[shape], effects)
             # The shapes' shares are integrated out of a Dirichlet prior.
-            new = np.log(n_by_shape[shape] + (2.0 if shape == _SATURATED else 0.7))
+            assumed = _SATURATED_ITEMS if links[shape] == _SATURATED else _SIMPLER_ITEMS
+            new = np.log(n_by_shape[shape] + assumed)
             new += log_prior((low + high) / 2, of_middles) + log_prior(high - low, of_distances)
             for cell in range(first, last):
                 if counts[2 * cell]:
@@ -125,27 +146,36 @@ def draw_family_items(items: Items, counts: Floats, generator: np.random.Generat
 
 @helper
 def _fill_cells(
-    success: Floats, first: int, last: int, low: float, high: float, shape: int, effects: Floats
+    success: Floats,
+    first: int,
+    last: int,
+    low: float,
+    high: float,
+    link: int,
+    terms: Integers,
+    effects: Floats,
 ) -> None:
     """One item's probabilities, from the log-odds of its two ends."""
     guess, ceiling = expit(low), expit(high)
     success[first], success[last - 1] = guess, ceiling
-    for cell in range(1, last - first - 1):
-        below, held, whole, bit = guess, 0.0, 1e-12, 1
-        while bit < last - first:
-            whole += effects[first + bit]
-            if cell & bit:
-                held += effects[first + bit]
-                below = max(below, success[first + cell - bit])
-            bit *= 2
-        if shape <= _DINO:
-            value = guess if shape == _DINA else ceiling
-        elif shape == _ACDM:
-            value = guess + (ceiling - guess) * held / whole
-        elif shape == _LLM:
-            value = expit(low + (high - low) * held / whole)
-        elif shape == _RRUM:
-            value = guess * (ceiling / guess) ** (held / whole)
+    n_cells = last - first
+    for cell in range(1, n_cells - 1):
+        if link == _SATURATED:
+            below, bit = guess, 1
+            while bit < n_cells:
+                if cell & bit:
+                    below = max(below, success[first + cell - bit])
+                bit *= 2
+            success[first + cell] = below + (ceiling - below) * effects[first + cell]
+            continue
+        held, whole, term = 0.0, 1e-12, 0
+        while terms[2 * n_cells - 1] >> term and term < n_cells - 1:
+            whole += effects[first + 1 + term]
+            held += effects[first + 1 + term] * (terms[n_cells + cell] >> term & 1)
+            term += 1
+        if link == LOGIT:
+            success[first + cell] = expit(low + (high - low) * held / whole)
+        elif link == LOG:
+            success[first + cell] = guess * (ceiling / guess) ** (held / whole)
         else:
-            value = below + (ceiling - below) * effects[first + cell]
-        success[first + cell] = value
+            success[first + cell] = guess + (ceiling - guess) * held / whole

@@ -24,13 +24,13 @@ class Persons(NamedTuple):
 
     owners: Integers
     """The person of each answer."""
-    places: Integers
+    outcomes: Integers
     """For each answer, twice its present cell, plus 1 if it is right."""
     link_edges: Integers
     """Where the links of each person and attribute begin and end."""
     link_answers: Integers
     link_strides: Integers
-    """How far mastering the attribute moves the answer's place."""
+    """How far mastering the attribute moves the answer's outcome."""
     prerequisites: Integers
     """Pairs (first, then), with all that they imply."""
     groups: Integers
@@ -49,7 +49,7 @@ def cell_edges(q: Integers) -> Integers:
     return np.concatenate([[0], np.cumsum(2 ** q.sum(axis=1, dtype=np.int64))])
 
 
-def place_values(q: Integers) -> Integers:
+def bit_values(q: Integers) -> Integers:
     """What each attribute adds to the number of an item's cell (item, attribute)."""
     return q * (1 << np.cumsum(q, axis=1, dtype=np.int64)) // 2
 
@@ -79,13 +79,13 @@ def link_answers(
 ) -> Persons:
     """`start_persons`, from each answer's person, item and score."""
     prerequisites = np.empty((0, 2), np.int64) if prerequisites is None else prerequisites
-    shape, links = (n_persons, q.shape[1]), csr_array(place_values(q))[items].tocoo()
+    shape, links = (n_persons, q.shape[1]), csr_array(bit_values(q))[items].tocoo()
     keys = owners[links.row] * shape[1] + links.col
     order = np.argsort(keys, kind="stable")
     blocked = np.bincount(prerequisites[:, 1], minlength=shape[1]).astype(np.int16)
     return Persons(
         owners=np.ascontiguousarray(owners),
-        places=(2 * cell_edges(q)[items] + scores).astype(np.uint32),
+        outcomes=(2 * cell_edges(q)[items] + scores).astype(np.uint32),
         link_edges=np.searchsorted(keys[order], np.arange(np.prod(shape) + 1)).astype(np.uint32),
         link_answers=links.row[order].astype(np.uint32),
         link_strides=2 * links.data[order].astype(np.uint32),
@@ -118,11 +118,11 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
     `success` is by cell, and `rates` of mastery by attribute and ability. `uniforms` has a column
     more than there are attributes, and a row for each person or one for all.
     """
-    places, mastered, blocked = persons.places, persons.mastered, persons.blocked
+    outcomes, mastered, blocked = persons.outcomes, persons.mastered, persons.blocked
     edges, answers, strides = persons.link_edges, persons.link_answers, persons.link_strides
     pairs, evidence = persons.prerequisites, persons.evidence
     n_attributes, n_abilities = len(rates), len(ABILITY_WEIGHTS)
-    by_place, weights = np.empty(2 * len(success)), np.empty(n_abilities)
+    by_outcome, weights = np.empty(2 * len(success)), np.empty(n_abilities)
     # The probability of lacking and of having each attribute, and the odds of having it
     by_state, prior_odds = np.empty((n_attributes, 2, n_abilities)), np.empty(rates.shape)
     for attribute in range(n_attributes):
@@ -131,7 +131,7 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
             by_state[attribute, 0, level], by_state[attribute, 1, level] = 1 - rate, rate
             prior_odds[attribute, level] = rate / (1 - rate)
     for cell in range(len(success)):
-        by_place[2 * cell], by_place[2 * cell + 1] = 1 - success[cell], success[cell]
+        by_outcome[2 * cell], by_outcome[2 * cell + 1] = 1 - success[cell], success[cell]
     for person in range(len(mastered)):
         row, profile = min(person, len(uniforms) - 1), 0
         for level in range(n_abilities):
@@ -155,8 +155,8 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
             had, key = mastered[person, attribute], person * n_attributes + attribute
             odds = prior_odds[attribute, ability]
             for link in range(edges[key], edges[key + 1]):
-                without = np.uint32(places[answers[link]] - had * strides[link])
-                odds *= by_place[without + strides[link]] / by_place[without]
+                without = np.uint32(outcomes[answers[link]] - had * strides[link])
+                odds *= by_outcome[without + strides[link]] / by_outcome[without]
             if evidence.shape[1] > 1:
                 group, bit = persons.groups[person], 1 << attribute
                 odds *= evidence[group, profile | bit] / evidence[group, profile & ~bit]
@@ -169,12 +169,22 @@ def draw_persons(persons: Persons, success: Floats, rates: Floats, uniforms: Flo
             if (uniforms[row, attribute] < probability) != (had == 1):
                 mastered[person, attribute], change = 1 - had, -1 if had else 1
                 for link in range(edges[key], edges[key + 1]):
-                    places[answers[link]] += change * strides[link]
+                    outcomes[answers[link]] += change * strides[link]
                 if evidence.shape[1] > 1:
                     profile ^= 1 << attribute
                 for pair in range(len(pairs)):
                     if pairs[pair, 0] == attribute:
                         blocked[person, pairs[pair, 1]] -= change
+
+
+@compiled
+def draw_profiles(
+    persons: Persons, success: Floats, rates: Floats, n_sweeps: int, generator: np.random.Generator
+) -> None:
+    """Redraw the persons so many times, under parameters that stay as they are."""
+    for _ in range(n_sweeps):
+        uniforms = generator.random((len(persons.mastered), len(rates) + 1))
+        draw_persons(persons, success, rates, uniforms)
 
 
 @compiled

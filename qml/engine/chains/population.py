@@ -19,7 +19,7 @@ ABILITIES = np.linspace(-3, 3, 12)
 ABILITY_WEIGHTS = np.exp(-(ABILITIES**2) / 2) / np.exp(-(ABILITIES**2) / 2).sum()
 
 
-class Population(NamedTuple):
+class PopulationState(NamedTuple):
     """Each attribute's curve of mastery over ability."""
 
     curves: Floats
@@ -32,15 +32,17 @@ class Population(NamedTuple):
     """By attribute and ability."""
 
 
-def start_population(n_attributes: int, structure: str) -> Population:
+def start_population(n_attributes: int, structure: str) -> PopulationState:
     n_free = {"uniform": 0, "independent": 1}.get(structure, 2)
     priors = np.array([start_prior(0.0, 0.7, 0.5), start_prior(1.0, 1.5, 0.5)])
     rates = np.full((n_attributes, len(ABILITIES)), 0.5)
-    return Population(np.zeros((2, n_attributes)), priors, n_free, rates)
+    return PopulationState(np.zeros((2, n_attributes)), priors, n_free, rates)
 
 
 @helper
-def draw_population(population: Population, counts: Floats, generator: np.random.Generator) -> None:
+def draw_population(
+    population: PopulationState, counts: Floats, generator: np.random.Generator
+) -> None:
     """Redraw the curves, given persons by attribute, ability and whether they have mastered it."""
     curves, priors, rates = population.curves, population.priors, population.rates
     proposed = np.empty(len(ABILITIES))

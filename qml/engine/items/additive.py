@@ -6,14 +6,12 @@ from scipy.special import logit
 from qml.arrays import Floats, Integers
 from qml.engine.bounds import BOUND
 from qml.engine.items.base import ItemModel, class_bits
-from qml.engine.items.newton import IDENTITY, LOG, LOGIT, fit_additive, work_space_shape
+from qml.engine.items.newton import LOG, LOGIT, fit_additive, work_space_shape
 from qml.profiles import all_profiles
 
 
 class AdditiveItems(ItemModel):
     """An intercept, and one effect for each attribute."""
-
-    link_code: int
 
     def __init__(self, sizes: Integers, monotone: bool = False) -> None:
         super().__init__(sizes, monotone)
@@ -38,8 +36,6 @@ class AdditiveItems(ItemModel):
 
 class ACDM(AdditiveItems):
     """The additive model (de la Torre, 2011): effects add to the probability."""
-
-    link_code = IDENTITY
 
 
 class LLM(AdditiveItems):

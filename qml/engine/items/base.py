@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from qml.arrays import Floats, Integers
+from qml.engine.items.newton import IDENTITY
 from qml.profiles import all_profiles
 
 
@@ -23,6 +24,9 @@ class ItemModel(ABC):
     monotone : bool
         Whether mastering one more attribute may never lower the probability of a right answer.
     """
+
+    link_code = IDENTITY
+    """Which `link` it is, for compiled code."""
 
     def __init__(self, sizes: Integers, monotone: bool = False) -> None:
         self.sizes, self.monotone = sizes, monotone

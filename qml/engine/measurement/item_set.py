@@ -216,7 +216,7 @@ class ItemSet:
         uninformed[self._owners[self.cells[unanswered[self.scoring.step_items]]]] = True
         return uninformed
 
-    def places_in(self, other: "ItemSet", order: Order) -> Integers:
+    def indices_in(self, other: "ItemSet", order: Order) -> Integers:
         """Where each parameter stands in `other`, which is this model taken in `order`."""
         steps = np.argsort(order.items[other.scoring.step_items], kind="stable")
         places = np.zeros(self.edges[-1], int)

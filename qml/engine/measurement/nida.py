@@ -66,7 +66,7 @@ class NoisyInputs(DINAItems):
     def uninformed(self, unanswered: Booleans) -> Booleans:
         return np.zeros(len(self.sizes), bool)
 
-    def places_in(self, other: ItemSet, order: Order) -> Integers:
+    def indices_in(self, other: ItemSet, order: Order) -> Integers:
         return (2 * np.argsort(order.attributes)[:, None] + [0, 1]).ravel()
 
 

@@ -3,11 +3,21 @@
 An item's codes are its scores. A missing response is the code after the test's highest score.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from qml.arrays import MISSING, Floats, Integers
 from qml.compiled import in_place
 from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG, binary_probabilities
+
+
+class StepAnswers(NamedTuple):
+    """For each step that somebody reached: who, which step, and 1 if they passed it."""
+
+    persons: Integers
+    steps: Integers
+    passed: Integers
 
 
 class Scoring:
@@ -29,6 +39,16 @@ class Scoring:
     def codes(self, scores: Integers) -> Integers:
         """Scores and `MISSING` as codes."""
         return scores + np.int8(self.no_answer - MISSING) * (scores == MISSING)
+
+    def step_answers(self, persons: Integers, items: Integers, scores: Integers) -> StepAnswers:
+        """A list of answers as steps: those that each score passed, and the one that it failed."""
+        if self.no_answer == NO_ANSWER:
+            return StepAnswers(persons, items, scores)
+        reached = np.minimum(scores + 1, self.max_scores[items])
+        answers = np.arange(len(items)).repeat(reached)
+        before = np.arange(len(answers)) - (reached.cumsum() - reached)[answers]
+        steps = (self.max_scores.cumsum() - self.max_scores)[items[answers]] + before
+        return StepAnswers(persons[answers], steps, (before < scores[answers]).astype(np.int8))
 
     def category_probabilities(self, passing: Floats) -> Floats:
         """By item, code and class, from the probability of passing each step in each class."""

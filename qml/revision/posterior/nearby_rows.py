@@ -13,7 +13,7 @@ from scipy.special import logit, ndtri
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.answer_log import AnswerLog
-from qml.models.bank import BankModel
+from qml.models.bank import BankPosterior
 
 _N_FOLDS, _N_ROUNDS, _FEWEST_ANSWERS = 6, 15, 10
 # However many answers there are, misfit leaves them worth no more than so many.
@@ -39,7 +39,7 @@ class _Rows(NamedTuple):
 
 
 def weigh_nearby_rows(
-    model: BankModel, log: AnswerLog, locked: Booleans
+    model: BankPosterior, log: AnswerLog, locked: Booleans
 ) -> tuple[Integers, Floats, Floats]:
     """The revised Q-matrix, each entry's probability of being wrong, and its log Bayes factor."""
     q, rows = model.q.entries, _candidates(model, log, locked)
@@ -56,13 +56,13 @@ def weigh_nearby_rows(
     return q ^ flips(1.0 * (posterior > 0.5)).astype(q.dtype), errors, after - before
 
 
-def _candidates(model: BankModel, log: AnswerLog, locked: Booleans) -> _Rows:
+def _candidates(model: BankPosterior, log: AnswerLog, locked: Booleans) -> _Rows:
     q, by_item, found = model.q.entries, log.cells.tocsc(), {}
     # Items of one attribute go to different folds, so that the others still measure it.
     ranks = np.argsort(np.lexsort([model.q.items.to_numpy(dtype=str), *q.T]))
     for fold in range(min(_N_FOLDS, len(q))):
         hidden = ranks % _N_FOLDS == fold
-        mastery, moments = model.given(log.without(hidden), quick=True)
+        mastery, moments, _ = model.beliefs(log.without(hidden), quick=True)
         for item in np.flatnonzero(hidden).tolist():
             answers = slice(*by_item.indptr[[item, item + 1]])
             persons, scores = by_item.indices[answers], by_item.data[answers] - 1.0
