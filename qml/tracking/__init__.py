@@ -1,0 +1,1 @@
+"""Practice logs: what each person knows now, and which item to ask next."""

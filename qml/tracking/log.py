@@ -1,0 +1,152 @@
+"""A practice log, checked and put in order of time."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from qml.arrays import Booleans, Floats, Integers
+from qml.data.cells import to_numbers
+from qml.data.headings import is_heading
+from qml.data.limits import check_limit
+from qml.data.names import listing, name_key, shown
+from qml.errors import DataWarning, InputError
+from qml.tracking.tags import Tags
+
+MAX_LOG_LINES = 50_000_000
+COLUMNS = {"user_id": "person", "item_id": "item", "correct": "score"}
+"""The usual headings, and the kind of heading that may stand for each."""
+
+
+@dataclass(frozen=True, eq=False)
+class PracticeLog:
+    """A line for each answer, by person and then by time.
+
+    Attributes
+    ----------
+    names : Index
+        The persons, in order of first appearance.
+    persons, items : int arrays
+        Indices into `names` and into the Q-matrix.
+    shares : float array
+        Of the item's points; NaN for no answer.
+    times : float array, or None
+        Dates are in seconds.
+    time_kind : {"dates", "numbers", None}
+    time_column : the heading of `times`, or None
+    rows : int array
+        Where each line stood in the table.
+    """
+
+    names: pd.Index
+    persons: Integers
+    items: Integers
+    shares: Floats
+    rows: Integers
+    times: Floats | None = None
+    time_kind: str | None = None
+    time_column: Any = None
+
+    @classmethod
+    def read(cls, table: Any, tags: Tags, max_scores: Floats) -> Self:
+        """From a table with the `COLUMNS` and perhaps a time."""
+        if isinstance(table, cls):
+            return table
+        if (headings := find_columns(table)) is None:
+            found = listing(table.columns) if hasattr(table, "columns") else type(table).__name__
+            raise InputError(
+                "A log is a DataFrame with a line for each answer and the columns user_id, "
+                f"item_id and correct; received {found}."
+            )
+        check_limit(len(table), MAX_LOG_LINES, "lines in a practice log")
+        (persons, names), (items, spellings) = (pd.factorize(table[at]) for at in headings[:2])
+        if len(nameless := table.index[(persons < 0) | (items < 0)]):
+            raise InputError(f"Line {listing(nameless)} of the log lacks its person or item.")
+        items = tags.find(spellings.tolist())[items]
+        scores = table[headings[2]]
+        shares = to_numbers(scores.to_numpy()) / max_scores[items]
+        if len(faults := np.flatnonzero((shares < 0) | (shares > 1))):
+            item = items[faults[0]]
+            raise InputError(
+                f"Item {shown(tags.items.tolist()[item])} has the score "
+                f"{shown(scores.iloc[faults[:1]].tolist()[0])}, but its scores run from 0 to "
+                f"{max_scores[item]:g}. Declare partial credit with max_score (--max-score), and "
+                "a code for no answer as missing."
+            )
+        names = pd.Index(names.tolist(), name=headings[0])
+        log = cls(names, persons, items, shares, np.arange(len(table)))
+        log = log.take(np.argsort(persons, kind="stable"))._with_times(table)
+        return log if log.times is None else log.take(np.lexsort((log.times, log.persons)))
+
+    def __len__(self) -> int:
+        return len(self.persons)
+
+    def take(self, lines: Integers | Booleans) -> Self:
+        """These lines, with all the `names`."""
+        columns = {
+            name: getattr(self, name) for name in ("persons", "items", "shares", "rows", "times")
+        }
+        return replace(self, **{name: at[lines] for name, at in columns.items() if at is not None})
+
+    def answered(self) -> Self:
+        """Without the lines that have no score."""
+        return self.take(~missing) if (missing := np.isnan(self.shares)).any() else self
+
+    def sample(self, n_lines: int) -> Self:
+        """Whole persons, about so many lines in all. Their names alone decide who is taken."""
+        if len(self) <= n_lines:
+            return self
+        order = np.argsort(pd.util.hash_array(self.names.astype(str).to_numpy(object)))
+        counts = np.bincount(self.persons, minlength=len(order))[order]
+        return self.take(np.isin(self.persons, order[counts.cumsum() - counts < n_lines]))
+
+    def mean_pause(self) -> float:
+        """The mean time between two answers of one person; 0 if the log does not tell."""
+        if self.times is None:
+            return 0.0
+        pauses = np.diff(self.times)[np.diff(self.persons) == 0]
+        return float(pauses.sum() / max(len(pauses), 1))
+
+    def _with_times(self, table: pd.DataFrame) -> Self:
+        """With the first column that tells when an answer was given. Dates go before counters."""
+        headings = [at for at in table.columns if is_heading(at, "order")]
+        # An attempt's number counts the tries at one item, and so does not order the items.
+        headings = [at for at in headings if not name_key(at).startswith("attempt")]
+        for heading in sorted(headings, key=lambda at: name_key(at).startswith("order")):
+            try:
+                times, kind = read_times(table[heading])
+            except InputError as error:
+                message = f"Column {shown(heading)} was not used for the order of time. {error}"
+                warnings.warn(message, DataWarning, stacklevel=4)
+                continue
+            times = times[self.rows]
+            goes_back = ((np.diff(times) < 0) & (np.diff(self.persons) == 0)).any()
+            is_duration = name_key(heading) in ("time", "时间", "作答时间") and kind == "numbers"
+            if not (is_duration and goes_back):
+                return replace(self, times=times, time_kind=kind, time_column=heading)
+        return self
+
+
+def find_columns(table: Any) -> list[Any] | None:
+    """The headings of the person, the item and the score, if this is a log."""
+    if not isinstance(table, pd.DataFrame):
+        return None
+    found = [
+        [usual] if usual in table else [at for at in table.columns if is_heading(at, kind)]
+        for usual, kind in COLUMNS.items()
+    ]
+    return [each[0] for each in found] if all(len(each) == 1 for each in found) else None
+
+
+def read_times(cells: pd.Series) -> tuple[Floats, str]:
+    """Numbers as they are, or dates in seconds; and which of the two they were."""
+    if cells.dtype.kind not in "Mm" and np.isfinite(numbers := to_numbers(cells.to_numpy())).all():
+        return numbers.astype(float), "numbers"
+    if cells.dtype.kind == "m":
+        return read_times(cells.dt.total_seconds())
+    dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
+    if cells.dtype.kind == "f" or dates.isna().any():
+        raise InputError("Each time must be a number, or a date such as 2025-03-01 14:30.")
+    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), "dates"
