@@ -9,6 +9,7 @@ import pandas as pd
 from qml.arrays import Floats, Table
 from qml.data.chronology import order_of_time
 from qml.data.cleaned import Cleaned
+from qml.data.item_checks import sample_size
 from qml.data.limits import check_limit
 from qml.data.log import Log
 from qml.data.names import has_names, listing, name_key, name_keys, shown
@@ -79,9 +80,13 @@ class Design:
             return cleaned
         if self.weights is not None:
             _check_one_weight_each(cleaned)
-        log = cleaned.log
+        # Cleaning took each row for a person.
+        log, recounted = cleaned.log, Log()
         is_repeated_id = (log["gate"] == "alignment") & (log["subject"] == "person")
-        return replace(cleaned, log=log[~is_repeated_id].reset_index(drop=True))
+        persons = set(name_keys(cleaned.data.index[~cleaned.set_aside]))
+        sample_size(len(persons), cleaned.q_matrix.shape[1], recounted)
+        log = log[~is_repeated_id & (log["gate"] != "sample size")].reset_index(drop=True)
+        return replace(cleaned, log=recounted.after(log))
 
 
 def split_columns(X: Table, given: dict[str, Any]) -> tuple[Table, pd.DataFrame | None]:

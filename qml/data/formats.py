@@ -11,6 +11,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from statistics import median_low
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -161,11 +162,13 @@ def _text_sheet(content: bytes, source: Source) -> Sheet:
         raise not_text
     text.seek(0)
     text.read(head.startswith("\ufeff"))
-    first = [line for line in head.lstrip("\ufeff").splitlines() if line.strip()][:_HEAD_LINES]
+    first = [line for line in head.lstrip("\ufeff").splitlines() if line.strip()]
+    is_cut = len(head) == _HEAD_CHARACTERS and len(first) > 1
+    first = first[: min(len(first) - is_cut, _HEAD_LINES)]
     dialect = clevercsv.Detector().detect("\n".join(first), _SEPARATORS, method="consistency")
     separator = (dialect and dialect.delimiter) or ","
-    widest = max((line.count(separator) + 1 for line in first), default=0)
-    check_limit(widest, MAX_COLUMNS, "columns", "Persons go in rows and items in columns.")
+    width = median_low([line.count(separator) + 1 for line in first] or [0])
+    check_limit(width, MAX_COLUMNS, "columns", "Persons go in rows and items in columns.")
 
     def lines() -> Iterator[str]:
         try:
