@@ -15,12 +15,13 @@ from qml.data.log import Log
 from qml.data.names import has_names, listing, name_key, name_keys, shown
 from qml.data.occasions import MAX_OCCASIONS
 from qml.data.person_checks import CHECK
-from qml.data.person_values import check_group_sizes, effective_weights, read_labels, read_weights
+from qml.data.person_values import check_group_sizes, read_labels
+from qml.data.weights import effective_weights, read_weights
 from qml.errors import InputError
 
 FLAGS = {
     "groups": "--group",
-    "sample_weight": "--weight",
+    "sample_weight": "--weight or --count",
     "clusters": "--cluster",
     "occasions": "--occasion",
 }
@@ -37,6 +38,7 @@ class Design:
         The occasions' categories are in order of time.
     weights : array, or None
         Before anybody was set aside.
+    weight_kind : {"sampling", "counts"}
     record : dict
         For each keyword that was given, the name of its column, or True.
     """
@@ -45,16 +47,19 @@ class Design:
     clusters: Any = None
     occasions: Any = None
     weights: Floats | None = None
+    weight_kind: str = "sampling"
     record: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, cleaned: Cleaned, given: dict[str, Any], occasion_order: Any = None) -> Self:
+    def read(
+        cls, cleaned: Cleaned, given: dict[str, Any], occasion_order: Any, weight_kind: str
+    ) -> Self:
         """Check the keywords, each of which names a column or has a value for each row."""
         data, found = cleaned.data, dict[str, Any]()
         for keyword, values in given.items():
             column = data.by_person(keyword, values)
             if keyword == "sample_weight":
-                found["weights"] = read_weights(column)
+                found["weights"] = read_weights(column, weight_kind)
             else:
                 name = f"Column {shown(values)}" if isinstance(values, str) else keyword
                 found[keyword] = read_labels(name, column.convert_dtypes())
@@ -63,30 +68,38 @@ class Design:
         if occasion_order is not None and "occasions" not in given:
             raise InputError("--occasion-order (occasion_order=) needs --occasion (occasions=).")
         record = {key: value if isinstance(value, str) else True for key, value in given.items()}
-        return cls(**found, record=record)
+        return cls(**found, weight_kind=weight_kind, record=record)
 
     @property
     def head_counts(self) -> Any:
-        """The persons on each row: a whole weight counts them, and otherwise there is one."""
-        return 1 if self.weights is None or (self.weights % 1).any() else self.weights
+        """The persons on each row: its count if the weights are counts, and otherwise one."""
+        return self.weights if self.weights is not None and self.weight_kind == "counts" else 1
 
     def apply(self, cleaned: Cleaned) -> Cleaned:
-        """The cleaned responses with their weights, once every group is seen to be large enough."""
+        """The cleaned responses with all but their groups, once each is seen to be large enough."""
         if self.weights is not None:
-            cleaned = _weighted(cleaned, self.weights)
+            cleaned = _weighted(cleaned, self.weights, self.weight_kind)
         if self.groups is not None:
             replace(cleaned.data, groups=self.groups).group_rows()
-        if self.occasions is None:
-            return cleaned
-        if self.weights is not None:
+        clusters, is_counted = self.clusters, np.ndim(self.head_counts) > 0
+        if self.occasions is not None and self.weights is not None:
             _check_one_weight_each(cleaned)
-        # Cleaning took each row for a person.
+        if self.occasions is not None and clusters is None and not is_counted:
+            # One person's rows are not independent, so each person is a unit of the sample.
+            clusters = pd.Categorical(name_keys(cleaned.data.index))
+        data = replace(cleaned.data, clusters=clusters, occasions=self.occasions)
+        log = self._recounted(cleaned) if is_counted or self.occasions is not None else cleaned.log
+        return replace(cleaned, data=data, log=log)
+
+    def _recounted(self, cleaned: Cleaned) -> pd.DataFrame:
+        """The log, without what cleaning said because it took each row for one person."""
         log, recounted = cleaned.log, Log()
-        is_repeated_id = (log["gate"] == "alignment") & (log["subject"] == "person")
-        persons = set(name_keys(cleaned.data.index[~cleaned.set_aside]))
-        sample_size(len(persons), cleaned.q_matrix.shape[1], recounted)
-        log = log[~is_repeated_id & (log["gate"] != "sample size")].reset_index(drop=True)
-        return replace(cleaned, log=recounted.after(log))
+        heads = pd.Series(self.head_counts * ~cleaned.set_aside)
+        if self.occasions is not None:
+            heads = heads.groupby(np.array(name_keys(cleaned.data.index))).max()
+            log = log[(log["gate"] != "alignment") | (log["subject"] != "person")]
+        sample_size(int(heads.sum()), cleaned.q_matrix.shape[1], recounted)
+        return recounted.after(log[log["gate"] != "sample size"].reset_index(drop=True))
 
 
 def split_columns(X: Table, given: dict[str, Any]) -> tuple[Table, pd.DataFrame | None]:
@@ -111,19 +124,16 @@ def with_columns(cleaned: Cleaned, columns: pd.DataFrame) -> Cleaned:
     return replace(cleaned, data=replace(cleaned.data, person_columns=own))
 
 
-def _weighted(cleaned: Cleaned, weights: Floats) -> Cleaned:
+def _weighted(cleaned: Cleaned, weights: Floats, kind: str) -> Cleaned:
     log, data, kept = Log(), cleaned.data, weights * ~cleaned.set_aside
     if not kept.any():
         raise InputError("Everybody with a weight above 0 was set aside: there is nothing to fit.")
     is_weightless = (weights == 0) & ~cleaned.set_aside
     log.add(CHECK, "person", data.index[is_weightless], "set aside", "The weight is 0.")
-    if (weights % 1).any():
-        kept = effective_weights(kept)
-    elif kept.max() > 1:
-        reason = f"They are whole numbers, so the rows count as {kept.sum():,.0f} persons."
-        remedy = "If they are sampling weights, divide them by their mean."
-        log.remark("weights", "warning", reason, remedy)
-    data, set_aside = replace(data, weights=kept), cleaned.set_aside | is_weightless
+    data = replace(
+        data, weights=kept if kind == "counts" else effective_weights(kept), weight_kind=kind
+    )
+    set_aside = cleaned.set_aside | is_weightless
     return replace(cleaned, data=data, set_aside=set_aside, log=log.after(cleaned.log))
 
 

@@ -95,7 +95,8 @@ class Job:
                 del fitting["max_score"], cleaning["max_score"]
                 cleaned = clean(X, self.layout.by_item, times=times, **cleaning)
             cleaned = cleaned if named is None else with_columns(cleaned, named)
-            self.design = Design.read(cleaned, given, occasion_order)
+            weight_kind = options.get("weight_kind", getattr(model, "weight_kind", "sampling"))
+            self.design = Design.read(cleaned, given, occasion_order, weight_kind)
             cleaned = self.design.apply(cleaned.with_labels())
         self.cleaned = replace(cleaned, log=self.origin.log.after(cleaned.log))
         self.all_rows = self.cleaned.cleaner.q_

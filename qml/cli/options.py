@@ -135,19 +135,20 @@ class Screening:
 class Weighting:
     """How much each person counts."""
 
-    weight: Annotated[
-        str | None, option("COLUMN", "Sampling weights; or whole numbers, which count persons.")
-    ] = None
+    weight: Annotated[str | None, option("COLUMN", "Sampling weights, on any scale.")] = None
+    count: Annotated[str | None, option("COLUMN", "How many persons each row stands for.")] = None
     persons: Annotated[
         Path | None, option("FILE", "A table by ID, for such columns that the responses lack.")
     ] = None
 
     def keywords(self, **columns: Any) -> dict[str, Any]:
         """For `Inputs.read`, with the command's other `columns` that describe persons."""
-        named = given(sample_weight=self.weight, **columns)
+        if self.weight and self.count:
+            raise InputError("Give --weight or --count, not both.")
+        named = given(sample_weight=self.weight or self.count, **columns)
         if self.persons and not named:
             raise InputError("--persons needs a column to take from it, as with --weight COLUMN.")
-        return named | given(persons=self.persons)
+        return named | given(persons=self.persons, weight_kind="counts" if self.count else None)
 
 
 @dataclass(frozen=True)

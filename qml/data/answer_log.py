@@ -95,6 +95,12 @@ class AnswerLog:
         cells.eliminate_zeros()
         return type(self)(cells)
 
+    def recoded(self, lookup: Integers) -> Self:
+        """With each score replaced by its entry in `lookup` (item × score)."""
+        cells = self.cells.copy()
+        cells.data = lookup[self.items, self.scores] + np.int8(1)
+        return type(self)(cells)
+
     def max(self, axis: int | None = None) -> Any:
         """The highest score: of all, of each item (axis 0) or of each person (axis 1)."""
         highest = self.cells.max(axis=axis)
@@ -110,6 +116,15 @@ class AnswerLog:
 def count_answers(scores: Any, axis: int) -> Integers:
     """The answers to each item (axis 0) or of each person (axis 1), in an array or a log."""
     return scores.count(axis) if isinstance(scores, AnswerLog) else (scores != MISSING).sum(axis)
+
+
+def scores_seen(scores: Any) -> list[Integers]:
+    """The scores that somebody has on each item, in an array or a log."""
+    if not isinstance(scores, AnswerLog):
+        return [np.flatnonzero(np.bincount(column - MISSING)[1:]) for column in scores.T]
+    seen = np.zeros((scores.shape[1], scores.max() + 1), dtype=bool)
+    seen[scores.items, scores.scores] = True
+    return list(map(np.flatnonzero, seen))
 
 
 def is_sparse(table: Table, columns: Integers | slice = slice(-1, None)) -> bool:

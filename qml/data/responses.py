@@ -53,7 +53,8 @@ def log_scores(
             _refuse_codes(pd.DataFrame({cells.name: values}, cells.index), np.arange(1), max_score)
         if (numbers % 1 > 0).any():
             raise InputError(
-                f"A sparse log takes whole points; item {shown(cells.name)} has parts."
+                f"A log of this size takes whole points, but item {shown(cells.name)} has parts. "
+                "Multiply the scores, or map them with --recode (recode=)."
             )
         return np.fmax(numbers, MISSING).astype(np.int8)
 

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from qml.arguments import require_number
-from qml.arrays import MISSING, Floats, Integers
+from qml.arrays import MISSING, Floats, Integers, Table
+from qml.data.answer_log import AnswerLog, scores_seen
 from qml.data.limits import MAX_SCORE, MIN_SCORE
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.response_data import ResponseData
@@ -37,8 +38,8 @@ class Scale:
         """Steps lead between the scores that somebody has, unless the Q-matrix gives `n_steps`."""
         _check_range(data, max_scores)
         points, scores, levels = data.category_points(), data.scores[data.weighted_rows], []
-        for item, column in enumerate(scores.T):
-            seen = points[item, np.flatnonzero(np.bincount(column - MISSING)[1:])]
+        for item, categories in enumerate(scores_seen(scores)):
+            seen = points[item, categories]
             seen = seen if len(seen) > 1 else np.array([0, seen.max(initial=1)])
             if n_steps is not None and len(seen) != n_steps[item] + 1:
                 if seen.max() > n_steps[item] or (seen % 1).any():
@@ -63,8 +64,7 @@ class Scale:
         _check_range(data, self.max_scores)
         points = np.nan_to_num(data.category_points(), posinf=0)
         nearest = abs(points[:, :, None] - self.levels[:, None]).argmin(axis=2)
-        lookup = np.column_stack([nearest, np.full(len(nearest), MISSING)]).astype(np.int8)
-        return replace(data, scores=lookup[np.arange(len(lookup)), data.scores], levels=self.levels)
+        return _recoded(data, nearest, self.levels)
 
 
 def on_whole_points(data: ResponseData, max_scores: Integers | None = None) -> ResponseData:
@@ -73,10 +73,18 @@ def on_whole_points(data: ResponseData, max_scores: Integers | None = None) -> R
         _check_range(data, max_scores)
     if data.levels is None:
         return data
-    points = data.points()
-    if (points % 1 > 0).any():
+    points = np.nan_to_num(data.levels, posinf=0)
+    if any((points[item, seen] % 1).any() for item, seen in enumerate(scores_seen(data.scores))):
         raise InputError("This model takes whole points. GDINA with max_score takes any number.")
-    return replace(data, scores=np.fmax(points, MISSING).astype(np.int8), levels=None)
+    return _recoded(data, points, None)
+
+
+def _recoded(data: ResponseData, scores: Table, levels: Floats | None) -> ResponseData:
+    """With `scores` (item × category) in the place of each category, and on these `levels`."""
+    lookup = np.column_stack([scores, np.full(len(scores), MISSING)]).astype(np.int8)
+    old: Any = data.scores
+    new = old.recoded(lookup) if isinstance(old, AnswerLog) else lookup[np.arange(len(lookup)), old]
+    return replace(data, scores=new, levels=levels)
 
 
 def read_max_scores(option: Any, items: pd.Index) -> Floats:

@@ -51,14 +51,23 @@ def test_no_table_depends_on_the_scale_of_weights_or_on_how_they_are_given(surve
             assert_frame_equal(again.tables[name], table, rtol=1e-5, atol=1e-7, obj=name)
 
 
-def test_whole_weights_count_persons_and_say_so(X, q):
+def test_declared_counts_stand_for_persons(X, q):
     X.iloc[:5, 0] = np.nan
     counts = 1 + np.arange(len(X)) % 2
-    weighted = qml.analyze(X, q, sample_weight=counts, **QUICK)
+    weighted = qml.analyze(X, q, sample_weight=counts, weight_kind="counts", **QUICK)
     repeated = qml.analyze(X.iloc[np.arange(len(X)).repeat(counts)], q, **QUICK)
     assert_frame_equal(weighted.attributes, repeated.attributes, atol=1e-6)
     assert_frame_equal(weighted.gaps.by_item, repeated.gaps.by_item)
-    assert "count as 450 persons" in repr(weighted)
+
+
+def test_weights_are_counts_only_if_declared(X, q, command, tmp_path):
+    X.assign(n=2).to_csv(files := tmp_path / "x.csv")
+    q.to_csv(tmp_path / "q.csv")
+    for option, size in ("--weight", len(X)), ("--count", 2 * len(X)):
+        quick = "--n-init", 1, "--diagnosis", "plug_in", "--out", tmp_path / "out"
+        assert command("fit", files, tmp_path / "q.csv", option, "n", *quick).status == 0
+        statistics = pd.read_csv(tmp_path / "out/fit_statistics.csv", index_col=0)["value"]
+        assert float(statistics["n_persons"]) == size
 
 
 @pytest.mark.parametrize(

@@ -275,7 +275,8 @@ def test_an_item_without_a_column_was_not_given(X, q):
 
 
 def test_raw_sheet_of_a_quiz_platform(run):
-    assert "--long" in refusal(run("kahoot_raw", line := "check responses.xlsx q.csv"))
+    line = "check responses.xlsx q.csv"
+    assert "--long" in refusal(run("kahoot_raw", line))
     result = run("kahoot_raw", f"{line} --long 'Player,Question Number,Correct'")
     assert_reads_as_clean(result, "kahoot_raw")
 

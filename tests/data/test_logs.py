@@ -1,8 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import qml
+from qml.data.answer_log import AnswerLog
+from qml.data.q_matrix import validate_q_matrix
+from qml.data.response_data import match_responses
+from qml.data.scales import Scale, on_whole_points
 from qml.errors import DataWarning, InputError
 
 
@@ -89,3 +95,20 @@ def test_cleaning_log_says_which_attempt_counted(command, X, q, log, save, tmp_p
         assert f"The {(options or ['first'])[-1]} attempt was used" in result.out
         found = qml.read_responses(tmp_path / "out" / "cleaned_responses.csv")
         np.testing.assert_array_equal(found.loc[X.index], expected)
+
+
+def test_a_sparse_log_takes_its_scale_without_being_widened(X, q, monkeypatch):
+    wide = match_responses(
+        (X * 5 + 2 * X[::-1].to_numpy()).mask(np.eye(*X.shape) > 0),
+        validate_q_matrix(q),
+        max_score=7,
+    )
+    sparse = replace(wide, scores=AnswerLog.of(wide.scores))
+    with monkeypatch.context() as patch:
+        patch.delattr(AnswerLog, "__array__")
+        scale = Scale.seen_in(sparse, np.full(12, 7.0), None)
+        ranks = scale.categories(sparse)
+        points = on_whole_points(ranks)
+    assert scale.levels[0].tolist() == [0, 2, 5, 7]
+    np.testing.assert_array_equal(ranks.scores, scale.categories(wide).scores)
+    np.testing.assert_array_equal(points.scores, wide.scores)
