@@ -15,6 +15,7 @@ from qml.data.headings import is_heading
 from qml.data.limits import check_limit
 from qml.data.names import listing, name_key, name_keys, repeated_names
 from qml.data.q_matrix import as_q_matrix
+from qml.data.tags import merge_tags
 from qml.errors import InputError
 
 MAX_LOG_ITEMS, MAX_LOG_ATTRIBUTES = 1_000_000, 10_000
@@ -60,11 +61,8 @@ class Tags:
     @classmethod
     def _of_table(cls, q: pd.DataFrame) -> Self:
         _check_size(*q.shape)
-        for kind, names in ("item", q.index), ("attribute", q.columns):
-            if repeated := repeated_names(names):
-                raise InputError(
-                    f"The Q-matrix has more than one {kind} named {listing(repeated)}."
-                )
+        if repeated := repeated_names(q.index):
+            raise InputError(f"The Q-matrix has more than one item named {listing(repeated)}.")
         rows = []
         for attribute, column in q.items():
             marks = np.nan_to_num(to_numbers(column.to_numpy(), cell_mark), nan=0)
@@ -82,7 +80,9 @@ class Tags:
     def _of_entries(
         cls, items: pd.Index, attributes: pd.Index, rows: Integers, columns: Integers
     ) -> Self:
-        _check_size(*(shape := (len(items), len(attributes))))
+        _check_size(len(items), len(attributes))
+        merged, attributes = merge_tags(np.eye(len(attributes), dtype=np.int8), attributes)
+        columns, shape = merged.argmax(axis=1)[columns], (len(items), len(attributes))
         entries = coo_array((np.ones(len(rows)), (rows, columns)), shape=shape).tocsr()
         if len(untagged := items[np.diff(entries.indptr) == 0]):
             raise InputError(

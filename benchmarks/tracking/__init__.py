@@ -1,0 +1,1 @@
+"""Practice logs, and the choice of the next item."""

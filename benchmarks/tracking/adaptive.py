@@ -1,0 +1,65 @@
+"""`qml.next_items` replayed on real tests of 40 or more items, against a random half of the items.
+
+python -m benchmarks tracking.adaptive [TEST ...]
+
+A model is fitted to the other persons, and each replayed person is asked among the items that they
+answered. Agreement is with their verdicts from all their answers.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import qml
+from benchmarks.inputs import SHARED, read_test
+from benchmarks.markdown import print_table, rate
+
+TESTS = ("spatial_rotation", "roar_pa", "sat_subjects", "npi40", "mcmi", "trog")
+MODELS = {"G-DINA": qml.GDINA, "partial mastery": qml.PartialMastery}
+N_REPLAYED, N_FITTED, N_HALVES = 70, 1000, 10
+
+
+def replay(model: Any, X: pd.DataFrame, most: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The answers that were asked for: the first `most` if no verdict counts as settled, and all
+    until the default rule stops."""
+    found = []
+    for settings, n_turns in ({"sure": 1}, most), ({}, X.shape[1]):
+        asked, going = X * np.nan, X.index
+        for _ in range(n_turns):
+            items = qml.next_items(model, asked.loc[going], **settings)[1].dropna()
+            for person, item in items.items():
+                asked.loc[person, item] = X.loc[person, item]
+            if (going := items.index).empty:
+                break
+        found.append(asked)
+    return found[0], found[1]
+
+
+def study(name: str, kind: str) -> dict[str, Any]:
+    X, q = read_test(SHARED / "data" / name)
+    generator = np.random.default_rng(0)
+    X = X[q.index].dropna().sample(frac=1, random_state=0)
+    model, X = MODELS[kind](q).fit(X[N_REPLAYED:][:N_FITTED]), X[:N_REPLAYED]
+    verdicts = model.predict_proba(X) > 0.5
+
+    def agreement(answers: pd.DataFrame) -> float:
+        return ((model.predict_proba(answers) > 0.5) == verdicts).to_numpy().mean()
+
+    ranks = (generator.random(X.shape).argsort(axis=1) for _ in range(N_HALVES))
+    halves = np.mean([agreement(X.where(rank < len(q) / 2)) for rank in ranks])
+    quarter, stopped = replay(model, X, len(q) // 4)
+    return {
+        "test": f"`{name}`",
+        "items, skills": f"{q.shape[0]}, {q.shape[1]}",
+        "model": kind,
+        "random half": rate(halves),
+        "chosen quarter": rate(agreement(quarter)),
+        "until sure": rate(agreement(stopped)),
+        "its share of the items": rate(stopped.notna().to_numpy().mean()),
+    }
+
+
+if __name__ == "__main__":
+    print_table(study(name, kind) for name in sys.argv[1:] or TESTS for kind in MODELS)
