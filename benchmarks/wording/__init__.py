@@ -1,0 +1,1 @@
+"""Studies of what the wording of the items says."""
