@@ -14,7 +14,7 @@ from qml.arrays import Floats, Integers
 from qml.wording.likeness import Likeness, Wording
 
 # A root and a logarithm keep one very similar item from deciding all. These keep them finite.
-_ROOT_OFFSET, _VOTE_OFFSET = 0.05, 0.1
+_ROOT_OFFSET, _VOTE_OFFSET = 0.02, 0.1
 _LEAST_SPREAD = 1e-6
 
 
