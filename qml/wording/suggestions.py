@@ -42,7 +42,7 @@ class TaggedItems:
         rows = np.where(is_changed[:, None], revised, candidates.rows[rivals.argmax(axis=1)])
         return self._table(
             self.texts.iloc[listed],
-            sum(likeness.items[listed] for likeness in likenesses),
+            np.sum([likeness.items[listed] for likeness in likenesses], axis=0),
             status=np.where(is_changed[listed], "changed", "doubtful"),
             expert=self._names(expert[listed]),
             doubt=doubts[listed],
@@ -61,7 +61,7 @@ class TaggedItems:
         """The same columns for items that had no tags."""
         return self._table(
             texts,
-            sum(likeness.items for likeness in likenesses),
+            np.sum([likeness.items for likeness in likenesses], axis=0),
             status="new",
             expert="",
             doubt=np.nan,

@@ -176,11 +176,11 @@ class ItemTagger(BaseEstimator):
             )
         self.attribute_texts_ = attribute_texts(self.q_.attributes, self.descriptions)
         self.embeddings_ = embeddings_of([*known, *self.attribute_texts_], self.encoder)
-        vars(self).pop("_wording", None)
+        self.__dict__.pop("_wording", None)
 
     @property
     def _is_tagged(self) -> Booleans:
-        return self.q_.entries.any(axis=1)
+        return self.q_.entries.sum(axis=1) > 0
 
     @property
     def _bank(self) -> TaggedItems:
