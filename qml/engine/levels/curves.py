@@ -76,8 +76,9 @@ def two_class_cut(levels: Floats, weights: Floats) -> float:
     shares = weights / weights.sum()
     below, above = shares.cumsum()[:-1], shares[::-1].cumsum()[-2::-1]
     kept = ((levels - levels @ shares) * shares).cumsum()[:-1] ** 2 / (below * above)
-    best = int(kept.argmax())
-    # The top of a parabola through the best three splits, so that the cut moves smoothly.
-    before, top, after = kept.take([best - 1, best, best + 1], mode="clip")
-    offset = (after - before) / max(2 * (2 * top - before - after), 1e-300)
+    best, offset = int(kept.argmax()), 0.0
+    if 0 < best < len(kept) - 1:
+        # The top of a parabola through the best three splits, so that the cut moves smoothly.
+        before, top, after = kept[best - 1 : best + 2]
+        offset = (after - before) / (2 * (2 * top - before - after))
     return float(np.interp(best + 0.5 + offset, np.arange(len(levels)), levels))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qml.arrays import Floats
-from qml.engine.levels.answers import Answers
 from qml.engine.levels.items import ItemModel, Items
+from qml.engine.levels.outcomes import StepOutcomes
 from qml.engine.levels.parameters import Parameters, Population
 from qml.engine.levels.population import (
     first_correlations,
@@ -46,7 +46,7 @@ class Fit(NamedTuple):
 
 
 def estimate(
-    answers: Answers,
+    answers: StepOutcomes,
     model: ItemModel,
     start: Parameters | None = None,
     tolerance: float = TOLERANCE,
@@ -54,7 +54,7 @@ def estimate(
 ) -> Fit:
     """Fit `model`. Groups have their own means, and share their covariance."""
     n_skills, n_persons = model.q.shape[1], answers.weights.sum()
-    stride = answers.outcomes.nnz // (_ENOUGH_ANSWERS * len(model.q))
+    stride = answers.table.nnz // (_ENOUGH_ANSWERS * len(model.q))
     if start is None and stride > 3:
         part = answers.take(slice(None, None, stride))
         part = replace(part, groups=np.zeros_like(part.groups))

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.special import ndtr, ndtri
 
 from qml.arrays import Booleans, Floats
-from qml.engine.levels.answers import FAILED, PASSED, Answers
+from qml.engine.levels.outcomes import FAILED, PASSED, StepOutcomes
 from qml.engine.levels.parameters import Parameters, Population
 
 _READINESS_SPREAD, _EFFECT_SPREAD = 6.0, 2.0
@@ -90,13 +90,13 @@ def with_attempts(
 
 
 def add_attempts(
-    answers: Answers, q: Booleans, presented: Booleans, attempted: Booleans
-) -> Answers:
+    answers: StepOutcomes, q: Booleans, presented: Booleans, attempted: Booleans
+) -> StepOutcomes:
     """The outcomes of `with_attempts`, whose slopes are not 0 where `q` is true."""
     # Those who skipped nothing would only show that they are very ready.
     counts = presented & (presented & ~attempted).any(axis=1, keepdims=True)
     attempts = sparse.csr_array(counts * np.where(attempted, PASSED, FAILED).astype(np.int8))
-    return replace(answers, outcomes=sparse.hstack([answers.outcomes, attempts], "csr"), q=q)
+    return replace(answers, table=sparse.hstack([answers.table, attempts], "csr"), q=q)
 
 
 def _widened(covariances: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The answers, laid out in blocks for the compiled loops, and the two passes over them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -33,19 +33,19 @@ class Beliefs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class StepOutcomes:
     """Persons' outcomes on the steps that they tried.
 
     Attributes
     ----------
-    outcomes : csr_array of shape (n_persons, n_steps)
+    table : csr_array of shape (n_persons, n_steps)
         `FAILED` or `PASSED`, and empty for a step that was not tried.
     q : array of shape (n_steps, n_skills)
     weights : float array of shape (n_persons,)
     groups : int array of shape (n_persons,)
     """
 
-    outcomes: csr_array
+    table: csr_array
     q: Integers
     weights: Floats
     groups: Integers
@@ -68,21 +68,14 @@ class Answers:
 
     def take(self, rows: Integers | Booleans | slice) -> Self:
         """These persons alone."""
-        return type(self)(self.outcomes[rows], self.q, self.weights[rows], self.groups[rows])
-
-    def without(self, hidden: Booleans) -> Self:
-        """Less the `hidden` answers, in the order in which `outcomes` stores them."""
-        outcomes = self.outcomes.copy()
-        outcomes.data[hidden] = 0
-        outcomes.eliminate_zeros()
-        return replace(self, outcomes=outcomes)
+        return type(self)(self.table[rows], self.q, self.weights[rows], self.groups[rows])
 
     @cached_property
     def counts(self) -> Floats:
         """The weight of the persons who failed each step, and that of those who passed it."""
         counts = np.zeros((2, len(self.q)))
         for rows in self._rows:
-            outcomes = self.outcomes[rows]
+            outcomes = self.table[rows]
             counts += [self.weights[rows] @ (outcomes == outcome) for outcome in (FAILED, PASSED)]
         return counts
 
@@ -122,7 +115,7 @@ class Answers:
     def _rows(self) -> list[slice]:
         n_persons, (n_steps, n_skills) = len(self.weights), self.q.shape
         n_floats = n_persons * max(n_skills**2, n_steps)
-        n_blocks = 1 + max(self.outcomes.nnz // _BLOCK_ANSWERS, n_floats // _BLOCK_FLOATS)
+        n_blocks = 1 + max(self.table.nnz // _BLOCK_ANSWERS, n_floats // _BLOCK_FLOATS)
         edges = np.unique(np.linspace(0, n_persons, n_blocks + 1).astype(int))
         return [*map(slice, edges[:-1], edges[1:])]
 
@@ -132,7 +125,7 @@ class Answers:
 
     def _block(self, rows: slice) -> tuple[Block, Integers]:
         """These persons sorted by form, and their order."""
-        outcomes, groups = self.outcomes[rows], self.groups[rows]
+        outcomes, groups = self.table[rows], self.groups[rows]
         met = (outcomes @ self._needs).toarray() > 0
         firsts, forms = distinct_rows(np.column_stack([groups, np.packbits(met, axis=1)]))
         order = np.argsort(forms, kind="stable")
