@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.attributes.continuous import Skills, fit_skills
 from qml.attributes.factors import (
     Factors,
     cluster_items,
@@ -16,6 +15,7 @@ from qml.attributes.factors import (
     rotate,
 )
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
+from qml.attributes.skills import Skills, explore_skills
 from qml.revision.sample import Sample
 
 # No model fits exactly, so a lead must also grow with the data. These are per answer.
@@ -46,7 +46,7 @@ class Solution:
 
     @cached_property
     def skills(self) -> Skills:
-        return fit_skills(self.sample, self.size)
+        return explore_skills(self.sample, self.size)
 
     @cached_property
     def factors(self) -> Factors:

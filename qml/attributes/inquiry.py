@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.attributes.continuous import Skills, fit_skills, from_loadings, log_likelihoods
 from qml.attributes.correlations import correlate_attributes
 from qml.attributes.discovery import mastery_criterion, skills_criterion
 from qml.attributes.evidence import Classes, Fit, held_out
 from qml.attributes.factors import Factors, confirm, confirm_at, leading_items
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
+from qml.attributes.skills import Skills, explore_skills, predict_by_skills
 from qml.parallel import side_by_side
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.refits import total_gain
@@ -169,8 +169,8 @@ class Inquiry:
             apart = confirm_at(items, factors, (first, second), ordinary)
             if apart.misfit < confirm(items, merged == 1).misfit + _CLEAR_CHI_SQUARE:
                 continue
-            as_merged = held_out(self.sample, partial(_by_factors, merged))
-            gain, error = total_gain(as_merged - self._held_out_by_factors)
+            as_merged = held_out(self.sample, partial(predict_by_skills, merged))
+            gain, error = total_gain(as_merged - self._held_out_by_skills)
             if gain > -max(_TOLERATED_LOSS, error):
                 correlation = correlations[first, second]
                 yield Finding("merge", (first, second), None, correlation, gain, error)
@@ -185,8 +185,8 @@ class Inquiry:
         if lead < _LEAST_GAIN or items.sum() < _FEWEST_ITEMS:
             return
         wider = np.column_stack([self.q, items])
-        as_wider = held_out(sample, partial(_by_factors, wider))
-        gain, error = total_gain(as_wider - self._held_out_by_factors)
+        as_wider = held_out(sample, partial(predict_by_skills, wider))
+        gain, error = total_gain(as_wider - self._held_out_by_skills)
         if gain > 2 * error:
             ties = confirm(sample.correlations, wider == 1).correlations[-1, :-1]
             yield Finding("add", (), items, float(ties.mean()), gain, error)
@@ -200,7 +200,7 @@ class Inquiry:
         return self._fit_skills(self.q.shape[1] + 1)
 
     def _fit_skills(self, size: int) -> Skills:
-        return fit_skills(self.sample, min(size, max(1, len(self.q) // _ITEMS_PER_SKILL)))
+        return explore_skills(self.sample, min(size, max(1, len(self.q) // _ITEMS_PER_SKILL)))
 
     @cached_property
     def _factors(self) -> Factors:
@@ -211,11 +211,5 @@ class Inquiry:
         return leading_items(self._factors.residuals(self.sample.correlations))
 
     @cached_property
-    def _held_out_by_factors(self) -> Floats:
-        return held_out(self.sample, partial(_by_factors, self.q))
-
-
-def _by_factors(q: Integers, seen: Sample, unseen: Sample) -> Floats:
-    """A `Predictor`: a confirmatory factor analysis."""
-    loadings = confirm(seen.correlations, q == 1).orthogonal
-    return log_likelihoods(unseen.answers, from_loadings(loadings, seen.correlations.ease))
+    def _held_out_by_skills(self) -> Floats:
+        return held_out(self.sample, partial(predict_by_skills, self.q))

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from qml.arrays import Booleans, Floats, Table
+from qml.arrays import Floats, Table
 from qml.data.limits import MAX_SCORE
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items
 from qml.diagnostics.answers import Answers, list_answers
+from qml.diagnostics.hidden_answers import hide_in_turn
 from qml.errors import InputError
-from qml.parallel import side_by_side, working
+from qml.parallel import working
 
 SHARED_LEVEL = 0.001
 """The items share something to measure if ``correlation_p`` is below this."""
@@ -20,24 +21,21 @@ SHARED_LEVEL = 0.001
 LEAST_GAIN = 0.05
 """To count, the attributes must add this share of what one ability adds to the items' means."""
 
+ATTRIBUTES, ONE_ABILITY, TOO_FEW = "attributes", "one ability", "too few to tell"
+"""The three answers of `ability_verdict`."""
+
 _CLEAR_GAIN = 2  # standard errors
-_ENOUGH_ANSWERS, _N_FOLDS, _EM_STEPS = 40_000, 4, 8
-_ABILITIES = np.linspace(-3.5, 3.5, 29)
-_PRIOR_MEANS, _PRIOR_PRECISIONS = np.array([0, 1.0]), np.array([0.15, 2])  # intercept and slope
-_ATTRIBUTE_VARIANCES = (0.05, 0.15, 0.4, 1, 2.5)
+_ENOUGH_ANSWERS, _MOST_COPIES = 40_000, 100_000
 
 
 @working("Dimensionality")
-def dimensionality(X: Table, q: Table) -> pd.Series:
+def dimensionality(
+    X: Table, q: Table, sample_weight: Floats | None = None, *, weight_kind: str = "sampling"
+) -> pd.Series:
     """Do the items share anything to measure, and do the attributes say more than one ability?
 
-    Each quarter of the answers is hidden in turn, and predicted from the rest by the items' means,
-    by a two-parameter logistic model, and by that model with each person's own strength u in each
-    attribute::
-
-        logit P(x_ij = 1) = b_j + a_j θ_i + sum_k q_jk u_ik / sqrt(sum_k q_jk)
-
-    No diagnosis model is fitted, so this judges the attributes themselves. Of a large sample, about
+    Each quarter of the answers is hidden in turn, and predicted from the rest: by the items' means,
+    by `PartialMastery` with one ability, and by the same model under `q`. Of a large sample, about
     40,000 answers are used, or 200 for each item if that is more.
 
     Parameters
@@ -45,6 +43,8 @@ def dimensionality(X: Table, q: Table) -> pd.Series:
     X : DataFrame or array of shape (n_persons, n_items)
         Scores, with partial credit or without, and NaN.
     q : DataFrame or array of shape (n_items, n_attributes)
+    sample_weight : array of shape (n_persons,), optional
+    weight_kind : {"sampling", "counts"}
 
     Returns
     -------
@@ -52,7 +52,8 @@ def dimensionality(X: Table, q: Table) -> pd.Series:
         ``n_answers``; the mean ``correlation`` of two items, weighted by the attributes that they
         share, and its one-sided ``correlation_p``; the mean log-probability of a hidden answer
         under ``item_means``, ``one_ability`` and ``attributes``; and the last one's ``gain`` over
-        one ability, with its ``gain_error``.
+        one ability, with its ``gain_error``. ``attrs["verdict"]`` is "attributes", "one ability"
+        or "too few to tell".
 
     See Also
     --------
@@ -62,31 +63,33 @@ def dimensionality(X: Table, q: Table) -> pd.Series:
     --------
     >>> import qml
     >>> test = qml.simulate(n_attributes=3, n_items=12)
-    >>> found = qml.dimensionality(test.responses, test.q_matrix)
-    >>> bool(found["attributes"] > found["one_ability"] > found["item_means"])
-    True
+    >>> qml.dimensionality(test.responses, test.q_matrix).attrs["verdict"]
+    'attributes'
     """
     matrix = name_items(validate_q_matrix(q), X)
-    data = match_responses(X, matrix, max_score=MAX_SCORE)
+    data = match_responses(X, matrix, sample_weight, weight_kind=weight_kind, max_score=MAX_SCORE)
     if not data.size:
         raise InputError("Nobody in the responses answered any item.")
-    answers = list_answers(data, matrix.entries, _ENOUGH_ANSWERS)
-    answers = replace(answers, person_weights=np.ones(len(answers.person_weights)))
+    answers = list_answers(_counted_out(data), matrix.entries, _ENOUGH_ANSWERS)
     correlation, p_value = _mean_correlation(answers)
-    by_means, by_ability, by_attributes = _held_out(answers)
-    gains, n_answers = by_attributes - by_ability, len(answers.shares)
-    by_person = np.bincount(answers.persons, gains - gains.mean())
-    statistics = {
-        "n_answers": n_answers,
-        "correlation": correlation,
-        "correlation_p": p_value,
-        "item_means": by_means.mean(),
-        "one_ability": by_ability.mean(),
-        "attributes": by_attributes.mean(),
-        "gain": gains.mean(),
-        "gain_error": np.linalg.norm(by_person) / n_answers,
-    }
-    return pd.Series(statistics)
+    hidden, (by_means, by_ability, by_attributes) = hide_in_turn(answers, _ENOUGH_ANSWERS)
+    weights = answers.weights[hidden] / answers.weights[hidden].sum()
+    gains = by_attributes - by_ability
+    by_person = np.bincount(answers.persons[hidden], weights * (gains - weights @ gains))
+    found = pd.Series(
+        {
+            "n_answers": len(weights),
+            "correlation": correlation,
+            "correlation_p": p_value,
+            "item_means": weights @ by_means,
+            "one_ability": weights @ by_ability,
+            "attributes": weights @ by_attributes,
+            "gain": weights @ gains,
+            "gain_error": np.linalg.norm(by_person),
+        }
+    )
+    found.attrs["verdict"] = ability_verdict(found)
+    return found
 
 
 def shares_nothing(data: ResponseData, q: Table) -> bool:
@@ -94,10 +97,33 @@ def shares_nothing(data: ResponseData, q: Table) -> bool:
     return _mean_correlation(list_answers(data, q, _ENOUGH_ANSWERS))[1] >= SHARED_LEVEL
 
 
-def beats_one_ability(found: pd.Series) -> bool:
-    """Whether the gain in `dimensionality` is both clear and large enough to matter."""
+def ability_verdict(found: pd.Series) -> str:
+    """Whether attributes beat one ability, from the figures of `dimensionality`.
+
+    Attributes win by a gain that is both clear and large enough to matter. One ability needs
+    evidence too: the gain must be clearly less than twice what would matter.
+    """
     worthwhile = LEAST_GAIN * (found["one_ability"] - found["item_means"])
-    return bool(found["gain"] > max(_CLEAR_GAIN * found["gain_error"], worthwhile))
+    margin = _CLEAR_GAIN * found["gain_error"]
+    if found["gain"] > max(margin, worthwhile):
+        return ATTRIBUTES
+    is_precise = margin < 2 * worthwhile
+    return ONE_ABILITY if is_precise and found["gain"] + margin < 2 * worthwhile else TOO_FEW
+
+
+def beats_one_ability(found: pd.Series) -> bool:
+    """Whether `ability_verdict` is for the attributes."""
+    return ability_verdict(found) == ATTRIBUTES
+
+
+def _counted_out(data: ResponseData) -> ResponseData:
+    """A row for each person that a count stands for, so that each has other answers hidden."""
+    if data.weights is None or data.has_sampling_weights:
+        return data
+    rows = data.own_order()
+    copies = data.frequencies[rows] * min(1, _MOST_COPIES / data.size)
+    counts = np.diff(np.ceil(copies.cumsum()), prepend=0).astype(int)
+    return replace(data.take(rows.repeat(counts)), weights=None)
 
 
 def _mean_correlation(answers: Answers) -> tuple[float, float]:
@@ -127,51 +153,3 @@ def _row_products(loadings: sparse.csr_array) -> sparse.csr_array:
     rows = sparse.csr_array(loadings > 0, dtype=float)
     first, second = (rows.T @ rows).nonzero()
     return sparse.csr_array(loadings[:, first] * loadings[:, second])
-
-
-def _held_out(answers: Answers) -> tuple[Floats, Floats, Floats]:
-    """Each answer's log-probability while hidden, under the three ways to predict it."""
-    folds = np.random.default_rng(0).integers(_N_FOLDS, size=len(answers.shares))
-    logits = np.empty((2 + len(_ATTRIBUTE_VARIANCES), len(folds)))
-    loadings = sparse.csr_array(answers.q / np.sqrt(answers.q.sum(axis=1, keepdims=True)))
-
-    def predict(fold: int) -> None:
-        hidden, known = folds == fold, folds != fold
-        means, expected = _one_ability(answers, known)
-        logits[:2, hidden] = special.logit([means[answers.items[hidden]], expected[hidden]])
-        # One Newton step from no strengths at all, under a normal prior.
-        residuals, variances = answers.shares - expected, expected * (1 - expected)
-        gradient = (answers.table(residuals[known], known) @ loadings).toarray()
-        information = (answers.table(variances[known], known) @ loadings.power(2)).toarray()
-        cells = loadings[answers.items[hidden]].tocoo()
-        at = answers.persons[hidden][cells.row], cells.col
-        for row, variance in enumerate(_ATTRIBUTE_VARIANCES, 2):
-            shifts = cells.data * gradient[at] / (information[at] + 1 / variance)
-            logits[row, hidden] = logits[1, hidden] + np.bincount(cells.row, shifts)
-
-    side_by_side(predict, range(_N_FOLDS))
-    by_means, by_ability, *others = answers.shares * logits - np.logaddexp(0, logits)
-    return by_means, by_ability, max(others, key=np.sum)
-
-
-def _one_ability(answers: Answers, known: Booleans) -> tuple[Floats, Floats]:
-    """From the `known` answers: each item's mean, and the 2PL's prediction of every answer."""
-    right = answers.table(answers.shares[known], known)
-    seen = answers.table(np.ones(known.sum()), known)
-    means = (right.sum(axis=0) + 1) / (seen.sum(axis=0) + 2)
-    outcomes = sparse.hstack([right, seen - right], format="csr")
-    outcomes.eliminate_zeros()
-    design = np.column_stack([np.ones(len(_ABILITIES)), _ABILITIES])
-    items = np.column_stack([1.2 * special.logit(means), np.ones(len(means))])
-    for _ in range(_EM_STEPS):
-        logits = items @ design.T
-        likelihoods = outcomes @ special.log_expit(np.vstack([logits, -logits]))
-        posterior = special.softmax(likelihoods - _ABILITIES**2 / 2, axis=1)
-        rights, wrongs = np.split(outcomes.T @ posterior, 2)
-        success, totals = special.expit(logits), rights + wrongs
-        gradient = (rights - totals * success) @ design - _PRIOR_PRECISIONS * (items - _PRIOR_MEANS)
-        hessian = design.T * (totals * success * (1 - success))[:, None] @ design
-        step = np.linalg.solve(hessian + np.diag(_PRIOR_PRECISIONS), gradient[..., None])
-        items += step[..., 0].clip(-1, 1)
-    expected = np.einsum("ak,ak->a", posterior[answers.persons], success[answers.items])
-    return means, expected.clip(1e-4, 1 - 1e-4)

@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtr, softmax
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import validate_data
 
 import qml
-from qml.attributes.continuous import log_likelihoods
 from qml.attributes.mastery import pair_off
 from qml.errors import DataWarning, LimitError
 
@@ -136,21 +134,6 @@ class OnAnyNumbers(qml.QMatrixEstimator):
 @parametrize_with_checks([OnAnyNumbers(1)])
 def test_scikit_learns_conventions(estimator, check):
     check(estimator)
-
-
-def test_the_likelihood_of_continuous_skills_is_that_by_quadrature():
-    generator = np.random.default_rng(0)
-    slopes, intercepts = generator.uniform(0, 1, (12, 2)), generator.normal(size=(12, 1))
-    line = np.linspace(-5, 5, 41)
-    nodes = np.reshape(np.meshgrid(line, line), (2, -1))
-    weights, success = softmax(-(nodes**2).sum(axis=0) / 2), ndtr(intercepts + slopes @ nodes)
-    success = 0.1 + 0.85 * success
-    right = generator.random((300, 12)) < success.T[generator.choice(len(weights), 300, p=weights)]
-    answers = np.hstack([~right, right]) * np.tile(generator.random((300, 12)) < 0.8, 2)
-    exact = np.log(np.exp(answers @ np.log(np.vstack([1 - success, success]))) @ weights)
-    parameters = np.hstack([np.tile([0.1, 0.05], (12, 1)), intercepts, slopes], dtype=np.float32)
-    found = log_likelihoods(answers.astype(np.float32), parameters)
-    assert np.abs(found - exact).mean() < 0.02
 
 
 def test_the_command_reads_codes_keeps_known_rows_and_saves(command, tmp_path, monkeypatch):
