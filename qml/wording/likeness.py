@@ -18,10 +18,10 @@ class Likeness(NamedTuple):
     items: Floats
     """The cosine with each known item, or 0 with itself (text × item)."""
     names: Floats
-    """The cosine with each attribute's name and description (text × attribute)."""
+    """The cosine with each attribute's name, and then with any descriptions."""
     regression: Floats
     """What a ridge regression makes of each item's tags and then of each name, which counts as an
-    item with that one tag (text × (item + attribute)). An item's own weight is 0."""
+    item with that one tag. An item's own weight is 0."""
 
 
 class Space:
@@ -52,7 +52,8 @@ class Wording:
     Parameters
     ----------
     texts, names : sequences of str
-        Of the items, where "" is an item without a text, and of the attributes.
+        Of the items, where "" is an item without a text, and the attributes' names, followed by
+        any descriptions.
     owners : int array
         The item to which each row of the Q-matrix belongs. The steps of an item share its text.
     embeddings : array, optional

@@ -1,8 +1,8 @@
 """How well a text suits each candidate row, judged without the item's own tags.
 
 Each space gives four scores: the likeness to the names of the row's attributes, ridge regressions
-for its attributes and for the row as a whole, and a vote in which similar items count more. The
-constants are from the study wording.planted.
+for its attributes and for the row as a whole, and a vote in which similar items count more.
+Descriptions give a fifth. The constants are from the study wording.planted.
 """
 
 from collections.abc import Iterator, Sequence
@@ -49,9 +49,11 @@ def _scores(
 
     tags, frequencies = shares @ rows, shares.mean(axis=0)
     rates, by_item = tags.mean(axis=0), likeness.regression[:, : len(tags)]
-    yield scaled(likeness.names - likeness.names[with_text].mean(axis=0)) @ rows.T
+    labels = np.hsplit(likeness.names, likeness.names.shape[1] // len(rates))
+    for cosines in labels:  # with the names, and then with any descriptions
+        yield scaled(cosines - cosines[with_text].mean(axis=0)) @ rows.T
 
-    targets = np.vstack([tags, np.eye(len(rates))]) - rates
+    targets = np.vstack([tags, *[np.eye(len(rates))] * len(labels)]) - rates
     yield scaled(_root_gain(likeness.regression @ targets, rates)) @ rows.T
 
     gains = by_item @ shares - by_item.sum(axis=1, keepdims=True) * frequencies

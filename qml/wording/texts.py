@@ -83,8 +83,8 @@ def match_texts(texts: Any, names: pd.Index, what: str = "texts", kind: str = "i
 
 
 def attribute_texts(attributes: pd.Index, descriptions: Any = None) -> list[str]:
-    """Each attribute's name, followed by any description."""
+    """The names and then any descriptions, which would dilute a name if joined to it."""
+    names = list(map(str, attributes))
     if descriptions is None:
-        return list(map(str, attributes))
-    described = match_texts(descriptions, attributes, "descriptions", "attribute")
-    return [f"{name}: {text}" if text else str(name) for name, text in described.items()]
+        return names
+    return [*names, *match_texts(descriptions, attributes, "descriptions", "attribute")]
