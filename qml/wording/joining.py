@@ -17,7 +17,7 @@ from scipy.special import logit, softmax
 from qml.arrays import Booleans, Floats, Integers
 from qml.wording.likeness import Wording
 from qml.wording.scores import score_rows
-from qml.wording.weighing import LEAST_EVIDENCE, Candidates, decide, reweigh, siding_with, weigh
+from qml.wording.weighing import Candidates, decide, is_informative, reweigh, siding_with, weigh
 
 _SUREST = 1e-4
 
@@ -48,7 +48,8 @@ def join_evidence(
     candidates = Candidates(expert, _proposed_rows(expert, errors))
     rows = candidates.rows
     weighing = weigh(score_rows(wording, rows, candidates.written), candidates)
-    if weighing.evidence < LEAST_EVIDENCE:
+    n_items = len(wording.has_text)  # an item counts once, however many steps it has
+    if not is_informative(weighing.evidence * n_items / len(expert), n_items):
         return None
     is_allowed = _differences(expert, rows, locked) == 0
     belief = _belief_in_rows(candidates, expert, errors, is_allowed)

@@ -22,10 +22,10 @@ from qml.wording.scores import score_rows
 from qml.wording.suggestions import TaggedItems, to_html
 from qml.wording.texts import as_texts, attribute_texts, embeddings_of, match_texts
 from qml.wording.weighing import (
-    LEAST_EVIDENCE,
     Candidates,
     bayes_factors,
     decide,
+    is_informative,
     likeliest_tags,
     siding_with,
     weigh,
@@ -116,7 +116,7 @@ class ItemTagger(BaseEstimator):
     @property
     def informative_(self) -> bool:
         check_is_fitted(self)
-        return bool(self.evidence_ >= LEAST_EVIDENCE)
+        return is_informative(self.evidence_, self._is_tagged.sum())
 
     def predict(self, texts: Any) -> Table:
         """The tags of new items (item × attribute), at least one for each."""

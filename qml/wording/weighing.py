@@ -18,9 +18,7 @@ from scipy.special import logit
 
 from qml.arrays import Booleans, Floats, Integers
 
-LEAST_EVIDENCE = 7.0
-"""The log marginal likelihood from which wording counts. Shuffled texts stay below it."""
-
+_LEAST_EVIDENCE = 7.0
 _OWN_COUNT = 0.2  # what an item adds to the frequency of its own row, which may have no other
 # A misfiled item has another item's row, so a row that stands only once is less suspect.
 _UNIQUE_ROW = 0.3
@@ -120,6 +118,11 @@ def _update(
     sums = joint.sum(axis=1)
     slope = ((extra * factors).sum(axis=1) / sums - added / (1 + added)).sum()
     return joint / sums[:, None], float(np.log(sums / (1 + added)).sum()), slope
+
+
+def is_informative(evidence: float, n_items: int) -> bool:
+    """Whether the evidence is beyond that of shuffled texts, and BIC's price of four weights."""
+    return bool(evidence >= max(_LEAST_EVIDENCE, 2 * np.log(n_items)))
 
 
 def likeliest_tags(probabilities: Floats) -> Booleans:
