@@ -88,6 +88,9 @@ from .storage import load as load
 from .storage import save as save
 from .study.run import run_study as run_study
 from .wording.tagger import ItemTagger as ItemTagger
+from .tracking.tracker import MasteryTracker as MasteryTracker
+from .tracking.selection import next_items as next_items
+from .simulation.practice import simulate_practice as simulate_practice
 
 __version__: str
 __all__: list[str]

@@ -90,6 +90,21 @@ def _groups_of_the_draws(fields: Fields) -> Fields:
     return fields | {"group_shifts": GroupShifts(np.log(odds), rates)}
 
 
+def _growth_as_draws(fields: Fields) -> Fields:
+    """Version 1 has bare arrays, and no groups."""
+    if "order" in fields:
+        order, success, rates, counts = map(fields.pop, ("order", "success", "rates", "counts"))
+        fields["draws"] = ParameterDraws(order, np.arange(rates.shape[3]), success, rates, np.nan)
+        fields |= {"counts": counts[:, None], "groups": None, "survey": ()}
+    return fields
+
+
+def _unrelated_items_unknown(fields: Fields) -> Fields:
+    return (
+        fields | {"verdict_": None, "unrelated_items_": None} if "q_matrix_" in fields else fields
+    )
+
+
 def _guess_slip_as_probabilities(fields: Fields) -> Fields:
     """Version 1 has guesses and slips, and no priors or skips."""
     if "guess_slip_" not in fields:  # not fitted
@@ -145,7 +160,7 @@ SCHEMAS: dict[str, Schema] = {
         _same("items", "attributes", "success", "rates", "error", "disagreement")
     ),
     "GroupShifts": Schema(_same("log_odds", "rates")),
-    "OwnSample": Schema(_same("digest", "given")),
+    "OwnSample": Schema(_same("digest", "given", "answered")),
     "GuessSlipDraws": Schema(_same("success", "proportions")),
     "Scale": Schema(_same("levels", "max_scores")),
     "Groups": Schema(_same("labels", "proportions", "n_parameters", "shrunk")),
@@ -160,8 +175,10 @@ SCHEMAS: dict[str, Schema] = {
     "NPC": Schema(_ESTIMATOR | _same("profiles_", "ideal_responses_")),
     "GNPC": Schema(_ESTIMATOR | _same("profiles_", "ideal_responses_", "n_iter_")),
     "GrowthGDINA": Schema(
-        _same("q_", "occasions_", "n_persons_", "converged_")
-        | {"order": "_order", "success": "_success", "rates": "_rates", "counts": "_counts"}
+        _same("q_", "occasions_", "n_persons_", "converged_", "scale_", "step_q_")
+        | _same("cleaner_", "retagged_")
+        | _private("draws", "counts", "groups", "survey", "own_sample"),
+        [_growth_as_draws],
     ),
     "RFTIImputer": Schema(
         _TRANSFORMER
@@ -186,6 +203,8 @@ SCHEMAS: dict[str, Schema] = {
     "QMatrixEstimator": Schema(
         _same("q_matrix_", "probabilities_", "n_attributes_", "one_ability_", "continuous_")
         | _same("evidence_", "typical_items_", "n_features_in_", "feature_names_in_")
+        | _same("verdict_", "unrelated_items_"),
+        [_unrelated_items_unknown],
     ),
     "ItemTagger": Schema(
         _same("q_", "texts_", "attribute_texts_", "embeddings_", "weights_", "evidence_")
@@ -199,6 +218,7 @@ SCHEMAS: dict[str, Schema] = {
         | _private("own_sample", "parameters", "group_population", "item_counts")
         | _private("mastery_levels", "skips")
     ),
+    "MasteryTracker": Schema({"fit": "_stored", "converged_": "converged_"}),
     "EntryForest": Schema(migrations=[from_release_0_1]),
 }
 """By class name. A class that is not here is stored as its constructor's arguments alone."""

@@ -1,12 +1,17 @@
 """The groups that a model was fitted to, and finding new persons' groups among them."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qml.arrays import Floats, Integers
-from qml.data.names import listing, name_keys
+from qml.data.limits import check_limit
+from qml.data.names import listing, name_key, name_keys
 from qml.errors import InputError
+
+MAX_PAIRS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,3 +59,17 @@ class GroupShifts:
 
     log_odds: Floats
     rates: Floats
+
+
+def compared_pairs(labels: pd.Index, reference: Any) -> tuple[Integers, Integers]:
+    """The indices of each group and of the one it is compared with: the `reference`, or all."""
+    if len(labels) < 2:
+        raise InputError(f"A difference needs two groups; there is only {listing(labels)}.")
+    if reference is None:
+        second, first = np.triu_indices(len(labels), 1)
+        check_limit(len(first), MAX_PAIRS, "pairs of groups", "Name a reference.")
+        return first, second
+    if name_key(reference) not in (keys := name_keys(labels)):
+        raise InputError(f"reference must be one of {listing(labels)}; got {reference!r}.")
+    index = keys.index(name_key(reference))
+    return np.delete(np.arange(len(labels)), index), np.full(len(labels) - 1, index)

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from qml.arrays import Floats
+from qml.data.answer_log import AnswerLog
 from qml.data.names import listing
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
@@ -29,19 +31,29 @@ class OwnSample:
         Of the scores, in any order of the rows. It is left empty for as long as there is `data`.
     given : tuple of str
         The fields of `ResponseData` that the fit had besides.
+    answered : array of shape (n_items,), or None for as long as there is `data`
     data : ResponseData, or None once saved or pickled
     """
 
     digest: str
     given: tuple[str, ...]
+    answered: Floats | None = None
     data: ResponseData | None = None
 
     @classmethod
     def of(cls, data: ResponseData) -> Self:
-        return cls("", tuple(name for name in _ARGUMENTS if getattr(data, name) is not None), data)
+        given = tuple(name for name in _ARGUMENTS if getattr(data, name) is not None)
+        return cls("", given, None, data)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"digest": self._digest, "given": self.given}
+        return {"digest": self._digest, "given": self.given, "answered": self.shares_answering}
+
+    @property
+    def shares_answering(self) -> Floats | None:
+        """The weighted share of the persons who answered each item."""
+        if self.data is None:
+            return self.answered
+        return self.data.frequencies @ (AnswerLog.of(self.data.scores).cells > 0) / self.data.size
 
     @cached_property
     def _digest(self) -> str:

@@ -8,6 +8,7 @@ from qml.arrays import Floats, Integers, Table
 from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
 from qml.diagnostics.sample import Sample, answered_sample
 from qml.models.base import DiagnosisModel
+from qml.models.intervals import holm
 from qml.parallel import working
 
 
@@ -138,15 +139,6 @@ def pair_fit(
         columns["reason"] = np.where(untested, reason, "")
     names = [sample.model.q.items[side] for side in pairs]
     return pd.DataFrame(columns, pd.MultiIndex.from_arrays(names, names=["item", "partner"]))
-
-
-def holm(p_values: Floats) -> Floats:
-    """Holm's (1979) step-down adjustment. NaN stays NaN and is not counted as a test."""
-    order = np.argsort(p_values)
-    remaining = np.count_nonzero(~np.isnan(p_values)) - np.arange(len(order))
-    adjusted = np.empty_like(p_values)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * remaining)
-    return np.minimum(adjusted, 1)
 
 
 def _two_sided(z_values: Floats) -> Floats:

@@ -37,7 +37,8 @@ class ParameterDraws:
     success : array of shape (n_draws, n_cells)
         The probability of a right answer in each item's reduced classes, numbered in binary.
     rates : array of shape (n_draws, n_attributes, n_abilities)
-        The probability of mastery, for a person who has the attribute's prerequisites.
+        The probability of mastery, for a person who has the attribute's prerequisites. A model of
+        growth has two more axes after the first: the occasion, and the state on the one before.
     error : float
         The Monte Carlo error of a probability of mastery, which 99% of the persons stay within.
     disagreement : array of shape (n_attributes,), or None

@@ -7,11 +7,13 @@ from typing import cast
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.engine.averaging import ParameterDraws
+from qml.engine.averaging import ParameterDraws, spread_evenly
 from qml.engine.chains.bank import FEWEST_SWEEPS, BankChain
+from qml.engine.chains.convergence import r_hat
 from qml.engine.chains.family import FamilyChain
+from qml.engine.chains.growth import GrowthChain
 from qml.engine.chains.guess_slip import GuessSlipChain
-from qml.engine.chains.persons import cell_edges, start_persons
+from qml.engine.chains.persons import cell_edges, link_answers, start_persons
 from qml.engine.chains.sampler import Sampled, run_chain, run_until_agreed
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.dina import DINAItems
@@ -31,6 +33,9 @@ MOST_BANK_STATES = 5_000_000
 N_CHAINS, DRAWS_A_CHAIN, _THINNING, _MOST_VISITS = 4, 48, 6, 6e8
 _BANK_CHAINS, _BANK_DRAWS, _MOST_BANK_SWEEPS, _BANK_VISITS = 2, 20, 2400, 1.2e8
 _GUESS_SLIP_BURN_IN = 50
+# Intervals of growth are quantiles, and take more draws than a diagnosis keeps (models.groups).
+_GROWTH_DRAWS, _KEPT_GROWTH_DRAWS, _GROWTH_VISITS, _HIGHEST_R_HAT = 250, 200, 2e9, 1.1
+_FREE_VISITS = 1e4  # so few answers cost next to nothing, so their draws lie further apart
 # Rows with larger weights than this allows stand for several persons each.
 _MOST_COPIES = 20_000
 
@@ -102,6 +107,45 @@ def draw_bank(
 
     thinning = 2 * n_sweeps // (3 * _BANK_DRAWS)
     return _as_draws(run_until_agreed(new_chains, _BANK_DRAWS, thinning, 0), in_use, order)
+
+
+def draw_growth(
+    answers: StepAnswers,
+    weights: Floats,
+    groups: Integers,
+    n_occasions: int,
+    q: Integers,
+    order: Order,
+    item_models: Sequence[str],
+    generator: np.random.Generator,
+) -> tuple[ParameterDraws, Floats, bool]:
+    """The same for a row of `answers` for each person and occasion.
+
+    Also returns every draw of `GrowthChain`'s counts, and whether the chains agree on the rates.
+    """
+
+    def new_chain(generator: np.random.Generator) -> GrowthChain:
+        persons = link_answers(*answers, len(weights) * n_occasions, q)
+        return GrowthChain(persons, weights, groups, q, item_models, generator)
+
+    def is_settled(draws: Floats) -> bool:
+        masters = layout.split(draws)[2][..., 1].sum(axis=(2, 4), dtype=float)
+        # Where nearly everybody is a master, a count hardly moves, and half a person is no dispute.
+        by_rate = masters.reshape(*masters.shape[:2], -1).transpose(2, 0, 1)
+        return all(
+            np.ptp(own.mean(axis=1)) < 0.5 or r_hat(own) <= _HIGHEST_R_HAT for own in by_rate
+        )
+
+    layout = new_chain(generator)
+    lengths = _GROWTH_DRAWS, int(np.clip(_FREE_VISITS / layout.cost, 1, 4)), _GROWTH_VISITS
+    sampled = run_until_agreed(
+        lambda: [*map(new_chain, generator.spawn(N_CHAINS))], *lengths, is_settled
+    )
+    success, rates, counts = layout.split(np.concatenate(sampled.draws))
+    kept, back = spread_evenly(len(success), _KEPT_GROWTH_DRAWS), np.argsort(order.attributes)
+    found = success[kept], rates[kept], sampled.error, sampled.disagreement[back]
+    draws = ParameterDraws(order.items, order.attributes, *found)
+    return draws, counts[:, :, :, :, back], is_settled(sampled.draws)
 
 
 def draw_guesses_and_slips(problem: LatentModel, mode: Floats, seed: int) -> Floats:

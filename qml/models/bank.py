@@ -30,7 +30,7 @@ MAX_REDUCED_CLASSES, MAX_ITEM_SIZE, MAX_MASTERIES = 2**16, 10, 100_000_000
 # Every draw counts where the items' probabilities spread so widely, and fewer where they are surer.
 _WIDE_SPREAD, _FEWEST_DRAWS = 0.08, 4
 # A person's chain first leaves its start, and then moves between two plausible values.
-_FIRST_SWEEPS, _LATER_SWEEPS = 12, 2
+FIRST_SWEEPS, LATER_SWEEPS = 12, 2
 
 
 def is_bank(q: QMatrix, data: ResponseData) -> bool:
@@ -46,6 +46,12 @@ def check_bank(q: QMatrix, data: ResponseData) -> None:
     _check_masteries(q, data)
 
 
+def order_of_names(q: QMatrix, n_steps: Integers) -> tuple[Integers, Order]:
+    """The items in the order of their names, and the `Order` of their steps and the attributes."""
+    items, attributes = (np.argsort(at.to_numpy(dtype=str)) for at in (q.items, q.attributes))
+    return items, Order(items, attributes, np.zeros(0, int)).by_step(n_steps)
+
+
 def sample_bank(
     q: QMatrix,
     step_q: Integers,
@@ -56,10 +62,8 @@ def sample_bank(
     generator: np.random.Generator,
 ) -> ParameterDraws:
     """Draw the parameters. Items, attributes and persons go in an order that no file decides."""
-    items, attributes = (np.argsort(at.to_numpy(dtype=str)) for at in (q.items, q.attributes))
-    order = Order(items, attributes, np.zeros(0, int)).by_step(n_steps)
-    persons = data.own_order()
-    persons = generator.permutation(persons)[: MOST_BANK_STATES // len(attributes)]
+    items, order = order_of_names(q, n_steps)
+    persons = generator.permutation(data.own_order())[: MOST_BANK_STATES // len(q.attributes)]
     log = AnswerLog.of(data.scores)[persons].take(items)
     answers = SequentialScoring(n_steps[items]).step_answers(log.persons, log.items, log.scores)
     model = order.of_q(step_q), order, [item_models[step] for step in order.items], structure
@@ -105,6 +109,13 @@ class BankPosterior(Posterior):
         return rates[np.argsort(self.draws.attributes)]
 
     @property
+    def pair_rates(self) -> Floats:
+        rates = self.draws.rates[:, np.argsort(self.draws.attributes)].astype(float)
+        both = np.einsum("dkl,dml->km", rates * ABILITY_WEIGHTS, rates) / len(rates)
+        np.fill_diagonal(both, self.mastery_rates)
+        return both
+
+    @property
     def group_rates(self) -> Floats:
         return super().group_rates if self.shifts is None else self.shifts.rates
 
@@ -126,17 +137,9 @@ class BankPosterior(Posterior):
         """At the mean of the draws. Given the ability, the attributes are taken as independent."""
         evidence = self.beliefs(data.scores, quick=True).evidence
         rates = self.draws.rates.mean(axis=0, dtype=float)[np.argsort(self.draws.attributes)]
-        by_item = list(map(self.by_reduced_class, range(len(self.q.items))))
-        rows, kinds = np.unique(self.q.entries, axis=0, return_inverse=True)
-        shares = np.empty((len(data), len(by_item)))
-        for block in row_blocks(len(data), rates.size):
-            weights, mastery = given_ability(evidence[block], rates)
-            for kind, row in enumerate(rows):
-                own, classes = mastery[:, row == 1, None], all_profiles(int(row.sum())).T[..., None]
-                joint = np.where(classes, own, 1 - own).prod(axis=1) @ weights[..., None]
-                items = np.flatnonzero(kinds == kind)
-                shares[block, items] = joint[..., 0] @ np.transpose([by_item[at] for at in items])
-        return _where_answered(shares, data)
+        blocks = row_blocks(len(data), rates.size)
+        shares = [self._expected_shares(*given_ability(evidence[rows], rates)) for rows in blocks]
+        return _where_answered(np.vstack(shares), data)
 
     def plausible_values(
         self, data: ResponseData, n_draws: int, generator: np.random.Generator
@@ -144,7 +147,7 @@ class BankPosterior(Posterior):
         persons = link_answers(*self._answers(data.scores), len(data), self._entries)
         for turn, draw in enumerate(generator.integers(len(self.draws), size=n_draws)):
             success, rates = self.draws.success[draw].astype(float), self.draws.rates[draw]
-            n_sweeps = _LATER_SWEEPS if turn else _FIRST_SWEEPS
+            n_sweeps = LATER_SWEEPS if turn else FIRST_SWEEPS
             draw_profiles(persons, success, rates.astype(float), n_sweeps, generator)
             mastered = persons.mastered[:, np.argsort(self.draws.attributes)].astype(np.int8)
             yield PlausibleValues(mastered, mastered, partial(self._passing, success, mastered))
@@ -195,6 +198,21 @@ class BankPosterior(Posterior):
         shifts = None if shifts is None else shifts[:, draws.attributes]
         found = propagate(self._answers(scores), len(scores), self._entries, success, rates, shifts)
         return Beliefs(found.mastery[:, back], found.abilities, found.evidence[:, back])
+
+    def _expected_shares(self, weights: Floats, mastery: Floats) -> Floats:
+        """From the `weights` of the abilities, and `mastery` (person, attribute, ability)."""
+        rows, kinds = np.unique(self.q.entries, axis=0, return_inverse=True)
+        shares = np.empty((len(weights), len(kinds)))
+        for kind, row in enumerate(rows):
+            own, classes = mastery[:, row == 1, None], all_profiles(int(row.sum())).T[..., None]
+            joint = np.where(classes, own, 1 - own).prod(axis=1) @ weights[..., None]
+            items = np.flatnonzero(kinds == kind)
+            shares[:, items] = joint[..., 0] @ np.transpose([self._by_item[at] for at in items])
+        return shares
+
+    @cached_property
+    def _by_item(self) -> list[Floats]:
+        return list(map(self.by_reduced_class, range(len(self.q.items))))
 
     def _answers(self, scores: Any) -> StepAnswers:
         """With the steps numbered as the draws have them."""

@@ -1,8 +1,9 @@
 """The G-DINA family as a scikit-learn estimator."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import compress, islice
+from itertools import compress
 from typing import Any, Self, cast
 
 import numpy as np
@@ -35,10 +36,12 @@ from qml.models.options import read_item_models
 from qml.models.partial_credit import has_partial_credit, read_steps
 from qml.models.posterior import Posterior, without_profiles
 from qml.models.profile_posterior import Specification
-from qml.models.q_layouts import step_labels, step_numbers, within_items
+from qml.models.q_layouts import has_steps, step_labels, step_numbers, within_items
 from qml.profiles import all_profiles, profile_index, profile_labels
 
 _SMALLEST_FALL = 1e-6
+# With more persons, a chain may keep to one mode for good, so some chains set out from those of EM.
+_PERSONS_TO_HOLD_A_MODE = 500
 _BANK_STRUCTURES = {"independent": "independent", "uniform": "uniform"} | dict.fromkeys(
     ["saturated", "auto", "higher_order"], "higher_order"
 )
@@ -307,6 +310,8 @@ class GDINA(DiagnosisModel):
             given = sample_weight, administered
             test = read_steps(X, self.q, self.max_score, *given, weight_kind=self.weight_kind)
             self.q_, data, self.scale_, self.step_q_ = test
+            if test.is_binary and not has_steps(self.q):
+                data, self.scale_, self.step_q_ = replace(data, levels=None), None, None
         else:
             data = super()._read(X, sample_weight, administered)
         self.item_models_ = self._asked_models()
@@ -387,5 +392,7 @@ def _before_choice(names: Sequence[str]) -> list[str]:
 
 
 def _draw(mode: Mode, item_models: Sequence[str], structure: str, seed: int) -> ParameterDraws:
-    maxima = [mode.solution.parameters, *islice(rival_maxima(mode.problem, mode.solution), 1)]
-    return draw_parameters(mode.to_sample(), maxima[:0], mode.order, item_models, structure, seed)
+    problem, solution, maxima = mode.problem, mode.solution, []
+    if solution.rivals and problem.patterns.weights.sum() > _PERSONS_TO_HOLD_A_MODE:
+        maxima = [solution.parameters, next(rival_maxima(problem, solution), solution.parameters)]
+    return draw_parameters(mode.to_sample(), maxima, mode.order, item_models, structure, seed)

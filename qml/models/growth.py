@@ -9,30 +9,32 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from qml.arguments import make_generator, require_share
-from qml.arrays import MISSING, Floats, Integers, Table
-from qml.data.limits import check_limit
-from qml.data.names import listing
-from qml.data.occasions import Occasions, label_tables, match_occasions
-from qml.data.person_values import by_person, read_weights
+from qml.arguments import make_generator, require_choice, require_share
+from qml.arrays import Booleans, Floats, Integers, Table
+from qml.data.limits import MAX_SCORE, check_limit
+from qml.data.names import listing, shown
+from qml.data.occasions import (
+    History,
+    by_occasion,
+    label_tables,
+    stack_occasions,
+    with_persons_values,
+)
+from qml.data.own_sample import OwnSample
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, name_items
-from qml.engine.chains.convergence import r_hat
-from qml.engine.chains.growth import GrowthChain, history_posterior
-from qml.engine.chains.persons import cell_edges
-from qml.engine.chains.sampler import run_chain
-from qml.engine.order import order_items
-from qml.engine.patterns import NO_ANSWER, binary_codes
-from qml.engine.sampling import MAX_REDUCED_CLASSES
+from qml.data.scales import Scale
+from qml.data.weights import WEIGHT_KINDS
 from qml.errors import InputError
+from qml.models.bank import check_bank
 from qml.models.fitting import all_or_nothing, check_sample, warn
+from qml.models.growth_posterior import GrowthPosterior, sample_growth
+from qml.models.growth_rates import GrowthRates, survey_scatters
 from qml.models.options import read_item_models
+from qml.models.partial_credit import has_partial_credit, read_steps, split_max_score
+from qml.models.q_layouts import as_layout, step_numbers, within_items
 
-MAX_ANSWERS = 5_000_000
-
-_N_CHAINS, _DRAWS_A_CHAIN, _BURN_IN, _KEPT_DRAWS = 4, 250, 200, 200
-# Draws lie further apart while the chains disagree, or for as long as that costs next to nothing.
-_MOST_THINNING, _FREE_VISITS, _MOST_VISITS, _HIGHEST_R_HAT = 16, 1e4, 1e6, 1.1
+MAX_GROUP_RATES = 4000
 
 
 class GrowthGDINA(BaseEstimator):
@@ -50,8 +52,9 @@ class GrowthGDINA(BaseEstimator):
     q : DataFrame or array of shape (n_items, n_attributes)
         Of all items that are given on any occasion.
     item_model : str, list of str, or mapping from item to str
-        As for `GDINA`.
     random_state : int or None
+    max_score, weight_kind
+        All as for `GDINA`.
 
     Attributes
     ----------
@@ -61,9 +64,10 @@ class GrowthGDINA(BaseEstimator):
         The share of those without an attribute on the occasion before who have it now, and the
         share of those with it who have lost it.
     item_parameters_ : DataFrame
-        Each item's guess, slip and discrimination.
+        The guess, slip and discrimination of each item or, with partial credit, each step.
     occasions_ : Index
     n_persons_ : float
+        Each counts once, on however many occasions they were tested.
     converged_ : bool
         Whether the chains agree on the mastery rates.
 
@@ -80,18 +84,36 @@ class GrowthGDINA(BaseEstimator):
     [True, True, True]
     """
 
+    scale_: Scale | None = None
+    step_q_: Integers | None = None
+    cleaner_: Any = None
+    retagged_: Booleans | None = None
+    _own_sample: OwnSample | None = None
+
     def __init__(
         self,
         q: Table,
         item_model: str | Sequence[str] | Mapping[Any, str] = "gdina",
         random_state: int | None = 0,
+        max_score: Any = None,
+        weight_kind: str = "sampling",
     ) -> None:
         self.q = q
         self.item_model = item_model
         self.random_state = random_state
+        self.max_score = max_score
+        self.weight_kind = weight_kind
 
     @all_or_nothing
-    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        clusters: Any = None,
+    ) -> Self:
         """Estimate the model.
 
         Parameters
@@ -101,48 +123,78 @@ class GrowthGDINA(BaseEstimator):
             may hold only some of the items. Arrays are matched row by row.
         y : None
             Ignored.
-        sample_weight : Series by person, or array in the order in which persons first appear
-            As for `GDINA.fit`.
+        sample_weight, groups, clusters : Series by person, or the name of a column, optional
+            An array goes by the order in which persons first appear. Each group, such as an arm of
+            a trial, grows in its own way. Clusters, such as classes, widen the intervals.
 
         Returns
         -------
         self
         """
-        tables = label_tables(X)
-        self.q_: QMatrix = name_items(validate_q_matrix(self.q), next(iter(tables.values())))
-        models, occasions = read_item_models(self.item_model, self.q_), match_occasions(X, self.q_)
-        check_limit(cell_edges(self.q_.entries)[-1], MAX_REDUCED_CLASSES, "reduced classes")
-        scores, weights = occasions.scores(), np.ones(len(occasions.persons))
-        if sample_weight is not None:
-            given = by_person("sample_weight", sample_weight, occasions.persons, None)
-            weights = read_weights(given)
-        weights = weights * (scores != MISSING).any(axis=(1, 2))
-        _check_design(scores[weights > 0], occasions.labels, self.q_)
-        self.occasions_, self.n_persons_ = occasions.labels, float(weights.sum())
-        self._order = order_items(scores.reshape(-1, len(models)), None, self.q_.items.to_numpy())
-        codes, weights = _one_row_each(binary_codes(scores[..., self._order]), weights)
-        given_items = self.q_.entries[self._order], [models[item] for item in self._order]
-        generators = make_generator(self.random_state).spawn(_N_CHAINS)
-        self._sample([GrowthChain(codes, weights, *given_items, one) for one in generators])
+        require_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
+        data = self._read(X, sample_weight, groups, clusters)
+        history = History.of(data)
+        _check_design(data, history, self.q_)
+        self.occasions_, self.n_persons_ = history.occasions, history.persons.size
+        self.cleaner_, self.retagged_, self._own_sample = data.cleaner, None, OwnSample.of(data)
+        n_steps = self.scale_.n_steps if self.scale_ else np.ones(len(self.q_.items), int)
+        models = np.repeat(read_item_models(self.item_model, self.q_), n_steps).tolist()
+        model = self.q_, self._rows(), n_steps, models, make_generator(self.random_state)
+        self._draws, self._counts, self.converged_ = sample_growth(data, history, *model)
+        self._groups = None if data.groups is None else data.groups.categories
+        self._survey: tuple[Floats, ...] = ()
+        if history.is_survey:
+            mastery = self.fitted_.transitions(data, history)[..., 1].sum(axis=2)
+            self._survey = survey_scatters(mastery, history.persons)
+        if not self.converged_:
+            warn(
+                "The chains disagree on the mastery rates, which these answers do not settle. "
+                "Trust the intervals of summary(), and not the estimates.",
+                ConvergenceWarning,
+            )
         return self
+
+    @property
+    def fitted_(self) -> GrowthPosterior:
+        """The posterior that every result of this model is read from."""
+        check_is_fitted(self)
+        return GrowthPosterior.of(
+            self._draws,
+            self.occasions_,
+            q=self.q_,
+            step_q=self._rows(),
+            n_persons=self.n_persons_,
+            scale=self.scale_,
+            kept=None if self.cleaner_ is None else self.cleaner_.kept_items_,
+            weight_kind=self.weight_kind,
+            own_sample=self._own_sample,
+            retagged=self.retagged_,
+        )
 
     def predict_proba(self, X: Any) -> Any:
         """The probability of mastery on each occasion, given a person's answers on all of them.
+
+        A mapping may hold only some of the occasions. One table by itself is diagnosed as of an
+        unknown occasion. Groups bear on nobody's own diagnosis.
 
         Returns
         -------
         list of tables (person × attribute), or a dict if X is a mapping
             Each has the rows of that occasion's table; NaN for a person with no answers at all.
         """
-        occasions, posterior = self._posterior(X)
-        mastery = posterior[..., 1].sum(axis=2)
-        tables = [
-            table.label(mastery[rows, occasion], self.q_.attributes)
-            for occasion, (table, rows) in enumerate(
-                zip(occasions.tables, occasions.rows, strict=True)
-            )
-        ]
-        return dict(zip(X, tables, strict=True)) if isinstance(X, Mapping) else tables
+        fitted = self.fitted_
+        data = fitted.match(X)
+        return by_occasion(X, data, fitted.mastery(data), self.q_.attributes)
+
+    def transform(self, X: Any) -> Any:
+        """The same as `predict_proba`."""
+        return self.predict_proba(X)
+
+    def predict_responses(self, X: Any) -> Any:
+        """As `GDINA.predict_responses`, with a table (person × item) for each occasion."""
+        fitted = self.fitted_
+        data = fitted.match(X)
+        return by_occasion(X, data, fitted.predicted_shares(data), self.q_.items)
 
     def predict_change(self, X: Any) -> pd.DataFrame:
         """Who gained what.
@@ -154,161 +206,118 @@ class GrowthGDINA(BaseEstimator):
             ``after``; those that it was ``gained`` and ``lost`` since the occasion before; and
             whether the person was ``tested_both`` times.
         """
-        occasions, posterior = self._posterior(X)
-        levels = occasions.persons, self.occasions_[1:], self.q_.attributes
-        later, present = posterior[:, 1:], (occasions.scores() != MISSING).any(axis=2)
+        fitted = self.fitted_
+        if (data := fitted.match(X)).occasions is None:
+            raise InputError("A change needs a table for each occasion, such as [before, after].")
+        history = History.of(data)
+        later, tested = fitted.transitions(data, history)[:, 1:], history.tested
+        levels = history.persons.index, self.occasions_[1:], self.q_.attributes
         index = pd.MultiIndex.from_product(levels)
         return index.to_frame(index=False, name=["person", "occasion", "attribute"]).assign(
             before=later[:, :, 1].sum(axis=3).ravel(),
             after=later[..., 1].sum(axis=2).ravel(),
             gained=later[:, :, 0, :, 1].ravel(),
             lost=later[:, :, 1, :, 0].ravel(),
-            tested_both=(present[:, 1:] & present[:, :-1]).repeat(len(self.q_.attributes)),
+            tested_both=(tested[:, 1:] & tested[:, :-1]).repeat(len(self.q_.attributes)),
         )
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
+    def summary(self, level: float = 0.95, *, by_group: bool = False) -> pd.DataFrame:
         """Every rate with its credible interval, for a population of which these are a sample.
 
         Returns
         -------
         DataFrame
-            ``quantity`` ("mastery"; and "growth", "learning" and "forgetting" since the occasion
-            before), ``occasion``, ``attribute``, ``estimate``, ``standard_error``, ``lower`` and
-            ``upper``.
+            If `by_group`, the ``group``. Then ``quantity`` ("mastery"; and "growth", "learning" and
+            "forgetting" since the occasion before), ``occasion``, ``attribute``, ``estimate``,
+            ``standard_error``, ``lower`` and ``upper``.
         """
         require_share("level", level)
-        draws, tables = _quantities(_population_counts(self._counts)), []
-        for name, estimates in self._estimates().items():
-            bounds = np.quantile(draws[name], [(1 - level) / 2, (1 + level) / 2], axis=0)
-            index = pd.MultiIndex.from_product([[name], estimates.index, estimates.columns])
-            table = index.to_frame(index=False, name=["quantity", "occasion", "attribute"])
-            table["estimate"] = values = estimates.to_numpy().ravel()
-            table["standard_error"] = draws[name].std(axis=0).ravel()
-            table["lower"] = np.minimum(bounds[0].ravel(), values)
-            table["upper"] = np.maximum(bounds[1].ravel(), values)
-            tables.append(table)
-        return pd.concat(tables, ignore_index=True)
+        return self._growth.summary(self.occasions_, self.q_.attributes, level, by_group)
+
+    def differences(self, level: float = 0.95, *, reference: Any = None) -> pd.DataFrame:
+        """Whether one group grew more than another, after a fit with groups.
+
+        Parameters
+        ----------
+        level : float
+        reference : a group's label, optional
+            The group that all others are compared with. By default every pair is compared.
+
+        Returns
+        -------
+        DataFrame with a row for each pair of groups, later occasion and attribute
+            ``group``, ``reference``, ``occasion``, ``attribute``; the ``difference``, which is the
+            group's growth since the occasion before less the reference's; ``standard_error``,
+            ``lower``, ``upper``, ``p_value``, and Holm's ``p_adjusted`` over all rows.
+        """
+        require_share("level", level)
+        return self._growth.differences(self.occasions_, self.q_.attributes, level, reference)
 
     @property
     def mastery_rates_(self) -> pd.DataFrame:
-        return self._estimates()["mastery"]
+        return self._rates("mastery")
 
     @property
     def learning_rates_(self) -> pd.DataFrame:
-        return self._estimates()["learning"]
+        return self._rates("learning")
 
     @property
     def forgetting_rates_(self) -> pd.DataFrame:
-        return self._estimates()["forgetting"]
+        return self._rates("forgetting")
 
     @property
     def item_parameters_(self) -> pd.DataFrame:
+        table, items = self.fitted_.guesses_and_slips(), self.q_.items
+        if self.scale_ is not None:
+            n_steps = self.scale_.n_steps
+            items = within_items(items, n_steps, step_numbers(n_steps), "step")
+        return table[["guess", "slip", "discrimination"]].set_axis(items)
+
+    @property
+    def _growth(self) -> GrowthRates:
         check_is_fitted(self)
-        edges, places = cell_edges(self.q_.entries[self._order]), np.argsort(self._order)
-        guess, top = self._success.mean(axis=0, dtype=float)[
-            [edges[places], edges[places + 1] - 1],
-        ]
-        columns = {"guess": guess, "slip": 1 - top, "discrimination": top - guess}
-        return pd.DataFrame(columns, self.q_.items)
+        return GrowthRates(self._counts, self._groups, *self._survey)
 
-    def _estimates(self) -> dict[str, pd.DataFrame]:
-        check_is_fitted(self)
-        return {
-            name: pd.DataFrame(values, self.occasions_[-len(values) :], self.q_.attributes)
-            for name, values in _quantities(self._counts.mean(axis=0, dtype=float)).items()
-        }
+    def _rates(self, quantity: str) -> pd.DataFrame:
+        values = self._growth.estimates()[quantity]
+        return pd.DataFrame(values, self.occasions_[-len(values) :], self.q_.attributes)
 
-    def _sample(self, chains: list[GrowthChain]) -> None:
-        visits = len(chains[0].persons.link_answers)
-        thinning, burn_in = int(np.clip(_FREE_VISITS / visits, 1, 4)), _BURN_IN
-        while True:
-            draws = [run_chain(chain, _DRAWS_A_CHAIN, burn_in, thinning) for chain in chains]
-            success, rates, self._counts = chains[0].split(np.concatenate(draws))
-            mastery = _quantities(_population_counts(self._counts))["mastery"]
-            by_chain = mastery.reshape(_N_CHAINS, _DRAWS_A_CHAIN, -1).transpose(2, 0, 1)
-            self.converged_ = max(map(r_hat, by_chain)) <= _HIGHEST_R_HAT
-            thinning, burn_in = 2 * thinning, 0
-            if self.converged_ or thinning > min(_MOST_THINNING, _MOST_VISITS / visits):
-                break
-        kept = slice(None, None, len(success) // _KEPT_DRAWS)
-        self._success, self._rates = success[kept].copy(), rates[kept].copy()
-        self._counts = self._counts.copy()
-        if not self.converged_:
-            warn(
-                "The chains disagree on the mastery rates, which these answers do not settle. "
-                "Trust the intervals of summary(), and not the estimates.",
-                ConvergenceWarning,
-            )
+    def _rows(self) -> Integers:
+        """The q-vector of each step."""
+        return self.q_.entries if self.step_q_ is None else self.step_q_
 
-    def _posterior(self, X: Any) -> tuple[Occasions, Floats]:
-        """By person, occasion, state before, attribute and state."""
-        check_is_fitted(self)
-        occasions = match_occasions(X, self.q_)
-        is_renamed = isinstance(X, Mapping) and not occasions.labels.equals(self.occasions_)
-        if is_renamed or len(occasions.labels) != len(self.occasions_):
-            raise InputError(
-                f"The model has the occasions {listing(self.occasions_)}, in this order; "
-                f"received {listing(occasions.labels)}."
-            )
-        scores, q = occasions.scores(), self.q_.entries[self._order]
-        codes = binary_codes(scores[..., self._order])
-        posterior = history_posterior(codes, q, self._success, self._rates)
-        posterior[(scores == MISSING).all(axis=(1, 2))] = np.nan
-        return occasions, posterior
+    def _read(self, X: Any, sample_weight: Any, groups: Any, clusters: Any) -> ResponseData:
+        """A row for each person and occasion, with the person's weight, group and cluster."""
+        is_stacked = isinstance(X, ResponseData) and X.occasions is not None
+        first = X if is_stacked else next(iter(label_tables(X).values()))
+        by_item = as_layout(split_max_score(self.q, self.max_score)[0]).by_item
+        self.q_: QMatrix = name_items(validate_q_matrix(by_item), first)
+        is_scored = has_partial_credit(self.q, self.max_score)
+        data = stack_occasions(X, self.q_, MAX_SCORE if is_scored else 1)
+        data = with_persons_values(data, sample_weight, self.weight_kind, groups, clusters)
+        self.scale_ = self.step_q_ = None
+        if is_scored:
+            _, data, self.scale_, self.step_q_ = read_steps(data, self.q, self.max_score)
+        return data
 
 
-def _quantities(counts: Floats) -> dict[str, Floats]:
-    """Rates (..., occasion, attribute) from persons (..., occasion, before, attribute, state)."""
-    mastery = counts[..., 1].sum(axis=-2) / counts.sum(axis=(-3, -1))
-    moves = (counts[..., 1] / counts.sum(axis=-1).clip(1e-12))[..., 1:, :, :]
-    return {
-        "mastery": mastery,
-        "growth": np.diff(mastery, axis=-2),
-        "learning": moves[..., 0, :],
-        "forgetting": 1 - moves[..., 1, :],
-    }
-
-
-def _population_counts(counts: Floats) -> Floats:
-    """Draws of the population's shares, given draws of the sample's counts (Dirichlet)."""
-    generator = np.random.Generator(np.random.PCG64(0))
-    shares = np.zeros(counts.shape)
-    shares[:, 1:] = generator.gamma(counts[:, 1:] + 0.5)
-    shares[:, 1:] /= shares[:, 1:].sum(axis=(2, 4), keepdims=True)
-    # An occasion's transitions start from the states that the one before ended in.
-    shares[:, 0, 0] = shares[:, 1].sum(axis=3).transpose(0, 2, 1)
-    for occasion in range(2, counts.shape[1]):
-        ended = shares[:, occasion - 1].sum(axis=1).transpose(0, 2, 1)
-        shares[:, occasion] *= (ended / shares[:, occasion].sum(axis=3))[..., None]
-    return shares
-
-
-def _one_row_each(codes: Integers, weights: Floats) -> tuple[Integers, Floats]:
-    """In an order of their own, and with a row for each person that a whole weight counts."""
-    copies = (weights > 0).astype(int) if (weights % 1).any() else weights.astype(int)
-    answers = (codes != NO_ANSWER).sum(axis=(1, 2))
-    check_limit(
-        int(copies @ answers), MAX_ANSWERS, "answers in a model of growth", "Pass a sample."
-    )
-    order = np.lexsort([weights, *codes.reshape(len(codes), -1).T])
-    rows = order.repeat(copies[order])
-    return codes[rows], weights[rows] / copies[rows]
-
-
-def _check_design(scores: Integers, labels: pd.Index, q: QMatrix) -> None:
+def _check_design(data: ResponseData, history: History, q: QMatrix) -> None:
     """Refuse what would leave a rate to the priors alone."""
-    observed = scores != MISSING
-    for label, answered in zip(labels, observed.any(axis=0), strict=True):
+    check_bank(q, data)
+    for code, label in enumerate(history.occasions):
+        own = data.take((data.occasions.codes == code) & (data.frequencies > 0))
+        answered = ~own.unanswered_items if len(own) else np.zeros(len(q.items), bool)
         if len(unmeasured := q.attributes[~q.entries[answered].any(axis=0)]):
             raise InputError(
-                f"On occasion {listing([label])}, nobody answered any item of attribute "
+                f"On occasion {shown(label)}, nobody answered any item of attribute "
                 f"{listing(unmeasured)}. Leave out the occasion, or the attribute and its items."
             )
-    present = observed.any(axis=2)
-    if len(apart := labels[1:][~(present[:, 1:] & present[:, :-1]).any(axis=0)]):
+    tested = history.tested[history.persons.frequencies > 0]
+    if len(apart := history.occasions[1:][~(tested[:, 1:] & tested[:, :-1]).any(axis=0)]):
         raise InputError(
             f"Nobody on occasion {listing(apart)} has the ID of a person on the occasion before. "
             "Check the tables' indexes. For different persons, use qml.mastery_differences."
         )
-    stacked = scores.reshape(-1, len(q.items))
-    check_sample(ResponseData(stacked, None, np.arange(len(q.items)), q.items), q)
+    size = len(history.persons.group_rows()) * len(history.occasions) * len(q.attributes)
+    check_limit(size, MAX_GROUP_RATES, "rates (groups × occasions × attributes)", "Merge groups.")
+    check_sample(data, q)

@@ -39,6 +39,15 @@ def wilson_interval(estimates: Floats, errors: Floats, level: float) -> Floats:
     return (estimates + widening / 2 + np.outer([-1, 1], reach)) / (1 + widening)
 
 
+def holm(p_values: Floats) -> Floats:
+    """Holm's (1979) step-down adjustment. NaN stays NaN and is not counted as a test."""
+    order = np.argsort(p_values)
+    remaining = np.count_nonzero(~np.isnan(p_values)) - np.arange(len(order))
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * remaining)
+    return np.minimum(adjusted, 1)
+
+
 @working("Standard errors")
 def from_information(
     fitted: ProfilePosterior, data: ResponseData, information: Information

@@ -24,6 +24,12 @@ class SteppedTest(NamedTuple):
     scale: Scale
     step_q: Integers
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether every item has the scores 0 and 1, and may have no others."""
+        is_plain = self.scale.levels.shape[1] == 2 and (self.scale.levels == (0, 1)).all()
+        return bool(is_plain and self.scale.max_scores.max() == 1)
+
 
 def has_partial_credit(q: Table, max_score: Any) -> bool:
     """Whether either argument declares it."""

@@ -133,6 +133,12 @@ class Posterior(ABC):
     # What a kind of model supplies if it can.
 
     @property
+    def pair_rates(self) -> Floats:
+        """The share that has both of two attributes, with `mastery_rates` on the diagonal."""
+        mastered = self._population.mastered.astype(float)
+        return mastered.T @ mastered / len(mastered)
+
+    @property
     def disagreement(self) -> Floats:
         """For each attribute, the share of verdicts that differ between rival solutions."""
         return np.zeros(len(self.q.attributes))
@@ -252,6 +258,11 @@ class Posterior(ABC):
         if self.scale is not None:
             return self.scale.categories(data)
         return on_whole_points(data, self.n_steps) if self.max_score > 1 else data
+
+    @property
+    def answered_shares(self) -> Floats | None:
+        """The share of the fit's persons who answered each item; None in an older file."""
+        return None if self.own_sample is None else self.own_sample.shares_answering
 
     def is_own(self, data: ResponseData) -> bool:
         """Whether these are the responses that the model was fitted to."""

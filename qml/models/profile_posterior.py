@@ -144,6 +144,10 @@ class ProfilePosterior(Posterior):
         return self.prior @ self.class_profiles
 
     @property
+    def pair_rates(self) -> Floats:
+        return self.class_profiles.T * self.prior @ self.class_profiles
+
+    @property
     def group_rates(self) -> Floats:
         if self.groups is None:
             return super().group_rates

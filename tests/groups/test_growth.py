@@ -8,6 +8,7 @@ import pytest
 
 import qml
 from qml.engine.chains.growth import history_posterior
+from qml.engine.chains.persons import start_persons
 from qml.errors import InputError
 
 
@@ -30,7 +31,10 @@ def test_the_posterior_of_a_history_is_the_one_worked_out_in_full():
         prior = np.where(states, rates[steps], 1 - rates[steps]).prod()
         expected[*steps, states] += prior * (1 - success[states[0]]) * success[states[2]]
     draws = np.tile(success, (3000, 1)), np.tile(rates[..., None, None], (3000, 1, 1, 1, 12))
-    found = history_posterior(np.int8(answers).reshape(1, 3, 1), np.ones((1, 1), np.int8), *draws)
+    persons = start_persons(
+        np.int8(answers)[:, None], np.ones((1, 1), np.int8), np.empty((0, 2), int)
+    )
+    found = history_posterior(persons, *draws)
     np.testing.assert_allclose(found[0, :, :, 0], expected / expected[0].sum(), atol=0.015)
 
 

@@ -14,6 +14,7 @@ from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError, LimitError
 from qml.models import gdina
 from qml.models.base import Known
+from qml.models.diagnosis import rival_maxima
 from qml.profiles import profile_index
 
 pytestmark = pytest.mark.filterwarnings("ignore::qml.errors.DataWarning")

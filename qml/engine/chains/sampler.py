@@ -68,10 +68,12 @@ def run_until_agreed(
     n_draws: int,
     thinning: int,
     most_visits: float,
+    is_settled: Callable[[Floats], bool] = lambda draws: True,
 ) -> Sampled:
     """`n_draws` for each chain of a batch, at first `thinning` sweeps apart.
 
     Sampling goes on until the chains agree, or until about `most_visits` answers have been visited.
+    They are also made longer until `is_settled` says so of their draws (chain, draw, parameter).
     With several batches, each chain keeps fewer draws, so that their number stays the same.
     """
     chains = list(new_chains())
@@ -79,7 +81,9 @@ def run_until_agreed(
     draws = _start(chains, n_draws, thinning)
     diagnoses = _diagnose(chains, draws)
     longest = min(_MOST_SWEEPS, _SHARE_TO_LENGTHEN * budget)
-    while _error(diagnoses) > SMALL_ERROR and n_draws * thinning < longest:
+    while n_draws * thinning < longest and (
+        _error(diagnoses) > SMALL_ERROR or not is_settled(draws)
+    ):
         thinning *= 2
         draws = np.concatenate([draws[:, 1::2], _draw(chains, n_draws // 2, thinning)], axis=1)
         diagnoses = _diagnose(chains, draws)
