@@ -81,16 +81,16 @@ from .simulation.other_models import simulate_mix_dina as simulate_mix_dina
 from .simulation.other_models import simulate_multi_strategy as simulate_multi_strategy
 from .simulation.other_models import simulate_nida as simulate_nida
 from .simulation.other_models import simulate_polytomous as simulate_polytomous
+from .simulation.practice import simulate_practice as simulate_practice
 from .simulation.recovery import profile_recovery as profile_recovery
 from .simulation.recovery import q_recovery as q_recovery
 from .simulation.simulate import simulate as simulate
 from .storage import load as load
 from .storage import save as save
 from .study.run import run_study as run_study
-from .wording.tagger import ItemTagger as ItemTagger
-from .tracking.tracker import MasteryTracker as MasteryTracker
 from .tracking.selection import next_items as next_items
-from .simulation.practice import simulate_practice as simulate_practice
+from .tracking.tracker import MasteryTracker as MasteryTracker
+from .wording.tagger import ItemTagger as ItemTagger
 
 __version__: str
 __all__: list[str]

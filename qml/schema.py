@@ -216,7 +216,7 @@ SCHEMAS: dict[str, Schema] = {
         | _same("converged_", "n_iter_", "n_parameters_", "log_likelihood_", "retagged_")
         | _same("missing_", "missing_reason_")
         | _private("own_sample", "parameters", "group_population", "item_counts")
-        | _private("mastery_levels", "skips")
+        | _private("mastery_levels", "skips", "correlation_errors")
     ),
     "MasteryTracker": Schema({"fit": "_stored", "converged_": "converged_"}),
     "EntryForest": Schema(migrations=[from_release_0_1]),

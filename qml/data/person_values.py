@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Floats, Integers, Table
+from qml.arrays import Integers, Table
 from qml.data.names import has_names, listing, name_key, name_keys, shown
 from qml.errors import DataWarning, InputError
 
@@ -37,30 +37,6 @@ def by_person(
     if values.shape != (len(persons),):
         raise InputError(f"{name} must have shape ({len(persons)},); got {values.shape}.")
     return pd.Series(values).infer_objects().set_axis(persons)
-
-
-def read_weights(values: pd.Series) -> Floats:
-    """Whole numbers as they are, since they count persons, and others as `effective_weights`."""
-    weights = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(float)
-    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
-        raise InputError(
-            "sample_weight must hold numbers that are finite, not negative, and not all zero; it "
-            f"has {listing(values[bad], 4)} for person {listing(values.index[bad], 4)}. "
-            "A weight of 0 leaves a person out."
-        )
-    if not weights.any():
-        raise InputError("sample_weight must be finite, not negative, and not all zero.")
-    is_whole = np.allclose(weights, weights.round(), rtol=1e-12, atol=0)
-    return weights.round() if is_whole else effective_weights(weights)
-
-
-def effective_weights(weights: Floats) -> Floats:
-    """Sampling weights, scaled to add up to Kish's effective sample size ``(sum w)² / sum w²``.
-
-    Whatever takes weights as numbers of persons then has about the precision of the sample.
-    """
-    relative = weights / weights.max()
-    return (relative * (relative.sum() / (relative @ relative))).round(12)
 
 
 def read_labels(name: str, values: pd.Series) -> pd.Categorical:

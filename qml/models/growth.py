@@ -234,7 +234,9 @@ class GrowthGDINA(BaseEstimator):
         require_share("level", level)
         return self._growth.summary(self.occasions_, self.q_.attributes, level, by_group)
 
-    def differences(self, level: float = 0.95, *, reference: Any = None) -> pd.DataFrame:
+    def differences(
+        self, level: float = 0.95, *, reference: Any = None, quantity: str = "growth"
+    ) -> pd.DataFrame:
         """Whether one group grew more than another, after a fit with groups.
 
         Parameters
@@ -242,6 +244,8 @@ class GrowthGDINA(BaseEstimator):
         level : float
         reference : a group's label, optional
             The group that all others are compared with. By default every pair is compared.
+        quantity : {"growth", "mastery", "learning", "forgetting"}
+            What is compared, as in `summary`.
 
         Returns
         -------
@@ -251,7 +255,9 @@ class GrowthGDINA(BaseEstimator):
             ``lower``, ``upper``, ``p_value``, and Holm's ``p_adjusted`` over all rows.
         """
         require_share("level", level)
-        return self._growth.differences(self.occasions_, self.q_.attributes, level, reference)
+        require_choice("quantity", quantity, self._growth.estimates())
+        labels = self.occasions_, self.q_.attributes
+        return self._growth.differences(*labels, level, reference, quantity)
 
     @property
     def mastery_rates_(self) -> pd.DataFrame:

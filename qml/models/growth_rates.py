@@ -1,8 +1,8 @@
 """Rates of mastery, growth, learning and forgetting, and their intervals, from draws of counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,18 +56,18 @@ class GrowthRates:
         return pd.concat(tables, keys=labels, names=["group", None]).droplevel(1).reset_index()
 
     def differences(
-        self, occasions: pd.Index, attributes: pd.Index, level: float, reference: Any
+        self, occasions: pd.Index, attributes: pd.Index, level: float, reference: Any, quantity: str
     ) -> pd.DataFrame:
         """The table of `GrowthGDINA.differences`."""
         labels, tables = self._labels(), []
-        draws, units = _quantities(self._shares)["growth"], np.eye(len(labels))
-        estimates = _quantities(self.counts.mean(axis=0, dtype=float))["growth"]
+        draws, units = _quantities(self._shares)[quantity], np.eye(len(labels))
+        estimates = _quantities(self.counts.mean(axis=0, dtype=float))[quantity]
         for one, other in zip(*compared_pairs(labels, reference), strict=True):
-            ratios, df = self._design_effects(units[one] - units[other], "growth")
+            ratios, df = self._design_effects(units[one] - units[other], quantity)
             difference = (estimates[one] - estimates[other]).ravel()
             error = ((draws[:, one] - draws[:, other]).std(axis=0) * np.sqrt(ratios)).ravel()
             reach = special.stdtrit(df, (1 + level) / 2) * error
-            index = [[labels[one]], [labels[other]], occasions[1:], attributes]
+            index = [[labels[one]], [labels[other]], occasions[-draws.shape[2] :], attributes]
             tables.append(
                 _frame(index, ["group", "reference", "occasion", "attribute"]).assign(
                     difference=difference,
@@ -134,12 +134,14 @@ class GrowthRates:
 
 
 def survey_scatters(mastery: Floats, persons: ResponseData) -> tuple[Floats, Floats]:
-    """The `scatters` and `n_units` of these persons, given mastery (person, occasion, attribute)."""
+    """The `scatters` and `n_units`, given mastery (person, occasion, attribute)."""
     n_groups, n_occasions, n_attributes = len(persons.group_rows()), *mastery.shape[1:]
     rows = np.flatnonzero(persons.frequencies)
     mastery, persons = mastery[rows], persons.take(rows)
     groups = np.zeros(len(rows), int) if persons.groups is None else persons.groups.codes
-    clusters = np.arange(len(rows)) if persons.clusters is None else persons.clusters.codes.astype(int)
+    clusters = (
+        np.arange(len(rows)) if persons.clusters is None else persons.clusters.codes.astype(int)
+    )
     weights, n_units = persons.frequencies, []
     for own in (groups == group for group in range(n_groups)):
         mastery[own] -= np.average(mastery[own], 0, weights[own])
