@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from qml.report.language import _, _n
+import pandas as pd
+
+from qml.report.language import _
 from qml.report.results import Revised
 from qml.report.sentences import Finding, names
 
@@ -11,8 +13,9 @@ _MOST_ITEMS = 12
 
 
 def advice_findings(revised: Revised) -> Iterator[Finding]:
-    """What is advised, and what a review has accepted."""
-    rows = revised.advice.to_dict("records")
+    """What is advised, and what a review has accepted or rejected."""
+    advice = revised.advice_sheet
+    rows = advice[~advice["rejected"]].to_dict("records")
     for row in rows:
         if row["suggestion"] != "prerequisite":
             yield Finding("warning", "review", *advice_in_words(row))
@@ -20,23 +23,12 @@ def advice_findings(revised: Revised) -> Iterator[Finding]:
         headline = _("Some skills seem to be learnt in order.")
         detail = _("Advised: %(advice)s.", advice=names(orders, _("; ")))
         yield Finding("note", "review", headline, detail)
-    if accepted := list(map(advice_title, revised.followed.to_dict("records"))):
-        headline = _("Your review changes the list of skills.")
-        detail = _("Accepted: %(advice)s.", advice=names(accepted, _("; ")))
-        yield Finding("note", "review", headline, detail)
-
-
-def waiting_note(revised: Revised) -> list[str]:
-    """On the changes to entries that were not made because of the advice."""
-    sheet = revised.entry_sheet
-    n = ((sheet["status"] == "waiting") & (sheet["accept"] == "no")).sum()
-    return [
-        _n(
-            "%(n)s proposed change was not made, since it may stem from the list of skills.",
-            "%(n)s proposed changes were not made, since they may stem from the list of skills.",
-            n,
-        )
-    ] * bool(n)
+    if accepted := _titles(revised.followed):
+        headline = _("Your review changed the list of skills.")
+        yield Finding("note", "review", headline, _("Accepted: %(advice)s.", advice=accepted))
+    if rejected := _titles(advice[advice["rejected"]]):
+        headline = _("Your review rejected advice on the list of skills.")
+        yield Finding("good", "review", headline, _("Rejected: %(advice)s.", advice=rejected))
 
 
 def advice_title(row: Any) -> str:
@@ -55,8 +47,7 @@ def advice_in_words(row: Any) -> tuple[str, str]:
     pair = {"first": row["attribute"], "second": row["other"]}
     if row["suggestion"] == "merge":
         return _("%(first)s and %(second)s behave as one skill.", **pair), _(
-            "A model that merges them predicts new persons' answers as well, so these answers "
-            "cannot say who has one without the other."
+            "These answers cannot say who has one without the other."
         )
     if row["suggestion"] == "prerequisite":
         return _("Next to nobody has %(second)s without %(first)s.", **pair), _(
@@ -68,3 +59,7 @@ def advice_in_words(row: Any) -> tuple[str, str]:
         "testlet": _("They stand together, so it is probably a shared passage or figure."),
         "cannot tell": _("The answers cannot tell a skill from a shared passage: read them."),
     }[row["kind"]]
+
+
+def _titles(advice: pd.DataFrame) -> str:
+    return names(map(advice_title, advice.to_dict("records")), _("; "))

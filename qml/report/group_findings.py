@@ -1,4 +1,4 @@
-"""How groups differ and what changed between occasions, in plain sentences."""
+"""How groups differ, in plain sentences."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,15 +6,12 @@ from typing import Any
 import pandas as pd
 
 from qml.data.response_data import ResponseData
-from qml.report.language import _, _n
-from qml.report.results import GroupComparison, Growth
-from qml.report.sentences import Finding, names, percent, persons
+from qml.report.language import _, _n, prose
+from qml.report.results import GroupComparison
+from qml.report.sentences import Finding, labelled, names, persons
 
 LEVEL = 0.05
 """Below this adjusted p-value, a difference between groups is called clear."""
-
-LIKELY = 0.6
-"""From this probability, a person is listed as having gained or lost a skill."""
 
 _MOST_NAMED = 3
 
@@ -30,102 +27,109 @@ def weight_findings(data: ResponseData) -> Iterator[Finding]:
         yield Finding("note", "attributes", _("The persons are weighted."), detail)
 
 
-def difference_findings(groups: GroupComparison) -> Iterator[Finding]:
-    """The largest of the differences that are beyond chance."""
-    if groups.differences.empty:
+def difference_findings(
+    rates: pd.DataFrame, differences: pd.DataFrame, groups: GroupComparison
+) -> Iterator[Finding]:
+    """The largest clear differences on one occasion, and the groups that have no rate."""
+    if len(known := clearest_first(differences)):
+        clear = known[known["is_clear"]]
+        gaps = [
+            _(
+                "On %(skill)s, %(group)s leads %(other)s by %(points)s points (%(lower)s to "
+                "%(upper)s).",
+                **_gap(row, groups),
+            )
+            for row in clear.head(_MOST_NAMED).to_dict("records")
+        ]
+        if gaps:
+            skills = names(clear["attribute"].unique())
+            headline = _("The groups differ on %(names)s.", names=skills)
+            yield Finding("note", "groups", headline, prose(*gaps))
+        else:
+            headline = _("No difference between the groups is clear.")
+            yield Finding("note", "groups", headline, _("That does not show that they are equal."))
+    if len(unknown := rates[rates["rate"].isna()]):
+        pairs = [
+            _("%(group)s on %(names)s", group=group_name(group, groups), names=names(skills))
+            for group, skills in unknown.groupby("group", sort=False)["attribute"]
+        ]
+        detail = _("Their answers cannot give one: %(pairs)s.", pairs=names(pairs, _("; ")))
+        yield Finding("note", "groups", _("Some groups have no mastery rate."), detail)
+
+
+def growth_gap_findings(differences: pd.DataFrame, groups: GroupComparison) -> Iterator[Finding]:
+    """Whether one group grew more than another, in one step of time."""
+    if not len(known := clearest_first(differences)):
         return
-    clear = clearest_first(groups.differences).query("p_adjusted < @LEVEL")
-    if clear.empty:
-        detail = _("That does not show that they are equal: see how wide the intervals are.")
-        yield Finding("note", "groups", _("No difference between the groups is clear."), detail)
-        return
+    clear = known[known["is_clear"]]
     gaps = [
         _(
-            "Group %(group)s is ahead of group %(other)s on %(skill)s by %(points)s points "
-            "(%(lower)s to %(upper)s).",
-            group=group_label(row, "group"),
-            other=row["reference"],
-            skill=row["attribute"],
-            **_points(row, "difference"),
+            "On %(skill)s, %(group)s grew %(points)s points more than %(other)s (%(lower)s to "
+            "%(upper)s).",
+            **_gap(row, groups),
         )
         for row in clear.head(_MOST_NAMED).to_dict("records")
     ]
-    headline = _("The groups differ on %(names)s.", names=names(clear["attribute"].unique()))
-    yield Finding("note", "groups", headline, " ".join(gaps))
+    if gaps:
+        skills = names(clear["attribute"].unique())
+        headline = _("The groups grew differently on %(names)s.", names=skills)
+        yield Finding("note", "growth", headline, prose(*gaps))
+    else:
+        headline = _("No group clearly grew more than another.")
+        yield Finding("note", "growth", headline, _("That does not show that they are equal."))
 
 
-def dif_findings(dif: pd.DataFrame) -> Iterator[Finding]:
-    """The items that `qml.dif` flags."""
-    if dif.empty:
+def dif_findings(groups: GroupComparison) -> Iterator[Finding]:
+    """The items that `qml.dif` flags, and whom they favour."""
+    if groups.dif.empty:
         return
-    flagged = dif[dif["flagged"]].sort_values("effect", ascending=False)
+    flagged = groups.dif[groups.dif["flagged"]].sort_values("effect", ascending=False)
     if flagged.empty:
         detail = _("In small groups, only a large difference would show.")
         yield Finding("note", "dif", _("No item is seen to favour a group."), detail)
         return
     headline = _n(
-        "%(n)s item works differently between the groups: %(names)s.",
-        "%(n)s items work differently between the groups: %(names)s.",
+        "%(n)s item may be unfair to a group.",
+        "%(n)s items may be unfair to a group.",
         len(flagged),
-        names=names(flagged.index),
     )
-    detail = _("Persons with the same skills do differently on them. Read them for the cause.")
-    yield Finding("warning", "dif", headline, detail)
-
-
-def growth_findings(growth: Growth) -> Iterator[Finding]:
-    """The last step in time, and where the persons stand after it."""
-    rates, (before, after) = growth.rates, growth.model.occasions_[-2:]
-    last = rates[rates["occasion"] == after]
-    change = last[last["quantity"] == "growth"].sort_values("estimate", ascending=False)
-    rose, fell = change["attribute"][change["lower"] > 0], change["attribute"][change["upper"] < 0]
-    span = {"before": before, "after": after}
-    headlines = [
-        _("From %(before)s to %(after)s, mastery rose on %(names)s.", names=names(rose), **span)
-    ] * (len(rose) > 0) + [
-        _("From %(before)s to %(after)s, mastery fell on %(names)s.", names=names(fell), **span)
-    ] * (len(fell) > 0)
-    headline = " ".join(headlines) or _("From %(before)s to %(after)s, no change is clear.", **span)
-    weakest = last[last["quantity"] == "mastery"].sort_values("estimate").iloc[0]
-    detail = _(
-        "The weakest skill is now %(name)s, mastered by %(rate)s (%(lower)s to %(upper)s).",
-        name=weakest["attribute"],
-        rate=percent(weakest["estimate"]),
-        lower=percent(weakest["lower"]),
-        upper=percent(weakest["upper"]),
-    )
-    yield Finding("note", "growth", headline, detail)
-    if not growth.model.converged_:
-        detail = _("These answers do not settle them. Trust the intervals, not the estimates.")
-        yield Finding("warning", "growth", _("The rates of growth are unstable."), detail)
+    favours = [
+        _(
+            "Easier for %(group)s: %(items)s.",
+            group=group_name(group, groups),
+            items=names(own.index, most=_MOST_NAMED),
+        )
+        for group, own in flagged.groupby("favours", sort=False)
+    ]
+    cause = _("This compares persons with the same skills. Read the items for the cause.")
+    yield Finding("warning", "dif", headline, prose(*favours, cause))
 
 
 def clearest_first(differences: pd.DataFrame) -> pd.DataFrame:
-    """`mastery_differences` with the group that is ahead first: the clear ones, largest first."""
-    turned = differences.assign(
-        group=differences["reference"],
-        reference=differences["group"],
-        difference=-differences["difference"],
-        lower=-differences["upper"],
-        upper=-differences["lower"],
+    """The known differences with the group that is ahead first: the clear ones, largest first."""
+    if (known := differences.dropna(subset="difference")).empty:
+        return known
+    turned = known.assign(
+        group=known["reference"],
+        reference=known["group"],
+        difference=-known["difference"],
+        lower=-known["upper"],
+        upper=-known["lower"],
     )
-    table = differences.mask(differences["difference"] < 0, turned, axis=0)
+    table = known.mask(known["difference"] < 0, turned, axis=0)
     order = table.assign(is_clear=table["p_adjusted"] < LEVEL)
     return order.sort_values(["is_clear", "difference"], ascending=False, kind="stable")
 
 
-def who_changed(by_person: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `predict_change` of those who were tested both times and probably changed."""
-    changed = by_person[["gained", "lost"]].max(axis=1) >= LIKELY
-    return by_person[changed & by_person["tested_both"]]
+def group_name(label: Any, groups: GroupComparison) -> str:
+    """A group as the reader sees it, such as "7A" or "female = 1"."""
+    return _("everybody") if label == "all" else labelled(label, groups.column or _("group"))
 
 
-def group_label(row: Any, column: str = "group") -> str:
-    """A row's group, with its occasion if it has one."""
-    name = _("everybody") if row[column] == "all" else str(row[column])
-    return f"{name} ({row['occasion']})" if "occasion" in row else name
-
-
-def _points(row: Any, column: str) -> dict[str, str]:
-    values = {"points": row[column], "lower": row["lower"], "upper": row["upper"]}
-    return {name: f"{100 * value:.0f}" for name, value in values.items()}
+def _gap(row: Any, groups: GroupComparison) -> dict[str, Any]:
+    points = {"points": row["difference"], "lower": row["lower"], "upper": row["upper"]}
+    return {name: f"{100 * value:z.0f}" for name, value in points.items()} | {
+        "skill": row["attribute"],
+        "group": group_name(row["group"], groups),
+        "other": group_name(row["reference"], groups),
+    }

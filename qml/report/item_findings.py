@@ -5,27 +5,19 @@ from typing import Any
 import pandas as pd
 
 from qml.diagnostics.item_flags import FAULTS, LARGE_RESIDUAL, LOW_CORRELATION, LOW_DISCRIMINATION
-from qml.report.language import _, _n
+from qml.report.language import _, _n, prose
 from qml.report.sentences import Finding
 
 _MOST_NAMED, _FEW_ANSWERS = 3, 100
 
 
 def item_finding(items: pd.DataFrame) -> Finding:
-    """The worst few of an `item_table`, with their reasons."""
+    """The worst few of an `item_table`, with their gravest faults."""
     ranked = items.sort_values("rank")
     faulty = ranked[ranked["flags"].str.contains("|".join(FAULTS))]
     if faulty.empty:
-        detail = _(
-            "The weakest is %(item)s, with a discrimination of %(value)s.",
-            item=ranked.index[0],
-            value=f"{ranked['discrimination'].iloc[0]:.2f}",
-        )
-        return Finding("good", "items", _("No item shows a fault."), detail)
-    worst = [
-        _("%(item)s: %(reason)s", item=item, reason=next(iter(flag_reasons(row).values())))
-        for item, row in faulty.head(_MOST_NAMED).iterrows()
-    ]
+        return Finding("good", "items", _("No item shows a fault."))
+    worst = [_fault(item, row) for item, row in faulty.head(_MOST_NAMED).iterrows()]
     if items["n_answers"].median() < _FEW_ANSWERS:
         worst.append(_("With so few answers to each item, some flags may be chance."))
     headline = _n(
@@ -36,12 +28,34 @@ def item_finding(items: pd.DataFrame) -> Finding:
         item=faulty.index[0],
     )
     level = "warning" if faulty["flags"].iloc[0].startswith(FAULTS[:2]) else "note"
-    return Finding(level, "items", headline, " ".join(worst))
+    return Finding(level, "items", headline, prose(*dict.fromkeys(worst)))
 
 
 def flag_reasons(row: Any) -> dict[str, str]:
     """For each flag in a row of an `item_table`, its name and why it was raised."""
     return dict(_explained(flag, row) for flag in row["flags"].split("; ") if flag)
+
+
+def _fault(item: Any, row: Any) -> str:
+    """An item's gravest flag, without the figures behind it."""
+    match row["flags"].partition("; ")[0]:
+        case "miskeyed":
+            option = row["strong_option"]
+            return _(
+                "On %(item)s, strong persons choose %(option)s, so check its key.",
+                item=item,
+                option=option,
+            )
+        case "masters do worse":
+            return _("On %(item)s, stronger persons do worse, so check its key.", item=item)
+        case "nearly uninformative":
+            return _("%(item)s barely tells who has its skills.", item=item)
+    item, other = sorted(map(str, (item, row["worst_partner"])))
+    return _(
+        "%(item)s and %(other)s are linked in a way that their skills do not explain.",
+        item=item,
+        other=other,
+    )
 
 
 def _explained(flag: str, row: Any) -> tuple[str, str]:

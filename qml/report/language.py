@@ -21,6 +21,7 @@ LANGUAGES = ("en", "zh")
 
 _language = ContextVar("language", default="en")
 _SENTENCE_BREAK = re.compile(r"(?<=\.) (?=[^a-z])")
+_AFTER_CHINESE_STOP = re.compile(r"(?<=[。：])\s+")
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
 
@@ -46,6 +47,11 @@ def _n(singular: str, plural: str, number: float, /, **values: Any) -> str:
     return message % (values | {"n": f"{number:,.0f}"})
 
 
+def prose(*sentences: str) -> str:
+    """Sentences as one text. Chinese leaves no space between them."""
+    return _AFTER_CHINESE_STOP.sub("", " ".join(filter(None, sentences)))
+
+
 def restate(text: str) -> str:
     """Sentences from a table in the report's language. One that is not known stays as it is."""
     if not (notes := _notes(_language.get())):
@@ -59,7 +65,7 @@ def restate(text: str) -> str:
                 }
         return sentence
 
-    return " ".join(map(translated, _SENTENCE_BREAK.split(text)))
+    return prose(*map(translated, _SENTENCE_BREAK.split(text)))
 
 
 def read_catalogue(language: str, domain: str) -> Any:

@@ -1,30 +1,34 @@
 """Filling the report's templates."""
 
 import os
+import re
 import shlex
-import subprocess
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup
 
 from qml.data.cells import FORMULA_START
 from qml.diagnostics import fit_verdict, item_flags, mastery, tables
 from qml.parallel import working
-from qml.report import advice_findings, group_findings, q_views
-from qml.report.findings import find, summarize, weakest_first
+from qml.report import (
+    advice_findings,
+    class_views,
+    group_findings,
+    practice_findings,
+    q_views,
+    review_cards,
+)
+from qml.report.class_findings import class_findings, mastery_standard
+from qml.report.findings import find, gravest_first, trust_line
 from qml.report.item_findings import flag_reasons
-from qml.report.language import restate, translations, writing_in
-from qml.report.person_list import person_list, with_names
-from qml.report.q_findings import SURE
-from qml.report.results import Results
+from qml.report.language import prose, restate, translations, writing_in
+from qml.report.person_list import person_list
+from qml.report.results import AnyResults, PracticeResults
 from qml.report.sentences import Finding, in_plain_words, names, percent, persons
-from qml.report.trust_findings import fit_finding, has_something_to_measure
-from qml.revision.entries import DOUBT
-
-DECISIONS_FILE = "decisions.csv"
-"""The name under which the page saves the review sheet."""
 
 # The page explains each threshold with the value that the statistics use.
 _LIMITS = {
@@ -35,46 +39,48 @@ _LIMITS = {
     "discrimination": item_flags.LOW_DISCRIMINATION,
     "good_fit": fit_verdict.GOOD_FIT,
     "acceptable_fit": fit_verdict.ACCEPTABLE_FIT,
-    "doubt": DOUBT,
-    "sure": SURE,
     "most_rows": 40,
+    "most_items": 2000,
 }
+_PLAIN_WORD = re.compile(r"[\w./\\:=+-]+")
 
 
 @working("Drawing the report")
-def render_report(results: Results, review_file: str, language: str) -> str:
+def render_report(results: AnyResults, review_file: str = "", language: str = "en") -> str:
     """The whole report. `review_file` is the name under which the review sheet is written."""
     with writing_in(language):
-        findings, template = find(results), _templates().get_template("report.html")
-        is_judged = "srmsr" in results.fit and has_something_to_measure(results.dimensionality)
+        findings, is_practice = find(results), isinstance(results, PracticeResults)
+        template = templates().get_template("practice.html" if is_practice else "report.html")
+        earlier = range(len(results.occasion_labels) - 1)
         return template.render(
             results=results,
             language=language,
             findings=findings,
-            weakest_first=_rows(weakest_first(results.attributes)),
-            summary=summarize(results, findings),
-            fit_verdict=fit_finding(results.fit) if is_judged else None,
+            trust=trust_line(results, findings),
+            class_needs=[*(list(class_findings(results, at)) for at in earlier), findings.persons],
+            test_needs=gravest_first(findings.test),
+            standard=mastery_standard(results.attributes),
             review_file=review_file,
-            rerun=_rerun_command(results),
+            command=(windows_command if os.name == "nt" else shlex.join)(results.command),
             plain=partial(in_plain_words, known=results.names),
+            group_name=partial(group_findings.group_name, groups=results.groups),
             person_list=person_list(results),
-            with_names=partial(with_names, results),
         )
 
 
 def render_summary(findings: list[Finding], attributes: pd.DataFrame) -> str:
     """The findings and the attributes, for a notebook."""
-    return (
-        _templates().get_template("notebook.html").render(findings=findings, attributes=attributes)
-    )
+    template = templates().get_template("notebook.html")
+    return template.render(findings=findings, attributes=attributes)
 
 
-def _rerun_command(results: Results) -> str:
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join([*results.command, "--review", DECISIONS_FILE]) if results.command else ""
+def windows_command(words: Sequence[str]) -> str:
+    """A command for cmd and PowerShell, in which a name such as R&D.csv needs quotes."""
+    return " ".join(word if _PLAIN_WORD.fullmatch(word) else f'"{word}"' for word in words)
 
 
-def _formatted(value: Any, form: str = "z,.2f") -> str:
+def formatted(value: Any, form: str = "z,.2f") -> str:
+    """A number by a format specification, or as a "probability" or a "p" value."""
     if pd.isna(value):
         return "–"
     if form == "p":
@@ -88,8 +94,9 @@ def _rows(table: pd.DataFrame) -> list[tuple[Any, dict[str, Any]]]:
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    templates: Any = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    """The folder ``templates/``, with the filters and names that its files use."""
+    environment: Any = jinja2.Environment(
         loader=jinja2.PackageLoader("qml.report"),
         extensions=["jinja2.ext.i18n"],
         autoescape=True,
@@ -97,25 +104,28 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.install_gettext_callables(
+    environment.install_gettext_callables(
         lambda message: translations().gettext(message),
         lambda *forms: translations().ngettext(*forms),
         newstyle=True,
     )
-    templates.policies |= {
+    environment.policies |= {
         "ext.i18n.trimmed": True,
         "json.dumps_kwargs": {"separators": (",", ":"), "ensure_ascii": False},
     }
-    templates.filters |= {"shown": _formatted, "rows": _rows, "restate": restate}
-    templates.filters |= {"names": names, "persons": persons}
-    templates.tests["known"] = pd.notna
-    templates.globals |= {
+    environment.filters |= {"shown": formatted, "rows": _rows, "restate": restate}
+    environment.filters |= {"names": names, "persons": persons}
+    environment.filters["prose"] = lambda markup: Markup(prose(Markup.escape(markup).strip()))
+    environment.tests["known"] = pd.notna
+    environment.globals |= {
         "limits": _LIMITS,
-        "q_views": q_views,
         "advice_findings": advice_findings,
+        "class_views": class_views,
         "group_findings": group_findings,
+        "practice_findings": practice_findings,
+        "q_views": q_views,
+        "review_cards": review_cards,
         "flag_reasons": flag_reasons,
-        "decisions_file": DECISIONS_FILE,
         "formula_start": FORMULA_START.pattern,
     }
-    return templates
+    return environment

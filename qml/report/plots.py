@@ -7,7 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from qml.diagnostics.mastery import BANDS
+from qml.arrays import Table
+from qml.diagnostics.mastery import BANDS, mastery_bands
+from qml.models.fitted import as_fitted
 from qml.models.options import find_places
 from qml.models.posterior import as_fitted
 from qml.profiles import all_profiles
@@ -69,7 +71,10 @@ def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
         ax.bar_label(
             bars, [f"{100 * probability:.0f}" for probability in probabilities], size=7.5, padding=1
         )
-    dots_below(ax, classes, attributes, INK, f"{label(item)}: chance of a right answer")
+    shown = (
+        "share of the points" if len(item_points(fitted, row)) > 2 else "chance of a right answer"
+    )
+    dots_below(ax, classes, attributes, INK, f"{label(item)}: {shown}")
     return ax
 
 
@@ -115,13 +120,14 @@ def plot_score_probabilities(model: Any, item: Any, ax: Axes | None = None) -> A
     return ax
 
 
-def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def plot_mastery(attributes: Table, ax: Axes | None = None) -> Axes:
     """The share of persons in each band of mastery.
 
     Parameters
     ----------
-    attributes : DataFrame
-        From `attribute_table`, or ``analysis.attributes``.
+    attributes : DataFrame or array
+        The probabilities from ``predict_proba`` (person × attribute); or the counts in an
+        `attribute_table`, such as ``analysis.attributes``.
     ax : Axes, optional
 
     Returns
@@ -132,19 +138,21 @@ def plot_mastery(attributes: pd.DataFrame, ax: Axes | None = None) -> Axes:
     --------
     >>> test = qml.simulate(n_attributes=2, n_items=6, n_persons=200)
     >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
-    >>> qml.plot_mastery(qml.attribute_table(model, test.responses)).figure.savefig("bands.png")
+    >>> qml.plot_mastery(model.predict_proba(test.responses)).figure.savefig("bands.png")
     """
     columns = {band: band.replace(" ", "_") for band in reversed(BANDS)}
-    require_columns(attributes, list(columns.values()), "attribute_table")
-    counts = attributes[list(columns.values())].to_numpy(dtype=float)
-    ax = plain_axes(ax, 6, 1.2 + 0.4 * len(attributes))
-    rows, shares = np.arange(len(counts)), counts / counts.sum(axis=1, keepdims=True)
+    if set(columns.values()) <= set(getattr(attributes, "columns", ())):
+        counts = attributes[list(columns.values())]
+    else:
+        counts = mastery_bands(attributes).apply(pd.Series.value_counts).T[list(columns)]
+    ax = plain_axes(ax, 6, 1.2 + 0.4 * len(counts))
+    rows, shares = np.arange(len(counts)), counts.div(counts.sum(axis=1), axis=0).to_numpy()
     for band, widths, ends in zip(columns, shares.T, shares.cumsum(axis=1).T, strict=True):
         bars = ax.barh(rows, widths, 0.72, ends - widths, color=BAND_COLORS[band], label=band)
         texts = [f"{share:.0%}" if share >= 0.08 else "" for share in widths]
         color = "white" if band == BANDS[-1] else INK
         ax.bar_label(bars, texts, label_type="center", color=color, size=8)
-    label_ticks(ax.yaxis, rows, attributes.index)
+    label_ticks(ax.yaxis, rows, counts.index)
     ax.set(xlim=(0, 1), xticks=[], ylim=(len(rows) - 0.5, -0.5))
     legend_above(ax, n_columns=2)
     return ax

@@ -108,7 +108,7 @@ def plot_mesa(
         From `QMatrixReviser.mesa`.
     item : an item's name
     attributes : list of names, optional
-        The Q-matrix's columns; by default A1, A2, ...
+        The Q-matrix's columns; by default those that came with `mesa`, or else A1, A2, ...
     ax : Axes, optional
 
     Returns
@@ -132,15 +132,15 @@ def plot_mesa(
     points = mesa[mesa["item"] == items[find_places([item], items, "plot_mesa", "item")[0]]]
     vectors = np.array([list(vector) for vector in points["q_vector"]], dtype=int)
     if attributes is None:
-        attributes = as_q_matrix(vectors).attributes
+        attributes = mesa.attrs.get("attributes", as_q_matrix(vectors).attributes)
     ax = plain_axes(ax, 3.5 + 0.35 * len(points), 2.5 + 0.25 * len(attributes))
-    places, pvaf = np.arange(len(points)), points["pvaf"].to_numpy()
-    ax.plot(places, pvaf, "o-", color=GREY, ms=4, lw=1.4)
+    positions, pvaf = np.arange(len(points)), points["pvaf"].to_numpy()
+    ax.plot(positions, pvaf, "o-", color=GREY, ms=4, lw=1.4)
     expert, revised = points["expert"].to_numpy(), points["revised"].to_numpy()
     marks = (expert, "expert", INK, "s"), (revised & ~expert, "proposed", ORANGE, "D")
     for which, name, color, marker in marks:
         if which.any():
-            ax.plot(places[which], pvaf[which], marker, color=color, ms=7.5, label=name)
+            ax.plot(positions[which], pvaf[which], marker, color=color, ms=7.5, label=name)
     colors = np.where(expert, INK, np.where(revised, ORANGE, GREY))
     dots_below(ax, vectors, attributes, colors, f"{label(item)}: variance explained (PVAF)")
     legend = ax.legend(loc="lower right", frameon=False, fontsize=8, handletextpad=0.2)

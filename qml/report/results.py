@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qml.data.cleaned import Cleaned
+from qml.data.names import name_keys
 
 
 def _no_rows(columns: str) -> Callable[[], pd.DataFrame]:
@@ -60,6 +63,12 @@ class Revised:
     def entry_sheet(self) -> pd.DataFrame:
         """The rows of the `review_sheet` that change one entry."""
         return self.review_sheet[self.review_sheet["status"] != "advice"]
+
+    @property
+    def advice_sheet(self) -> pd.DataFrame:
+        """The `advice`, and whether a review has ``rejected`` each piece."""
+        rows = self.review_sheet.iloc[len(self.followed) :].head(len(self.advice))
+        return self.advice.assign(rejected=rows.filter(["reviewed"]).eq("yes").any(axis=1).array)
 
     def as_given(self, by_entry: pd.DataFrame) -> pd.DataFrame:
         """A table like the Q-matrix, indexed by item or by item and step."""
@@ -156,47 +165,93 @@ class Gaps:
         return pd.DataFrame({"persons": differ.sum(), "share": differ.mean()})
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Results:
-    """A diagnosis with all that stands behind it. `qml.Analysis` describes the attributes.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Diagnosis:
+    """Who has mastered what, from a test or from practice. `qml.Analysis` describes the fields."""
+
+    model: Any
+    mastery: pd.DataFrame
+    items: pd.DataFrame
+    attributes: pd.DataFrame
+    warnings: list[str]
+    record: dict[str, Any]
+    prerequisites: Sequence[tuple[Any, Any]] = ()
+    command: Sequence[str] = ()
+    created: datetime = field(default_factory=datetime.now)
+    groups: GroupComparison = field(default_factory=GroupComparison)
+    growth: Growth = field(default_factory=Growth)
+    occasions: pd.Categorical | None = None
+
+    @property
+    def occasion_labels(self) -> list[Any]:
+        """In order of time. A single test has one occasion, None."""
+        return [None] if self.occasions is None else list(self.occasions.categories)
+
+    @cached_property
+    def roster(self) -> pd.DataFrame:
+        """Each person's row of `mastery` on each occasion (person × occasion), or -1 for none."""
+        ids, rows = self.mastery.index, np.arange(len(self.mastery))
+        if self.occasions is None:
+            return pd.DataFrame({0: rows}, ids)
+        persons, _ = pd.factorize(pd.Index(name_keys(ids)))
+        table = np.full((persons.max() + 1, len(self.occasions.categories)), -1)
+        table[persons, self.occasions.codes] = rows
+        return pd.DataFrame(table, ids[np.unique(persons, return_index=True)[1]])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PracticeResults(Diagnosis):
+    """What each person knows at the end of a practice log.
+
+    Attributes
+    ----------
+    learning_curves : DataFrame
+        For each ``attribute`` and ``opportunity`` to use it, the ``n_answers``, and the share
+        right that was ``observed`` and ``predicted``.
+    cleaning_log : DataFrame
+    order : str, or None
+        The heading of the column that gave the order of time; None for the order of the lines.
+    person_columns : DataFrame, or None
+        What else the log says of each row of `mastery`.
+    """
+
+    learning_curves: pd.DataFrame
+    cleaning_log: pd.DataFrame
+    order: str | None = None
+    person_columns: pd.DataFrame | None = None
+
+    @property
+    def names(self) -> list[Any]:
+        """Those of the attributes."""
+        return list(self.attributes.index)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Results(Diagnosis):
+    """The diagnosis from a test, with all that stands behind it.
 
     A model that cannot give a table leaves it without rows or without those columns, and says why
     in `left_out`, as in ``{"fit statistics": "They need every profile."}``. The report draws the
     rest.
     """
 
-    model: Any
     cleaned: Cleaned
     revised: Revised
     q_checks: pd.DataFrame
-    mastery: pd.DataFrame
-    items: pd.DataFrame
-    attributes: pd.DataFrame
     parameters: pd.DataFrame
     dimensionality: pd.DataFrame
     profiles: pd.DataFrame
     item_curves: pd.DataFrame
     gaps: Gaps
-    warnings: list[str]
-    record: dict[str, Any]
     left_out: dict[str, str] = field(default_factory=dict)
     item_texts: dict[Any, str] = field(default_factory=dict)
-    prerequisites: Sequence[tuple[Any, Any]] = ()
-    command: Sequence[str] = ()
-    created: datetime = field(default_factory=datetime.now)
     score_probabilities: pd.DataFrame = field(
         default_factory=_no_rows("item mastered score probability")
     )
     attribute_correlations: pd.DataFrame = field(
         default_factory=_no_rows("attribute other correlation lower upper")
     )
-    groups: GroupComparison = field(default_factory=GroupComparison)
-    growth: Growth = field(default_factory=Growth)
-    occasions: pd.Categorical | None = None
     model_choice: pd.DataFrame = field(default_factory=_no_rows("log_loss gain_error chosen"))
-    learning_curves: pd.DataFrame = field(
-        default_factory=_no_rows("attribute opportunity n_answers observed predicted")
-    )
 
     @property
     def fit(self) -> pd.Series:
@@ -209,6 +264,19 @@ class Results:
         return getattr(self.model, "diagnosis_", None) == "posterior"
 
     @property
+    def cleaning_log(self) -> pd.DataFrame:
+        """What cleaning found and did."""
+        return self.cleaned.log
+
+    @property
+    def person_columns(self) -> pd.DataFrame | None:
+        """The input's columns that are not items."""
+        return self.cleaned.person_columns
+
+    @cached_property
     def names(self) -> list[Any]:
         """Those of the items and attributes, set aside or not."""
         return [*self.revised.q_matrix.index, *self.revised.q_matrix.columns]
+
+
+AnyResults = Results | PracticeResults

@@ -1,16 +1,23 @@
 """A finding, and the pieces that its sentences share."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from qml.data.names import shown
-from qml.report.language import _, _n, restate
+from qml.report.language import _, _n, prose, restate
 
 MOST_NAMES = 6
 
+# Such a label means nothing without the heading of its column.
+_CODE = re.compile(r"[-\d.]+|[a-z]|true|false|yes|no|是|否", re.IGNORECASE)
+
 
 class Finding(NamedTuple):
-    """One result. `level` is "good", "note" or "warning"; `topic` is a section of the report."""
+    """One result. `level` is "good", "note" or "warning"; `topic` is a section of the report.
+
+    It is written for a reader who knows no statistics. The figures behind it are in its section.
+    """
 
     level: str
     topic: str
@@ -18,7 +25,7 @@ class Finding(NamedTuple):
     detail: str = ""
 
     def __str__(self) -> str:
-        return f"{self.headline} {self.detail}".strip()
+        return prose(self.headline, self.detail)
 
 
 def persons(number: float) -> str:
@@ -40,6 +47,16 @@ def percent(probability: float) -> str:
     return (
         ">99%" if probability >= 0.995 else "<1%" if probability <= 0.005 else f"{probability:.0%}"
     )
+
+
+def span(low: str, high: str) -> str:
+    """Such as "80% to 90%", or one value if both are the same."""
+    return low if low == high else _("%(low)s to %(high)s", low=low, high=high)
+
+
+def labelled(label: Any, heading: str) -> str:
+    """A group or an occasion by its label; a bare code gets its heading, as in "female = 1"."""
+    return f"{heading} = {label}" if _CODE.fullmatch(str(label)) else str(label)
 
 
 def in_plain_words(text: str, known: Iterable[Any]) -> str:

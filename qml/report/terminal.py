@@ -10,9 +10,10 @@ import pandas as pd
 
 from qml.arrays import MISSING, Integers
 from qml.data.cleaned import Cleaned
-from qml.data.names import listing
+from qml.data.names import listing, name_keys
 from qml.report.group_findings import dif_findings, difference_findings
-from qml.report.results import GroupComparison
+from qml.report.language import _, writing_in
+from qml.report.results import AnyResults, GroupComparison
 from qml.report.sentences import Finding
 
 _MOST_ROWS = 10  # of one kind
@@ -28,10 +29,29 @@ def print_findings(findings: Iterable[Finding]) -> None:
         print(textwrap.fill(str(finding), width, **indents))  # type: ignore[arg-type]
 
 
-def print_check(cleaned: Cleaned, q_checks: pd.DataFrame) -> None:
+def print_analysis(results: AnyResults, language: str) -> None:
+    """As the report opens: how far to trust it, the class, the test; and then the checks."""
+    from qml.report.findings import find, gravest_first, trust_line  # qml check does without
+
+    with writing_in(language):
+        findings = find(results)
+        print_findings([trust_line(results, findings)])
+        for title, own in (
+            (_("What the class needs"), findings.persons),
+            (_("What the test needs"), gravest_first(findings.test)),
+            (_("Checks"), findings.trust),
+        ):
+            print(f"\n{title}")
+            print_findings(own)
+
+
+def print_check(cleaned: Cleaned, q_checks: pd.DataFrame, n_occasions: int = 1) -> None:
     """The cleaning log, and what the checks of the Q-matrix found."""
     n_items, n_attributes = cleaned.q_matrix.shape
-    print(f"{_persons(cleaned)}, {n_items:,} items kept, {n_attributes} attributes.\n\nCleaning")
+    persons = _persons(cleaned)
+    if n_occasions > 1:
+        persons = f"{len(set(name_keys(cleaned.data.index))):,} persons on {n_occasions} occasions"
+    print(f"{persons}, {n_items:,} items kept, {n_attributes} attributes.\n\nCleaning")
     if cleaned.log.empty:
         print(f"  {'ok':<9}  Nothing to clean.")
     _print_log(cleaned.log)
@@ -82,7 +102,8 @@ def print_groups(groups: GroupComparison, left_out: Mapping[str, str]) -> None:
         lines = rates.drop(columns="standard_error").round(3)
         print("", lines.to_string(index=False, max_rows=4 * _MOST_ROWS), "", sep="\n")
     notes = [Finding("note", "groups", f"Left out: {part}.", why) for part, why in left_out.items()]
-    print_findings([*difference_findings(groups), *dif_findings(groups.dif), *notes])
+    differences = difference_findings(rates, groups.differences, groups)
+    print_findings([*differences, *dif_findings(groups), *notes])
 
 
 def cleaning_notes(cleaned: Cleaned) -> Iterator[str]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from qml.diagnostics.dimensions import LEAST_GAIN, SHARED_LEVEL, beats_one_ability
-from qml.diagnostics.fit_verdict import ACCEPTABLE_FIT, GOOD_FIT, fit_intervals, fit_verdict
+from qml.diagnostics.dimensions import SHARED_LEVEL, beats_one_ability
+from qml.diagnostics.fit_verdict import MOST_CHANCE, fit_verdict
 from qml.diagnostics.tables import LOW_AGREEMENT
-from qml.report.language import _, _n, restate
+from qml.report.language import _, _n, prose, restate
 from qml.report.q_findings import signal_findings
-from qml.report.results import Results
-from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, persons
+from qml.report.results import AnyResults, Results
+from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, percent, persons, span
 
 LOW_ACCURACY = 0.8
 _MANY_SENSITIVE, _HINT_LEVEL = 0.1, 0.02
@@ -18,6 +18,7 @@ _MANY_SENSITIVE, _HINT_LEVEL = 0.1, 0.02
 
 def trust_findings(results: Results) -> Iterator[Finding]:
     """Anything that undermines the rest comes first."""
+    yield from _rivals(results.attributes)
     if not results.model.converged_:
         detail = _("The estimates may still move. Raise --max-iter, or for MCMC --chain-length.")
         yield Finding("warning", "fit", _("The fit did not converge."), detail)
@@ -26,6 +27,7 @@ def trust_findings(results: Results) -> Iterator[Finding]:
         yield from (*signal_findings(results.revised.signal), *model, _accuracy(results))
     else:
         yield from model
+    yield from _model_choice(results.model_choice)
     yield from _missing(results)
     yield from _cleaning(results)
     for reason in dict.fromkeys(results.left_out.values()):
@@ -52,10 +54,8 @@ def model_findings(
     if not has_something_to_measure(dimensionality):
         detail = _(
             "Right answers on one item go with right answers on others no more clearly than coin "
-            "flips might (p = %(p)s, where under %(level)s is needed). Do not rely on the "
-            "diagnosis. Check the key and the codes, or test more persons.",
-            p=f"{found['correlation_p']:.3f}",
-            level=SHARED_LEVEL,
+            "flips might. Do not rely on the diagnosis. Check the key and the codes, or test more "
+            "persons."
         )
         headline = (
             _("The items share nothing to measure.")
@@ -63,60 +63,76 @@ def model_findings(
             else _("The items may share nothing to measure.")
         )
         return [Finding("warning", "fit", headline, detail)]
-    return [_one_ability(found)] * (n_attributes > 1) + (
-        [fit_finding(fit)] if "srmsr" in fit else []
+    return [_one_ability(found)] * (n_attributes > 1) + ([_fit(fit)] if "srmsr" in fit else [])
+
+
+def _rivals(attributes: pd.DataFrame) -> Iterator[Finding]:
+    if "rival_rate" not in attributes or (rivals := attributes.dropna(subset="rival_rate")).empty:
+        return
+    headline = _("The answers can be read in two ways on %(names)s.", names=names(rivals.index))
+    detail = _(
+        "Both explain them about equally well. On %(name)s, %(rate)s of persons are masters by "
+        "this report, and %(rival)s by the other reading.",
+        name=rivals.index[0],
+        rate=percent(rivals["mastery_rate"].iloc[0]),
+        rival=percent(rivals["rival_rate"].iloc[0]),
     )
+    yield Finding("warning", "attributes", headline, detail)
+
+
+def _model_choice(choice: pd.DataFrame) -> Iterator[Finding]:
+    if choice.empty:
+        return
+    if choice["chosen"].idxmax() == "gdina":
+        headline = _("Each skill is taken as mastered or not (G-DINA).")
+        detail = _("Skills by degrees did not predict hidden answers clearly better.")
+    else:
+        headline = _("Each skill is taken to come by degrees (partial mastery).")
+        detail = _("That predicts hidden answers better than skills that are all or nothing.")
+    yield Finding("note", "fit", headline, detail)
 
 
 def _one_ability(found: pd.Series) -> Finding:
-    figures = _(
-        "They add %(gain)s ± %(error)s to the log-probability of a hidden answer, where one "
-        "ability adds %(ability)s. To count, that must be beyond chance and %(least)s of this.",
-        gain=f"{found['gain']:.4f}",
-        error=f"{found['gain_error']:.4f}",
-        ability=f"{found['one_ability'] - found['item_means']:.4f}",
-        least=f"{LEAST_GAIN:.0%}",
-    )
     if beats_one_ability(found):
-        headline = _("The attributes predict held-out answers better than one ability does.")
-        return Finding("good", "fit", headline, figures)
-    headline = _("The attributes predict held-out answers little or no better than one ability.")
-    advice = _("As far as these answers show, a total score serves as well.")
-    return Finding("warning", "fit", headline, f"{advice} {figures}")
+        return Finding("good", "fit", _("The skills tell more than a total score would."))
+    headline = _("The skills tell little more than a total score would.")
+    return Finding(
+        "warning", "fit", headline, _("As far as these answers show, a total score serves as well.")
+    )
 
 
-def fit_finding(fit: pd.Series) -> Finding:
-    """The one verdict on `fit_statistics`, with the figures behind it."""
+def _fit(fit: pd.Series) -> Finding:
+    """The one verdict on `fit_statistics`."""
     level, headline = {
         "good": ("good", _("The model describes the answers well.")),
         "acceptable": ("note", _("The model describes the answers acceptably.")),
         "poor": ("warning", _("The model describes the answers poorly.")),
-        "undecided": ("note", _("These answers are too few to judge the model's fit.")),
-    }[fit_verdict(fit)]
-    labels, details = {"srmsr": _("SRMSR beyond chance"), "rmsea2": "RMSEA2"}, []
-    for key, row in fit_intervals(fit).iterrows():
-        figures = {"name": labels[key], **row.map("{:.3f}".format)}
-        details.append(_("%(name)s is %(estimate)s (%(lower)s to %(upper)s).", **figures))
-    if details:
-        limits = {"good": GOOD_FIT, "acceptable": ACCEPTABLE_FIT}
-        details.append(_("Under %(good)s is good, and up to %(acceptable)s acceptable.", **limits))
+        "undecided": ("note", _("It is not clear how well the model describes the answers.")),
+    }[verdict := fit_verdict(fit)]
+    details = []
+    if verdict == "undecided" and fit.get("srmsr_chance", 0) > MOST_CHANCE:
+        details.append(_("To judge that, about 100 persons must answer each pair of items."))
     if n_apart := fit.get("pairs_left_out"):
         details.append(
             _n(
-                "They leave out %(n)s pair of items that nobody answered both of.",
-                "They leave out %(n)s pairs of items that nobody answered both of.",
+                "This leaves out %(n)s pair of items that nobody answered both of.",
+                "This leaves out %(n)s pairs of items that nobody answered both of.",
                 n_apart,
             )
         )
-    return Finding(level, "fit", headline, " ".join(details))
+    return Finding(level, "fit", headline, prose(*details))
 
 
 def _accuracy(results: Results) -> Finding:
-    attributes = results.attributes
+    is_small = (results.cleaned.log["gate"] == "sample size").any()
+    return accuracy_finding(results.attributes, is_small and not results.is_averaged)
+
+
+def accuracy_finding(attributes: pd.DataFrame, is_too_sure: bool = False) -> Finding:
+    """How many of the verdicts are right, and on which skills too few are."""
     accuracy = attributes["accuracy"]
-    low, high = (f"{min(value, 0.99):.0%}" for value in (accuracy.min(), accuracy.max()))
-    span = low if low == high else _("%(low)s to %(high)s", low=low, high=high)
-    headline = _("If the model holds, %(span)s of the verdicts on a skill are right.", span=span)
+    shares = span(*(f"{min(value, 0.99):.0%}" for value in (accuracy.min(), accuracy.max())))
+    headline = _("If the model holds, %(span)s of the verdicts on a skill are right.", span=shares)
     details = []
     if len(unsure := attributes.index[accuracy < LOW_ACCURACY]):
         values = {"limit": f"{LOW_ACCURACY:.0%}", "names": names(unsure)}
@@ -126,50 +142,45 @@ def _accuracy(results: Results) -> Finding:
         details.append(
             _("Unstable over resamples, so for reference only: %(names)s.", names=listed)
         )
-    is_averaged = results.is_averaged
-    if not is_averaged and (results.cleaned.log["gate"] == "sample size").any():
+    if is_too_sure:
         details.append(_("With so few persons, these figures are probably too high."))
-    level = "warning" if details else "good"
-    details += [restate(results.model.diagnosis_reason_)] * is_averaged
-    return Finding(level, "attributes", headline, " ".join(details))
+    return Finding("warning" if details else "good", "attributes", headline, prose(*details))
 
 
 def _missing(results: Results) -> Iterator[Finding]:
-    gaps, level = results.gaps, "note"
+    gaps = results.gaps
     if (missing := 1 - gaps.shares["answered"]) == 0:
         return
     if not gaps.shares["skipped"]:
-        details = [_("These items were not given or not reached, and count against nobody.")]
+        meaning = _("These items were not given or not reached, and count against nobody.")
     elif results.model.missing_ == "informative":
-        details = [
-            _("Persons tend to skip what they have not mastered, so skips count as evidence.")
-        ]
+        meaning = _("Persons tend to skip what they have not mastered, so skips count as evidence.")
     else:
-        details = [_("They count neither for nor against anyone.")]
+        meaning = _("They count neither for nor against anyone.")
+    shown = f"{missing:.1%}" if missing >= 0.001 else "<0.1%"
+    sentences = [_("%(share)s of the answers are missing.", share=shown), meaning]
     if len(gaps.sensitivity):
         number, share = gaps.treatments.loc["any"]
-        level = "warning" if share > _MANY_SENSITIVE else level
-        details.insert(
-            0,
-            _(
-                "Treating them another way could alter the diagnosis of %(persons)s (%(share)s).",
-                persons=persons(number),
-                share=f"{share:.0%}",
-            ),
+        effect = _(
+            "How skipped answers are counted could alter the diagnosis of %(persons)s (%(share)s).",
+            persons=persons(number),
+            share=f"{share:.0%}",
         )
-    shown = f"{missing:.1%}" if missing >= 0.001 else "<0.1%"
-    headline = _("%(share)s of the answers are missing.", share=shown)
-    yield Finding(level, "gaps", headline, " ".join(details))
+        if share > _MANY_SENSITIVE:
+            yield Finding("warning", "gaps", effect, prose(*sentences))
+            return
+        sentences.append(effect)
+    yield Finding("note", "gaps", sentences[0], prose(*sentences[1:]))
 
 
 def _cleaning(results: Results) -> Iterator[Finding]:
-    log, n_aside, known = results.cleaned.log, results.cleaned.set_aside.sum(), results.names
+    log, n_aside = results.cleaned.log, results.cleaned.set_aside.sum()
     aside = log[log["action"] == "set aside"]
     for subject in ("item", "attribute"):
         if n := len(rows := aside[aside["subject"] == subject]):
             what = {
                 "item": _n("%(n)s item", "%(n)s items", n),
-                "attribute": _n("%(n)s attribute", "%(n)s attributes", n),
+                "attribute": _n("%(n)s skill", "%(n)s skills", n),
             }[subject]
             headline = _(
                 "Cleaning set aside %(what)s: %(names)s.", what=what, names=names(rows["name"])
@@ -181,6 +192,14 @@ def _cleaning(results: Results) -> Iterator[Finding]:
         headline = _("The model was fitted without %(persons)s.", persons=persons(n_aside))
         detail = _("The cleaning log says why. Each keeps a row, and a diagnosis if they answered.")
         yield Finding("note", "cleaning", headline, detail)
+    yield from warning_findings(results)
+    if not n_aside and not log["action"].isin(["set aside", "warning"]).any():
+        yield Finding("good", "cleaning", _("Cleaning found nothing wrong with the answers."))
+
+
+def warning_findings(results: AnyResults) -> Iterator[Finding]:
+    """What cleaning and the later steps warned of."""
+    log, known = results.cleaning_log, results.names
     for check, rows in log[log["action"] == "warning"].groupby("gate", sort=False):
         first = rows.iloc[0]
         reasons = [in_plain_words(reason, known) for reason in rows["reason"].head(MOST_NAMES)]
@@ -192,10 +211,8 @@ def _cleaning(results: Results) -> Iterator[Finding]:
         if len(rows) > 1 and first["subject"] != "test":
             named = zip(rows["name"], reasons, strict=False) if first["subject"] == "item" else ()
             reasons = [_("%(item)s: %(reason)s", item=item, reason=why) for item, why in named]
-        detail = " ".join([*reasons, restate(first["remedy"])])
+        detail = prose(*reasons, restate(first["remedy"]))
         yield Finding("warning", "cleaning", headline, detail)
     for text in results.warnings:
         if "nothing to revise" not in text:  # the finding on the revision says so
             yield Finding("warning", "cleaning", _("Take note:"), in_plain_words(text, known))
-    if not n_aside and not log["action"].isin(["set aside", "warning"]).any():
-        yield Finding("good", "cleaning", _("Cleaning found nothing wrong with the answers."))

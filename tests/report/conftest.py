@@ -100,3 +100,22 @@ def visit(tab, tmp_path):
     events.clear()
     yield open_report
     assert events == []
+
+
+@pytest.fixture(scope="session")
+def terms(school):
+    """A class of 42 on three occasions. S3 missed the second, and S9 and S30 the third."""
+    tables = qml.simulate_growth(school.truth, n_persons=42, n_occasions=3, learning=0.5).responses
+    ids = pd.Index([f"S{number}" for number in range(1, 43)], name="id")
+    names = ["Annabel Li", "Ann Montgomery", "Ann", *(f"Pupil {n}" for n in range(4, 43))]
+    about = {"name": names, "class": ["7A", "7B"] * 21, "support plan": "dyslexia"}
+    absent = [], ["S3"], ["S9", "S30"]
+    X = pd.concat(
+        table.set_axis(ids).assign(**about, term=term).drop(away)
+        for term, (table, away) in enumerate(zip(tables, absent, strict=True), 1)
+    )
+    options = {"method": None, "n_init": 1, "occasions": "term", "groups": "class"}
+    return SimpleNamespace(
+        three=qml.analyze(X, school.truth, **options),
+        two=qml.analyze(X[X["term"] > 1], school.truth, **options),
+    )

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,18 @@ import pytest
 import qml
 
 DESKTOP, PHONE = 1280, 390
+BROKEN_WORDS = """() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const [range, broken] = [new Range(), []];
+    while (texts.nextNode()) {
+        for (const word of texts.currentNode.data.matchAll(/[A-Za-z]{2,}/g)) {
+            range.setStart(texts.currentNode, word.index);
+            range.setEnd(texts.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+        }
+    }
+    return broken;
+}"""
 BANDS = ["not_mastered", "uncertain", "probably_mastered", "mastered", "not_tested"]
 
 
@@ -30,12 +43,14 @@ def bank(school):
         for kind in ("probability", "band", "n_answers")
         for new, name in zip(names, old, strict=True)
     }
+    chances = pd.DataFrame({name: columns[f"{name}_probability"] for name in names})
+    plans = {"remediation": qml.remediation_order(chances)}
     q = pd.DataFrame(np.resize(np.eye(12, dtype=int), (200, 12)).T, school.q.index, names)
     revised = analysis.revised
     empty = {name: getattr(revised, name)[:0] for name in ("review_sheet", "comparison", "signal")}
     return replace(
         analysis,
-        mastery=pd.DataFrame(columns | {"note": analysis.mastery["note"]}),
+        mastery=analysis.mastery[["n_answers", "note"]].join(pd.DataFrame(columns | plans)),
         attributes=analysis.attributes.loc[old].set_axis(names).drop(columns="consistency"),
         items=analysis.items.drop(columns=["rmsea", "guess_se", "slip_se", "residual"]),
         cleaned=replace(analysis.cleaned, q_matrix=q),
@@ -70,8 +85,23 @@ def download(page, button):
     return started.value
 
 
-def sheets_of_paper(page):
-    return len(re.findall(rb"/Type /Page\b", page.pdf()))
+def on_paper(page):
+    """The text of each sheet that the browser's Print gives."""
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not on PATH")
+    text = subprocess.run(["pdftotext", "-", "-"], input=page.pdf(), capture_output=True).stdout
+    return text.decode().split("\f")[:-1]
+
+
+def counts_and_lists(page):
+    """Each count in view that leads to a list, and the size of that list."""
+    script = """all => all.map(one =>
+        (one.click(), [one.textContent, byId('person-heading').textContent.split(' ').pop()]))"""
+    return page.eval_on_selector_all("[data-verdict]:visible", script)
+
+
+def card_of(page, item):
+    return page.locator("article", has_text=f"Which skills does {item} need?")
 
 
 def with_sheet(analysis, **columns):
@@ -108,22 +138,30 @@ def test_plain_words_a_title_and_named_figures(page, school):
     links = page.eval_on_selector_all(
         "a", "all => all.map(one => !!document.querySelector(one.hash))"
     )
-    assert all(links) and page.locator("nav a").count() == page.locator("section").count() == 12
+    assert all(links)
+
+
+@pytest.mark.parametrize("width", [DESKTOP, 800, PHONE])
+def test_the_first_screen_needs_no_statistics(visit, school, width):
+    page = visit(school.folder / "results", width)
+    assert all(in_view(page, part) for part in ("#trust-line", "#test-needs", "nav a:last-of-type"))
+    assert in_view(page, ".band-counts tbody tr" if width > PHONE else "#skills figcaption")
+    assert len({link.bounding_box()["y"] for link in page.locator("nav a:visible").all()}) == 1
+    jargon = r"SRMSR|RMSEA|BIC|log-|likelihood|qml\.|\bp [=<]|entries|discrimination"
+    assert not re.findall(jargon, page.inner_text("#findings") + repr(school.analysis))
 
 
 def test_every_count_is_that_of_the_files(page, school):
     attributes, mastery = table(school, "attributes"), table(school, "mastery")
     assert not mastery["in_fit"].iloc[:2].any()  # yet the second pupil is counted
-    for name, *counts in cells(page, "#band-counts"):
+    for name, *counts in cells(page, ".band-counts"):
         bands = mastery[f"{name}_band"].value_counts().rename(lambda band: band.replace(" ", "_"))
         bands["not_tested"] = (
             (mastery[f"{name}_n_answers"] == 0) & (mastery["n_answers"] > 0)
         ).sum()
         assert list(map(int, counts)) == attributes.loc[name, BANDS].tolist()
         assert list(map(int, counts)) == bands.reindex(BANDS, fill_value=0).tolist()
-    script = """all => all.map(one =>
-        (one.click(), [one.textContent, byId('person-heading').textContent.split(' ').pop()]))"""
-    assert all(chart == list for chart, list in page.eval_on_selector_all("[data-band]", script))
+    assert all(count == size for count, size in counts_and_lists(page))
 
     for name, n_items, rate, *_ in cells(page, "#attribute-figures"):
         assert [int(n_items), rate] == [
@@ -132,14 +170,13 @@ def test_every_count_is_that_of_the_files(page, school):
         ]
     weakest = attributes["not_mastered"].idxmax()
     opening = page.inner_text(".answers")
-    assert weakest in opening and f" {attributes['not_mastered'].max()} (" in opening
+    assert weakest in opening and str(attributes["not_mastered"].max()) in opening
     assert "differs from the share above" in page.inner_text("#attributes")
 
     items, sheet, gaps = (table(school, name) for name in ("items", "review_sheet", "gaps_by_item"))
     assert f"{len(mastery)} persons\n{len(items)} items\n3 skills" in page.inner_text("header")
-    assert page.inner_text("#review-count").endswith(
-        f"{sum(sheet['accept'] == 'yes')} of {len(sheet)}"
-    )
+    changed = sheet.query("accept == 'yes'").index.nunique()
+    assert page.inner_text("#review-count").endswith(f"{changed} of {sheet.index.nunique()}")
     assert f"Skipped: {gaps['skipped'].sum()} (" in page.inner_text("#gaps")
     for bar in page.locator("#gaps figure").first.locator(".bar").all_inner_texts():
         item, missing = bar.split()
@@ -148,13 +185,91 @@ def test_every_count_is_that_of_the_files(page, school):
     assert int(cells(page, "#treatments")[-1][1]) == changes.sum()
 
 
+@pytest.mark.parametrize("name", ["two", "three"])
+def test_each_occasion_counts_each_person_once(visit, terms, name):
+    analysis = getattr(terms, name)
+    page, tables = visit(analysis), analysis.tables
+    mastery, changes = tables["mastery"], tables["growth_by_person"].query("tested_both")
+    assert page.inner_text("#person-heading") == "term = 3 · Everyone · persons: 42"
+    assert "42 persons" in page.inner_text("header") and len(set(listed(page))) == 42
+    assert "absent from term = 3. Pupil 9 (S9), Pupil 30 (S30)." in page.inner_text("#persons")
+    for term in mastery["term"].unique():
+        page.select_option("#occasion", label=f"term = {term}")
+        rows, own = mastery[mastery["term"] == term], changes[changes["occasion"] == term]
+        for skill, *counts in cells(page, ".band-counts:visible"):
+            assert list(map(int, counts)) == rows[f"{skill}_band"].value_counts(sort=False).tolist()
+        growth = cells(page, ".growth-table:visible")
+        assert len(growth) == own["attribute"].nunique()
+        for skill, *_, gained, lost in growth:
+            likely = own.loc[own["attribute"] == skill, ["gained", "lost"]] > 0.5
+            assert [int(gained), int(lost)] == likely.sum().tolist()
+        assert all(count == size for count, size in counts_and_lists(page))
+        sizes = re.findall(
+            r"(\d+) persons", page.locator("#groups figure:visible").first.inner_text()
+        )
+        assert list(map(int, sizes)) == rows["class"].value_counts().sort_index().tolist()
+
+
+def test_a_gap_that_closed_is_not_stated_as_current(terms):
+    groups = terms.two.groups
+    closed = groups.differences.assign(
+        p_adjusted=np.where(groups.differences["occasion"] == 2, 0, 1)
+    )
+    findings = repr(replace(terms.two, groups=replace(groups, differences=closed)))
+    assert "No difference between the groups is clear" in findings and "leads" not in findings
+
+
+def test_a_pupil_s_page_shows_their_growth_and_levels(visit, terms):
+    analysis = terms.two
+    levels = {"level": 0.62, "level_lower": 0.48, "level_upper": 0.75}
+    columns = {
+        f"{skill}_{kind}": at for skill in analysis.attributes.index for kind, at in levels.items()
+    }
+    attributes = analysis.attributes.assign(mastery_level=0.7)
+    page = visit(
+        replace(analysis, mastery=analysis.mastery.assign(**columns), attributes=attributes)
+    )
+    row = analysis.growth.by_person.query("tested_both and 0.6 < gained < 0.99").iloc[0]
+    page.click(f"#person-table button:text-is('{row.person}')")
+    line = page.locator("dialog li", has_text=row.attribute)
+    chances = analysis.mastery.loc[row.person, f"{row.attribute}_probability"]
+    shown = [int(text.strip("<>%")) for text in line.locator(".chip").all_inner_texts()]
+    assert shown == pytest.approx(list(100 * chances), abs=1)
+    assert "gained" in line.inner_text() and "level 62% (48% to 75%)" in line.inner_text()
+    assert "Mastery is a level of at least 70%." in page.inner_text("dialog")
+
+
+def test_a_hand_out_has_one_pupil_and_no_more_than_name_and_class(visit, terms):
+    page = visit(terms.three)
+    page.evaluate("window.print = () => {}")
+    page.click("#person-pages")
+    sheets = on_paper(page)
+    assert len(sheets) == 42 and "S2 Ann Montgomery\nclass: 7B" in sheets[1]
+    assert "Absent" in sheets[8] and "dyslexia" not in "".join(sheets + on_paper(page))
+    page.click("#person-extras summary")
+    page.get_by_role("checkbox", name="support plan").check()
+    page.click("[data-person='1']")
+    [sheet] = on_paper(page)
+    assert "support plan: dyslexia" in sheet and re.findall(r"\bS\d+", sheet) == ["S2"]
+
+
+def test_an_exact_name_comes_before_those_that_contain_it(visit, terms):
+    page = visit(terms.three)
+    page.fill("#person-search", "ann")
+    assert listed(page) == ["S3", "S2", "S1"]
+    page.fill("#item-search", "q1")
+    found = page.locator("#item-table th > span:first-child:visible").all_inner_texts()
+    assert found[0] == "Q1" and sorted(found[1:]) == ["Q10", "Q11", "Q12"]
+
+
 def test_a_group_is_filtered_sorted_and_downloaded(page, school):
     page.select_option("#person-skill", label="Place value")
+    page.select_option("#person-verdict", label="not mastered")
     page.select_option("[name=column-0]", label="7A")
     page.select_option("#person-sort", label="name")
     mastery = table(school, "mastery")
     group = mastery[(mastery["Place value_band"] == "not mastered") & (mastery["class"] == "7A")]
-    heading = f"Place value: needs work (not mastered) · class: 7A · persons: {len(group)}"
+    heading = f"Place value: not mastered · class: 7A · persons: {len(group)}"
     assert page.inner_text("#person-heading") == heading and set(listed(page)) == set(group.index)
     names = group.loc[listed(page), "name"]
     assert names[names.str.startswith("Lee")].is_monotonic_increasing
@@ -170,12 +285,23 @@ def test_a_group_is_filtered_sorted_and_downloaded(page, school):
     *tested, untested = listed(page)
     assert saved.loc[tested, "Ratio (%)"].is_monotonic_increasing and untested == "S2"
 
-    page.select_option("#person-skill", "")
+    page.select_option("#person-verdict", "")
     assert '"\'=1+1"' in download(page, "#person-download").path().read_text("utf-8")
 
 
-def test_back_returns_to_the_same_list_and_decisions(page):
-    page.get_by_label("Reject").first.check()
+def test_decisions_survive_closing_the_tab(tab, school):
+    context = tab[0].context.browser.new_context(offline=True)
+    for is_new in (True, False):
+        page = context.new_page()
+        page.goto((school.folder / "results" / "report.html").as_uri())
+        kept = card_of(page, "Q10").get_by_label("Keep the expert's")
+        assert kept.is_checked() != is_new
+        kept.check()
+        page.close()
+    context.close()
+
+
+def test_back_returns_to_the_same_list(page):
     page.select_option("#person-skill", "1")
     page.click("#person-next")
     page.click("nav a[href='#items']")
@@ -190,18 +316,15 @@ def test_back_returns_to_the_same_list_and_decisions(page):
     assert page.input_value("#person-skill") == "1" and page.inner_text("#person-count")[:2] == "51"
 
 
-def test_advice_claims_no_order_and_no_verdict_without_answers(page, school):
+def test_the_order_of_work_is_the_file_s_and_no_verdict_is_without_answers(page, school):
     mastery = table(school, "mastery")[:50]
-    rows = {row[0].split()[0]: row[1:] for row in cells(page, "#person-table")}
-    hopeless = mastery.index[mastery.iloc[:, 1:4].lt(0.01).sum(axis=1) >= 2]
-    assert len(hopeless) and "nearly mastered" not in page.inner_text("#persons")
-    for pupil in hopeless:
-        weak = [name for name in school.q if mastery.loc[pupil, f"{name}_band"] == "not mastered"]
-        assert rows[pupil][0].splitlines()[0] == ", ".join(weak)
-    assert "No answers on Fractions, Ratio: the probability is inferred" in rows["S2"][0]
+    rows = {row[0].split()[0]: row[1] for row in cells(page, "#person-table")}
+    for pupil, plan in mastery["remediation"].dropna().items():
+        shown = rows[pupil].splitlines()[0].replace(" (uncertain)", "")
+        assert shown.split(", ") == plan.split(" > ")
+    assert "No answers on Fractions, Ratio" in rows["S2"] and "Absent" in rows["S1"]
     page.click("[data-person='1']")
-    verdicts = page.locator("dialog li .quiet").all_inner_texts()
-    assert verdicts == ["not mastered · answers: 3", *["not tested · answers: 0"] * 2]
+    assert page.locator("dialog li .verdict").all_inner_texts() == ["not mastered · answers: 3"]
 
 
 def test_search_forgives_and_explains(page):
@@ -217,15 +340,17 @@ def test_search_forgives_and_explains(page):
 
 
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
-def test_the_last_page_stays_in_view_and_headings_stick(visit, school, width):
+def test_headings_stick_and_never_hide_the_focus(visit, school, width):
     page = visit(school.folder / "results", width)
-    page.locator("#person-table tbody tr").nth(40).scroll_into_view_if_needed()
-    assert in_view(page, "#person-table thead th") and in_view(page, "#person-next")
-    page.focus("#person-next")
-    for _ in range(7):
-        page.keyboard.press("Enter")
+    page.locator("#person-table tbody button").nth(40).focus()
+    for _ in range(15):
+        page.keyboard.press("Shift+Tab")
+        heading = page.locator("#person-table thead th").first.bounding_box()
+        assert page.locator(":focus").bounding_box()["y"] >= heading["y"] + heading["height"] - 1
+    assert in_view(page, "#person-table thead th") and in_view(page, ":focus")
+    for _ in range(6):
+        page.click("#person-next")
     assert listed(page) == ["S301", "S302", "S303"] and in_view(page, "#person-table tbody tr")
-    assert page.evaluate("document.activeElement.id") == "person-next"
 
 
 def test_printing_takes_the_whole_class(page):
@@ -237,9 +362,7 @@ def test_printing_takes_the_whole_class(page):
     page.click("#person-print")
     assert listed(page, "#printout") == [f"S{number}" for number in range(31, 61)]
     assert page.text_content("#printout h2") == "class: 7B · persons: 30"
-    assert sheets_of_paper(page) <= 2
-    page.click("#person-pages")
-    assert sheets_of_paper(page) == 30
+    assert len(on_paper(page)) <= 2
 
 
 def test_a_rejected_change_is_rerun_by_the_page_s_command(
@@ -247,10 +370,16 @@ def test_a_rejected_change_is_rerun_by_the_page_s_command(
 ):
     monkeypatch.chdir(shutil.copytree(school.folder, tmp_path / "work"))
     page = visit(school.folder / "results")
-    card = page.locator("article", has_text="Q10 also needs Fractions")
-    assert "What is <b>Q10</b>?" in card.inner_text() and "BIC" in card.inner_text()
+    card, older = card_of(page, "Q10"), page.inner_text("#review-file")
+    for part in (
+        "What is <b>Q10</b>?",
+        "For this change: other methods",
+        "chance of a right answer",
+    ):
+        assert part in card.inner_text()
     assert heat_cell(page, "Q10", 1) == ("added ✓", True)
-    card.get_by_label("Reject").check()
+    card.get_by_label("Keep the expert's: Place value").check()
+    assert page.inner_text("#review-file") != older
     expected = school.truth.copy()
     expected.loc["Q10", "Fractions"] = 0
     for button in ("#review-sheet", "#review-q"):
@@ -261,14 +390,16 @@ def test_a_rejected_change_is_rerun_by_the_page_s_command(
     typed = page.inner_text("#review-command")
     assert typed == (
         "qml analyze 'spring test.csv' q.csv --method gdi --prior 2.0 2.0 --missing 8 --missing 9 "
-        "--review decisions.csv"
+        f"--review {page.inner_text('#review-file')}"
     )
     result = command(*shlex.split(typed)[1:])
-    assert result.status == 0 and "doubtful" not in result.out
+    assert result.status == 0
     pd.testing.assert_frame_equal(qml.read_q_matrix("results/revised_q_matrix.csv"), expected)
     page = visit(tmp_path / "work" / "results")
     assert heat_cell(page, "Q10", 1) == ("rejected", False)
-    assert page.inner_text("#review-command") == typed
+    assert "Q11 also needs Ratio. It keeps the expert's skills for Q10" in page.inner_text(
+        "#review"
+    )
 
 
 def test_a_change_that_is_not_used_is_not_called_added(visit, school):
@@ -277,35 +408,52 @@ def test_a_change_that_is_not_used_is_not_called_added(visit, school):
     assert "added" not in page.inner_text("#q-matrix") + page.inner_text("#review")
 
 
-def test_an_entry_at_56_percent_is_doubtful_and_an_open_one_is_named(visit, school):
-    analysis = with_sheet(school.analysis, probability=0.56)
-    findings = visit(analysis).inner_text("#findings")
+def test_the_map_and_the_cards_give_the_same_items_and_chances(visit, school):
+    revised = school.analysis.revised
+    sheet = revised.entry_sheet.head(1).assign(
+        item="Q12", attribute="Ratio", change="remove", accept="no", status="doubtful"
+    )
+    sheet = sheet.assign(probability=0.34, verdict="supported", baselines_agreeing="gdi")
+    chances = revised.expert_q_matrix.astype(float)
+    chances.loc["Q12", "Ratio"] = 0.66
+    revised = replace(revised, review_sheet=sheet, probabilities=chances, used="expert")
+    page = visit(replace(school.analysis, revised=revised))
     assert (
-        "contradict" not in findings and "Q10 also needs Fractions (doubtful, at 56%)" in findings
+        page.locator(".grid a").all_inner_texts() == ["Q12"]
+        and page.locator("article").count() == 1
     )
-    findings = visit(with_sheet(analysis, accept="no", status="doubtful")).inner_text("#findings")
-    assert f"first whether {analysis.revised.review_sheet['advice'][0]}." in findings
+    assert heat_cell(page, "Q12", 2) == ("doubtful 66%", True)
+    card = card_of(page, "Q12").inner_text()
+    assert "doubtful Remove Ratio · the chance that the item needs it is 66%" in card
+    assert "For this change: other methods" in card and "Against this change: the answers" in card
 
 
-def test_a_swap_brings_its_other_half_and_no_item_is_left_empty(visit, school):
-    sheet = school.analysis.revised.review_sheet.head(2).assign(
-        item=["Q1", "Q2"],
-        attribute=["Place value", "Fractions"],
-        change="remove",
-        advice=["Q1 needs Ratio instead of Place value", "Q2 does not need Fractions"],
+def swapping(analysis, accept):
+    sheet = analysis.revised.review_sheet.head(2).assign(
+        item="Q1",
+        attribute=["Place value", "Ratio"],
+        change=["remove", "add"],
+        advice="Q1 needs Ratio instead of Place value",
+        accept=accept,
     )
-    page = visit(
-        replace(school.analysis, revised=replace(school.analysis.revised, review_sheet=sheet))
-    )
-    assert "Q2 would need no skill" in page.inner_text("#review-fault")
-    assert page.is_disabled("#review-sheet")
-    page.get_by_label("Reject").last.check()
+    return replace(analysis, revised=replace(analysis.revised, review_sheet=sheet))
+
+
+def test_a_swap_is_one_decision(visit, school):
+    page = visit(swapping(school.analysis, "no"))
+    assert page.get_by_role("radio").count() == 2
+    page.get_by_label("Change to: Ratio").check()
     saved = pd.read_csv(download(page, "#review-sheet").path())
     assert saved.iloc[:, :4].to_numpy().tolist() == [
         ["Q1", "Place value", "remove", "yes"],
         ["Q1", "Ratio", "add", "yes"],
-        ["Q2", "Fractions", "remove", "no"],
     ]
+    assert pd.read_csv(download(page, "#review-q").path()).iloc[0].tolist() == ["Q1", 0, 0, 1]
+
+
+def test_half_a_swap_is_described_as_it_was_done(school):
+    findings = repr(swapping(school.analysis, ["no", "yes"]))
+    assert "Q1 also needs Ratio." in findings
 
 
 def test_one_verdict_on_fit_and_items_that_sort(visit, school):
@@ -318,9 +466,9 @@ def test_one_verdict_on_fit_and_items_that_sort(visit, school):
         "acceptably"
     }
     fit = page.inner_text("#fit")
-    assert fit.count("0.05 is good") == fit.count("up to 0.08 acceptable") == 3
+    assert "0.067\n0.053 to 0.082" in fit
 
-    order = page.locator("#item-table th span")
+    order = page.locator("#item-table th > span:first-child")
     assert order.all_inner_texts() == items.sort_values("rank").index.tolist()
     assert "(discrimination 0.10, under 0.2)" in page.inner_text("#item-table")
     for ascending in (True, False):
@@ -345,8 +493,7 @@ def test_no_serious_finding_of_the_accessibility_checker(visit, school, width):
 @pytest.mark.parametrize("many", [False, True])
 def test_on_a_phone_nothing_is_hidden_or_tiny(visit, school, bank, many):
     page = visit(bank if many else school.analysis, PHONE)
-    assert in_view(page, ".answers > :has-text('The weakest skill is')")
-    assert in_view(page, "nav a:last-child")
+    assert in_view(page, "#class-needs") and page.evaluate(BROKEN_WORDS) == []
     measures = """() => {
         const shown = [...document.querySelectorAll('body *')].filter(one => one.checkVisibility());
         return [
@@ -363,15 +510,21 @@ def test_on_a_phone_nothing_is_hidden_or_tiny(visit, school, bank, many):
 
 def test_a_bank_s_report_says_what_it_leaves_out(visit, bank):
     page = visit(bank)
-    assert "Left out: fit statistics, profiles. They need every profile." in page.inner_text("#fit")
-    assert page.locator("#fit-table, #item-plots, #checks").count() == 0
+    assert "Left out: fit statistics, profiles. They need every profile." in page.inner_text(
+        "#trust"
+    ).replace(".They", ". They")
+    assert page.locator("#fit-table, #profiles, #checks").count() == 0
     page.select_option("#person-skill", "199")
     assert page.locator("#person-table thead th").all_inner_texts()[2:] == ["Topic number 199"]
-    assert re.match(r"Topic number 199, .* and \d+ more", cells(page, "#person-table")[0][1])
-    page.fill("#person-search", listed(page)[-1])
-    page.evaluate("window.print = () => {}")
-    page.click("#person-pages")
-    assert sheets_of_paper(page) == len(listed(page))
+    plan = bank.mastery["remediation"].iloc[2].split(" > ")
+    assert cells(page, "#person-table")[2][1].startswith(plan[0])
+    page.click("[data-person='2']")
+    assert page.locator("dialog li b").all_inner_texts()[: len(plan)] == plan
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    sizes = "all => all.map(one => parseFloat(getComputedStyle(one).fontSize))"
+    assert min(page.eval_on_selector_all("#printout li *", sizes)) >= 12  # 9 points
+    page.emulate_media(media="null")
 
 
 def test_a_hundred_thousand_persons(visit, hostile):
@@ -389,40 +542,40 @@ def test_a_hundred_thousand_persons(visit, hostile):
     assert listed(page)[0] == "S77" and page.text_content("#person-count").endswith("of 1,111")
 
 
-def test_groups_growth_scores_and_advice(visit, school, tmp_path):
+def test_groups_scores_and_advice(visit, school, terms, tmp_path):
     """One page with every such section, of which each part is an analysis of its own."""
     quick, truth = {"method": None, "n_init": 1, "diagnosis": "plug_in"}, school.truth
     study = qml.simulate_groups(truth, {"<b>girls": 0.6, "boys": 0}, dif={"Q5": -0.3})
     q = truth.assign(Shares=truth["Ratio"] * truth.index.isin(["Q3", "Q11"]))
     q["Ratio"] -= q["Shares"]
     compared = qml.analyze(study.responses, q, groups=study.groups, **quick)
-    terms = qml.simulate_growth(truth, n_persons=35, learning=0.8).responses
-    X = pd.concat([table.assign(term=term) for term, table in enumerate(terms, 1)])
-    growth = qml.analyze(X, truth, occasions="term", **quick).growth
     X = school.X.assign(Q1=school.X["Q1"] * (2 + 3 * school.X["Q4"])).dropna()
     scores = qml.analyze(X, truth, max_score=5, **quick).score_probabilities
-    analysis = replace(compared, growth=growth, score_probabilities=scores)
+    analysis = replace(compared, score_probabilities=scores)
 
     page = visit(analysis, PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
     rates = analysis.groups.rates.query("attribute == 'Place value'")["rate"]
     shown = page.locator("#groups figure").first.locator("b").all_inner_texts()
     assert [text.split()[0] for text in shown] == [f"{rate:.0%}" for rate in rates]
-    assert cells(page, "#group-differences")[0][1:3] == ["<b>girls", "boys"]
-    assert re.match(r"Q5: .*favours", page.locator("#dif figure").first.inner_text(), re.S)
-    gained = growth.by_person.query("attribute == 'Place value' and gained >= 0.6")["person"]
-    listing = f"{len(gained)} persons\n{', '.join(map(str, gained))}"
-    assert cells(page, "#growth-table")[0][2] == listing
-    assert page.inner_text("#score-plots .key").split() == ["0", "2", "5"]
+    assert cells(page, "#groups table")[0][1:3] == ["<b>girls", "boys"]
+    assert re.match(r"Q5: .*easier for", page.locator("#dif figure").first.inner_text(), re.S)
+    assert re.search(r"unfair.*Easier for \S+: Q5", page.inner_text("#test-needs"), re.S)
+    chances = page.locator("#item-table .scores dd").all_text_contents()
+    assert [int(text.strip("<>%")) for text in chances] == pytest.approx(
+        list(100 * scores["probability"]), abs=1
+    )
+    assert "Q1: share of the points" in page.text_content("#item-table")
 
-    page.locator("article", has_text="Merge Ratio and Shares").get_by_label("Accept").check()
+    page.get_by_label("Merge Ratio and Shares").check()
     for button, name in (("#review-sheet", "sheet.csv"), ("#review-q", "q.csv")):
         download(page, button).save_as(tmp_path / name)
     reviewed = qml.analyze(study.responses, q, review=tmp_path / "sheet.csv", **quick)
     merged = truth.rename(columns={"Ratio": "Ratio+Shares"})
     for found in (qml.read_q_matrix(tmp_path / "q.csv"), reviewed.model.q):
         pd.testing.assert_frame_equal(found, merged)
+    assert "Accepted: Merge Ratio and Shares" in repr(reviewed) and " 0 " not in repr(reviewed)
 
-    html = replace(analysis, language="zh").report()
-    code = r"<(style|script|pre|footer)\b.*?</\1>|<[^>]*>|Place value"
+    html = "".join(replace(each, language="zh").report() for each in (analysis, terms.two))
+    code = r"<(style|script|pre|footer)\b.*?</\1>|<[^>]*>|Place value|support plan"
     assert re.findall(r"\b[a-z]+ [a-z]+\b", re.sub(code, "|", html, flags=re.S)) == []

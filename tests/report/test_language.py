@@ -24,7 +24,7 @@ def messages():
                 texts = tuple(map(ast.literal_eval, call.args[: len(name)]))
                 found.append(texts if name == "_n" else texts[0])
     for path in sorted(PACKAGE.rglob("*.html")):
-        for _, name, texts in page._templates().extract_translations(path.read_text("utf-8")):
+        for _, name, texts in page.templates().extract_translations(path.read_text("utf-8")):
             found.append(
                 texts[:2] if name == "ngettext" else texts if isinstance(texts, str) else texts[0]
             )
@@ -46,6 +46,7 @@ def test_translations_keep_their_placeholders(domain):
     for key, entry in entries(domain).items():
         source, text = (key[1], entry.string[0]) if entry.pluralizable else (key, entry.string)
         assert not text.isascii() and not entry.fuzzy, source
+        assert not re.search(r"[一-鿿] %\(|\)s [一-鿿]", text), source
         assert sorted(PLACEHOLDER.findall(text)) == sorted(PLACEHOLDER.findall(source)), source
 
 
@@ -54,9 +55,9 @@ def test_sentences_from_tables_are_restated_part_by_part():
     assert language.restate(text) == text
     with language.writing_in("zh"):
         assert language.restate(text) == (
-            "在施测的 10 道题中只作答了 2 道。 Some new remark. 缺失作答被忽略，这是按您的要求。"
+            "在施测的10道题中只作答了2道。Some new remark. 缺失作答被忽略，这是按您的要求。"
         )
-        assert language.restate("Q1 does not need 分数") == "Q1 不需要 分数"
+        assert language.restate("Q1 does not need 分数") == "Q1不需要分数"
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -55,6 +55,12 @@ def test_mastery_bars_are_shares(ax):
     assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.4, 0.3, 0.2, 0.1])
 
 
+def test_mastery_bars_from_probabilities(ax):
+    qml.plot_mastery(pd.DataFrame({"A": [0.1, 0.2, 0.7, 0.9, np.nan]}), ax=ax)
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.25, 0.25, 0, 0.5])
+    assert labels(ax.yaxis) == ["A"]
+
+
 def test_gaps_are_stacked(ax):
     qml.plot_gaps(pd.DataFrame({"answered": [5], "skipped": 2, "not_given_or_reached": 3}), ax=ax)
     assert [patch.get_data().values[0] for patch in ax.patches] == pytest.approx([0.3, 0.5])
@@ -104,7 +110,7 @@ def test_wrong_input_is_named(hostile, ax):
         (qml.plot_mesa, (analysis.items, "第3题"), "QMatrixReviser.mesa"),
         (qml.plot_mesa, (analysis.revised.mesa, "第3题", ["A"]), "3 attributes"),
         (qml.plot_q_matrix, (hostile.q, hostile.q[:2]), "shape"),
-        (qml.plot_mastery, (analysis.mastery,), "attribute_table"),
+        (qml.plot_mastery, (analysis.mastery,), "as from predict_proba"),
     ]:
         with pytest.raises(InputError, match=message):
             plot(*arguments, ax=ax)

@@ -8,13 +8,20 @@ function add(parent, tag, textContent = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent, className }));
 }
 
+// A name is found whatever its case, accents, character width and spaces.
+const fold = (text) => text.normalize("NFKD").replace(/[\p{Mn}\s]/gu, "").toLowerCase();
+const termsOf = (text) => text.split(/\s+/).map(fold).filter(Boolean);
+
 // As qml writes its own tables: UTF-8 that Excel recognises, in which no text becomes a formula.
-function download(name, rows) {
+function csv(rows) {
   const formula = new RegExp(document.body.dataset.formulaStart, "g");
   const safe = (text) => (/^-?\d+(\.\d+)?(e-?\d+)?$/.test(text) ? text : text.replace(formula, "$1'"));
   const cell = (value) => `"${safe(String(value)).replaceAll('"', '""')}"`;
-  const text = rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("");
-  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+  return `\ufeff${rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("")}`;
+}
+
+function download(name, rows) {
+  const href = URL.createObjectURL(new Blob([csv(rows)], { type: "text/csv" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
@@ -33,7 +40,20 @@ function setValues(form, values) {
   for (const [name, value] of Object.entries(values ?? {})) form.elements.namedItem(name).value = value;
 }
 
-// Headings stick below the menu, whose height depends on how it wraps.
-new ResizeObserver(([menu]) => {
-  document.documentElement.style.setProperty("--menu", `${menu.target.offsetHeight}px`);
-}).observe(document.querySelector("nav"));
+const picker = byId("occasion");
+const occasion = () => Number(picker.value);
+function showOccasion() {
+  for (const block of document.querySelectorAll("[data-occasion]")) block.hidden = block.dataset.occasion !== picker.value;
+  remember({ occasion: picker.value });
+}
+picker.value = memory.occasion ?? picker.value;
+picker.addEventListener("input", showOccasion);
+showOccasion();
+
+// The browser scrolls what gets the focus into view, but may leave it under a table's sticky headings.
+addEventListener("focusin", ({ target }) => {
+  const headings = target.closest("tbody")?.parentNode.tHead;
+  if (!headings || !target.matches(":focus-visible")) return;
+  target.style.scrollMarginTop = `${headings.offsetHeight}px`;
+  target.scrollIntoView({ block: "nearest" });
+});

@@ -1,42 +1,34 @@
 // Persons as a table, as pages of their own, and as the rows of a file.
-const [MOST_COLUMNS, MOST_NAMED] = [12, 12];
-const skillsIn = (band, person) => data.attributes.filter((skill) => skill.bands[person] === band);
-const nameOf = (person) => data.about.filter((column) => column.isName).map((column) => cellOf(column, person)).join(" ");
+const [MOST_COLUMNS, MOST_NAMED, MOST_IN_ONE_COLUMN] = [12, 4, 24];
+const [ABSENT, UNCERTAIN, NOT_TESTED] = ["0", "2", "5"];
+const planOf = (person) => cellOf(data.plans, at(person)).map((skill) => data.attributes[skill]);
+const isAbsent = (person) => data.attributes[0].bands[at(person)] === ABSENT;
+const nameOf = (person) => data.about.filter((column) => column.kind === "name").map((column) => cellOf(column, person)).join(" ");
 
-function detailsOf(person) {
-  const columns = data.about.filter((column) => !column.isName && cellOf(column, person));
+// Paper gets passed around, so it carries only the class and the columns that the reader ticks.
+function detailsOf(person, onPaper) {
+  const isShown = (column, index) => column.kind === "class" || (!column.kind && (!onPaper || part(`prints-${index}`).checked));
+  const columns = data.about.filter(isShown).filter((column) => cellOf(column, person));
   return columns.map((column) => fill(words.pair, { name: column.heading, value: cellOf(column, person) })).join(" · ");
 }
 
-function percentOf(skill, person) {
-  const percent = skill.percents[person];
-  return skill.bands[person] === "0" ? "–" : percent > 99 ? ">99%" : percent < 1 ? "<1%" : `${percent}%`;
+function planText(person, most = Infinity) {
+  const plan = planOf(person);
+  const named = plan.slice(0, most).map(({ name, bands }) => (bands[at(person)] === UNCERTAIN ? fill(words.unsure, { name }) : name));
+  const names = named.join(words.comma);
+  return plan.length > most ? fill(words.more, { names, n: plan.length - most }) : names;
 }
 
-// In the Q-matrix's order: the answers seldom show which of two unmastered skills is the nearer.
-function listOf(skills, most) {
-  const first = skills.length > most && skills.includes(chosenSkill()) ? [chosenSkill()] : [];
-  const names = [...new Set([...first, ...skills])].slice(0, most).map((skill) => skill.name).join(words.comma);
-  return skills.length > most ? fill(words.more, { names, n: skills.length - most }) : names;
-}
-
-function addAdvice(parent, person, most = MOST_NAMED) {
-  const [weak, unsure, note] = [skillsIn("1", person), skillsIn("2", person), cellOf(data.notes, person)];
-  if (weak.length) add(parent, "div", listOf(weak, most));
-  if (unsure.length) add(parent, "div", fill(words.pair, { name: words.check, value: listOf(unsure, most) }), "quiet");
-  if (!weak.length && !unsure.length && data.attributes[0].bands[person] !== "0") add(parent, "div", words.nothing, "quiet");
-  if (note) add(parent, "div", note, "quiet remark");
-}
-
-function addChip(parent, skill, person) {
-  const band = skill.bands[person];
-  const answers = fill(words.answers, { n: skill.answers[person] });
-  add(parent, "span", percentOf(skill, person), `chip band-${band}`).title = `${words.bands[band]} · ${answers}`;
+function addChip(parent, skill, cell) {
+  const [band, percent] = [skill.bands[cell], skill.percents[cell]];
+  const text = [ABSENT, NOT_TESTED].includes(band) ? "–" : percent > 99 ? ">99%" : percent < 1 ? "<1%" : `${percent}%`;
+  add(parent, "span", text, `chip band-${band}`).title = words.bands[band];
 }
 
 // Where the skills are too many for a column each, or the screen too narrow, the chosen one stays.
-function listTable(persons) {
-  const skills = data.attributes.filter((skill) => data.attributes.length <= MOST_COLUMNS || skill === chosenSkill());
+function listTable(persons, onPaper) {
+  const isFew = data.attributes.length <= MOST_COLUMNS;
+  const skills = data.attributes.filter((skill) => isFew || skill === chosenSkill());
   const classOf = (skill) => (skill === chosenSkill() ? "chance" : "chance on-wide");
   const table = Object.assign(document.createElement("table"), { className: skills.length > 5 ? "list crowded" : "list" });
   const headings = table.createTHead().insertRow();
@@ -52,55 +44,80 @@ function listTable(persons) {
     const head = Object.assign(add(row, "th"), { scope: "row" });
     add(head, "button", data.ids[person] || words.blank, "link").dataset.person = person;
     add(head, "span", ` ${nameOf(person)}`);
-    add(head, "div", detailsOf(person), "quiet details");
-    addAdvice(add(row, "td"), person, data.attributes.length > MOST_COLUMNS ? 4 : MOST_NAMED);
-    for (const skill of skills) addChip(add(row, "td", "", classOf(skill)), skill, person);
+    add(head, "div", detailsOf(person, onPaper), "quiet details");
+    const [advice, plan] = [add(row, "td"), planText(person, isFew ? Infinity : MOST_NAMED)];
+    add(advice, "div", plan || (isAbsent(person) ? words.absent : words.nothing), plan ? "" : "quiet");
+    add(advice, "div", cellOf(data.notes, at(person)), "quiet remark");
+    for (const skill of skills) addChip(add(row, "td", "", classOf(skill)), skill, at(person));
   }
   return table;
 }
 
 const bandKey = () => byId("persons").querySelector(".key").cloneNode(true);
 
-function sheetUnder(heading) {
+function sheetUnder(heading, details) {
   const sheet = Object.assign(document.createElement("div"), { className: "sheet" });
   add(sheet, "h2", heading);
-  add(sheet, "p", [words.source, words.caveat].filter(Boolean).join(" · "), "small");
+  add(sheet, "p", [details, words.source, words.caveat].filter(Boolean).join(" · "), "small");
   return sheet;
 }
 
 function printedList(persons) {
-  const sheet = sheetUnder(title);
-  add(sheet, "p", words.cut, "caution");
-  sheet.append(bandKey(), listTable(persons));
+  const sheet = sheetUnder(title, words.cut);
+  sheet.append(bandKey(), listTable(persons, true));
   return sheet;
 }
 
-function personPage(person) {
-  const sheet = sheetUnder(`${data.ids[person]} ${nameOf(person)}`);
-  add(sheet, "p", detailsOf(person), "small");
-  add(sheet, "h3", words.workOn);
-  addAdvice(sheet, person);
-  add(sheet, "h3", words.chance);
-  sheet.append(bandKey());
-  const list = add(sheet, "ul", "", data.attributes.length > 24 ? "skills many" : "skills");
-  for (const skill of data.attributes) {
-    const line = add(list, "li");
-    addChip(line, skill, person);
-    add(line, "b", skill.name);
-    add(line, "span", line.firstChild.title, "quiet");
+// A skill's chance on each occasion so far, and then its verdict and level on the chosen one.
+function addSkill(list, skill, person) {
+  const [line, cell] = [add(list, "li"), at(person)];
+  add(line, "b", skill.name);
+  const chips = add(line, "span", "", "history");
+  for (let earlier = 0; earlier <= occasion(); earlier++) addChip(chips, skill, at(person, earlier));
+  const verdict = add(line, "span", "", "quiet verdict");
+  add(verdict, "span", words.bands[skill.bands[cell]]);
+  if (Number(skill.changes[cell])) add(verdict, "span", words.changes[skill.changes[cell]], "tag");
+  if (isAbsent(person)) return;
+  add(verdict, "span", ` · ${fill(words.answers, { n: skill.answers[cell] })}`);
+  if (!skill.levels) return;
+  const level = { level: `${skill.levels[cell]}%`, lower: `${skill.lowers[cell]}%`, upper: `${skill.uppers[cell]}%` };
+  const scale = add(line, "span", "", "interval level");
+  add(scale, "i").style = `--value: ${level.level}; --lower: ${level.lower}; --upper: ${level.upper}; --standard: ${skill.standard}%`;
+  add(scale, "span", fill(words.level, level), "quiet");
+}
+
+function personPage(person, onPaper) {
+  const sheet = sheetUnder(`${data.ids[person]} ${nameOf(person)}`, detailsOf(person, onPaper));
+  const [plan, chance] = [planOf(person), (skill) => skill.percents[at(person)]];
+  const others = data.attributes.filter((skill) => !plan.includes(skill) && skill.bands[at(person)] !== NOT_TESTED);
+  const className = plan.length + others.length > MOST_IN_ONE_COLUMN ? "skills many" : "skills";
+  add(sheet, "p", isAbsent(person) ? words.absent : plan.length ? "" : words.nothing);
+  if (!isAbsent(person)) others.sort((one, other) => chance(one) - chance(other));
+  for (const [heading, skills] of [[words.weakestFirst, plan], [plan.length ? words.others : words.chance, others]]) {
+    if (!skills.length) continue;
+    add(add(sheet, "h3", heading), "span", data.occasions.slice(0, occasion() + 1).join(" → "), "quiet");
+    const list = add(sheet, "ul", "", className);
+    for (const skill of skills) addSkill(list, skill, person);
   }
+  add(sheet, "p", cellOf(data.notes, at(person)), "small");
+  sheet.append(bandKey());
+  add(sheet, "p", words.standard, "small");
   return sheet;
 }
 
 function listRows(persons) {
-  const skillHeadings = data.attributes.flatMap(({ name }) => [name, `${name} (%)`]);
+  const headingsOf = ({ name, levels }) => [name, `${name} (%)`, ...(levels ? [`${name}, ${words.levelHeading} (%)`] : [])];
+  const cellsOf = ({ bands, percents, levels }, cell) => [
+    words.bands[bands[cell]],
+    ...[percents, levels].filter(Boolean).map((values) => (bands[cell] === ABSENT ? "" : values[cell])),
+  ];
   const row = (person) => [
     data.ids[person],
     ...data.about.map((column) => cellOf(column, person)),
-    ...["1", "2"].map((band) => listOf(skillsIn(band, person), Infinity)),
-    ...data.attributes.flatMap(({ bands, percents }) => [words.bands[bands[person]], bands[person] === "0" ? "" : percents[person]]),
-    cellOf(data.notes, person),
+    planText(person),
+    ...data.attributes.flatMap((skill) => cellsOf(skill, at(person))),
+    cellOf(data.notes, at(person)),
   ];
-  const headings = [data.heading, ...data.about.map((column) => column.heading), words.workOn, words.check, ...skillHeadings, words.note];
+  const headings = [data.heading, ...data.about.map((column) => column.heading), words.workOn, ...data.attributes.flatMap(headingsOf), words.note];
   return [[[title, words.source, words.caveat, words.cut].filter(Boolean).join(" · ")], headings, ...persons.map(row)];
 }
