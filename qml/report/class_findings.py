@@ -76,8 +76,10 @@ def _weakest(skills: pd.DataFrame) -> Finding:
 def _stands_out(skills: pd.DataFrame, end: int) -> bool:
     """Whether the first skill's rate (0) is clearly the lowest, or the last's (-1) the highest."""
     rates = skills["mastery_rate"].to_numpy()
-    binomial = np.sqrt(rates * (1 - rates) / skills["tested"])
-    errors = np.asarray(skills.get("mastery_rate_se", binomial))
+    if "rate_lower" in skills:
+        errors = (skills["rate_upper"] - skills["rate_lower"]).to_numpy() / (2 * _CLEAR)
+    else:
+        errors = np.sqrt(rates * (1 - rates) / skills["tested"].to_numpy())
     leads = (rates - rates[end]) * (-1 if end else 1)
     return bool(np.delete(leads > _CLEAR * np.hypot(errors, errors[end]), end).all())
 

@@ -61,4 +61,6 @@ def _count_bands(results: AnyResults, occasion: int) -> pd.DataFrame:
     if rates.empty:
         return table.assign(mastery_rate=[present[f"{name}_probability"].mean() for name in skills])
     rates = rates.set_index("attribute")
-    return table.assign(mastery_rate=rates["estimate"], mastery_rate_se=rates["standard_error"])
+    return table.assign(
+        mastery_rate=rates["estimate"], rate_lower=rates["lower"], rate_upper=rates["upper"]
+    )

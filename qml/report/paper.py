@@ -53,7 +53,8 @@ def _items(results: Results) -> PaperTable:
     skills = results.items["attributes"]
     rows = [[row[0], needed, *row[1:]] for row, needed in zip(rows, skills, strict=True)]
     headings = [_("Item"), _("Attributes"), *headings]
-    return PaperTable(_("Item parameters"), headings, rows, _error_note(results.items), 2)
+    note = _("Standard errors are in parentheses.") * ("guess_se" in results.items)
+    return PaperTable(_("Item parameters"), headings, rows, note, 2)
 
 
 def _attributes(results: Results) -> PaperTable:
@@ -65,8 +66,8 @@ def _attributes(results: Results) -> PaperTable:
         "consistency": _("Consistency"),
     }
     headings, rows = _estimates(results.attributes, columns)
-    note, latest = _error_note(results.attributes), results.occasion_labels[-1]
-    if latest is not None:
+    note = _("Brackets hold the 95%% interval.") * ("rate_lower" in results.attributes)
+    if (latest := results.occasion_labels[-1]) is not None:
         note = prose(note, _("These figures are of %(occasion)s.", occasion=latest))
     return PaperTable(_("Mastery and classification"), [_("Attribute"), *headings], rows, note)
 
@@ -126,17 +127,14 @@ def _estimates(table: pd.DataFrame, titles: dict[str, str]) -> tuple[list[str], 
 
     def cell(row: Any, key: str) -> str:
         text = formatted(row[key], {"n_items": "d", "rmsea": ".3f"}.get(key, "z.2f"))
+        if key == "mastery_rate" and pd.notna(row.get("rate_lower")):
+            return f"{text} [{row['rate_lower']:.2f}, {row['rate_upper']:.2f}]"
         error = row.get(f"{key}_se")
         return text if pd.isna(error) else f"{text} ({error:.{2 if error >= 0.005 else 3}f})"
 
     records = zip(table.index, table.to_dict("records"), strict=True)
     rows = [[str(name), *(cell(row, key) for key in keys)] for name, row in records]
     return [titles[key] for key in keys], rows
-
-
-def _error_note(table: pd.DataFrame) -> str:
-    has_errors = table.filter(regex="_se$").notna().any(axis=None)
-    return _("Standard errors are in parentheses.") * bool(has_errors)
 
 
 def _latex(table: PaperTable) -> str:

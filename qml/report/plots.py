@@ -1,5 +1,6 @@
 """Plots of items, mastery and gaps. Each returns its axes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from qml.arrays import Table
+from qml.arrays import Floats, Table
 from qml.diagnostics.mastery import BANDS, mastery_bands
-from qml.models.fitted import as_fitted
 from qml.models.options import find_places
-from qml.models.posterior import as_fitted
+from qml.models.posterior import Posterior, as_fitted
 from qml.profiles import all_profiles
 from qml.report.axes import (
     BLUE,
@@ -28,22 +28,27 @@ from qml.report.axes import (
     require_columns,
 )
 from qml.report.lettering import label
-from qml.report.scores import item_points, scores_by_class
+from qml.report.scores import drawn_classes, item_points, scores_by_class
 
 BAND_COLORS = dict(zip(BANDS, ("#eea48f", "#faebc3", "#a3c7e3", BLUE), strict=True))
 MOST_CLASSES = 32
+_N_ALTERNATIVES, _MOST_SIMULATED = 40, 5000
 
 
-def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
+def plot_item(model: Any, item: Any, ax: Axes | None = None, *, X: Table = None) -> Axes:
     """The probability of a right answer for each combination of the attributes that an item needs.
 
-    Dots below give the attributes mastered. Of over 32 combinations, the 16 at each end are drawn.
+    With partial credit it is the expected share of the points. The lines are 95% intervals. Dots
+    below give the attributes mastered. Of over 32 combinations, the 16 at each end are drawn.
 
     Parameters
     ----------
     model : a fitted diagnosis model
     item : an item's name
     ax : Axes, optional
+    X : DataFrame or array, optional
+        What the model was fitted to. Pass it if answers were missing: otherwise the intervals of
+        a model without draws of its parameters are those of a sample that answered every item.
 
     Returns
     -------
@@ -58,24 +63,33 @@ def plot_item(model: Any, item: Any, ax: Axes | None = None) -> Axes:
     fitted = as_fitted(model)
     [row] = find_places([item], fitted.q.items, "plot_item", "item")
     attributes = fitted.q.attributes[fitted.q.entries[row] == 1]
-    probabilities, classes = fitted.by_reduced_class(row), all_profiles(len(attributes))
-    drawn = np.flatnonzero(~np.isnan(probabilities))
-    if len(drawn) > MOST_CLASSES:
-        drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]
-    probabilities, classes = probabilities[drawn], classes[drawn]
+    shares = fitted.by_reduced_class(row)
+    drawn = drawn_classes(shares, MOST_CLASSES)
+    shares, classes = shares[drawn], all_profiles(len(attributes))[drawn]
+    margins = 1.96 * _standard_errors(fitted, row, X)[drawn]
+    lower, upper = (shares - margins).clip(0), (shares + margins).clip(max=1)
     ax = plain_axes(ax, 3.5 + 0.25 * len(drawn), 2.5 + 0.25 * len(attributes))
-    bars = ax.bar(
-        range(len(drawn)), probabilities, 0.7, color=HEAT(0.3 + 0.7 * classes.mean(axis=1))
-    )
+    colors, errors = HEAT(0.3 + 0.5 * classes.mean(axis=1)), [shares - lower, upper - shares]
+    bars = ax.bar(range(len(drawn)), shares, 0.7, color=colors, yerr=errors, ecolor=INK)
     if len(drawn) <= 8:
-        ax.bar_label(
-            bars, [f"{100 * probability:.0f}" for probability in probabilities], size=7.5, padding=1
-        )
+        ax.bar_label(bars, [f"{100 * share:.0f}" for share in shares], size=7.5, padding=1)
     shown = (
         "share of the points" if len(item_points(fitted, row)) > 2 else "chance of a right answer"
     )
     dots_below(ax, classes, attributes, INK, f"{label(item)}: {shown}")
     return ax
+
+
+def _standard_errors(fitted: Posterior, item: int, X: Table) -> Floats:
+    """Of each reduced class's share of an item's points."""
+    if X is None:
+        n_persons = min(round(fitted.n_persons), _MOST_SIMULATED)
+        scores, _ = fitted.sample(n_persons, np.random.default_rng(0))
+        data = replace(fitted.unanswered(n_persons), scores=scores)
+    else:
+        data = fitted.as_in_fit(fitted.match(X), groups=False)
+    others = [other.by_reduced_class(item) for other in fitted.alternatives(data, _N_ALTERNATIVES)]
+    return pd.DataFrame(others).std().fillna(0).to_numpy()
 
 
 def plot_score_probabilities(model: Any, item: Any, ax: Axes | None = None) -> Axes:
@@ -111,9 +125,12 @@ def plot_score_probabilities(model: Any, item: Any, ax: Axes | None = None) -> A
     for score, heights, color in zip(
         points[::-1], probabilities.T[::-1], colors[::-1], strict=True
     ):
-        ax.bar(
+        bars = ax.bar(
             range(len(classes)), heights, 0.7, above, color=color, ec="white", label=f"{score:g}"
         )
+        texts = [f"{100 * height:.0f}" * int(height >= 0.06) for height in heights]
+        ink = "white" if score == points[-1] else INK
+        ax.bar_label(bars, texts, label_type="center", size=7.5, color=ink)
         above = above + heights
     dots_below(ax, classes, attributes, INK, f"{label(item)}: chance of each score")
     ax.legend(title="score", loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5)

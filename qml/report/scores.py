@@ -3,21 +3,23 @@
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.models.profile_posterior import ProfilePosterior
-from qml.profiles import all_profiles, reduced_classes
+from qml.models.posterior import Posterior
+from qml.profiles import all_profiles
 
 
-def item_points(fitted: ProfilePosterior, item: int) -> Floats:
+def item_points(fitted: Posterior, item: int) -> Floats:
     """The points of each of an item's categories."""
-    points = np.arange(fitted.items.scoring.max_scores[item] + 1.0)
-    return points if fitted.scale is None else fitted.scale.levels[item, : len(points)]
+    return fitted.points[item, : fitted.n_steps[item] + 1]
 
 
-def scores_by_class(fitted: ProfilePosterior, item: int, most: int) -> tuple[Integers, Floats]:
+def scores_by_class(fitted: Posterior, item: int, most: int) -> tuple[Integers, Floats]:
     """An item's reduced classes, and the probabilities (class, score); of too many, both ends."""
-    row, joint = fitted.q.entries[[item]], fitted.joint_proportions
-    by_class = fitted.category_probabilities[item, : len(item_points(fitted, item))]
-    by_profile = joint.sum(axis=1) @ by_class.reshape(-1, *joint.shape)
-    classes, profiles = np.unique(reduced_classes(row, fitted.profiles)[0], return_index=True)
-    drawn = np.r_[: most // 2, -most // 2 : 0] if len(classes) > most else slice(None)
-    return all_profiles(int(row.sum()))[classes[drawn]], by_profile.T[profiles[drawn]]
+    by_class = fitted.scores_by_reduced_class(item).T
+    drawn = drawn_classes(by_class[:, 0], most)
+    return all_profiles(int(fitted.q.entries[item].sum()))[drawn], by_class[drawn]
+
+
+def drawn_classes(values: Floats, most: int) -> Integers:
+    """The indexes of the reduced classes that have a value; of too many, those at both ends."""
+    known = np.flatnonzero(~np.isnan(values))
+    return np.r_[known[: most // 2], known[-most // 2 :]] if len(known) > most else known

@@ -10,10 +10,10 @@ from qml.diagnostics.tables import LOW_AGREEMENT
 from qml.report.language import _, _n, prose, restate
 from qml.report.q_findings import signal_findings
 from qml.report.results import AnyResults, Results
-from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, percent, persons, span
+from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, persons, span
 
 LOW_ACCURACY = 0.8
-_MANY_SENSITIVE, _HINT_LEVEL = 0.1, 0.02
+_MANY_SENSITIVE, _HINT_LEVEL, _MUCH_DISAGREEMENT = 0.1, 0.02, 0.05
 
 
 def trust_findings(results: Results) -> Iterator[Finding]:
@@ -67,15 +67,16 @@ def model_findings(
 
 
 def _rivals(attributes: pd.DataFrame) -> Iterator[Finding]:
-    if "rival_rate" not in attributes or (rivals := attributes.dropna(subset="rival_rate")).empty:
+    shares = attributes.get("disagreement", pd.Series(dtype=float))
+    if not len(rivals := shares[shares > _MUCH_DISAGREEMENT].sort_values(ascending=False)):
         return
-    headline = _("The answers can be read in two ways on %(names)s.", names=names(rivals.index))
+    headline = _(
+        "The answers can be read in more than one way on %(names)s.", names=names(rivals.index)
+    )
     detail = _(
-        "Both explain them about equally well. On %(name)s, %(rate)s of persons are masters by "
-        "this report, and %(rival)s by the other reading.",
-        name=rivals.index[0],
-        rate=percent(rivals["mastery_rate"].iloc[0]),
-        rival=percent(rivals["rival_rate"].iloc[0]),
+        "Readings that explain them about equally well differ on up to %(share)s of the verdicts "
+        "on a skill. The chances and intervals here allow for that.",
+        share=f"{rivals.max():.0%}",
     )
     yield Finding("warning", "attributes", headline, detail)
 

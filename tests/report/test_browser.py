@@ -20,7 +20,8 @@ BROKEN_WORDS = """() => {
         for (const word of texts.currentNode.data.matchAll(/[A-Za-z]{2,}/g)) {
             range.setStart(texts.currentNode, word.index);
             range.setEnd(texts.currentNode, word.index + word[0].length);
-            if (range.getClientRects().length > 1) broken.push(word[0]);
+            const boxes = [...range.getClientRects()];
+            if (boxes.length > 1 && texts.currentNode.parentNode.checkVisibility()) broken.push(word[0]);
         }
     }
     return broken;

@@ -49,6 +49,16 @@ def test_item_bars_are_the_models_chances(ax, n_attributes, n_bars):
     assert heights == pytest.approx([guess] * (n_bars - 1) + [1 - slip])
 
 
+@pytest.mark.parametrize("diagnosis", ["plug_in", "posterior"])
+def test_item_intervals_are_binomial_where_mastery_is_plain(ax, diagnosis):
+    masters = np.repeat([0, 1], 200)
+    right = np.r_[np.repeat([0, 1], [160, 40]), np.repeat([0, 1], [60, 140])]
+    model = qml.GDINA([[1]] * 7, diagnosis=diagnosis).fit(np.column_stack([right, *[masters] * 6]))
+    lines = qml.plot_item(model, "Item1", ax).collections[0].get_segments()
+    margins = [np.ptp(line[:, 1]) / 2 for line in lines]
+    assert margins == pytest.approx(1.96 * np.sqrt(np.array([0.16, 0.21]) / 200), rel=0.3)
+
+
 def test_mastery_bars_are_shares(ax):
     bands = {"not_mastered": 1, "uncertain": 2, "probably_mastered": 3, "mastered": 4}
     qml.plot_mastery(pd.DataFrame(bands, ["A"]), ax=ax)
