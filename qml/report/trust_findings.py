@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from qml.diagnostics.dimensions import SHARED_LEVEL, beats_one_ability
+from qml.diagnostics.dimensions import ATTRIBUTES, SHARED_LEVEL, TOO_FEW, ability_verdict
 from qml.diagnostics.fit_verdict import MOST_CHANCE, fit_verdict
 from qml.diagnostics.tables import LOW_AGREEMENT
 from qml.report.language import _, _n, prose, restate
@@ -94,12 +94,14 @@ def _model_choice(choice: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _one_ability(found: pd.Series) -> Finding:
-    if beats_one_ability(found):
+    if (verdict := ability_verdict(found)) == ATTRIBUTES:
         return Finding("good", "fit", _("The skills tell more than a total score would."))
+    if verdict == TOO_FEW:
+        headline = _("It is not clear whether the skills tell more than a total score would.")
+        return Finding("note", "fit", headline, _("There are too few answers to tell."))
     headline = _("The skills tell little more than a total score would.")
-    return Finding(
-        "warning", "fit", headline, _("As far as these answers show, a total score serves as well.")
-    )
+    detail = _("As far as these answers show, a total score serves as well.")
+    return Finding("warning", "fit", headline, detail)
 
 
 def _fit(fit: pd.Series) -> Finding:

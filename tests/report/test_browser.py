@@ -21,7 +21,8 @@ BROKEN_WORDS = """() => {
             range.setStart(texts.currentNode, word.index);
             range.setEnd(texts.currentNode, word.index + word[0].length);
             const boxes = [...range.getClientRects()];
-            if (boxes.length > 1 && texts.currentNode.parentNode.checkVisibility()) broken.push(word[0]);
+            const isShown = texts.currentNode.parentNode.checkVisibility();
+            if (isShown && boxes.length > 1) broken.push(word[0]);
         }
     }
     return broken;
@@ -111,7 +112,7 @@ def with_sheet(analysis, **columns):
 
 
 def heat_cell(page, item, place):
-    cell = page.locator(f".grid tr:has(th:text-is('{item}')) td").nth(place)
+    cell = page.locator(f".grid tr:has(:text-is('{item}')) td").nth(place)
     return cell.inner_text(), "needed" in cell.get_attribute("class")
 
 
@@ -513,7 +514,7 @@ def test_a_bank_s_report_says_what_it_leaves_out(visit, bank):
     page = visit(bank)
     assert "Left out: fit statistics, profiles. They need every profile." in page.inner_text(
         "#trust"
-    ).replace(".They", ". They")
+    )
     assert page.locator("#fit-table, #profiles, #checks").count() == 0
     page.select_option("#person-skill", "199")
     assert page.locator("#person-table thead th").all_inner_texts()[2:] == ["Topic number 199"]

@@ -41,7 +41,7 @@ def test_mesa_marks_both_vectors(ax):
 @pytest.mark.parametrize(("n_attributes", "n_bars"), [(2, 4), (6, 32)])
 def test_item_bars_are_the_models_chances(ax, n_attributes, n_bars):
     q = np.vstack([np.ones(n_attributes), np.eye(n_attributes), np.eye(n_attributes)])
-    model = qml.GDINA(q, "dina", n_init=1).fit(
+    model = qml.GDINA(q, "dina", n_init=1, diagnosis="plug_in").fit(
         qml.simulate(q=q, n_persons=200).responses.to_numpy()
     )
     heights = [bar.get_height() for bar in qml.plot_item(model, "Item1", ax=ax).patches]
