@@ -1,13 +1,15 @@
 """The order of time among the labels of occasions: as it was given, or where it is beyond doubt."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
-from qml.arrays import Integers
+from qml.arrays import Floats, Integers
 from qml.data.names import listing, name_key, name_keys
 from qml.errors import InputError
 
@@ -56,6 +58,21 @@ def order_of_time(labels: pd.Index, given: Sequence[Any] | None, heading: str = 
             "List them from first to last, with --occasion-order FIRST,SECOND (occasion_order=)."
         )
     return np.array(orders.pop())
+
+
+def timestamp_ranks(texts: list[str]) -> Floats:
+    """Each timestamp's rank; NaN if it matters whether the day or the month is written first."""
+    with warnings.catch_warnings(action="ignore"):  # that the day cannot stand there
+        layouts = {guess_datetime_format(texts[0], dayfirst=first) for first in (False, True)}
+    if _YEAR.match(texts[0]):  # after a year, the month always comes first
+        layouts = {"ISO8601"}
+    readings = (
+        pd.to_datetime(texts, errors="coerce", format=layout, utc=True)
+        for layout in layouts
+        if layout
+    )
+    ranks = [pd.Series(moments).rank().to_numpy() for moments in readings if moments.notna().all()]
+    return ranks[0] if ranks and (ranks[0] == ranks[-1]).all() else np.full(len(texts), np.nan)
 
 
 def stage(label: str) -> int | None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.cells import to_numbers
+from qml.data.chronology import timestamp_ranks
 from qml.data.codes import Coding
 from qml.data.headings import is_heading
 from qml.data.log import note
@@ -15,7 +16,7 @@ from qml.data.names import counted, name_key, shown
 from qml.data.raw_table import RawTable
 
 ATTEMPTS = ("first", "last", "best")
-_OF_ATTEMPTS = re.compile(r"attempt|\btry|tries|opportunit|view|hint|次数")
+_OF_ATTEMPTS = re.compile(r"attempt|opportunit|hint|次数|(?<![a-z])(try|tries|view)")
 _MOST_REPEATS = 0.75  # the share of the repeats that a column must tell apart
 _FEWEST_IN_SITTING = 3  # answers on average; a timestamp has one
 
@@ -83,16 +84,15 @@ def _varies(cells: Integers, groups: Integers) -> Booleans:
 
 
 def _moments(raw: RawTable, columns: list[int]) -> tuple[Floats, str]:
-    """Each row's rank in time, and what that goes by."""
-    for at in raw.headed("order"):
-        heading, (places, spellings) = (raw.header or [])[at], raw.distinct(at)
-        moments = pd.Series(to_numbers(spellings))
+    """Each line's rank in time, and what that goes by."""
+    for column in raw.headed("order"):
+        heading, (lines, spellings) = (raw.header or [])[column], raw.distinct(column)
+        moments = to_numbers(spellings)
         if not np.isfinite(moments).all():
-            dates = pd.to_datetime(spellings, errors="coerce", format="ISO8601", utc=True)
-            moments = pd.Series(dates)
+            moments = timestamp_ranks(spellings.tolist())
         elif name_key(heading) == "time":  # as likely to be how long the answer took
             continue
-        if at not in columns and len(spellings) > 1 and moments.notna().all():
-            ranks = moments.iloc[places].rank(method="first").to_numpy()
+        if column not in columns and len(spellings) > 1 and np.isfinite(moments).all():
+            ranks = pd.Series(moments[lines]).rank(method="first").to_numpy()
             return ranks, f", going by {shown(heading)}"
     return raw.lines.astype(float), ", going by the order of the lines"

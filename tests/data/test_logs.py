@@ -112,3 +112,17 @@ def test_a_sparse_log_takes_its_scale_without_being_widened(X, q, monkeypatch):
     assert scale.levels[0].tolist() == [0, 2, 5, 7]
     np.testing.assert_array_equal(ranks.scores, scale.categories(wide).scores)
     np.testing.assert_array_equal(points.scores, wide.scores)
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier", "basis"),
+    [
+        ("1/20/2024 9:00", "9/15/2023 9:00", "'date'"),
+        ("2024/1/2 9:00", "2023/9/15 9:00", "'date'"),
+        ("3/1/2024", "2/11/2024", "the order of the lines"),
+    ],
+)
+def test_attempts_go_by_dates_that_leave_no_doubt(save, later, earlier, basis):
+    path = save(f"user,item,score,date\nLi,Q1,1,{later}\nLi,Q1,0,{earlier}\n")
+    with pytest.warns(DataWarning, match=f"going by {basis}"):
+        assert qml.read_responses(path).iloc[0, 0] == (basis != "'date'")
