@@ -20,6 +20,7 @@ from qml.data.codes import CODE_OPTIONS, Coding
 from qml.data.full_marks import max_scores_in_headings
 from qml.data.names import listing, name_keys
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
+from qml.data.scales import check_range, read_max_scores
 from qml.data.side_by_side import HEADINGS, stack_occasions
 from qml.errors import InputError
 from qml.models.q_layouts import as_layout, by_step, has_steps, validate_steps
@@ -106,6 +107,9 @@ class Job:
             self.all_rows, self.rows = (by_step(*validate_steps(table)) for table in (q, kept))
         if model is not None:
             self.estimator = configure(model, fitting, self.layout, cleaned, self.seed)
+        elif fitting.get("max_score") is not None:  # otherwise the fit checks each item's own
+            answers = cleaned.recorded.data
+            check_range(answers, read_max_scores(fitting["max_score"], answers.items))
 
     def _points_in_headings(self, X: Table, q: Any, model: Any, options: dict[str, Any]) -> Any:
         """The `max_score` that the headings declare, for a model that takes one and has none."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,12 @@ def heading_points(heading: Hashable) -> float | None:
 def match_headings(items: pd.Index, columns: pd.Index) -> Integers:
     """Each item's one column by name, or -1. Either may add points, and one of them a title."""
     found = np.full(len(items), -1)
-    readings = [(str, str), (_without_points,) * 2, (_without_points, _label), (_label, str)]
+    readings: list[tuple[Callable[[str], str], ...]] = [
+        (str, str),
+        (_without_points, _without_points),
+        (_without_points, _label),
+        (_label, _without_points),
+    ]
     for of_item, of_column in readings:
         wanted = pd.Index([*map(of_item, name_keys(items))])
         present = pd.Series(range(len(columns)), [*map(of_column, name_keys(columns))])

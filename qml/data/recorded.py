@@ -145,7 +145,8 @@ def unknown_items(recorded: Recorded, known: Iterable[Hashable], max_score: floa
         if name_key(name) in keys or describes_person(name):
             return False
         scores = to_numbers(recorded.coding.decode(np.asarray(cells.dropna().unique()), "")[0])
-        return len(scores) > 0 and not (scores > max_score).any()
+        # Weights and waves are small numbers too, but they hold no 0.
+        return len(scores) > 0 and not (scores > (max_score if 0 in scores else 1)).any()
 
     return others.columns[[is_unknown(*column) for column in others.items()]]
 

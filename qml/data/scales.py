@@ -36,7 +36,7 @@ class Scale:
     @classmethod
     def seen_in(cls, data: ResponseData, max_scores: Floats, n_steps: Integers | None) -> Self:
         """Steps lead between the scores that somebody has, unless the Q-matrix gives `n_steps`."""
-        _check_range(data, max_scores)
+        check_range(data, max_scores)
         points, scores, levels = data.category_points(), data.scores[data.weighted_rows], []
         for item, categories in enumerate(scores_seen(scores)):
             seen = points[item, categories]
@@ -61,7 +61,7 @@ class Scale:
         """The same answers on this scale. A valid score that it lacks goes to the nearest level."""
         if data.levels is self.levels:
             return data
-        _check_range(data, self.max_scores)
+        check_range(data, self.max_scores)
         points = np.nan_to_num(data.category_points(), posinf=0)
         nearest = abs(points[:, :, None] - self.levels[:, None]).argmin(axis=2)
         return _recoded(data, nearest, self.levels)
@@ -70,7 +70,7 @@ class Scale:
 def on_whole_points(data: ResponseData, max_scores: Integers | None = None) -> ResponseData:
     """For a model whose categories are the points themselves, up to any `max_scores`."""
     if max_scores is not None:
-        _check_range(data, max_scores)
+        check_range(data, max_scores)
     if data.levels is None:
         return data
     points = np.nan_to_num(data.levels, posinf=0)
@@ -82,8 +82,8 @@ def on_whole_points(data: ResponseData, max_scores: Integers | None = None) -> R
 def _recoded(data: ResponseData, scores: Table, levels: Floats | None) -> ResponseData:
     """With `scores` (item × category) in the place of each category, and on these `levels`."""
     lookup = np.column_stack([scores, np.full(len(scores), MISSING)]).astype(np.int8)
-    old: Any = data.scores
-    new = old.recoded(lookup) if isinstance(old, AnswerLog) else lookup[np.arange(len(lookup)), old]
+    old, items = data.scores, np.arange(len(lookup))
+    new: Any = old.recoded(lookup) if isinstance(old, AnswerLog) else lookup[items, old]
     return replace(data, scores=new, levels=levels)
 
 
@@ -111,7 +111,8 @@ def reading_limit(max_scores: Floats) -> int:
     return max(2, int(np.ceil(max_scores.max())))
 
 
-def _check_range(data: ResponseData, max_scores: Floats) -> None:
+def check_range(data: ResponseData, max_scores: Floats) -> None:
+    """Refuse a score above its item's highest."""
     tops = data.scores.max(axis=0).clip(0)
     highest = data.category_points()[np.arange(len(tops)), tops]
     if (too_high := (highest > max_scores) & ~np.isclose(highest, max_scores)).any():

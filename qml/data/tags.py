@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from difflib import SequenceMatcher
+from difflib import get_close_matches
 from itertools import combinations
 
 import numpy as np
@@ -15,7 +15,7 @@ from qml.data.names import listing, name_key, shown
 
 # Marks such as + and # are no punctuation here: C, C++ and C# are three skills.
 _PUNCTUATION = r"""(?:[\s_.,;:"“”()\[\]、。·]|(?<=\w)['’](?=\w)|(?<=[\w ])[-–—](?=[\w ]))+"""
-_ALIKE = 0.9  # of the letters in common, above which two tags may be one
+_ALIKE = 0.92  # of the letters in common, above which two tags may be one
 
 
 def merge_tags(entries: Integers, tags: pd.Index) -> tuple[Integers, pd.Index]:
@@ -47,14 +47,16 @@ def log_merged_tags(q: Table, log: Log) -> None:
 
 def similar_tags(tags: pd.Index) -> Iterator[list[int]]:
     """Pairs that differ by a plural or a slip of the pen, which only their author can merge."""
-    keys = [re.sub(r"(?<=\D)\.\d$", "", name_key(tag)) for tag in tags]  # R's mark of a repeat
-    keys = list(map(_tag_key, keys))
+    # R and pandas tell a repeated heading apart by .1 at its end.
+    keys = [_tag_key(re.sub(r"(?<=\D)\.\d$", "", name_key(tag))) for tag in tags]
+    # Level 1 and Level 2 are meant to differ, and so are Part A and Part B.
+    marks = [re.findall(r"\d+|(?<=[\W_])(?:[a-z]|[ivx]+)$", key) for key in map(name_key, tags)]
     for first, second in combinations(range(len(keys)), 2):
-        # Level 1 and Level 2 are meant to differ.
-        if re.findall(r"\d+", keys[first]) == re.findall(r"\d+", keys[second]):
-            likeness = SequenceMatcher(None, keys[first], keys[second])
-            if len(keys[first]) > 5 and likeness.quick_ratio() > _ALIKE < likeness.ratio():
-                yield [first, second]
+        if keys[first] == keys[second] or (
+            marks[first] == marks[second]
+            and get_close_matches(keys[first], [keys[second]], 1, _ALIKE)
+        ):
+            yield [first, second]
 
 
 def _spellings(tags: pd.Index) -> list[list[int]]:

@@ -328,3 +328,8 @@ def test_a_cell_may_hold_an_essay(save, X, row):
     essays[row] = "It was, he said, a long day. " * 10_000
     found = qml.read_responses(save(X.assign(essay=essays).to_csv()))
     np.testing.assert_array_equal(found[X.columns], X)
+
+
+def test_check_holds_each_item_to_its_own_highest_score(run):
+    result = run("stray_score", "check responses.csv q.csv --max-score 1,2,3,1,2,3,3,1,2,1,2,3")
+    assert "'Item1' is scored 0 to 1, but the responses hold 3" in refusal(result)
