@@ -1,65 +1,133 @@
 """Undoing misclassification: values for each person whose mean is that of their true mastery.
 
 A posterior is drawn towards the whole, so its mean in a group is too. A *pseudo-value* stretches it
-by as much as it was shrunk, as in the method of Bolck, Croon and Hagenaars (2004). It is also the
-person's influence on the maximum-likelihood rate, so its spread gives the standard error.
+by as much as it was shrunk, as in the method of Bolck, Croon and Hagenaars (2004). Let a group be
+the whole with its standardized skills z tilted by β, and let m be a person's probabilities of
+mastery α. To the first order, the group's mean of m moves by Cov(m, z) β, and its rates by
+Cov(α - m, z) β more. So the one gives β, and β gives what the mean of m leaves out::
+
+    pseudo-value = m + Cov(α - m, z) Cov(m, z)⁻¹ (m - the whole's rates)
+
+The covariances are measured on simulated *twins* of the persons, who were given the same items.
+Since the stretch is linear, the groups' rates average to the rate of the whole.
 """
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from qml.arrays import Floats
+from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.data.answer_log import AnswerLog
 from qml.data.response_data import ResponseData
-from qml.engine.information import ScoreFunction
-from qml.engine.patterns import row_blocks
-from qml.models.grouping import is_large
-from qml.models.profile_posterior import ProfilePosterior
+from qml.models.posterior import Posterior
+from qml.parallel import side_by_side
 
-FLAT = 0.03
-"""The precision of a prior on log-odds that does no more than keep them finite."""
-
-_MOST_FREE_CLASSES = 256
-
-
-def has_free_proportions(fitted: ProfilePosterior, data: ResponseData) -> bool:
-    """Whether these persons can bear a proportion for each class, or just one for an attribute."""
-    n_classes = len(fitted.proportions)
-    return n_classes <= _MOST_FREE_CLASSES and is_large(data.size, n_classes - 1)
+# The parameters' share of a variance is then known to a quarter, and that share is mostly small.
+_N_ALTERNATIVES = 30
+# Under each alternative. The stretch is then known to about 3% of what it adds.
+_TWINS, _TWINS_AN_ATTRIBUTE = 200, 5
+# A group has twins of its own if it gave this much more or fewer answers on some attribute.
+_OTHER_COVERAGE = 0.2
+# A single item cannot tell the share of masters from its own guesses and slips.
+_FEWEST_ITEMS = 2
 
 
-class Correction:
-    """Pseudo-values for one population, given the `posterior` under its own proportions."""
+class PseudoValues:
+    """Of the persons in some groups, given as the rows of their `members`.
 
-    def __init__(self, fitted: ProfilePosterior, data: ResponseData, posterior: Floats) -> None:
-        self.posterior, self._weights = posterior, data.frequencies
-        self.proportions = data.frequencies @ posterior / data.size
-        self._codes = fitted.items.scoring.codes(data.scores)
-        is_free = has_free_proportions(fitted, data)
-        basis = np.eye(posterior.shape[1]) if is_free else fitted.class_profiles
-        self._basis = basis - self.proportions @ basis
-        # Free proportions follow the persons a little, as a regression follows its residuals.
-        n_fitted = is_free * np.count_nonzero(self.proportions * data.size > 0.5)
-        self.inflation = np.sqrt(data.size / (data.size - n_fitted))
+    Attributes
+    ----------
+    mastery, values : arrays of shape (n_rows, n_attributes)
+        The probabilities of mastery, and the pseudo-values.
+    has_evidence : bool array of shape (n_groups, n_attributes)
+        False where the answers cannot show a rate.
+    unresolved : array of shape (n_groups, n_attributes)
+        The variance of what the stretch leaves out, where the items say too little to find β.
+    error_covariances : array of shape (n_groups, n_attributes, n_attributes)
+        Those of α - m.
+    """
 
-    def stretch(self, by_class: Floats) -> Floats:
-        """What to average over a posterior, for pseudo-values of these values (class, quantity)."""
-        scores, basis = self.posterior @ self._basis, self._basis
-        weighted = scores.T * self._weights
-        complete = (basis.T * self.proportions) @ by_class * self._weights.sum()
-        lost = complete - weighted @ (self.posterior @ by_class)
-        information = weighted @ scores + FLAT * np.eye(len(weighted))
-        return by_class + basis @ np.linalg.solve(information, lost)
+    def __init__(self, posterior: Posterior, data: ResponseData, members: list[Integers]) -> None:
+        self._data, self._members = data, members
+        self._alternatives = posterior.alternatives(data, _N_ALTERNATIVES)
+        log, weights = AnswerLog.of(data.scores), data.frequencies
+        sizes = np.array([weights[rows].sum() for rows in members])
+        answers = np.array([weights[rows] @ (log.cells[rows] > 0) for rows in members])
+        is_measured = posterior.trusted_entries.sum(axis=0) >= _FEWEST_ITEMS
+        self.has_evidence = (answers @ posterior.trusted_entries > 0) & is_measured
 
-    def item_slopes(self, scores: ScoreFunction, stretched: Floats, loadings: Floats) -> Floats:
-        """How sums of pseudo-values move with the items: (quantity, sum, free parameter).
+        # Groups that took about the same items share their twins, and so their stretch.
+        coverage = answers @ posterior.q.entries / sizes[:, None]
+        usual = sizes @ coverage / sizes.sum()
+        is_apart = (abs(coverage - usual) > _OTHER_COVERAGE * usual).any(axis=1)
+        designs = np.unique(is_apart * np.arange(1, len(members) + 1), return_inverse=True)[1]
+        row_designs, order = np.full(len(data), -1), data.own_order()
+        for rows, design in zip(members, designs, strict=True):
+            row_designs[rows] = design
+        models = [order[row_designs[order] == design] for design in range(designs.max() + 1)]
+        moments = _twins_moments(self._alternatives, log, models)
+        mean_sizes = np.bincount(designs, sizes) / np.bincount(designs)
+        self._stretches, self.unresolved, self.error_covariances = (
+            np.array(part)[designs]
+            for part in zip(*map(_stretch, moments, mean_sizes), strict=True)
+        )
 
-        `loadings` (person, sum) are the weights of the sums.
+        self.mastery = np.nan_to_num(posterior.mastery(data))
+        # The fit's own persons are the whole, so their mean is not stretched.
+        is_own = posterior.is_own(data)
+        whole = weights @ self.mastery / data.size if is_own else posterior.mastery_rates
+        self.values = self._stretched(self.mastery, whole)
+
+    def deviations(self, statistic: Callable[[Floats], Floats]) -> Floats:
+        """How a statistic of the `values` varies with the model's parameters.
+
+        Along the first axis are terms whose cross-product is that part of its covariance.
         """
-        size = stretched.shape[1]
-        slopes = np.zeros((size, loadings.shape[1], scores.size))
-        for rows in row_blocks(len(loadings), size * max(scores.size, len(stretched)) // 8 + 1):
-            posterior = self.posterior[rows]
-            departures = stretched.T[:, None] - (posterior @ stretched).T[..., None]
-            codes = np.tile(self._codes[rows], (size, 1))
-            by_person = scores.of_rows(codes, np.vstack([*(posterior * departures)]))
-            slopes += [loadings[rows].T @ part for part in np.split(by_person, size)]
-        return slopes
+
+        def under(other: Posterior) -> Floats:
+            mastery = np.nan_to_num(other.mastery(self._data))
+            return statistic(self._stretched(mastery, other.mastery_rates))
+
+        found = np.array(side_by_side(under, self._alternatives))
+        return (found - found.mean(axis=0)) / np.sqrt(max(len(found) - 1, 1))
+
+    def _stretched(self, mastery: Floats, whole: Floats) -> Floats:
+        values = mastery.copy()
+        for rows, stretch in zip(self._members, self._stretches, strict=True):
+            values[rows] += (mastery[rows] - whole) @ stretch.T
+        return values
+
+
+def _twins_moments(
+    alternatives: Sequence[Posterior], log: AnswerLog, models: list[Integers]
+) -> Floats:
+    """For the twins of each set of rows, the covariance of (m, α - m, z)."""
+    n_twins = max(_TWINS, _TWINS_AN_ATTRIBUTE * len(alternatives[0].q.attributes))
+
+    def under(turn: int) -> Floats:
+        posterior, generator = alternatives[turn], np.random.default_rng(turn)
+        truth = posterior.population(n_twins, generator)
+        scores, moments = posterior.draw_scores(truth, generator), []
+        for rows in models:
+            given: Booleans = log.cells[generator.choice(rows, n_twins)].toarray() > 0
+            seen = np.where(given, scores, np.int8(MISSING))
+            twins = replace(posterior.unanswered(n_twins), scores=seen, administered=given)
+            mastery = posterior.mastery(twins)
+            moments.append(np.cov(np.hstack([mastery, truth.mastered - mastery, truth.skills]).T))
+        return np.array(moments)
+
+    return np.mean(side_by_side(under, range(len(alternatives))), axis=0)
+
+
+def _stretch(moments: Floats, size: float) -> tuple[Floats, Floats, Floats]:
+    """The matrix that stretches, the variance that it leaves, and the covariance of α - m.
+
+    β has a standard normal prior, which a group of this `size` outweighs wherever its items bear.
+    """
+    mastery, errors, skills = np.split(np.arange(len(moments)), 3)
+    spreads = np.sqrt(np.diag(moments)[skills]).clip(1e-6)
+    seen, unseen = (moments[np.ix_(part, skills)] / spreads for part in (mastery, errors))
+    noise = moments[np.ix_(mastery, mastery)] / size
+    stretch = unseen @ seen.T @ np.linalg.pinv(seen @ seen.T + noise, 1e-10, hermitian=True)
+    return stretch, ((unseen - stretch @ seen) ** 2).sum(axis=1), moments[np.ix_(errors, errors)]

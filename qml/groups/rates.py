@@ -1,52 +1,26 @@
 """Mastery rates by group, and the differences between groups."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import optimize, sparse, special
 
 from qml.arguments import require_share
-from qml.arrays import MISSING, Floats, Table
+from qml.arrays import Floats, Integers, Table
+from qml.data.groups import compared_pairs
 from qml.data.limits import check_limit
-from qml.data.names import listing, name_key, name_keys
 from qml.data.response_data import ResponseData
-from qml.diagnostics.item_fit import holm
 from qml.diagnostics.sample import answered_sample
-from qml.engine.em import run_em
-from qml.engine.groups import Prevalence, ShiftedPrevalence
-from qml.errors import InputError
-from qml.groups.correction import FLAT, Correction, has_free_proportions
-from qml.groups.item_uncertainty import ItemUncertainty
+from qml.groups.correction import PseudoValues
 from qml.groups.survey import SamplingDesign, t_tests
 from qml.models.base import DiagnosisModel
-from qml.models.grouping import whole_posterior
-from qml.models.intervals import wilson_interval
-from qml.models.profile_posterior import ProfilePosterior
+from qml.models.intervals import holm, wilson_interval
+from qml.models.posterior import Posterior
 from qml.parallel import working
 
 MAX_GROUPS = 2000
-MAX_PAIRS = 100_000
-
-_TOLERANCE, _MOST_STEPS = 1e-5, 2000
-# From fewer persons, estimates of the items hide misclassification, and so shrink gaps.
-_THIN_SAMPLE = 500
-
-
-class _Rates(NamedTuple):
-    groups: pd.Index
-    attributes: pd.Index
-    values: Floats
-    """By group and attribute."""
-    covariances: Floats
-    """By attribute, group and group."""
-    df: Floats
-    n_persons: Floats
-
-    @property
-    def variances(self) -> Floats:
-        return np.einsum("kgg->gk", self.covariances)
 
 
 def mastery_rates(
@@ -61,9 +35,9 @@ def mastery_rates(
 ) -> pd.DataFrame:
     """The share of each group that has mastered each attribute.
 
-    Each group's distribution of profiles is estimated by maximum likelihood, given the model's
-    items. A mean of `predict_proba` would instead be drawn towards the whole. The standard errors
-    allow for misclassification, the estimation of the items, the weights and the clusters.
+    A group's mean of `predict_proba` is drawn towards the whole, and these rates undo that. On the
+    fit's own responses, they average to the mean probability of everybody. The intervals allow for
+    misclassification, the estimation of the model, rival solutions, the weights and the clusters.
 
     Parameters
     ----------
@@ -72,7 +46,7 @@ def mastery_rates(
     X : DataFrame or array of shape (n_persons, n_items)
     groups, sample_weight, clusters : array-like of shape (n_persons,), optional
         A Series is matched by its index, and a name picks a column of X. `clusters` are the units
-        that were sampled, such as schools.
+        that were sampled, such as schools. The fit's own responses have its weights and clusters.
     administered : bool table of shape (n_persons, n_items), optional
     level : float
         The coverage of the intervals.
@@ -81,7 +55,8 @@ def mastery_rates(
     -------
     DataFrame with a row for each group and attribute
         ``group`` ("all" without groups), ``attribute``, ``rate``, ``standard_error``, ``lower``,
-        ``upper``, and the ``n_persons`` who have answers and weight.
+        ``upper``, and the ``n_persons`` who have answers and weight. The numbers are NaN for an
+        attribute that has a single item, or of which the group answered none.
 
     See Also
     --------
@@ -95,18 +70,10 @@ def mastery_rates(
     [0.6, 0.4, 0.8, 0.6]
     """
     require_share("level", level)
-    rates = _estimate(model, X, groups, sample_weight, clusters, administered)
-    size, values, errors = len(rates.attributes), rates.values.ravel(), np.sqrt(rates.variances)
-    widening = special.stdtrit(rates.df, (1 + level) / 2) / special.ndtri((1 + level) / 2)
-    lower, upper = wilson_interval(values, (errors * widening[:, None]).ravel(), level).clip(0, 1)
-    index = pd.MultiIndex.from_product([rates.groups, rates.attributes])
-    return index.to_frame(index=False, name=["group", "attribute"]).assign(
-        rate=values,
-        standard_error=errors.ravel(),
-        lower=lower,
-        upper=upper,
-        n_persons=rates.n_persons.repeat(size),
+    sample = answered_sample(
+        model, X, sample_weight, administered, groups, clusters, by_group=False
     )
+    return estimate_rates(sample.posterior, sample.data).table(level)
 
 
 def mastery_differences(
@@ -125,7 +92,7 @@ def mastery_differences(
     Parameters
     ----------
     model, X, groups, sample_weight, clusters, administered, level
-        As for `mastery_rates`.
+        As for `mastery_rates`. The fit's own responses also have its groups.
     reference : a group's label, optional
         The group that all others are compared with. By default every pair is compared.
 
@@ -145,97 +112,112 @@ def mastery_differences(
     [True, True]
     """
     require_share("level", level)
-    rates = _estimate(model, X, groups, sample_weight, clusters, administered)
-    labels, size = rates.groups, len(rates.attributes)
-    if len(labels) < 2:
-        raise InputError(f"A difference needs two groups; there is only {listing(labels)}.")
-    if reference is None:
-        second, first = np.triu_indices(len(labels), 1)
-        check_limit(len(first), MAX_PAIRS, "pairs of groups", "Name a reference.")
-    elif name_key(reference) in (keys := name_keys(labels)):
-        first = np.delete(np.arange(len(labels)), place := keys.index(name_key(reference)))
-        second = np.full(len(first), place)
-    else:
-        raise InputError(f"reference must be one of {listing(labels)}; got {reference!r}.")
-    ones, others = rates.variances[first], rates.variances[second]
-    errors = np.sqrt((ones + others - 2 * rates.covariances[:, first, second].T).clip(1e-12))
-    # Satterthwaite's degrees of freedom.
-    df = (ones + others) ** 2 / (
-        ones**2 / rates.df[first, None] + others**2 / rates.df[second, None]
-    )
-    differences = (rates.values[first] - rates.values[second]).ravel()
-    columns = {
-        "group": labels[first.repeat(size)],
-        "reference": labels[second.repeat(size)],
-        "attribute": rates.attributes[np.tile(np.arange(size), len(first))],
-        "difference": differences,
-    }
-    table = pd.DataFrame(columns).join(t_tests(differences, errors.ravel(), df.ravel(), level))
-    return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
+    sample = answered_sample(model, X, sample_weight, administered, groups, clusters)
+    return estimate_rates(sample.posterior, sample.data).differences(reference, level)
 
 
-def own_correction(
-    fitted: ProfilePosterior, part: ResponseData, averaged: bool = False
-) -> Correction:
-    """The `Correction` of one group, at the distribution of classes that fits it best.
+@dataclass(frozen=True, eq=False)
+class GroupRates:
+    """The estimates from which both tables are made.
 
-    If `averaged`, it starts from the model's diagnoses, and not from its estimates.
+    Attributes
+    ----------
+    groups, attributes : Index
+    values, variances : arrays of shape (n_groups, n_attributes)
+        NaN where there is no evidence.
+    terms : for each attribute, a sparse array of shape (n_terms, n_groups)
+        The product of two groups' columns is the covariance of their rates.
+    df, n_persons : arrays of shape (n_groups,)
     """
-    posterior, whole = whole_posterior(replace(fitted, draws=None), part), fitted.proportions
-    if averaged:
-        nobody = replace(part.take(slice(1)), scores=np.full_like(part.scores[:1], MISSING))
-        posterior = np.vstack([block.by_class for block in fitted.diagnoses(part)])
-        whole = next(replace(fitted, skips=None).diagnoses(nobody)).by_class[0].clip(1e-12)
-    given = posterior, part.frequencies, whole
-    if has_free_proportions(fitted, part):
-        problem = Prevalence(*given)
-    else:
-        profiles = fitted.class_profiles
-        problem = ShiftedPrevalence(*given, profiles, FLAT * np.eye(profiles.shape[1]))
-    solution = run_em(problem, problem.start(None), _TOLERANCE, _MOST_STEPS)
-    return Correction(fitted, part, problem.posterior(solution.parameters))
+
+    groups: pd.Index
+    attributes: pd.Index
+    values: Floats
+    variances: Floats
+    terms: list[sparse.csc_array]
+    df: Floats
+    n_persons: Integers
+
+    def table(self, level: float = 0.95) -> pd.DataFrame:
+        """That of `mastery_rates`."""
+        values, errors = self.values.ravel(), np.sqrt(self.variances)
+        widening = special.stdtrit(self.df, (1 + level) / 2) / special.ndtri((1 + level) / 2)
+        bounds = wilson_interval(values, (errors * widening[:, None]).ravel(), level).clip(0, 1)
+        index = pd.MultiIndex.from_product([self.groups, self.attributes])
+        return index.to_frame(index=False, name=["group", "attribute"]).assign(
+            rate=values,
+            standard_error=errors.ravel(),
+            lower=bounds[0],
+            upper=bounds[1],
+            n_persons=self.n_persons.repeat(len(self.attributes)),
+        )
+
+    def differences(self, reference: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """That of `mastery_differences`."""
+        (first, second), size = compared_pairs(self.groups, reference), len(self.attributes)
+        ones, others = self.variances[first], self.variances[second]
+        shared = np.transpose([(own.T @ own).toarray()[first, second] for own in self.terms])
+        errors = np.sqrt((ones + others - 2 * shared).clip(1e-12))
+        # Satterthwaite's degrees of freedom.
+        df = (ones + others) ** 2 / (
+            ones**2 / self.df[first, None] + others**2 / self.df[second, None]
+        )
+        differences = (self.values[first] - self.values[second]).ravel()
+        columns = {
+            "group": self.groups[first.repeat(size)],
+            "reference": self.groups[second.repeat(size)],
+            "attribute": self.attributes[np.tile(np.arange(size), len(first))],
+            "difference": differences,
+        }
+        table = pd.DataFrame(columns).join(t_tests(differences, errors.ravel(), df.ravel(), level))
+        return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
 
 
 @working("Mastery rates")
-def _estimate(
-    model: DiagnosisModel,
-    X: Table,
-    groups: Any,
-    sample_weight: Any,
-    clusters: Any,
-    administered: Table | None,
-) -> _Rates:
-    sample = answered_sample(model, X, sample_weight, administered, groups, by_group=False)
-    fitted, data = sample.model, sample.data
+def estimate_rates(posterior: Posterior, data: ResponseData) -> GroupRates:
+    """The weighted mean of each group's pseudo-values, with its errors."""
     labels = pd.Index(["all"]) if data.groups is None else data.groups.categories
     check_limit(len(labels), MAX_GROUPS, "groups", "For a number, use qml.regress_mastery.")
-    members, design = data.group_rows(), SamplingDesign(data, clusters)
-    items, profiles = ItemUncertainty(model, design), fitted.class_profiles
-    is_thin = fitted.draws is not None and model.n_persons_ < _THIN_SAMPLE
-    rates, terms, slopes, df, floors = [], [], [], [], []
-    for rows in members:
-        part = data.part(rows)
-        correction, shares = own_correction(fitted, part), part.frequencies / part.size
-        stretched = correction.stretch(profiles)
-        slopes.append(correction.item_slopes(items.scores, stretched, shares[:, None])[:, 0])
-        if is_thin and not has_free_proportions(fitted, part):
-            correction = own_correction(fitted, part, averaged=True)
-            stretched = correction.stretch(profiles)
-        rates.append(correction.proportions @ profiles)
+    members, design, weights = data.group_rows(), SamplingDesign(data), data.frequencies
+    pseudo = PseudoValues(posterior, data, members)
+    sizes = np.array([weights[rows].sum() for rows in members])
+
+    def means(values: Floats) -> Floats:
+        return np.array([weights[rows] @ values[rows] for rows in members]) / sizes[:, None]
+
+    rates, by_model, by_unit, df = means(pseudo.values), pseudo.deviations(means), [], []
+    for rows, own in zip(members, rates, strict=True):
         totals, own_df = design.totals(rows)
-        influences = (correction.posterior @ stretched - rates[-1]) * correction.inflation
-        terms.append(totals.tocsc() @ sparse.csc_array(influences))
+        by_unit.append(totals @ sparse.csc_array(pseudo.values[rows] - own))
         df.append(own_df)
-        floors.append(1 / (part.size + 1) ** 2)
-    covariances, abreast = [], sparse.hstack(terms, "csc")
-    for attribute, by_item in enumerate(np.swapaxes(slopes, 0, 1)):
-        own = abreast[:, attribute :: profiles.shape[1]]
-        sampling = (own.T @ own).toarray()
-        # Where all persons are alike, the next one may still differ.
-        np.fill_diagonal(sampling, np.maximum(np.diag(sampling), floors))
-        covariances.append(sampling + items.of(by_item))
-    sizes = [
-        len(rows) if data.has_sampling_weights else data.frequencies[rows].sum() for rows in members
-    ]
-    numbers = np.clip(rates, 0, 1), np.array(covariances), np.array(df), np.array(sizes, int)
-    return _Rates(labels, fitted.q.attributes, *numbers)
+    abreast, size = sparse.hstack(by_unit, "csc"), rates.shape[1]
+    sampling = (abreast**2).sum(axis=0).reshape(-1, size)
+    # Where all persons are alike, the next one may still differ.
+    floors = 1 / (np.array([[data.part(rows).size] for rows in members]) + 1) ** 2
+    variances = np.maximum(sampling, floors) + (by_model**2).sum(axis=0) + pseudo.unresolved
+    for own, known in zip(rates.T, pseudo.has_evidence.T, strict=True):
+        own[known] = _within_bounds(own[known], sizes[known])
+    unknown = np.where(pseudo.has_evidence, 0, np.nan)
+    return GroupRates(
+        labels,
+        posterior.q.attributes,
+        rates + unknown,
+        variances + unknown,
+        [
+            sparse.vstack([abreast[:, at::size], sparse.csc_array(by_model[..., at])], "csc")
+            for at in range(size)
+        ],
+        np.array(df),
+        np.array([*map(len, members)] if data.has_sampling_weights else sizes.round(), int),
+    )
+
+
+def _within_bounds(rates: Floats, sizes: Floats) -> Floats:
+    """The nearest rates between 0 and 1 that have the same weighted mean, if any do."""
+    if (rates == rates.clip(0, 1)).all():
+        return rates
+    total, reach = sizes @ rates, abs(rates).max() + 1
+    if not 0 < total < sizes.sum():
+        return rates.clip(0, 1)
+    shift = optimize.brentq(lambda by: sizes @ (rates + by).clip(0, 1) - total, -reach, reach)
+    return (rates + shift).clip(0, 1)

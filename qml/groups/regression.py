@@ -3,6 +3,7 @@
 The third step takes pseudo-values in the place of mastery, which corrects it for misclassification.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,7 @@ from qml.data.person_values import read_labels
 from qml.data.response_data import ResponseData
 from qml.diagnostics.sample import answered_sample
 from qml.errors import InputError
-from qml.groups.correction import FLAT
-from qml.groups.item_uncertainty import ItemUncertainty
-from qml.groups.rates import own_correction
+from qml.groups.correction import PseudoValues
 from qml.groups.survey import SamplingDesign, t_tests
 from qml.models.base import DiagnosisModel
 from qml.models.fitting import warn
@@ -28,6 +27,8 @@ from qml.parallel import working
 MAX_TERMS = 200
 
 _MOST_STEPS, _TOLERANCE, _ENDLESS_LOG_ODDS = 100, 1e-8, 10.0
+# The precision of a prior on log-odds that does no more than keep them finite.
+_FLAT = 0.03
 
 
 class _ThirdStep:
@@ -36,23 +37,19 @@ class _ThirdStep:
     def __init__(
         self, model: Any, X: Table, sample_weight: Any, clusters: Any, administered: Table | None
     ) -> None:
-        sample = answered_sample(model, X, sample_weight, administered, by_group=False)
-        self.fitted, self.data = sample.model, sample.data
+        sample = answered_sample(
+            model, X, sample_weight, administered, clusters=clusters, by_group=False
+        )
+        self.attributes, self.data = sample.posterior.q.attributes, sample.data
         self.rows = np.flatnonzero(self.data.frequencies)
         self.shares = self.data.frequencies[self.rows] / self.data.size
-        self.correction = own_correction(self.fitted, self.data.part(self.rows))
-        design = SamplingDesign(self.data, clusters)
-        self._totals, self.df = design.totals(self.rows)
-        self._items = ItemUncertainty(model, design)
+        self.pseudo = PseudoValues(sample.posterior, self.data, [self.rows])
+        self.values, self.has_evidence = self.pseudo.values[self.rows], self.pseudo.has_evidence[0]
+        self.totals, self.df = SamplingDesign(self.data).totals(self.rows)
 
-    def item_slopes(self, stretched: Floats, loadings: Floats) -> Floats:
-        weighted = loadings * self.shares[:, None]
-        return self.correction.item_slopes(self._items.scores, stretched, weighted)
-
-    def covariance(self, hessian: Floats, terms: Floats, item_slopes: Floats) -> Floats:
-        """The sandwich, for estimates at which the mean of the persons' `terms` is zero."""
-        totals, inverse = self._totals @ terms, np.linalg.pinv(hessian)
-        return inverse @ (totals.T @ totals + self._items.of(item_slopes)) @ inverse
+    def deviations(self, statistic: Callable[[Floats], Floats]) -> Floats:
+        """As `PseudoValues.deviations`, for a statistic of these rows."""
+        return self.pseudo.deviations(lambda values: statistic(values[self.rows]))
 
 
 @working("Regression")
@@ -102,19 +99,20 @@ def regress_mastery(
         raise InputError(f"Among the covariates {listing(terms)}, one follows from the others.")
     to_units = np.diag([1, *(1 / spreads)])
     to_units[0, 1:] = -means / spreads
-    stretched, tables = step.correction.stretch(step.fitted.class_profiles), []
-    by_attribute = (step.correction.posterior @ stretched).T, step.item_slopes(stretched, design)
-    for attribute, mastery, slopes in zip(step.fitted.q.attributes, *by_attribute, strict=True):
-        estimates, hessian = _logistic(design, mastery, step.shares, FLAT / step.data.size)
-        residuals = design * (mastery - expit(design @ estimates))[:, None]
-        covariance = to_units @ step.covariance(hessian, residuals, slopes) @ to_units.T
-        if abs(estimates).max() > _ENDLESS_LOG_ODDS:
+    by_model, tables = step.deviations(lambda values: values.T * step.shares @ design), []
+    for index, (attribute, mastery) in enumerate(zip(step.attributes, step.values.T, strict=True)):
+        estimates, hessian = _logistic(design, mastery, step.shares, _FLAT / step.data.size)
+        by_unit = step.totals @ (design * (mastery - expit(design @ estimates))[:, None])
+        influences = np.vstack([by_unit, by_model[:, index]]) @ np.linalg.pinv(hessian) @ to_units.T
+        errors = np.linalg.norm(influences, axis=0)
+        is_endless = step.has_evidence[index] and abs(estimates).max() > _ENDLESS_LOG_ODDS
+        if is_endless:
             warn(f"For {shown(attribute)}, some persons are all masters or none: no estimate.")
-            estimates, covariance = estimates * np.nan, covariance * np.nan
+        if is_endless or not step.has_evidence[index]:
+            estimates, errors = estimates * np.nan, errors * np.nan
         estimates = to_units @ estimates
         columns = {"attribute": attribute, "term": ["intercept", *terms], "estimate": estimates}
-        tests = t_tests(estimates, np.sqrt(np.diag(covariance)), step.df, level)
-        tables.append(pd.DataFrame(columns).join(tests))
+        tables.append(pd.DataFrame(columns).join(t_tests(estimates, errors, step.df, level)))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -158,22 +156,29 @@ def regress_outcome(
     require_share("level", level)
     step = _ThirdStep(model, X, sample_weight, clusters, administered)
     values = _numbers("outcome", step.data.by_person("outcome", outcome).iloc[step.rows])
-    values = (values - step.shares @ values)[:, None]
-    correction, profiles = step.correction, step.fitted.class_profiles
-    estimates, variances = [], []
-    for chosen in [profiles] if read_switch("jointly", jointly) else profiles.T:
-        design = np.column_stack([np.ones(len(profiles)), chosen])
-        hessian, stretched = design.T * correction.proportions @ design, correction.stretch(design)
-        products = correction.posterior @ stretched * values
-        effects = np.linalg.pinv(hessian) @ (step.shares @ products)
-        expected = correction.stretch(design * (design @ effects)[:, None])
-        slopes = step.item_slopes(stretched, values)
-        slopes -= step.item_slopes(expected, np.ones_like(values))
-        terms = products - correction.posterior @ expected
-        estimates += [*effects[1:]]
-        variances += [*np.diag(step.covariance(hessian, terms, slopes[:, 0]))[1:]]
-    table = pd.DataFrame({"attribute": step.fitted.q.attributes, "estimate": estimates})
-    return table.join(t_tests(np.array(estimates), np.sqrt(variances), step.df, level))
+    values, mastery = values - step.shares @ values, step.pseudo.mastery[step.rows]
+    centred, least = mastery - step.shares @ mastery, 1 / (step.data.size + 1)
+    covariance = centred.T * step.shares @ centred + step.pseudo.error_covariances[0]
+    spreads = np.sqrt(np.diag(covariance)).clip(1e-6)
+    is_joint = read_switch("jointly", jointly)
+    correlations = covariance / np.outer(spreads, spreads) if is_joint else np.eye(len(spreads))
+
+    def inverse_covariance(pseudo_values: Floats) -> Floats:
+        rates = (step.shares @ pseudo_values).clip(least, 1 - least)
+        spreads = np.sqrt(rates * (1 - rates))
+        return np.linalg.pinv(correlations) / np.outer(spreads, spreads)
+
+    def effects(pseudo_values: Floats) -> Floats:
+        return inverse_covariance(pseudo_values) @ (step.shares * values @ pseudo_values)
+
+    estimates = effects(step.values)
+    explained = (centred @ estimates)[:, None] if is_joint else centred * estimates
+    terms = (step.values - step.shares @ step.values) * values[:, None] - centred * explained
+    by_unit = step.totals @ (terms - step.shares @ terms) @ inverse_covariance(step.values)
+    errors = np.linalg.norm(np.vstack([by_unit, step.deviations(effects)]), axis=0)
+    estimates, errors = np.where(step.has_evidence, [estimates, errors], np.nan)
+    table = pd.DataFrame({"attribute": step.attributes, "estimate": estimates})
+    return table.join(t_tests(estimates, errors, step.df, level))
 
 
 def _logistic(

@@ -7,35 +7,44 @@ import pandas as pd
 from scipy import sparse, special
 
 from qml.arrays import Floats, Integers
-from qml.data.person_values import read_labels
+from qml.data.names import name_keys
 from qml.data.response_data import ResponseData
 
 
 class SamplingDesign:
-    """Persons, or whole clusters of them, taken as drawn with replacement (Binder, 1983)."""
+    """Persons, or whole clusters of them, taken as drawn with replacement (Binder, 1983).
 
-    def __init__(self, data: ResponseData, clusters: Any) -> None:
-        self.data, self.clusters = data, None
-        if clusters is not None:
-            self.clusters = read_labels("clusters", data.by_person("clusters", clusters)).codes
+    With occasions, a person's rows belong together, so each person counts once.
+    """
 
-    def totals(self, rows: Integers) -> tuple[sparse.coo_array, float]:
+    def __init__(self, data: ResponseData) -> None:
+        self._data, self._persons = data, np.arange(len(data))
+        if data.occasions is not None:
+            self._persons = pd.factorize(pd.Index(name_keys(data.index)))[0]
+
+    def units(self, rows: Integers) -> tuple[Integers, Floats]:
+        """The independent unit that each of these `rows` belongs to, and its weight in that unit.
+
+        Persons who are all of one cluster stand for that cluster alone, and so count one by one.
+        """
+        data = self._data
+        if data.clusters is not None and np.ptp(clusters := data.clusters.codes[rows]):
+            return len(data) + clusters.astype(int), data.frequencies[rows]
+        return self._persons[rows], np.sqrt(data.squared_weights[rows])
+
+    def totals(self, rows: Integers) -> tuple[sparse.csc_array, float]:
         """What turns influences on a weighted mean of these `rows` into independent terms.
 
-        The terms' cross-product is the covariance. Also returns its degrees of freedom. Persons
-        who are all of one cluster stand for that cluster alone, and so count one by one.
+        The terms' cross-product is the covariance. Also returns its degrees of freedom.
         """
-        data, n_persons = self.data, len(self.data)
-        weights = data.frequencies[rows]
-        if self.clusters is not None and (count := len(np.unique(self.clusters[rows]))) > 1:
-            units, scales, n_units = n_persons + self.clusters[rows].astype(int), weights, count
-        else:
-            units, scales = rows, np.sqrt(data.squared_weights[rows])
-            n_units = weights.sum() ** 2 / (scales @ scales)
+        (units, scales), size = self.units(rows), self._data.frequencies[rows].sum()
+        n_units = len(np.unique(units))
+        if n_units == len(rows):  # Kish's effective sample size
+            n_units = size**2 / (scales @ scales)
         df = max(n_units - 1, 1)
-        scales = scales / weights.sum() * np.sqrt(n_units / df)
-        shape = 2 * n_persons, len(rows)
-        return sparse.coo_array((scales, (units, np.arange(len(rows)))), shape), df
+        scales = scales / size * np.sqrt(n_units / df)
+        shape = 2 * len(self._data), len(rows)
+        return sparse.csc_array((scales, (units, np.arange(len(rows)))), shape), df
 
 
 def t_tests(estimates: Floats, errors: Floats, df: Any, level: float) -> pd.DataFrame:
