@@ -1,7 +1,7 @@
 """How the persons were sampled: their groups, weights, clusters and occasions."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,16 @@ from qml.data.cleaned import Cleaned
 from qml.data.item_checks import sample_size
 from qml.data.limits import check_limit
 from qml.data.log import Log
-from qml.data.names import has_names, listing, name_key, name_keys, shown
+from qml.data.names import has_names, listing, name_key, name_keys, repeated_names, shown
 from qml.data.occasions import MAX_OCCASIONS
 from qml.data.person_checks import CHECK
 from qml.data.person_values import check_group_sizes, read_labels
+from qml.data.side_by_side import HEADINGS, stack_occasions
 from qml.data.weights import effective_weights, read_weights
 from qml.errors import InputError
+
+if TYPE_CHECKING:
+    from qml.data.cleaning import Cleaner
 
 FLAGS = {
     "groups": "--group",
@@ -97,7 +101,7 @@ class Design:
         heads = pd.Series(self.head_counts * ~cleaned.set_aside)
         if self.occasions is not None:
             heads = heads.groupby(np.array(name_keys(cleaned.data.index))).max()
-            log = log[(log["gate"] != "alignment") | (log["subject"] != "person")]
+            log = _without_repeated_ids(log)
         sample_size(int(heads.sum()), cleaned.q_matrix.shape[1], recounted)
         return recounted.after(log[log["gate"] != "sample size"].reset_index(drop=True))
 
@@ -122,6 +126,35 @@ def with_columns(cleaned: Cleaned, columns: pd.DataFrame) -> Cleaned:
     """Put back what `split_columns` took."""
     own = pd.concat([cleaned.person_columns, columns], axis=1)
     return replace(cleaned, data=replace(cleaned.data, person_columns=own))
+
+
+def clean_again(cleaner: "Cleaner", X: Table, times: Table, occasions: Any) -> Cleaned:
+    """Another cohort, cleaned as the first was, with labels and with any occasions."""
+    if occasions is None:
+        return cleaner.clean(X, times=times).with_labels()
+    if isinstance(occasions, str) and occasions == HEADINGS:
+        X = stack_occasions(X, cleaner.q_)
+    X, named = split_columns(X, {"occasions": occasions})
+    cleaned = cleaner.clean(X, times=times)
+    cleaned = cleaned if named is None else with_columns(cleaned, named)
+    labels = read_labels(
+        "occasions", cleaned.data.by_person("occasions", occasions).convert_dtypes()
+    )
+    _check_once_each(cleaned.data.index, labels)
+    data, log = replace(cleaned.data, occasions=labels), _without_repeated_ids(cleaned.log)
+    return replace(cleaned, data=data, log=log).with_labels()
+
+
+def _without_repeated_ids(log: pd.DataFrame) -> pd.DataFrame:
+    return log[(log["gate"] != "alignment") | (log["subject"] != "person")]
+
+
+def _check_once_each(persons: pd.Index, occasions: pd.Categorical) -> None:
+    if (is_twice := pd.MultiIndex.from_arrays([name_keys(persons), occasions]).duplicated()).any():
+        first = is_twice.argmax()
+        raise InputError(
+            f"Person {shown(persons[first])} stands twice on occasion {shown(occasions[first])}."
+        )
 
 
 def _weighted(cleaned: Cleaned, weights: Floats, kind: str) -> Cleaned:
@@ -154,17 +187,12 @@ def _in_order(occasions: pd.Categorical, column: pd.Series, order: Any) -> pd.Ca
         raise InputError(f"Growth needs two occasions or more; there is only {listing(labels)}.")
     check_limit(len(labels), MAX_OCCASIONS, "occasions", "Is it the right column?")
     check_group_sizes(pd.Series(np.bincount(occasions.codes), labels))
-    rows = pd.DataFrame({"person": name_keys(persons), "occasion": occasions.codes})
-    if not has_names(persons) or rows["person"].is_unique:
+    if not has_names(persons) or not repeated_names(persons):
         raise InputError(
             "No ID stands on more than one occasion. Name the column of IDs with --id-column, or "
             "make it the index. To compare different persons, pass the occasions as groups."
         )
-    if (is_twice := rows.duplicated().to_numpy()).any():
-        first = is_twice.argmax()
-        raise InputError(
-            f"Person {shown(persons[first])} stands twice on occasion {shown(occasions[first])}."
-        )
+    _check_once_each(persons, occasions)
     if order is None and getattr(column.dtype, "ordered", False):
         return occasions
     return occasions.reorder_categories(labels[order_of_time(labels, order, str(column.name))])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from qml.analysis.design import clean_again
 from qml.analysis.record import Origin, noting_warnings
 from qml.data.codes import Coding
 from qml.data.formats import Source
@@ -88,11 +89,15 @@ class Inputs:
             options["times"] = times and read_responses(times)
         return {"X": X, "origin": self._origin, **codes, **options}
 
-    def replay(self, cleaner: "Cleaner", times: Path | None) -> "Cleaned":
+    def replay(
+        self, cleaner: "Cleaner", times: Path | None, occasion: str | None = None
+    ) -> "Cleaned":
         """Read the responses of another cohort, and clean them as the first were."""
-        X, codes = self.responses(lambda codes: cleaner.with_codes(**codes).coding())
-        cleaned = cleaner.with_codes(**codes).clean(X, times=times and read_responses(times))
-        return replace(cleaned, log=self._origin.log.after(cleaned.log)).with_labels()
+        named = Described.by_occasion(occasion)
+        X, codes = self.responses(lambda codes: cleaner.with_codes(**codes).coding(), named)
+        cleaner = cleaner.with_codes(**codes)
+        cleaned = clean_again(cleaner, X, times and read_responses(times), occasion)
+        return replace(cleaned, log=self._origin.log.after(cleaned.log))
 
     def q_matrix(self, path: Path | None) -> pd.DataFrame | None:
         """A Q-matrix for the responses that were read, such as a second rater's."""

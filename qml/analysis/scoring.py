@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qml.analysis.design import clean_again
 from qml.analysis.model_tables import mastery_table
 from qml.arrays import MISSING, Table
 from qml.data.cleaned import Cleaned
 from qml.data.cleaning import Cleaner, cleaner_of
+from qml.data.names import listing, name_keys
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.models.pipelines import flat_steps
 
 
-def diagnose(model: Any, X: Table, *, times: Table = None, **codes: Any) -> pd.DataFrame:
+def diagnose(
+    model: Any, X: Table, *, times: Table = None, occasions: Any = None, **codes: Any
+) -> pd.DataFrame:
     """Diagnose new persons, even one, as ``mastery.csv`` does, with no refit.
 
     Parameters
@@ -26,6 +30,8 @@ def diagnose(model: Any, X: Table, *, times: Table = None, **codes: Any) -> pd.D
         Recorded as the first cohort's responses were.
     times : optional
         As for `qml.clean`.
+    occasions : the name of a column of X, or a value for each row, optional
+        For a `GrowthGDINA`, which then diagnoses each row from all the rows of that ID.
     **codes
         Further codes, such as ``missing_codes=[99]``, or another ``key``.
 
@@ -43,7 +49,7 @@ def diagnose(model: Any, X: Table, *, times: Table = None, **codes: Any) -> pd.D
     [11]
     """
     scorer = Scorer(model)
-    return scorer.diagnose(scorer.cleaner.with_codes(**codes).clean(X, times=times).with_labels())
+    return scorer.diagnose(clean_again(scorer.cleaner.with_codes(**codes), X, times, occasions))
 
 
 class Scorer:
@@ -67,9 +73,24 @@ class Scorer:
         if len(q.items) > len(data.items):  # a Pipeline's model also has the items set aside
             data = _with_every_item(cleaned)
         data = data if q.named else replace(data, items=q.items, named=False)
+        if cleaned.data.occasions is not None:
+            data = replace(data, occasions=self._own_occasions(cleaned.data.occasions))
         for imputer in self.imputers:
             data = imputer.impute(data)
         return mastery_table(self.model, replace(cleaned, data=data)).drop(columns="in_fit")
+
+    def _own_occasions(self, occasions: pd.Categorical) -> pd.Categorical:
+        """The same, with all the occasions that the model knows as its categories."""
+        if not hasattr(self.model, "occasions_"):
+            raise InputError("--occasion (occasions=) needs a model of growth, as growth.skops is.")
+        known = self.model.occasions_
+        codes = pd.Index(name_keys(known)).get_indexer(pd.Index(name_keys(occasions.categories)))
+        if (codes < 0).any():
+            raise InputError(
+                f"The model knows no occasion {listing(occasions.categories[codes < 0])}; it was "
+                f"fitted to {listing(known)}."
+            )
+        return pd.Categorical.from_codes(codes[occasions.codes], known, ordered=True)
 
 
 def _with_every_item(cleaned: Cleaned) -> ResponseData:

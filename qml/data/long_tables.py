@@ -35,6 +35,11 @@ class Described(NamedTuple):
     labels: Sequence[str] = ()
     occasion: str | None = None
 
+    @classmethod
+    def by_occasion(cls, heading: str | None) -> "Described":
+        """With no column named but that of the occasions, if any."""
+        return cls([heading], [heading], heading) if heading else cls()
+
 
 UNDESCRIBED = Described()
 

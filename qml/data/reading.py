@@ -12,7 +12,7 @@ from qml.data.codes import CODE_OPTIONS, Coding
 from qml.data.formats import Source
 from qml.data.headings import describes_person
 from qml.data.item_files import read_item_table, read_key, upright
-from qml.data.long_tables import UNDESCRIBED, Described
+from qml.data.long_tables import Described
 from qml.data.names import has_names, listing, name_key, name_keys, numbered
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
 from qml.data.response_files import read_recorded
@@ -89,7 +89,7 @@ def read_responses(
         key = read_key(key, encoding=encoding)
     given = right_codes, missing_codes, wrong_codes, not_administered_codes, not_reached_codes
     codes = dict(zip(CODE_OPTIONS, given, strict=True), recode=recode)
-    named = Described([occasion], [occasion], occasion) if occasion else UNDESCRIBED
+    named = Described.by_occasion(occasion)
     source = Source(path, sheet, encoding, id_column, long, attempt, transposed)
     with working("Reading"):
         table, own_key = read_recorded(source, Coding(key, **codes), named)

@@ -127,10 +127,10 @@ def test_score_replays_codes_on_one_person(analyze, command, X, q, tmp_path):
 
     (tmp_path / "damaged.skops").write_bytes((tmp_path / "results/model.skops").read_bytes()[:900])
     X.drop(columns="I4").to_csv("short.csv")
+    assert "lack item 'I4'" in command("score", "results/model.skops", "short.csv").err
     for arguments, message in [
         ("damaged.skops new.csv", "damaged"),
         ("new.csv results/model.skops", "cannot be opened"),
-        ("results/model.skops short.csv", "'I4'"),
         ("results/model.skops new.csv --out new.csv", "input files"),
     ]:
         result = command("score", *arguments.split())

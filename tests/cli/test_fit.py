@@ -63,6 +63,7 @@ def test_options_reach_the_model(command, files):
         "random_state": 4,
         "diagnosis": "plug_in",
         "max_score": None,
+        "weight_kind": "sampling",
     }
 
 

@@ -16,7 +16,7 @@ GIVEN = pd.DataFrame({"y": True, "z": [True, False, True], "x": True}, X.index)
 
 
 def test_everything_is_matched_and_taken_together():
-    data = match_responses(X, Q, [2, 3, 4], GIVEN, groups=["f", "m", "f"])
+    data = match_responses(X, Q, [2, 3, 4], GIVEN, groups=["f", "m", "f"], weight_kind="counts")
     assert data.scores.tolist() == [[0, 1, 1], [1, 0, -1], [-1, -1, -1]]
     assert (data.frequencies.tolist(), data.size) == ([2, 3, 0], 5)
     one = data.take(np.array([1]))
@@ -26,7 +26,7 @@ def test_everything_is_matched_and_taken_together():
 
 
 def test_it_is_matched_again_only_for_other_items():
-    data = match_responses(X, Q, [2, 3, 4], GIVEN)
+    data = match_responses(X, Q, [2, 3, 4], GIVEN, weight_kind="counts")
     assert match_responses(data, Q.with_entries(Q.entries)) is data
     other = match_responses(data, validate_q_matrix(Q.frame().loc[["z", "x"]]))
     assert other.scores[1].tolist() == [-1, 1]

@@ -49,11 +49,11 @@ def run(
     design = weighting.keywords(groups=group, clusters=cluster, **following.keywords())
     keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords(), **design)
 
-    from qml.report.terminal import print_findings
+    from qml.report.terminal import print_analysis
 
     analysis = qml.analyze(
         **keywords,
-        method=None if revision.method.lower() == "none" else revision.method,
+        method=revision.method,
         locked=inputs.locks(revision.locked),
         keep_q=keep_q,
         review=review,
@@ -65,5 +65,5 @@ def run(
         n_jobs=jobs,
     )
     report = replace(analysis, command=typed_command(context, ("review", "keep_q"))).write(out)
-    print_findings(analysis.findings)
+    print_analysis(analysis, language)
     print(f"\nOpen {report}. The tables and the model are beside it.")

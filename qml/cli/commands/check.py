@@ -42,4 +42,5 @@ def run(
         }
         folder = Folder(out, [f"{name}.csv" for name in tables], inputs.paths)
         folder.write_results(tables, job.record())
-    print_check(job.cleaned, findings)
+    occasions = job.design.occasions
+    print_check(job.cleaned, findings, 1 if occasions is None else len(occasions.categories))

@@ -18,6 +18,9 @@ def run(
     reading: options.Reading,
     out: Annotated[Path | None, option("FILE", "CSV or xlsx; by default, standard output.")] = None,
     times: options.Times = None,
+    occasion: Annotated[
+        str | None, option("COLUMN", "With growth.skops: each row's occasion, or 'headings'.")
+    ] = None,
 ) -> None:
     """Diagnose new persons, with the model's own codes, key and cleaning and no refit."""
     import qml
@@ -28,7 +31,7 @@ def run(
     inputs = reading.inputs(responses, model, times)
     inputs.check_outputs([out])
     scorer = Scorer(qml.load(model))
-    cleaned = inputs.replay(scorer.cleaner, times)
+    cleaned = inputs.replay(scorer.cleaner, times, occasion)
     put_table(scorer.diagnose(cleaned), out)
     tell(scorer.model.diagnosis_reason_)
     tell_log(cleaned.log)
