@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
 import pandas as pd
+from rich.cells import cell_len
 
 from qml.arrays import MISSING, Integers
 from qml.data.cleaned import Cleaned
@@ -26,7 +27,9 @@ def print_findings(findings: Iterable[Finding]) -> None:
     width = min(max(shutil.get_terminal_size().columns, 40), 100)
     for finding in findings:
         indents = {"initial_indent": _SIGNS[finding.level], "subsequent_indent": "  "}
-        print(textwrap.fill(str(finding), width, **indents))  # type: ignore[arg-type]
+        text = str(finding)
+        letters = width * len(text) // cell_len(text)  # a Chinese character takes two columns
+        print(textwrap.fill(text, letters, **indents))  # type: ignore[arg-type]
 
 
 def print_analysis(results: AnyResults, language: str) -> None:
