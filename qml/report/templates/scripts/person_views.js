@@ -101,7 +101,7 @@ function personPage(person, onPaper) {
   }
   add(sheet, "p", cellOf(data.notes, at(person)), "small");
   sheet.append(bandKey());
-  add(sheet, "p", words.standard, "small");
+  for (const text of [words.standard, words.standardMark]) add(sheet, "p", text, "small");
   return sheet;
 }
 
