@@ -13,6 +13,7 @@ from qml.files import FilePath
 from qml.folder import OwnFiles
 
 RECORD, REPORT, MODEL = "record.json", "report.html", "model.skops"
+GROWTH_MODEL = "growth.skops"
 REVIEW_SHEET, WORKBOOK = "review_sheet.csv", "results.xlsx"
 PAPER_TABLES = ("paper_tables.html", "paper_tables.tex")
 TABLES = (
@@ -40,8 +41,10 @@ TABLES = (
     "dif",
     "growth",
     "growth_by_person",
+    "growth_differences",
+    "model_choice",
 )
-FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, REPORT, *PAPER_TABLES)
+FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, GROWTH_MODEL, REPORT, *PAPER_TABLES)
 _FIT_TABLES = (
     "mastery",
     "items",

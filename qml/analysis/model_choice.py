@@ -20,29 +20,49 @@ from qml.data.scales import read_max_scores, reading_limit
 from qml.engine.item_choice import CHOICE_RULES
 from qml.engine.items import ITEM_MODELS
 from qml.errors import InputError
-from qml.models.base import DiagnosisModel
 from qml.models.options import read_item_models, read_structures
 from qml.models.partial_credit import has_partial_credit, split_max_score
+from qml.models.predictions import Predictions
 from qml.models.q_layouts import QLayout, as_layout
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 OTHER_MODELS = {
+    "partial-mastery": "PartialMastery",
     "nida": "NIDA",
     "polytomous": "PolytomousDINA",
     "ms-dina": "MultiStrategyDINA",
     "mix-dina": "MixDINA",
 }
+BEST = "best"
+_OPTIONS_OF_BOTH = {"max_score", "missing", "weight_kind"}
 _FEW_PROFILES = 8
 
 
 def model_name(name: Any, argument: str = "model") -> str:
-    """An item model, a rule that chooses among them, or one of the `OTHER_MODELS`."""
-    return read_choice(argument, name, [*ITEM_MODELS, *CHOICE_RULES, *OTHER_MODELS])
+    """`BEST`, an item model, a rule that chooses among them, or one of the `OTHER_MODELS`."""
+    return read_choice(argument, name, [BEST, *ITEM_MODELS, *CHOICE_RULES, *OTHER_MODELS])
+
+
+def narrow_choice(model: Any, options: Collection[str]) -> tuple[Any, bool]:
+    """The model to begin with, and whether skills by degrees may yet take its place.
+
+    An option that only one of the two models has decides between them.
+    """
+    if not isinstance(model, str) or model_name(model) != BEST:
+        return model, False
+    if "mastery_level" in options:
+        return "partial-mastery", False
+    return "gdina", _OPTIONS_OF_BOTH.issuperset(options)
+
+
+def by_degrees(gdina: Any) -> Any:
+    """The `PartialMastery` for the same test and options as this `GDINA`."""
+    return qml.PartialMastery(gdina.q, **{name: getattr(gdina, name) for name in _OPTIONS_OF_BOTH})
 
 
 def as_estimator(model: Any) -> Any:
     """A fresh estimator for a name, or an unfitted copy of an estimator."""
-    if isinstance(model, DiagnosisModel):
+    if isinstance(model, Predictions):
         return clone(model)
     name = model_name(model)
     return getattr(qml, OTHER_MODELS[name])(None) if name in OTHER_MODELS else qml.GDINA(None, name)
@@ -87,7 +107,7 @@ def configure(
     # A free share for each of more profiles than persons makes verdicts look surer than they are.
     is_sparse = 2 ** q.shape[1] > max((~cleaned.set_aside).sum(), _FEW_PROFILES)
     is_listed = q.shape[1] <= MAX_PROFILE_ATTRIBUTES  # an item bank chooses for itself
-    if is_sparse and is_listed and isinstance(model, str) and own["structure"] == "saturated":
+    if is_sparse and is_listed and isinstance(model, str) and own.get("structure") == "saturated":
         changes.setdefault("structure", "higher_order")
     # Options by item may name items that were set aside.
     if "item_model" in own:
@@ -99,7 +119,9 @@ def configure(
         changes["max_score"] = {at: top for at, top in tops.items() if name_key(at) not in aside}
     elif isinstance(tops, list | tuple | np.ndarray):
         changes["max_score"] = read_max_scores(tops, whole.items)[kept].tolist()
-    if len(whole.attributes) <= MAX_PROFILE_ATTRIBUTES or not isinstance(estimator, qml.GDINA):
+    is_bank = len(whole.attributes) > MAX_PROFILE_ATTRIBUTES and isinstance(estimator, qml.GDINA)
+    if "structure" in own and not is_bank:
         read_structures((own | changes)["structure"], whole)  # refused now, not after the revision
     q = layout.narrow(q, kept) if layout.narrow else q
-    return estimator.set_params(q=q, random_state=seed, **changes)
+    changes |= {"random_state": seed} if "random_state" in own else {}
+    return estimator.set_params(q=q, **changes)

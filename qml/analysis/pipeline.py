@@ -77,8 +77,9 @@ class Job:
             fitting["method"] = fitting.pop("estimation")
         cleaning = {name: options[name] for name in options.keys() & _CLEANING}
         if model is not None:
-            from qml.analysis.model_choice import check_options, configure
+            from qml.analysis.model_choice import check_options, configure, narrow_choice
 
+            model, self._may_choose = narrow_choice(model, fitting)
             cleaning["max_score"] = check_options(model, fitting, _CLEANING, q)
         elif "max_score" in options or has_steps(q):
             from qml.analysis.model_choice import highest_score
@@ -118,9 +119,12 @@ class Job:
         coding = Coding(**{name: options.get(name) for name in ("recode", *CODE_OPTIONS)})
         if (tops := max_scores_in_headings(X, q, coding)) is None:
             return None
-        from qml.analysis.model_choice import as_estimator
+        from qml.analysis.model_choice import as_estimator, narrow_choice
 
-        if as_estimator(model or "gdina").get_params().get("max_score", 1) is not None:
+        if (
+            as_estimator(narrow_choice(model or "gdina", ())[0]).get_params().get("max_score", 1)
+            is not None
+        ):
             return None
         self.origin.log.remark("codes", "noted", "Full marks were taken from the headings.")
         return tops
@@ -129,6 +133,23 @@ class Job:
     def is_binary(self) -> bool:
         """Whether every item is taken as right or wrong."""
         return bool(self.cleaned.cleaner.max_score == 1)
+
+    def choose_model(self) -> pd.DataFrame:
+        """If the choice is open, make the model that predicts hidden answers better the job's.
+
+        Returns the table of `compare_on_hidden_answers`, which otherwise has no rows.
+        """
+        from qml.analysis.choosing import NO_CHOICE, compare_on_hidden_answers
+        from qml.analysis.model_choice import by_degrees
+
+        if not self._may_choose or self.design.occasions is not None:
+            return NO_CHOICE.copy()
+        announce("Choosing the model")
+        rival = by_degrees(self.estimator)
+        table = compare_on_hidden_answers(rival, self.cleaned.data, self.seed)
+        if table["chosen"].get("partial_mastery", False):
+            self.estimator, self._fits = rival, {}
+        return table
 
     def fit_by_group(self) -> None:
         """From now on, each group has its own distribution of profiles in a fit."""

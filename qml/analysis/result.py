@@ -9,6 +9,8 @@ import pandas as pd
 
 from qml.analysis.folder import (
     FILES,
+    GROWTH_MODEL,
+    PAPER_TABLES,
     REPORT,
     REVIEW_SHEET,
     TABLES,
@@ -22,6 +24,7 @@ from qml.report.findings import find
 from qml.report.language import writing_in
 from qml.report.results import Results
 from qml.report.sentences import Finding
+from qml.storage import save
 
 # A workbook is written at about 100,000 cells a second, and a larger sheet is as slow to open.
 _MOST_SHEET_CELLS = 300_000
@@ -55,6 +58,9 @@ class Analysis(Results):
         As from `attribute_correlations`. The advice of `check_attributes` is ``revised.advice``.
     groups : GroupComparison
     growth : Growth
+        With occasions, its ``model`` is behind `mastery` and `attributes`.
+    model_choice : DataFrame
+        The ``log_loss`` of each model on hidden answers, and which was ``chosen``.
     left_out : dict
         For each table or statistic that this model cannot give, the reason.
     gaps : Gaps
@@ -118,6 +124,8 @@ class Analysis(Results):
             *self.groups.tables.values(),
             self.growth.rates,
             self.growth.by_person,
+            self.growth.differences,
+            self.model_choice,
         )
         return dict(zip(TABLES, tables, strict=True))
 
@@ -136,13 +144,19 @@ class Analysis(Results):
         workbook stays, and the new one gets a number; any other file in the way is refused.
         `more_tables` are written too, as CSV files of those names.
         """
+        from qml.report.paper import render_paper_tables
+
         tables, more = self.tables, dict(more_tables or {})
         target = Folder(folder, [*FILES, *(f"{name}.csv" for name in more)], self.inputs)
         page = self.report(target.names[REVIEW_SHEET])
         others = {
-            WORKBOOK: partial(write_workbook, {n: _sheet(n, t) for n, t in tables.items()}),
+            WORKBOOK: partial(write_workbook, {n: _sheet(n, t) for n, t in tables.items() if len(t)}),
             REPORT: partial(Path.write_text, data=page, encoding="utf-8"),
         }
+        for name, text in zip(PAPER_TABLES, render_paper_tables(self, self.language), strict=True):
+            others[name] = partial(Path.write_text, data=text, encoding="utf-8")
+        if self.growth.model is not None:
+            others[GROWTH_MODEL] = partial(save, self.growth.model)
         target.write_results(tables | more, self.record, self.model, **others)
         return Path(folder) / REPORT
 

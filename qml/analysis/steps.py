@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from qml.analysis.advising import correlations_table
-from qml.analysis.comparing import check_comparable, compare_groups, follow_growth
+from qml.analysis.comparing import check_comparable, compare_groups
+from qml.analysis.growth import compare_on_occasions, follow_growth, with_latest_rates
 from qml.analysis.missing_tables import describe_missing
 from qml.analysis.model_tables import (
     attributes_table,
@@ -17,6 +18,7 @@ from qml.analysis.model_tables import (
     dimensionality_table,
     item_curves,
     left_out,
+    mastery_table,
     profile_table,
 )
 from qml.analysis.pipeline import Job
@@ -68,9 +70,11 @@ def analyze(
     q : DataFrame or array of shape (n_items, n_attributes)
         Or whatever else the model takes, such as a list with a Q-matrix for each strategy.
     model : str or estimator
-        An `item_model` of `GDINA`; "nida", "polytomous", "ms-dina" or "mix-dina"; or any diagnosis
-        model, such as ``qml.NIDA(None, method="mcmc")``, whose q and seed are replaced. With more
-        profiles than persons, a model given by name is higher-order unless told its `structure`.
+        "best" is `GDINA` or `PartialMastery`, whichever predicts hidden answers better, unless an
+        option belongs to one of them. Or an `item_model` of `GDINA`; "partial-mastery", "nida",
+        "polytomous", "ms-dina" or "mix-dina"; or any diagnosis model, such as
+        ``qml.NIDA(None, method="mcmc")``, whose q and seed are replaced. With more profiles than
+        persons, a model given by name is higher-order unless told its `structure`.
     method, locked, n_jobs
         As for `QMatrixReviser`. ``method=None`` skips the revision, and so does the default where
         there are strategies.
@@ -126,7 +130,7 @@ def analyze(
         raise InputError("Either keep the expert's Q-matrix or pass a review sheet, not both.")
     require_number("n_resamples", n_resamples, Integral, 0)
     require_choice("language", language, LANGUAGES)
-    model = "gdina" if model is None else model
+    model = "best" if model is None else model
     options |= {"times": times, "n_jobs": n_jobs, "groups": groups, "clusters": clusters}
     options |= {"sample_weight": sample_weight, "occasions": occasions}
     options |= {} if occasion_order is None else {"occasion_order": occasion_order}
@@ -144,6 +148,7 @@ def analyze(
 
     with noting_warnings(job.origin.warnings), thread_limit(n_jobs), one_blas_thread():
         checks = {"expert": _check_design(job, first, second_rater)}
+        choice = job.choose_model()
         proposal, omitted = Proposal(job, method, locked), dict[str, str]()
         revised = proposal.decide(decisions, followed, keep_q, support, omitted)
         revised_q = revised.q_matrix.reindex_like(job.rows.frame())
@@ -158,14 +163,21 @@ def analyze(
                 model, data, n_resamples, n_jobs=n_jobs, random_state=job.seed
             )
         _ = model.fitted_.disagreement  # any draws are sampled once, before the threads ask
+        growth = follow_growth(job, model, omitted)
+        # With occasions, whatever is said of persons rests on all their answers.
+        diagnosing = growth.model or model
         tables, attributes, gaps, dimensions = at_once(
             partial(diagnosis_tables, model, cleaned),
-            partial(attributes_table, model, data, job.design, agreement),
+            partial(attributes_table, diagnosing, data, job.design, agreement),
             partial(describe_missing, model, data),
             partial(dimensionality_table, cleaned),
         )
         correlations = correlations_table(model, job.seed, omitted)
-        by_group, growth = compare_groups(job, model, omitted), follow_growth(job, model, omitted)
+        by_group = compare_groups(job, diagnosing, omitted)
+        if growth.model is not None:
+            tables["mastery"] = mastery_table(growth.model, cleaned)
+            attributes = with_latest_rates(attributes, growth)
+            by_group = compare_on_occasions(job, growth.model, by_group)
 
     record = job.record(
         model,
@@ -177,7 +189,7 @@ def analyze(
         support=bool(support),
         n_resamples=n_resamples,
     )
-    has_order = not isinstance(model.structure, str)
+    has_order = not isinstance(getattr(model, "structure", ""), str)
     paths = [path for path in (review, cleaned.cleaner.key) if isinstance(path, str | os.PathLike)]
     return Analysis(
         model=model,
@@ -191,6 +203,7 @@ def analyze(
         gaps=gaps,
         attribute_correlations=correlations,
         occasions=job.design.occasions,
+        model_choice=choice,
         groups=by_group,
         growth=growth,
         left_out=left_out(model) | omitted,

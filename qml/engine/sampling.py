@@ -31,7 +31,7 @@ MOST_BANK_STATES = 5_000_000
 
 # These lengths give the calibration of the study models.diagnosis, and models.banks for a bank.
 N_CHAINS, DRAWS_A_CHAIN, _THINNING, _MOST_VISITS = 4, 48, 6, 6e8
-_BANK_CHAINS, _BANK_DRAWS, _MOST_BANK_SWEEPS, _BANK_VISITS = 2, 20, 2400, 1.2e8
+_BANK_CHAINS, _BANK_DRAWS, MOST_BANK_SWEEPS, _BANK_VISITS = 2, 20, 2400, 1.2e8
 _GUESS_SLIP_BURN_IN = 50
 # Intervals of growth are quantiles, and take more draws than a diagnosis keeps (models.groups).
 _GROWTH_DRAWS, _KEPT_GROWTH_DRAWS, _GROWTH_VISITS, _HIGHEST_R_HAT = 250, 200, 2e9, 1.1
@@ -91,6 +91,7 @@ def draw_bank(
     item_models: Sequence[str],
     structure: str,
     generator: np.random.Generator,
+    most_sweeps: int,
 ) -> ParameterDraws:
     """The same for a bank. A larger one gets fewer sweeps, since each tells more."""
     # The draws of a step that nobody reached would be the prior's alone, so it has no say.
@@ -99,7 +100,7 @@ def draw_bank(
     answers = answers._replace(steps=(is_reached.cumsum(dtype=np.int32) - 1)[answers.steps])
     model = q, list(compress(item_models, is_reached)), structure
     visits = len(answers.steps) + len(weights) * q.shape[1]
-    n_sweeps = int(np.clip(_BANK_VISITS / visits, FEWEST_SWEEPS, _MOST_BANK_SWEEPS))
+    n_sweeps = int(np.clip(_BANK_VISITS / visits, FEWEST_SWEEPS, most_sweeps))
 
     def new_chains() -> list[BankChain]:
         generators = generator.spawn(_BANK_CHAINS)

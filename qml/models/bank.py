@@ -21,7 +21,7 @@ from qml.engine.measurement.scoring import SequentialScoring, StepAnswers
 from qml.engine.order import Order
 from qml.engine.patterns import row_blocks
 from qml.engine.propagation import Beliefs, given_ability, propagate
-from qml.engine.sampling import MOST_BANK_STATES, draw_bank
+from qml.engine.sampling import MOST_BANK_STATES, MOST_BANK_SWEEPS, draw_bank
 from qml.models.posterior import BANK, PlausibleValues, Posterior, scores_from_steps
 from qml.profiles import MAX_PROFILE_ATTRIBUTES, all_profiles
 
@@ -60,6 +60,7 @@ def sample_bank(
     item_models: Sequence[str],
     structure: str,
     generator: np.random.Generator,
+    most_sweeps: int = MOST_BANK_SWEEPS,
 ) -> ParameterDraws:
     """Draw the parameters. Items, attributes and persons go in an order that no file decides."""
     items, order = order_of_names(q, n_steps)
@@ -67,7 +68,7 @@ def sample_bank(
     log = AnswerLog.of(data.scores)[persons].take(items)
     answers = SequentialScoring(n_steps[items]).step_answers(log.persons, log.items, log.scores)
     model = order.of_q(step_q), order, [item_models[step] for step in order.items], structure
-    return draw_bank(answers, data.frequencies[persons], *model, generator)
+    return draw_bank(answers, data.frequencies[persons], *model, generator, most_sweeps)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

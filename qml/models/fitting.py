@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from qml.arrays import Booleans
+from qml.data.answer_log import AnswerLog
 from qml.data.names import listing
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
@@ -63,13 +65,18 @@ def warn(message: str, category: type[Warning] = DataWarning) -> None:
 
 def check_sample(data: ResponseData, q: QMatrix) -> None:
     """Point out constant items, and items that nobody answered."""
-    constant = (data.scores == 0).any(axis=0) != (data.scores == 1).any(axis=0)
+    constant = _is_given(data.scores, 0) != _is_given(data.scores, 1)
     if constant.any() and data.scores.max() <= 1:
         warn(
             f"All answers to item {listing(q.items[constant])} are the same, so such items say "
             "nothing about mastery. Check their scoring; qml.clean sets them aside."
         )
     check_unanswered_items(data, q)
+
+
+def _is_given(scores: Any, score: int) -> Booleans:
+    """Whether anybody has this score on each item, in an array or a log."""
+    return scores.count(0, score) > 0 if isinstance(scores, AnswerLog) else (scores == score).any(0)
 
 
 def check_unanswered_items(data: ResponseData, q: QMatrix) -> None:
