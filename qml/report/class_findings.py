@@ -33,8 +33,10 @@ def class_findings(results: AnyResults, occasion: int) -> Iterator[Finding]:
         )
     yield from _absentees(results, occasion)
     groups = results.groups
-    tables = (rows_on(table, results, occasion) for table in (groups.rates, groups.differences))
-    yield from difference_findings(*tables, groups)
+    rates, differences = (
+        rows_on(at, results, occasion) for at in (groups.rates, groups.differences)
+    )
+    yield from difference_findings(rates, differences, groups)
     if len(tested) > 1 and _stands_out(tested, -1):
         headline = _("The strongest skill is %(name)s.", name=tested.index[-1])
         yield Finding("note", "skills", headline, _needs(tested.iloc[-1]))

@@ -116,7 +116,8 @@ def review_data(revised: Revised, cards: list[Card]) -> dict[str, Any]:
         pair = q.columns.get_indexer(pd.Index([row["attribute"], row["other"]])).tolist()
         return {"merge": pair} if row["suggestion"] == "merge" else {}
 
-    effects = [{}] * len(revised.followed) + list(map(effect, revised.advice.to_dict("records")))
+    effects: list[Any] = [{}] * len(revised.followed)
+    effects += map(effect, revised.advice.to_dict("records"))
     on_skills = [
         {"rows": [cells(row)], "options": [{"accepts": [False]}, {"accepts": [True]} | change]}
         for change, row in zip(effects, sheet.to_dict("records"), strict=False)
