@@ -181,8 +181,9 @@ class Model:
         list[str] | None,
         option(
             "[ITEM=]NAME",
-            "gdina (default), dina, dino, acdm, llm, rrum, or auto, bic or wald to choose by item; "
-            "repeat with ITEM= for single items. Or nida, polytomous, ms-dina, mix-dina.",
+            "gdina, dina, dino, acdm, llm, rrum, or auto, bic or wald to choose by item; repeat "
+            "with ITEM= for single items. Or partial-mastery, nida, polytomous, ms-dina, mix-dina. "
+            "best chooses between gdina and partial-mastery, and is the default of qml analyze.",
             "--model",
             "--item-model",
         ),
@@ -205,6 +206,9 @@ class Model:
     ] = None
     diagnosis: Annotated[
         str | None, option("RULE", "Average over the parameters: auto, posterior or plug_in.")
+    ] = None
+    mastery_level: Annotated[
+        float | None, option("LEVEL", "partial-mastery: the level, 0 to 1, that counts as mastery.")
     ] = None
     form: Annotated[str | None, option("NAME", "polytomous: sequential or cumulative.")] = None
     max_score: MaxScore = None
@@ -229,16 +233,28 @@ class Model:
         return self.strategy or []
 
     def keywords(self, estimation_flag: str = "--estimation") -> dict[str, Any]:
-        """For `Inputs.read`, once the options are seen to go together."""
+        """For `Inputs.read`, once the options are seen to go together.
+
+        They hold a model only if the options name one, since each command has its own default.
+        """
         if not (chosen := given(**vars(self))):
-            return {"model": "gdina"}
-        from qml.analysis.model_choice import OTHER_MODELS, as_estimator, model_name
+            return {}
+        from qml.analysis.model_choice import (
+            BEST,
+            OTHER_MODELS,
+            as_estimator,
+            model_name,
+            narrow_choice,
+        )
 
         parts = [value.rpartition("=") for value in chosen.pop("model", ())]
-        whole = [name for _, sign, name in parts if not sign] or ["gdina"]
+        whole = [model_name(name, "--model") for _, sign, name in parts if not sign]
         if len(whole) > 1:
             raise InputError(f"Give one --model for the whole test; got {', '.join(whole)}.")
-        keywords: dict[str, Any] = {"model": (name := model_name(whole[0], "--model"))}
+        name, _ = narrow_choice(whole[0] if whole else BEST, chosen)
+        keywords: dict[str, Any] = {"model": whole[0]} if whole else {}
+        if name in OTHER_MODELS:  # also where --mastery-level alone asks for it
+            keywords["model"] = name
         if by_item := [(item, model) for item, sign, model in parts if sign]:
             if name in OTHER_MODELS:
                 raise InputError(f"--model {name} cannot be mixed with other models by item.")

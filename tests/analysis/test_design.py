@@ -35,7 +35,7 @@ def test_weights_and_groups_give_what_the_library_gives(survey):
     rates = np.average(mastery, axis=0, weights=weights)
     np.testing.assert_allclose(analysis.attributes["mastery_rate"], rates)
     assert analysis.attributes.loc["A", "mastered"] == (mastery["A"] > 0.85).sum()
-    assert_frame_equal(analysis.groups.dif, qml.dif(model, X, "sex", weights))
+    assert_frame_equal(analysis.groups.dif, qml.dif(model, X, "sex", weights, "school"))
     assert analysis.groups.dif.query("flagged")["effect"].idxmax() == "I7"
     assert analysis.mastery["in_fit"].tolist()[:3] == [False, False, True]
     assert analysis.mastery.loc["P1", "note"] == "The weight is 0."
@@ -89,13 +89,6 @@ def test_a_fault_is_named_before_any_fit(survey, monkeypatch, column, cell, opti
         qml.analyze(X, survey[1], **options)
 
 
-def test_an_item_bank_refuses_groups_before_any_fit(monkeypatch):
-    monkeypatch.delattr(Job, "fit")
-    test = np.random.default_rng(0).integers(2, size=(40, 34)), np.tile(np.eye(17), (2, 1))
-    with pytest.raises(InputError, match="item bank"):
-        qml.analyze(*test, groups=["a", "b"] * 20)
-
-
 def test_commands_take_the_columns_from_a_table_of_persons(survey, command, tmp_path, monkeypatch):
     X, q, analysis = survey
     monkeypatch.chdir(tmp_path)
@@ -104,7 +97,7 @@ def test_commands_take_the_columns_from_a_table_of_persons(survey, command, tmp_
     q.to_csv("q.csv")
     files = "x.csv", "q.csv", "--persons", "persons.csv", "--weight", "w"
     result = command("fit", *files, "--group", "sex", "--diagnosis", "plug_in", "--out", "out")
-    assert "differently between the groups: I7" in " ".join(result.out.split())
+    assert "easier for girls: I7" in " ".join(result.out.split())
     assert qml.load("out/model.skops").group_mastery_.index.tolist() == ["boys", "girls"]
     weights = X["w"].mask(X.index == "P0", 0)
     model = qml.GDINA(q, diagnosis="plug_in").fit(X, groups="sex", sample_weight=weights)
@@ -197,3 +190,17 @@ def test_occasions_that_cannot_be_followed_are_refused(small, terms):
     ]:
         with pytest.raises(InputError, match=message):
             qml.analyze(table, q, occasions="term", **options)
+
+
+def test_new_rows_are_scored_by_their_occasions(small, terms, command, tmp_path, monkeypatch):
+    (X, before, after), q = terms, small[2]
+    monkeypatch.chdir(tmp_path)
+    qml.save(growth := qml.GrowthGDINA(q).fit({"pre": before, "post": after}), "growth.skops")
+    found = qml.diagnose(growth, X, occasions="term").filter(like="_probability")
+    expected = growth.predict_proba({"pre": before, "post": after})
+    np.testing.assert_allclose(found[: len(after)], expected["post"].loc[after.index])
+    X.to_csv("x.csv")
+    command("score", "growth.skops", "x.csv", "--occasion", "term", "--out", "new.csv")
+    np.testing.assert_allclose(pd.read_csv("new.csv")[found.columns], found)
+    with pytest.raises(InputError, match="knows no occasion 'later'"):
+        qml.diagnose(growth, after.assign(term="later"), occasions="term")

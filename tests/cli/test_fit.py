@@ -158,3 +158,13 @@ def test_the_tables_of_an_analysis_are_not_replaced(command, files, tmp_path):
     for name in ("fit", "check"):
         assert "holds an analysis" in command(name, "x.csv", "q.csv", "--out", "out").err
         assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_a_mastery_level_asks_for_skills_by_degrees(command):
+    assert command("fit", "x.csv", "q.csv", "--mastery-level", 0.7, "--out", "out").status == 0
+    model = qml.load("out/model.skops")
+    assert isinstance(model, qml.PartialMastery) and model.mastery_level == 0.7
+    assert (
+        "does not apply"
+        in command("fit", "x.csv", "q.csv", "--mastery-level", 0.7, "--model", "dina").err
+    )
