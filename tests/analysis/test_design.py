@@ -39,7 +39,7 @@ def test_weights_and_groups_give_what_the_library_gives(survey):
     assert analysis.groups.dif.query("flagged")["effect"].idxmax() == "I7"
     assert analysis.mastery["in_fit"].tolist()[:3] == [False, False, True]
     assert analysis.mastery.loc["P1", "note"] == "The weight is 0."
-    assert "girls is ahead of group boys" in repr(analysis) and "are weighted" in repr(analysis)
+    assert "Easier for girls: I7." in repr(analysis) and "are weighted" in repr(analysis)
 
 
 def test_no_table_depends_on_the_scale_of_weights_or_on_how_they_are_given(survey):
@@ -97,7 +97,7 @@ def test_commands_take_the_columns_from_a_table_of_persons(survey, command, tmp_
     q.to_csv("q.csv")
     files = "x.csv", "q.csv", "--persons", "persons.csv", "--weight", "w"
     result = command("fit", *files, "--group", "sex", "--diagnosis", "plug_in", "--out", "out")
-    assert "easier for girls: I7" in " ".join(result.out.split())
+    assert "Easier for girls: I7" in " ".join(result.out.split())
     assert qml.load("out/model.skops").group_mastery_.index.tolist() == ["boys", "girls"]
     weights = X["w"].mask(X.index == "P0", 0)
     model = qml.GDINA(q, diagnosis="plug_in").fit(X, groups="sex", sample_weight=weights)

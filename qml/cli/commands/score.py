@@ -33,5 +33,6 @@ def run(
     scorer = Scorer(qml.load(model))
     cleaned = inputs.replay(scorer.cleaner, times, occasion)
     put_table(scorer.diagnose(cleaned), out)
-    tell(scorer.model.diagnosis_reason_)
+    if hasattr(scorer.model, "diagnosis_reason_"):  # a model that can diagnose in two ways
+        tell(scorer.model.diagnosis_reason_)
     tell_log(cleaned.log)
