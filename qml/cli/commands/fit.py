@@ -36,7 +36,8 @@ def run(
     from qml.analysis.pipeline import Job
     from qml.report.terminal import print_fit, print_groups
 
-    job = Job(**{"model": "gdina"} | keywords, random_state=seed)
+    keywords.setdefault("model", "gdina")
+    job = Job(**keywords, random_state=seed)
     check_comparable(job)
     job.fit_by_group()
     fitted, left_out = job.fit(), dict[str, str]()

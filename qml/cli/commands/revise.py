@@ -43,7 +43,8 @@ def run(
     from qml.report import terminal
     from qml.report.q_findings import signal_findings
 
-    job = Job(**{"model": "gdina"} | keywords, random_state=seed, n_jobs=jobs)
+    keywords.setdefault("model", "gdina")
+    job = Job(**keywords, random_state=seed, n_jobs=jobs)
     refuse_refits_of_a_bank(job, revision.support)
     proposal = Proposal(job, revision.method, inputs.locks(revision.locked))
     terminal.tell(*signal_findings(proposal.signal), *terminal.cleaning_notes(job.cleaned))
