@@ -218,7 +218,7 @@ SCHEMAS: dict[str, Schema] = {
         | _private("own_sample", "parameters", "group_population", "item_counts")
         | _private("mastery_levels", "skips", "correlation_errors")
     ),
-    "MasteryTracker": Schema({"fit": "_stored", "converged_": "converged_"}),
+    "MasteryTracker": Schema({"fit": "_stored"} | _same("converged_", "codes_")),
     "EntryForest": Schema(migrations=[from_release_0_1]),
 }
 """By class name. A class that is not here is stored as its constructor's arguments alone."""

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import softmax
 
 from qml.arrays import Floats
-from qml.engine.em import Problem
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Patterns
-from qml.engine.structures import AttributeStructure, Saturated
+from qml.engine.structures import AttributeStructure
 
 # Before the groups have their say, shifts have this variance, on the word of so many groups.
 _SHIFT_VARIANCE, _PRIOR_GROUPS = 0.25, 2
@@ -55,77 +53,6 @@ class MultiGroupModel(LatentModel):
         return np.concatenate([items, *structural])
 
 
-class Prevalence(Problem):
-    """The `Problem` of one group's class proportions, with the items held as they are.
-
-    Parameters
-    ----------
-    posterior : array of shape (n_persons, n_classes)
-        Under the proportions of the `whole`.
-    weights : array of shape (n_persons,)
-    whole : array of shape (n_classes,)
-    """
-
-    def __init__(self, posterior: Floats, weights: Floats, whole: Floats) -> None:
-        self.likelihoods, self.weights, self.whole = posterior / whole, weights, whole
-        self._free = Saturated(np.empty((len(whole), 0)))
-
-    def proportions(self, parameters: Floats) -> Floats:
-        return parameters
-
-    def posterior(self, parameters: Floats) -> Floats:
-        joint = self.likelihoods * self.proportions(parameters)
-        return joint / joint.sum(axis=1, keepdims=True)
-
-    def start(self, generator: np.random.Generator | None) -> Floats:
-        # A class that is empty in the whole need not be so in the group.
-        return 0.99 * self.whole + 0.01 / len(self.whole)
-
-    def step(self, parameters: Floats) -> tuple[Floats, float]:
-        counts, log_likelihood = self._expect(parameters)
-        return self._free.maximize(counts, parameters), log_likelihood
-
-    def project(self, proposal: Floats, anchor: Floats) -> Floats:
-        return self._free.project(proposal, anchor)
-
-    def _expect(self, proportions: Floats) -> tuple[Floats, float]:
-        totals = self.likelihoods @ proportions
-        counts = proportions * (self.weights / totals @ self.likelihoods)
-        return counts, float(self.weights @ np.log(totals))
-
-
-class ShiftedPrevalence(Prevalence):
-    """For a small group: the whole's proportions, with each attribute's log-odds shifted.
-
-    That is ``π_c ∝ whole_c exp(α_c · β)``, under a normal prior on β with this `precision`.
-    `profiles` has a row for each class.
-    """
-
-    def __init__(
-        self, posterior: Floats, weights: Floats, whole: Floats, profiles: Floats, precision: Floats
-    ) -> None:
-        super().__init__(posterior, weights, whole)
-        self.profiles, self.precision, self._logs = profiles, precision, np.log(whole)
-
-    def proportions(self, parameters: Floats) -> Floats:
-        return softmax(self._logs + self.profiles @ parameters)
-
-    def start(self, generator: np.random.Generator | None) -> Floats:
-        return np.zeros(self.profiles.shape[1])
-
-    def step(self, parameters: Floats) -> tuple[Floats, float]:
-        """With one Newton step, of at most one unit of log-odds, for the M-step."""
-        proportions, prior = self.proportions(parameters), self.precision @ parameters
-        counts, log_likelihood = self._expect(proportions)
-        centred = self.profiles - proportions @ self.profiles
-        information = counts.sum() * (centred.T * proportions) @ centred + self.precision
-        move = np.linalg.solve(information, counts @ centred - prior)
-        return parameters + move / max(1, abs(move).max()), log_likelihood - parameters @ prior / 2
-
-    def project(self, proposal: Floats, anchor: Floats) -> Floats:
-        return proposal.clip(anchor - 2, anchor + 2)
-
-
 def fit_shifts(
     groups: Sequence[Callable[[], Shifted]], weights: Sequence[Floats], size: int
 ) -> tuple[Floats, int]:
@@ -144,7 +71,7 @@ def fit_shifts(
         centred = residuals(group(), np.zeros(size))
         scores.append(own @ centred)
         scatter += (centred.T * own) @ centred / sizes.sum()
-    precision, n_parameters = shift_precision(np.array(scores), np.multiply.outer(sizes, scatter))
+    precision, n_parameters = _shift_precision(np.array(scores), np.multiply.outer(sizes, scatter))
     shifts = np.zeros((len(groups), size))
     for group, own, shift in zip(groups, weights, shifts, strict=True):
         shifted = group()
@@ -159,7 +86,7 @@ def fit_shifts(
     return shifts, round(n_parameters)
 
 
-def shift_precision(scores: Floats, informations: Floats) -> tuple[Floats, float]:
+def _shift_precision(scores: Floats, informations: Floats) -> tuple[Floats, float]:
     """How alike the groups' shifts are, and the effective number of parameters that they take.
 
     This is empirical Bayes, on each group's score and information at a shift of zero.
