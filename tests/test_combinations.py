@@ -1,7 +1,7 @@
 """Every feature with every design, at default settings. ``pytest -s`` prints the matrix."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 @dataclass(frozen=True)
 class Design:
-    """Two groups, of which the second is stronger and finds the first item harder than it should."""
+    """Two groups. The second is stronger, but finds the first item harder than it should."""
 
     model: str = "GDINA"
     n_attributes: int = 3
@@ -98,7 +98,9 @@ def differences(design, folder):
 
 def dif(design, folder):
     table = qml.dif(*design.comparing)
-    assert table.index[table["flagged"]].tolist() == ["i0"]
+    assert table["p_value"].idxmin() == "i0"
+    assert table.loc["i0", "flagged"]
+    assert table["flagged"].sum() <= 2  # the false discovery rate lets one in ten tests add a flag
     assert table.loc["i0", "favours"] == "a"
 
 
@@ -169,7 +171,6 @@ FEATURES = [
 OF_THE_DATA = (growth, revision, discovery)
 
 
-@cache
 def applies(feature, name):
     design = DESIGNS[name]
     if feature in (advice, discovery) and design.n_attributes > 3:

@@ -1,48 +1,38 @@
 """The one fit of all diagnosis models. A subclass reads its Q-matrix and builds its measurement."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import ConvergenceWarning
 
-from qml.arguments import make_generator, require_choice, require_number, require_share
-from qml.arrays import Booleans, Floats, Integers, Table
-from qml.data.groups import Groups, GroupShifts
+from qml.arguments import make_generator, require_choice, require_number
+from qml.arrays import Floats, Integers, Table
+from qml.data.groups import Groups
 from qml.data.limits import check_limit
 from qml.data.own_sample import OwnSample
-from qml.data.q_matrix import QMatrix, validate_q_matrix
+from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
-from qml.data.scales import Scale
 from qml.data.weights import WEIGHT_KINDS
 from qml.engine.averaging import Draws
 from qml.engine.em import Solution, run_em, run_starts
-from qml.engine.information import Information
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
 from qml.engine.order import Order, order_items
 from qml.engine.patterns import Patterns
 from qml.engine.skipping import SkippingModel
-from qml.engine.structures import STRUCTURES, AttributeStructure
-from qml.engine.structures.mixture import StrategyMixture
+from qml.engine.structures import AttributeStructure
 from qml.errors import LimitError
-from qml.models.diagnosis import DIAGNOSIS_OPTIONS, choose_diagnosis, explain
-from qml.models.estimates import Estimates, ParameterTables
+from qml.models.diagnosis import DIAGNOSIS_OPTIONS, choose_diagnosis
+from qml.models.estimated import EstimatedModel
 from qml.models.fitting import all_or_nothing, check_sample, warn
 from qml.models.grouping import fit_groups, shift_classes
-from qml.models.intervals import Spread, from_information, wald_interval
 from qml.models.missing_answers import MISSING_OPTIONS, choose_skipping_model
 from qml.models.options import read_prior, read_structures
-from qml.models.posterior import Posterior
-from qml.models.predictions import Predictions
-from qml.models.profile_posterior import ProfilePosterior, Skips, Specification
 
 MAX_ITEM_CLASSES = 2**24
 
@@ -75,7 +65,7 @@ class Mode(NamedTuple):
         return self.problem
 
 
-class DiagnosisModel(Predictions):
+class DiagnosisModel(EstimatedModel):
     """A measurement model under an attribute structure, fitted by marginal maximum likelihood.
 
     `GDINA` documents the options and the attributes that all subclasses have.
@@ -91,19 +81,6 @@ class DiagnosisModel(Predictions):
     max_iter: int
     random_state: Any
     weight_kind: str
-    missing_: str
-    skip_log_odds_: Any
-    design_: Any
-    cleaner_: Any = None
-    _draws: Draws | Callable[[], Draws] | None
-    _group_shifts: GroupShifts | Callable[[], GroupShifts] | None = None
-    _own_sample: OwnSample | None = None
-    groups_: Groups | None = None
-    retagged_: Booleans | None = None
-    scale_: Scale | None = None
-
-    _interval = staticmethod(wald_interval)
-    _pseudo_item = "item"
 
     @all_or_nothing
     def fit(
@@ -140,132 +117,12 @@ class DiagnosisModel(Predictions):
         record_features(self, X)
         return self
 
-    @property
-    def fitted_(self) -> Posterior:
-        return self._listed()
-
-    def _shared(self) -> dict[str, Any]:
-        """The fields that every `Posterior` has."""
-        if not hasattr(self, "converged_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return {
-            "q": self.q_,
-            "n_persons": self.n_persons_,
-            "scale": self.scale_,
-            "kept": None if self.cleaner_ is None else self.cleaner_.kept_items_,
-            "weight_kind": self.weight_kind,
-            "own_sample": self._own_sample,
-            "groups": self.groups_,
-            "retagged": self.retagged_,
-        }
-
-    def _listed(self) -> ProfilePosterior:
-        shared = self._shared()
-        skips = None
-        if self.missing_ == "informative":
-            skips = Skips(self.skip_log_odds_, self.design_)
-        probabilities = np.concatenate(self.item_probabilities_)
-        # Nobody is in a class that prerequisites rule out, so any probability will do for it.
-        probabilities[np.isnan(probabilities)] = 0.5
-        return ProfilePosterior(
-            **shared,
-            items=self._measurement(),
-            probabilities=probabilities,
-            structure=self._classes(self.structure_, self.profiles_),
-            structural=self.structure_parameters_,
-            n_parameters=self.n_parameters_ - (self.groups_.n_parameters if self.groups_ else 0),
-            log_likelihood=self.log_likelihood_,
-            specification=self._specification(),
-            has_prior=self._has_prior(),
-            skips=skips,
-            draws=_on_demand(getattr(self, "_draws", None)),
-            strategies=self._mixed_strategies(),
-            group_shifts=_on_demand(self._group_shifts),
-        )
-
-    @property
-    def group_mastery_(self) -> pd.DataFrame:
-        """The rates (group × attribute) that `predict_proba` takes as each group's prior.
-
-        Those of small groups are shrunk. To report or compare groups, use `qml.mastery_rates`.
-        """
-        rates, labels = self.fitted_.group_rates, cast(Groups, self.groups_).labels
-        return pd.DataFrame(rates, labels.rename("group"), self.q_.attributes)
-
-    @property
-    def class_item_probabilities_(self) -> Floats:
-        """The probability of a right answer, or the expected share of points (item, profile)."""
-        return self.fitted_.over_profiles("profiles").expected_shares
-
-    @property
-    def item_parameters_(self) -> pd.DataFrame:
-        """Each guess and slip, and the discrimination ``1 - slip - guess``."""
-        fitted = self._listed()
-        ends = np.transpose([values[[0, -1]] for values in self.item_probabilities_])
-        guess, top = np.where(fitted.items.uninformed(self.unanswered_items_), np.nan, ends)
-        columns = {"guess": guess, "slip": 1 - top, "discrimination": top - guess}
-        return pd.DataFrame(columns, self._pseudo_items())
-
-    def parameter_tables(
-        self,
-        X: Table,
-        information: Information = "complete",
-        sample_weight: Floats | None = None,
-        level: float = 0.95,
-    ) -> ParameterTables:
-        """Every estimate with its standard error and interval, in four tables.
-
-        The covariance is the inverse of the cross-product of the persons' scores. After MCMC, the
-        tables hold the posterior's mean, standard deviation and central interval instead.
-
-        Parameters
-        ----------
-        X, sample_weight
-            As given to `fit`.
-        information : {"complete", "incomplete", "itemwise"}
-            Which parameters are treated as estimated together: all, all the items', or one item's.
-        level : float
-            The coverage of the intervals.
-
-        Returns
-        -------
-        ParameterTables
-            With the tables ``items``, ``probabilities``, ``deltas`` and ``structure``.
-        """
-        return self._estimates(X, information, sample_weight, level).tables()
-
-    @property
-    def diagnosis_reason_(self) -> str:
-        """Whether a diagnosis averages over the uncertainty of the parameters, and why."""
-        check_is_fitted(self)
-        return explain(self.diagnosis_ == "posterior", self._why)
-
-    def for_refit(self, **changes: Any) -> Self:
-        """An unfitted copy that keeps what this fit chose for each item, with these `changes`."""
-        return clone(self).set_params(**changes)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """With the draws, in place of the answers that they would be sampled from."""
-        state = dict(super().__getstate__())
-        for name in ("_draws", "_group_shifts"):
-            if callable(state.get(name)):
-                state[name] = state[name]()
-        return state
-
     # What a subclass supplies.
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         """Check the Q-matrix and the subclass's own options, set `q_`, and match X to it."""
-        self.q_: QMatrix = name_items(validate_q_matrix(self.q), X)
+        self.q_ = name_items(validate_q_matrix(self.q), X)
         return self._match(X, sample_weight, administered)
-
-    @abstractmethod
-    def _measurement_in(self, order: Order, profiles: Integers) -> ItemSet:
-        """The measurement model in this `order`, which the `profiles` already have."""
-
-    @abstractmethod
-    def _specification(self) -> Specification:
-        """What decides whether this model is nested in another."""
 
     @abstractmethod
     def _sampler_load(self, problem: LatentModel) -> tuple[int, int]:
@@ -275,24 +132,13 @@ class DiagnosisModel(Predictions):
     def _sampling(self, mode: Mode, data: ResponseData, seed: int) -> Callable[[], Draws]:
         """What will draw the parameters from their posterior."""
 
-    def _pseudo_items(self) -> pd.Index:
-        """What each row of `item_parameters_` belongs to."""
-        return self.q_.items
-
     def _count_steps(self) -> int:
         """The probabilities that a profile has, one for each step of each item and strategy."""
         return len(self.q_.items) * max(1, len(self._mixed_strategies()))
 
-    def _mixed_strategies(self) -> Sequence[Any]:
-        """The strategies that persons keep to, each with classes of its own."""
-        return ()
-
     def _holds_items(self) -> bool:
         """Whether the items rest on more than the answers' likelihood, which groups would refit."""
         return self.missing_ == "informative" or len(self._mixed_strategies()) > 0
-
-    def _has_prior(self) -> bool:
-        return self.prior_ is not None
 
     def _attribute_order(self, items: Integers) -> Integers:
         return np.arange(len(self.q_.attributes))
@@ -353,7 +199,7 @@ class DiagnosisModel(Predictions):
     def _fit(self, data: ResponseData, known: Known) -> Mode:
         structures = read_structures(self.structure, self.q_)
         self.prior_ = read_prior(self.prior)
-        self.profiles_: Integers = next(iter(structures.values())).profiles
+        self.profiles_ = next(iter(structures.values())).profiles
         size = self._count_steps() * len(self.profiles_)
         what = "items × profiles (steps and strategies count as items)"
         check_limit(size, MAX_ITEM_CLASSES, what, "Split the test by content area.")
@@ -446,36 +292,8 @@ class DiagnosisModel(Predictions):
         idle = uninformed.repeat(2**items.sizes)
         probabilities = np.where(idle, items.coin_flips(), probabilities)
         self.item_probabilities_ = items.split(np.where(items.possible, probabilities, np.nan))
-        self.structure_parameters_: Floats = structural
+        self.structure_parameters_ = structural
         structure = self._classes(self.structure_, self.profiles_)
         proportions = structure.proportions(self.structure_parameters_)
         self.class_proportions_ = proportions.reshape(-1, len(self.profiles_)).sum(axis=0)
         self.n_parameters_ = int(items.count_parameters() @ ~uninformed) + structure.n_parameters
-
-    def _measurement(self) -> ItemSet:
-        sizes = *self.q_.entries.shape, len(self.profiles_)
-        return self._measurement_in(Order(*map(np.arange, sizes)), self.profiles_)
-
-    def _classes(self, structure: str, profiles: Integers) -> AttributeStructure:
-        """The distribution over the latent classes."""
-        shared, strategies = STRUCTURES[structure](profiles), self._mixed_strategies()
-        return StrategyMixture(shared, strategies) if len(strategies) else shared
-
-    def _estimates(
-        self, X: Table, information: Information, sample_weight: Any, level: float
-    ) -> Estimates:
-        require_share("level", level)
-        fitted = self.fitted_.over_profiles("standard errors")
-        data = fitted.as_in_fit(fitted.match(X, sample_weight), groups=False)
-        spreads = from_information(fitted, data, information)
-        return self._tabulate(fitted, spreads, level)
-
-    def _tabulate(self, fitted: ProfilePosterior, spreads: list[Spread], level: float) -> Estimates:
-        owners = self._pseudo_items()
-        labels = owners, tuple(owners.names) if owners.nlevels > 1 else (self._pseudo_item,)
-        return Estimates(fitted, *labels, spreads, level, self._interval)
-
-
-def _on_demand(value: Any) -> Callable[[], Any] | None:
-    """What gives a value that a fit works out when first asked, and that a saved model holds."""
-    return value if value is None or callable(value) else lambda: value

@@ -231,9 +231,8 @@ def _scores(probabilities: Floats, tops: Integers, generator: np.random.Generato
 def _condition(q: QMatrix, n_samples: int, settings: dict[str, Any]) -> Condition:
     if unknown := settings.keys() - _SETTINGS:
         raise InputError(f"The settings are {sorted(_SETTINGS)}; got {sorted(unknown)}.")
-    n_items, n_attributes = q.entries.shape
-    condition = Condition(n_items=n_items, n_attributes=n_attributes, identities=0, **settings)
-    check_limit(n_samples * condition.n_persons * n_items, MAX_CELLS, "cells (persons × items)")
+    condition = Condition(**settings)  # the Q-matrix is given, so its settings are not used
+    check_limit(n_samples * condition.n_persons * len(q.items), MAX_CELLS, "cells (persons × items)")
     return condition
 
 
