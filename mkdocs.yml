@@ -38,20 +38,23 @@ nav:
   - index.md
   - Begin: [tutorial.md, case_study.md, pitfalls.md, from_r.md]
   - Run the whole job: [input.md, cleaning.md, report.md, findings.md]
-  - Improve a Q-matrix: [revision.md, forest.md, attributes.md]
-  - Fit and diagnose: [models.md, partial_credit.md, other_models.md, fit.md, diagnosis.md, missing.md, banks.md]
-  - Compare persons: [groups.md, growth.md]
+  - Improve a Q-matrix: [revision.md, forest.md, wording.md, attributes.md]
+  - Fit and diagnose: [models.md, degrees.md, partial_credit.md, other_models.md, fit.md, diagnosis.md, missing.md, banks.md]
+  - Compare persons: [groups.md, growth.md, practice.md]
   - Study methods: [simulation.md, studies.md, training.md]
   - Look up: [api.md, limits.md]
   - Validation:
       - validation/index.md
       - validation/revision.md
+      - validation/wording.md
       - validation/attributes.md
       - validation/models.md
+      - validation/degrees.md
       - validation/partial_credit.md
       - validation/fit.md
       - validation/diagnosis.md
       - validation/findings.md
       - validation/missing.md
       - validation/groups.md
+      - validation/practice.md
       - validation/speed.md

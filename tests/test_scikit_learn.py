@@ -35,6 +35,7 @@ ESTIMATORS = {
     "PolytomousDINA": (one_attribute, QUICK),
     "MultiStrategyDINA": (two_strategies, {"n_init": 2, **QUICK}),
     "MixDINA": (two_strategies, {"structure": "independent", "n_init": 1, **QUICK}),
+    "PartialMastery": (one_attribute, {}),
     "NPC": (one_attribute, {}),
     "GNPC": (one_attribute, {}),
     "QMatrixReviser": (one_attribute, {"method": "gdi"}),
@@ -88,7 +89,8 @@ def test_every_estimator_is_in_the_table():
     kinds = {name: getattr(qml, name) for name in qml.__all__}
     classes = {name: kind for name, kind in kinds.items() if isinstance(kind, type)}
     estimators = {name for name, kind in classes.items() if issubclass(kind, BaseEstimator)}
-    estimators.remove("GrowthGDINA")  # its X is a list of tables, which the checks do not make
+    # The checks make no list of tables, no log and no texts.
+    estimators -= {"GrowthGDINA", "MasteryTracker", "ItemTagger"}
     assert {name for name in estimators if hasattr(kinds[name], "fit")} == {
         *ESTIMATORS,
         "QMatrixEstimator",

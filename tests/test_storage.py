@@ -32,6 +32,7 @@ MODELS = {
     "GDINA with skips": lambda q: qml.GDINA(
         q, "dina", [tuple(q.columns[:2])], missing="informative"
     ),
+    "PartialMastery": qml.PartialMastery,
     "NIDA": qml.NIDA,
     "NIDA by MCMC": lambda q: qml.NIDA(q, method="mcmc", chain_length=60),
     "PolytomousDINA": qml.PolytomousDINA,
@@ -87,7 +88,13 @@ def test_every_public_estimator_is_tried():
         for kind in kinds
         if isinstance(kind, type) and issubclass(kind, BaseEstimator) and hasattr(kind, "fit")
     }
-    assert estimators <= {*MODELS, "GrowthGDINA", "QMatrixEstimator"}
+    assert estimators <= {
+        *MODELS,
+        "GrowthGDINA",
+        "QMatrixEstimator",
+        "MasteryTracker",
+        "ItemTagger",
+    }
 
 
 @pytest.mark.parametrize("n_groups", [2, 10])

@@ -232,7 +232,8 @@ def _condition(q: QMatrix, n_samples: int, settings: dict[str, Any]) -> Conditio
     if unknown := settings.keys() - _SETTINGS:
         raise InputError(f"The settings are {sorted(_SETTINGS)}; got {sorted(unknown)}.")
     condition = Condition(**settings)  # the Q-matrix is given, so its settings are not used
-    check_limit(n_samples * condition.n_persons * len(q.items), MAX_CELLS, "cells (persons × items)")
+    n_cells = n_samples * condition.n_persons * len(q.items)
+    check_limit(n_cells, MAX_CELLS, "cells (persons × items)")
     return condition
 
 
