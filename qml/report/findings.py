@@ -41,7 +41,7 @@ def find(results: AnyResults) -> Findings:
     persons = list(class_findings(results, len(results.occasion_labels) - 1))
     if isinstance(results, PracticeResults):
         trust = list(practice_trust_findings(results))
-        return Findings(trust, persons, [curve_finding(results.attributes)])
+        return Findings(trust, persons, [curve_finding(results)])
     trust = [*trust_findings(results), *weight_findings(results.cleaned.data)]
     test = [
         *advice_findings(results.revised),

@@ -21,16 +21,23 @@ def practice_trust_findings(results: PracticeResults) -> Iterator[Finding]:
         if results.order
         else _("The order of time is that of the lines.")
     )
-    headline = _("Answers improved with practice, so each verdict is as of the last answer.")
-    other_way = _("To diagnose from first attempts instead, pass --attempt first.")
-    yield Finding("note", "learning", headline, prose(order, other_way))
+    if results.shows_learning:
+        headline = _("Answers improved with practice, so each verdict is as of the last answer.")
+        order = prose(order, _("To diagnose from first attempts instead, pass --attempt first."))
+    else:
+        headline = _(
+            "The log is too large to be one test, so each verdict is as of the last answer."
+        )
+    yield Finding("note", "learning", headline, order)
     yield accuracy_finding(results.attributes)
     yield from warning_findings(results)
 
 
-def curve_finding(attributes: pd.DataFrame) -> Finding:
+def curve_finding(results: PracticeResults) -> Finding:
     """The skills on which persons clearly do not get better."""
-    if not len(flat := flat_curves(attributes)):
+    if not results.shows_learning:
+        return Finding("note", "learning", _("The items' skills were used as given."))
+    if not len(flat := flat_curves(results)):
         headline = _("No learning curve points to a badly tagged skill.")
         return Finding("good", "learning", headline, _("The items' skills were used as given."))
     headline = _n(
@@ -43,15 +50,16 @@ def curve_finding(attributes: pd.DataFrame) -> Finding:
     return Finding("warning", "learning", headline, detail)
 
 
-def flat_curves(attributes: pd.DataFrame) -> pd.Index:
+def flat_curves(results: PracticeResults) -> pd.Index:
     """The skills whose curve clearly rises by next to nothing, the flattest first."""
+    attributes = results.attributes
     at_most = attributes["learning_gain"] + 2 * attributes["learning_gain_se"]
-    return at_most[at_most < _LEAST_RISE].sort_values().index
+    return at_most[(at_most < _LEAST_RISE) & results.shows_learning].sort_values().index
 
 
 def curves_in_order(results: PracticeResults) -> dict[object, pd.DataFrame]:
     """Each skill's curve: those that do not rise, and then those with the most answers."""
     curves = results.learning_curves.groupby("attribute", sort=False)
     by_use = curves["n_answers"].sum().sort_values(ascending=False).index
-    flat = flat_curves(results.attributes).intersection(by_use, sort=False)
+    flat = flat_curves(results).intersection(by_use, sort=False)
     return {name: curves.get_group(name) for name in flat.append(by_use)}

@@ -76,7 +76,7 @@ def design_findings(results: Results) -> Iterator[Finding]:
     applies = (checks["q_matrix"] == results.revised.used) | (checks["check"] == "rater agreement")
     faults = checks[applies & (checks["status"] == "warning")]
     # These checks matter only where the user chose such item models.
-    if not {"dina", "dino"} & set(results.model.item_models_):
+    if not {"dina", "dino"} & set(getattr(results.model, "item_models_", ())):
         faults = faults[~faults["check"].str.contains("DINA|profiles")]
     if len(faults):
         is_named = faults["check"].eq("rater agreement").to_numpy(copy=True)

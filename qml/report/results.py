@@ -209,6 +209,10 @@ class PracticeResults(Diagnosis):
         For each ``attribute`` and ``opportunity`` to use it, the ``n_answers``, and the share
         right that was ``observed`` and ``predicted``.
     cleaning_log : DataFrame
+    n_persons : int
+        All of them. Of a very large log, `mastery` has only the first.
+    shows_learning : bool
+        If not, the log was tracked only because it is too large to be taken as one test.
     order : str, or None
         The heading of the column that gave the order of time; None for the order of the lines.
     person_columns : DataFrame, or None
@@ -217,6 +221,8 @@ class PracticeResults(Diagnosis):
 
     learning_curves: pd.DataFrame
     cleaning_log: pd.DataFrame
+    n_persons: int
+    shows_learning: bool = True
     order: str | None = None
     person_columns: pd.DataFrame | None = None
 
@@ -262,6 +268,11 @@ class Results(Diagnosis):
     def is_averaged(self) -> bool:
         """Whether the diagnosis averages over the uncertainty of the parameters."""
         return getattr(self.model, "diagnosis_", None) == "posterior"
+
+    @property
+    def n_persons(self) -> int:
+        """Each counts once, on however many occasions."""
+        return len(self.roster)
 
     @property
     def cleaning_log(self) -> pd.DataFrame:

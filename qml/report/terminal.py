@@ -68,21 +68,7 @@ def print_fit(model: Any, cleaned: Cleaned, tables: Mapping[str, pd.DataFrame]) 
     from qml.report.item_findings import item_finding  # qml check does not wait for these
     from qml.report.trust_findings import model_findings
 
-    kinds = pd.Series(model.item_models_).value_counts()
-    items = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
-    space, run = f"{len(model.q_.attributes)} attributes", "Sampled as an item bank."
-    if model.fitted_.lists_profiles:
-        space = f"{len(model.profiles_):,} profiles"
-        run = (
-            f"{'Converged' if model.converged_ else 'Not converged'} after {model.n_iter_:,} steps."
-        )
-    print(
-        f"{_persons(cleaned)}; items: {items}; {model.structure_} structure on {space}.",
-        f"{run} {model.missing_reason_}",
-        model.diagnosis_reason_,
-        *cleaning_notes(cleaned),
-        sep="\n",
-    )
+    print(*_describe_fit(model, cleaned), *cleaning_notes(cleaned), sep="\n")
     if len(violations := tables["monotonicity_violations"]):
         print(
             f"More mastery lowers a probability, by up to {violations['fall'].max():.3f}, on item "
@@ -190,6 +176,28 @@ def tell_support(support: pd.Series) -> None:
             f"{support['false_changes_among_errors']:.1f} false changes. Entries right: "
             f"{support['qrr_before']:.1%} before, {support['qrr_after']:.1%} after."
         )
+
+
+def _describe_fit(model: Any, cleaned: Cleaned) -> list[str]:
+    from qml.report.class_findings import mastery_standard
+
+    persons, space = _persons(cleaned), f"{len(model.q_.attributes)} attributes"
+    is_by_degrees, run = hasattr(model, "mastery_level_"), "Sampled as an item bank."
+    if is_by_degrees or model.fitted_.lists_profiles:
+        state = "Converged" if model.converged_ else "Not converged"
+        run = f"{state} after {model.n_iter_:,} steps."
+    if is_by_degrees:
+        standard = mastery_standard(model.mastery_level_.to_frame("mastery_level"))
+        return [f"{persons}; {space}, by degrees.", f"{run} {model.missing_reason_}", standard]
+    if model.fitted_.lists_profiles:
+        space = f"{len(model.profiles_):,} profiles"
+    kinds = pd.Series(model.item_models_).value_counts()
+    items = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    return [
+        f"{persons}; items: {items}; {model.structure_} structure on {space}.",
+        f"{run} {model.missing_reason_}",
+        model.diagnosis_reason_,
+    ]
 
 
 def _persons(cleaned: Cleaned) -> str:

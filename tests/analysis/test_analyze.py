@@ -27,7 +27,7 @@ def test_planted_errors_are_found_and_used(analysis, small):
     np.testing.assert_allclose(probabilities(analysis.mastery), by_hand.predict_proba(X))
     assert analysis.fit["bic"] == pytest.approx(qml.fit_statistics(by_hand, X)["bic"])
     assert analysis.q_checks["q_matrix"].unique().tolist() == ["expert", "revised"]
-    assert "contradict 2 of the Q-matrix's 20 entries" in repr(analysis)
+    assert "The skills of 2 items were changed" in repr(analysis)
     assert "I5 also needs B" in repr(analysis) and "fits better" in repr(analysis)
 
 

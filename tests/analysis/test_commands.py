@@ -98,14 +98,15 @@ def test_names_stay_text_and_read_back(analyze, command, X, q):
     result = command(
         "analyze", "X.csv", "q.csv", "--review", "results/review_sheet.csv", "--method", "none"
     )
-    assert "Your review changes 2" in result.out and "review_sheet_2.csv" in result.err
+    assert "changed the skills of 2" in result.out and "review_sheet_2.csv" in result.err
 
 
 def test_options_reach_the_analysis(analyze, X, q, tmp_path):
     (tmp_path / "locked.csv").write_text("item,A,B\nI5,x,x\nI1,,\nI2,,\n")
     options = "--locked locked.csv --keep-q --model dina --monotone --gaps ignore --seed 5"
     result = analyze(X.to_csv() + "Total" + ",150" * 10 + "\n", q, *options.split())
-    assert "contradict 1 of" in result.out and "taken for a summary" in result.out
+    assert "1 item may need other skills" in result.out
+    assert "taken for a summary" in " ".join(result.out.split())
     model = qml.load("results/model.skops")
     assert model.q_.frame().equals(q) and set(model.item_models_) == {"dina"} and model.monotone
     record = json.loads((tmp_path / "results/record.json").read_bytes())

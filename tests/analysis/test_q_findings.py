@@ -45,7 +45,8 @@ def test_a_revision_that_predicts_worse_is_withheld_unless_the_review_accepts_it
     assert analysis.model.q_.frame().equals(analysis.revised.q_matrix)
     assert (analysis.revised.q_matrix == truth).all(axis=None)
     assert analysis.fit["entries_changed"] == 0
-    assert finding.level == "warning" and finding.detail.count("I1 needs B instead of A") == 1
+    assert finding.headline == "1 item may need other skills."
+    assert finding.detail.count("I1 needs B instead of A") == 1
     assert sheet[["status", "accept"]].head(2).to_numpy().tolist() == [["proposed", "no"]] * 2
 
     accepted = qml.analyze(X, truth, review=sheet.head(2).assign(accept="yes"), **options)
