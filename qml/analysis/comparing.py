@@ -1,20 +1,16 @@
-"""The pipeline's comparisons: between groups, and between occasions."""
+"""The pipeline's comparison of the groups."""
 
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 import qml
-from qml.analysis.design import Design
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.data.limits import check_limit
-from qml.data.names import name_keys
 from qml.errors import InputError
 from qml.groups.dif import MAX_GROUPS as MOST_DIF_GROUPS
 from qml.groups.rates import MAX_GROUPS, estimate_rates
-from qml.report.results import GroupComparison, Growth
+from qml.report.results import GroupComparison
 
 _MOST_PAIRED_GROUPS = 20  # more are compared with the largest alone
 
@@ -22,10 +18,11 @@ _MOST_PAIRED_GROUPS = 20  # more are compared with the largest alone
 def check_comparable(job: Job) -> None:
     """Refuse, before any fit, a comparison that the model cannot make."""
     design = job.design
-    if design.occasions is not None and not isinstance(job.estimator, qml.GDINA):
+    can_grow = isinstance(job.estimator, qml.GDINA | qml.PartialMastery)
+    if design.occasions is not None and not can_grow:
         raise InputError(
-            "--occasion (occasions=) needs a model of the G-DINA family. "
-            "To compare the rates alone, pass the occasions as groups."
+            "--occasion (occasions=) needs a model of the G-DINA family, or of skills by "
+            "degrees. To compare the rates alone, pass the occasions as groups."
         )
     if design.groups is not None:
         check_limit(len(design.groups.categories), MAX_GROUPS, "groups", "Is it the right column?")
@@ -56,31 +53,3 @@ def compare_groups(job: Job, model: Any, left_out: dict[str, str]) -> GroupCompa
         left_out["DIF"] = f"The test of DIF takes at most {MOST_DIF_GROUPS} groups."
         return found
     return replace(found, dif=qml.dif(model, data).rename_axis("item"))
-
-
-def follow_growth(job: Job, model: Any, left_out: dict[str, str]) -> Growth:
-    """`GrowthGDINA` under the model's Q-matrix. Rows set aside count only for their own person."""
-    if not _followed(job.design):
-        return Growth()
-    announce("Following the growth")
-    data, occasions, in_fit = job.cleaned.data, job.design.occasions, ~job.cleaned.set_aside
-    # As objects, the IDs 0, 1, 2, ... do not pass for row numbers.
-    answers = data.frame().set_axis(data.index.astype(object))
-
-    def by_occasion(rows: Any) -> dict[Any, pd.DataFrame]:
-        return {label: answers[rows & (occasions == label)] for label in occasions.categories}
-
-    weights = None
-    if job.design.weights is not None:
-        weights = pd.Series(data.frequencies, name_keys(data.index)).groupby(level=0).max()
-    growth = qml.GrowthGDINA(model.q_.frame(), list(model.item_models_), job.seed)
-    try:
-        growth.fit(by_occasion(in_fit), sample_weight=weights)
-    except InputError as error:
-        left_out["growth"] = str(error)
-        return Growth()
-    return Growth(growth.summary(), growth.predict_change(by_occasion(True)), growth)
-
-
-def _followed(design: Design) -> bool:
-    return design.occasions is not None

@@ -23,10 +23,11 @@ from qml.data.response_data import ResponseData
 from qml.models.posterior import Posterior
 from qml.parallel import side_by_side
 
-# The parameters' share of a variance is then known to a quarter, and that share is mostly small.
-_N_ALTERNATIVES = 30
-# Under each alternative. The stretch is then known to about 3% of what it adds.
-_TWINS, _TWINS_AN_ATTRIBUTE = 200, 5
+# Fewer alternatives widen the intervals a little, and more take time. Their number falls from the
+# most to the fewest as their work, in answers times attributes, passes this.
+_FEWEST_ALTERNATIVES, _MOST_ALTERNATIVES, _WORK = 10, 30, 2_000_000
+# Under each alternative. With so many twins, the stretch adds little to the sample's own error.
+_PERSONS_A_TWIN, _FEWEST_TWINS, _TWINS_AN_ATTRIBUTE, _MOST_TWINS = 4, 100, 10, 5000
 # A group has twins of its own if it gave this much more or fewer answers on some attribute.
 _OTHER_COVERAGE = 0.2
 # A single item cannot tell the share of masters from its own guesses and slips.
@@ -50,23 +51,21 @@ class PseudoValues:
 
     def __init__(self, posterior: Posterior, data: ResponseData, members: list[Integers]) -> None:
         self._data, self._members = data, members
-        self._alternatives = posterior.alternatives(data, _N_ALTERNATIVES)
         log, weights = AnswerLog.of(data.scores), data.frequencies
+        affordable = _WORK // (len(log.items) * len(posterior.q.attributes))
+        n_alternatives = min(max(affordable, _FEWEST_ALTERNATIVES), _MOST_ALTERNATIVES)
+        self._alternatives = posterior.alternatives(data, n_alternatives)
         sizes = np.array([weights[rows].sum() for rows in members])
         answers = np.array([weights[rows] @ (log.cells[rows] > 0) for rows in members])
         is_measured = posterior.trusted_entries.sum(axis=0) >= _FEWEST_ITEMS
         self.has_evidence = (answers @ posterior.trusted_entries > 0) & is_measured
 
-        # Groups that took about the same items share their twins, and so their stretch.
-        coverage = answers @ posterior.q.entries / sizes[:, None]
-        usual = sizes @ coverage / sizes.sum()
-        is_apart = (abs(coverage - usual) > _OTHER_COVERAGE * usual).any(axis=1)
-        designs = np.unique(is_apart * np.arange(1, len(members) + 1), return_inverse=True)[1]
+        designs = _designs(answers @ posterior.q.entries, sizes)
         row_designs, order = np.full(len(data), -1), data.own_order()
         for rows, design in zip(members, designs, strict=True):
             row_designs[rows] = design
-        models = [order[row_designs[order] == design] for design in range(designs.max() + 1)]
-        moments = _twins_moments(self._alternatives, log, models)
+        originals = [order[row_designs[order] == design] for design in range(designs.max() + 1)]
+        moments = _twins_moments(self._alternatives, log, originals, data.size)
         mean_sizes = np.bincount(designs, sizes) / np.bincount(designs)
         self._stretches, self.unresolved, self.error_covariances = (
             np.array(part)[designs]
@@ -99,17 +98,28 @@ class PseudoValues:
         return values
 
 
+def _designs(answers: Floats, sizes: Floats) -> Integers:
+    """A number for each group, which it shares with those that took about the same items.
+
+    Such groups share their twins, and so their stretch. `answers` are by group and attribute.
+    """
+    coverage, usual = answers / sizes[:, None], answers.sum(axis=0) / sizes.sum()
+    is_apart = (abs(coverage - usual) > _OTHER_COVERAGE * usual).any(axis=1)
+    return np.unique(is_apart * np.arange(1, len(sizes) + 1), return_inverse=True)[1]
+
+
 def _twins_moments(
-    alternatives: Sequence[Posterior], log: AnswerLog, models: list[Integers]
+    alternatives: Sequence[Posterior], log: AnswerLog, originals: list[Integers], n_persons: float
 ) -> Floats:
-    """For the twins of each set of rows, the covariance of (m, α - m, z)."""
-    n_twins = max(_TWINS, _TWINS_AN_ATTRIBUTE * len(alternatives[0].q.attributes))
+    """The covariance of (m, α - m, z) among the twins of each set of rows in `originals`."""
+    fewest = max(_FEWEST_TWINS, _TWINS_AN_ATTRIBUTE * len(alternatives[0].q.attributes))
+    n_twins = max(fewest, min(round(n_persons / len(originals) / _PERSONS_A_TWIN), _MOST_TWINS))
 
     def under(turn: int) -> Floats:
         posterior, generator = alternatives[turn], np.random.default_rng(turn)
         truth = posterior.population(n_twins, generator)
         scores, moments = posterior.draw_scores(truth, generator), []
-        for rows in models:
+        for rows in originals:
             given: Booleans = log.cells[generator.choice(rows, n_twins)].toarray() > 0
             seen = np.where(given, scores, np.int8(MISSING))
             twins = replace(posterior.unanswered(n_twins), scores=seen, administered=given)

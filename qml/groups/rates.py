@@ -14,7 +14,7 @@ from qml.data.limits import check_limit
 from qml.data.response_data import ResponseData
 from qml.diagnostics.sample import answered_sample
 from qml.groups.correction import PseudoValues
-from qml.groups.survey import SamplingDesign, t_tests
+from qml.groups.survey import SamplingDesign, add_model_error, t_tests
 from qml.models.base import DiagnosisModel
 from qml.models.intervals import holm, wilson_interval
 from qml.models.posterior import Posterior
@@ -124,9 +124,11 @@ class GroupRates:
     ----------
     groups, attributes : Index
     values, variances : arrays of shape (n_groups, n_attributes)
-        NaN where there is no evidence.
+        NaN where there is no evidence. The variances take the model's parameters as known.
+    deviations : array of shape (n_alternatives, n_groups, n_attributes)
+        As from `PseudoValues.deviations`.
     terms : for each attribute, a sparse array of shape (n_terms, n_groups)
-        The product of two groups' columns is the covariance of their rates.
+        The product of two groups' columns is the covariance that shared clusters give their rates.
     df, n_persons : arrays of shape (n_groups,)
     """
 
@@ -134,15 +136,17 @@ class GroupRates:
     attributes: pd.Index
     values: Floats
     variances: Floats
+    deviations: Floats
     terms: list[sparse.csc_array]
     df: Floats
     n_persons: Integers
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """That of `mastery_rates`."""
-        values, errors = self.values.ravel(), np.sqrt(self.variances)
-        widening = special.stdtrit(self.df, (1 + level) / 2) / special.ndtri((1 + level) / 2)
-        bounds = wilson_interval(values, (errors * widening[:, None]).ravel(), level).clip(0, 1)
+        errors, df = add_model_error(self.variances, self.df[:, None], self.deviations)
+        widening = special.stdtrit(df, (1 + level) / 2) / special.ndtri((1 + level) / 2)
+        values = self.values.ravel()
+        bounds = wilson_interval(values, (errors * widening).ravel(), level).clip(0, 1)
         index = pd.MultiIndex.from_product([self.groups, self.attributes])
         return index.to_frame(index=False, name=["group", "attribute"]).assign(
             rate=values,
@@ -157,11 +161,12 @@ class GroupRates:
         (first, second), size = compared_pairs(self.groups, reference), len(self.attributes)
         ones, others = self.variances[first], self.variances[second]
         shared = np.transpose([(own.T @ own).toarray()[first, second] for own in self.terms])
-        errors = np.sqrt((ones + others - 2 * shared).clip(1e-12))
         # Satterthwaite's degrees of freedom.
         df = (ones + others) ** 2 / (
             ones**2 / self.df[first, None] + others**2 / self.df[second, None]
         )
+        deviations = self.deviations[:, first] - self.deviations[:, second]
+        errors, df = add_model_error((ones + others - 2 * shared).clip(1e-12), df, deviations)
         differences = (self.values[first] - self.values[second]).ravel()
         columns = {
             "group": self.groups[first.repeat(size)],
@@ -185,7 +190,7 @@ def estimate_rates(posterior: Posterior, data: ResponseData) -> GroupRates:
     def means(values: Floats) -> Floats:
         return np.array([weights[rows] @ values[rows] for rows in members]) / sizes[:, None]
 
-    rates, by_model, by_unit, df = means(pseudo.values), pseudo.deviations(means), [], []
+    rates, by_unit, df = means(pseudo.values), [], []
     for rows, own in zip(members, rates, strict=True):
         totals, own_df = design.totals(rows)
         by_unit.append(totals @ sparse.csc_array(pseudo.values[rows] - own))
@@ -194,7 +199,7 @@ def estimate_rates(posterior: Posterior, data: ResponseData) -> GroupRates:
     sampling = (abreast**2).sum(axis=0).reshape(-1, size)
     # Where all persons are alike, the next one may still differ.
     floors = 1 / (np.array([[data.part(rows).size] for rows in members]) + 1) ** 2
-    variances = np.maximum(sampling, floors) + (by_model**2).sum(axis=0) + pseudo.unresolved
+    variances = np.maximum(sampling, floors) + pseudo.unresolved
     for own, known in zip(rates.T, pseudo.has_evidence.T, strict=True):
         own[known] = _within_bounds(own[known], sizes[known])
     unknown = np.where(pseudo.has_evidence, 0, np.nan)
@@ -203,10 +208,8 @@ def estimate_rates(posterior: Posterior, data: ResponseData) -> GroupRates:
         posterior.q.attributes,
         rates + unknown,
         variances + unknown,
-        [
-            sparse.vstack([abreast[:, at::size], sparse.csc_array(by_model[..., at])], "csc")
-            for at in range(size)
-        ],
+        pseudo.deviations(means),
+        [abreast[:, attribute::size] for attribute in range(size)],
         np.array(df),
         np.array([*map(len, members)] if data.has_sampling_weights else sizes.round(), int),
     )

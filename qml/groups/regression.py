@@ -19,7 +19,7 @@ from qml.data.response_data import ResponseData
 from qml.diagnostics.sample import answered_sample
 from qml.errors import InputError
 from qml.groups.correction import PseudoValues
-from qml.groups.survey import SamplingDesign, t_tests
+from qml.groups.survey import SamplingDesign, add_model_error, t_tests
 from qml.models.base import DiagnosisModel
 from qml.models.fitting import warn
 from qml.parallel import working
@@ -103,8 +103,9 @@ def regress_mastery(
     for index, (attribute, mastery) in enumerate(zip(step.attributes, step.values.T, strict=True)):
         estimates, hessian = _logistic(design, mastery, step.shares, _FLAT / step.data.size)
         by_unit = step.totals @ (design * (mastery - expit(design @ estimates))[:, None])
-        influences = np.vstack([by_unit, by_model[:, index]]) @ np.linalg.pinv(hessian) @ to_units.T
-        errors = np.linalg.norm(influences, axis=0)
+        to_estimates = np.linalg.pinv(hessian) @ to_units.T
+        variances = ((by_unit @ to_estimates) ** 2).sum(axis=0)
+        errors, df = add_model_error(variances, step.df, by_model[:, index] @ to_estimates)
         is_endless = step.has_evidence[index] and abs(estimates).max() > _ENDLESS_LOG_ODDS
         if is_endless:
             warn(f"For {shown(attribute)}, some persons are all masters or none: no estimate.")
@@ -112,7 +113,7 @@ def regress_mastery(
             estimates, errors = estimates * np.nan, errors * np.nan
         estimates = to_units @ estimates
         columns = {"attribute": attribute, "term": ["intercept", *terms], "estimate": estimates}
-        tables.append(pd.DataFrame(columns).join(t_tests(estimates, errors, step.df, level)))
+        tables.append(pd.DataFrame(columns).join(t_tests(estimates, errors, df, level)))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -175,10 +176,10 @@ def regress_outcome(
     explained = (centred @ estimates)[:, None] if is_joint else centred * estimates
     terms = (step.values - step.shares @ step.values) * values[:, None] - centred * explained
     by_unit = step.totals @ (terms - step.shares @ terms) @ inverse_covariance(step.values)
-    errors = np.linalg.norm(np.vstack([by_unit, step.deviations(effects)]), axis=0)
+    errors, df = add_model_error((by_unit**2).sum(axis=0), step.df, step.deviations(effects))
     estimates, errors = np.where(step.has_evidence, [estimates, errors], np.nan)
     table = pd.DataFrame({"attribute": step.attributes, "estimate": estimates})
-    return table.join(t_tests(estimates, errors, step.df, level))
+    return table.join(t_tests(estimates, errors, df, level))
 
 
 def _logistic(

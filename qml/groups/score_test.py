@@ -8,6 +8,7 @@ groups apart once those means are held constant. This is Neyman's C(α) test, wi
 allows for weights and clusters.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,9 @@ _POPULATION = 2000
 _N_POWERS = 4
 # A group's residuals on an item are compared if so many of its persons answered it.
 _FEWEST_ANSWERS = 2
+# An item's DIF can pass for mastery only if its answers move the posterior: if doubt about a
+# person's mastery makes up this share of their variance. Allowing for any other item costs power.
+_LEAST_INFLUENCE = 0.01
 _TOLERANCE = 1e-9
 
 
@@ -39,6 +43,13 @@ class _Answers(NamedTuple):
     """The scores for the two kinds of DIF (person, 2)."""
     expected: Floats
     """The probability of passing the first step."""
+    doubt: Floats
+    """The posterior variance of that probability."""
+
+    @property
+    def is_influential(self) -> bool:
+        variance = self.expected @ (1 - self.expected)
+        return bool(self.doubt.sum() > _LEAST_INFLUENCE * variance)
 
 
 class ScoreTests:
@@ -60,22 +71,24 @@ class ScoreTests:
         self._population = posterior.population(_POPULATION, generator)
         self._first_steps = np.append(0, posterior.n_steps.cumsum())
         self._ease = np.concatenate([self._passing(item).mean(axis=1) for item in self._items])
-        self._skills, self._ability, self._answers = self._posterior_means(data, generator)
+        self._skills, self._powers, self._answers = self._posterior_means(data, generator)
 
     def __call__(self, free: Booleans) -> ItemTests:
         """With the DIF of the `free` items allowed for, so that it does not pass for mastery."""
-        propensities, slopes = self._propensities(np.flatnonzero(free).tolist())
+        ability = np.column_stack([self._powers, self._surplus(~free)])
+        propensities, slopes = self._propensities(ability, np.flatnonzero(free).tolist())
         found = ItemTests.empty(len(free), self._groups.shape[1])
         for item, answers in enumerate(self._answers):
             persons = answers.persons
             groups = self._counts[persons] @ self._groups[persons] >= _FEWEST_ANSWERS
             if groups.sum() < 2:
                 continue
-            propensity = propensities[persons]
-            if free[item]:
-                propensity = propensity - answers.residuals @ slopes[item]
+            own_ability, propensity = ability[persons], propensities[persons]
+            if free[item]:  # an item is an anchor in its own test
+                own_ability[:, -1] += answers.residuals[:, 0]
+                propensity -= answers.residuals @ slopes[item]
             skills = self._skills[persons][:, self._posterior.q.entries[item] == 1]
-            held = np.column_stack([self._ability[persons], skills, answers.expected, propensity])
+            held = np.column_stack([own_ability, skills, answers.expected, propensity])
             statistic, df, shifts = self._test(answers, held, groups)
             if df:
                 found.statistics[item], found.df[item] = statistic, df
@@ -85,7 +98,7 @@ class ScoreTests:
     def _posterior_means(
         self, data: ResponseData, generator: np.random.Generator
     ) -> tuple[Floats, Floats, list[_Answers]]:
-        """Of each person's skills, of some measures of their ability, and of the residuals."""
+        """Of each person's skills, of the powers of their sum, and of each item's residuals."""
         posterior, totals = self._posterior, self._population.skills.sum(axis=1)
         persons, steps, passed = posterior.step_answers(data)
         n_draws = round(_DRAWS_A_PERSON * self._counts @ self._counts / self._counts.sum())
@@ -111,30 +124,38 @@ class ScoreTests:
         residuals = np.add.reduceat(np.column_stack([uniform, crossing]), firsts)
         ends = np.bincount(items[firsts], minlength=len(self._items)).cumsum()
         by_item = np.split(np.argsort(items[firsts], kind="stable"), ends[:-1])
-        answers = [
-            _Answers(persons[firsts[at]], residuals[at], expected[firsts[at]]) for at in by_item
-        ]
-        # Where skills come by degrees, the able do better than even a master is expected to.
-        surplus = np.bincount(persons, uniform, len(data))
-        return skills / n_draws, np.column_stack([powers / n_draws, surplus]), answers
+        columns = persons[firsts], residuals, expected[firsts], (squares - expected**2)[firsts]
+        answers = [_Answers(*(column[own] for column in columns)) for own in by_item]
+        return skills / n_draws, powers / n_draws, answers
 
-    def _propensities(self, free: list[int]) -> tuple[Floats, dict[int, Floats]]:
-        """Each person's group as their mastery and the `free` items predict it, and items' slopes.
+    def _surplus(self, anchors: Booleans) -> Floats:
+        """The sum of each person's residuals, which shows any ability that the model leaves out."""
+        surplus = np.zeros(len(self._weights))
+        for answers in compress(self._answers, anchors):
+            surplus[answers.persons] += answers.residuals[:, 0]
+        return surplus
 
-        It sums up in a few columns what would otherwise be held constant in each item's test.
+    def _propensities(self, ability: Floats, free: list[int]) -> tuple[Floats, dict[int, Floats]]:
+        """Each person's group, as their mastery and the `free` items predict it.
+
+        That sums up in a few columns what would otherwise be held constant in each item's test.
+        Also returns how much more a free item's residuals count in it than an anchor's would.
         """
-        mastery = np.column_stack([self._ability, self._skills])
+        mastery = np.column_stack([self._skills, ability])
+        influential = [item for item in free if self._answers[item].is_influential]
         blocks = [sparse.csc_array(mastery)]
-        for item in free:
-            persons, residuals, _ = self._answers[item]
+        for item in influential:
+            persons, residuals, *_ = self._answers[item]
             cells = residuals.ravel("F"), np.tile(persons, 2), np.arange(3) * len(persons)
             blocks.append(sparse.csc_array(cells, (len(mastery), 2)))
         design = sparse.hstack(blocks, "csc")
         weighted = design.T.multiply(self._weights)
         inverse = np.linalg.pinv((weighted @ design).toarray(), _TOLERANCE, hermitian=True)
         slopes = inverse @ (weighted @ self._groups)
-        by_item = slopes[mastery.shape[1] :].reshape(len(free), 2, slopes.shape[1])
-        return design @ slopes, dict(zip(free, by_item, strict=True))
+        size, n_groups = mastery.shape[1], slopes.shape[1]
+        own = dict(zip(influential, slopes[size:].reshape(-1, 2, n_groups), strict=True))
+        as_anchor = np.outer([1, 0], slopes[size - 1])
+        return design @ slopes, {item: own.get(item, 0) - as_anchor for item in free}
 
     def _test(self, answers: _Answers, held: Floats, groups: Booleans) -> tuple[float, int, Floats]:
         """The statistic, its degrees of freedom, and the two shifts in each of the `groups`."""

@@ -47,6 +47,16 @@ class SamplingDesign:
         return sparse.csc_array((scales, (units, np.arange(len(rows)))), shape), df
 
 
+def add_model_error(variances: Floats, df: Any, deviations: Floats) -> tuple[Floats, Floats]:
+    """Standard errors and their degrees of freedom, with what the model's `deviations` add.
+
+    As in multiple imputation, few alternatives (axis 0) mean few degrees of freedom.
+    """
+    between = (deviations**2).sum(axis=0)
+    total, model_df = variances + between, max(len(deviations) - 1, 1)
+    return np.sqrt(total), total**2 / (variances**2 / df + between**2 / model_df)
+
+
 def t_tests(estimates: Floats, errors: Floats, df: Any, level: float) -> pd.DataFrame:
     """The columns standard_error, lower, upper and p_value."""
     reach = special.stdtrit(df, (1 + level) / 2) * errors
