@@ -9,10 +9,16 @@ from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.attributes.advice import COLUMNS, check_attributes
 from qml.attributes.applying import advised_q_matrix
-from qml.attributes.correlations import attribute_correlations
+from qml.attributes.correlations import COLUMNS as CORRELATION_COLUMNS
+from qml.attributes.correlations import (
+    attribute_correlations,
+    estimates_correlations,
+    has_too_many_profiles,
+)
 from qml.attributes.sampling import MAX_ITEMS
 from qml.data.names import name_key, name_keys
 from qml.models.bank import is_bank
+from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 ADVICE, CORRELATIONS = "advice on the attributes", "attribute correlations"
 _TOO_LONG = f"They take tests of at most {MAX_ITEMS} items."
@@ -22,8 +28,8 @@ def seek_advice(job: Job, left_out: dict[str, str]) -> pd.DataFrame:
     """`check_attributes` of the expert's Q-matrix, where that applies."""
     if is_bank(job.rows, job.cleaned.data):
         left_out[ADVICE] = NO_PROFILES
-    elif not job.is_binary or job.layout.narrow:
-        left_out[ADVICE] = "That needs items scored 0 or 1, and one Q-matrix."
+    elif job.layout.narrow:
+        left_out[ADVICE] = "That needs one Q-matrix, with a row for each item."
     elif len(job.rows.items) > MAX_ITEMS:
         left_out[ADVICE] = _TOO_LONG
     else:
@@ -36,17 +42,15 @@ def seek_advice(job: Job, left_out: dict[str, str]) -> pd.DataFrame:
 def correlations_table(model: Any, seed: int, left_out: dict[str, str]) -> pd.DataFrame:
     """`attribute_correlations`, where that applies."""
     fitted = model.fitted_
-    if not fitted.lists_profiles:
-        left_out[CORRELATIONS] = NO_PROFILES
-    elif len(fitted.q.items) > MAX_ITEMS:
-        left_out[CORRELATIONS] = _TOO_LONG
-    elif len(fitted.strategies) or model.structure_ in ("independent", "uniform"):
+    if len(fitted.q.attributes) > MAX_PROFILE_ATTRIBUTES:
+        left_out[CORRELATIONS] = "So many attributes have too many pairs to list."
+    elif len(getattr(fitted, "strategies", ())) or not estimates_correlations(model):
         left_out[CORRELATIONS] = "This model does not estimate them."
-    elif model.structure_ == "saturated" and len(fitted.profiles) > model.n_persons_:
+    elif has_too_many_profiles(model):
         left_out[CORRELATIONS] = "The model has more free profiles than persons."
-    elif len(fitted.q.attributes) > 1:
+    else:
         return attribute_correlations(model, random_state=seed)
-    return pd.DataFrame(columns=["attribute", "other", "correlation", "lower", "upper", "phi"])
+    return pd.DataFrame(columns=CORRELATION_COLUMNS)
 
 
 def stems_from(advice: pd.DataFrame, q: pd.DataFrame, revised: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import qml
@@ -20,7 +21,7 @@ from qml.models.options import find_places
 
 
 def clean_untagged(
-    inputs: Inputs, leave_out: Sequence[str], times: Path | None = None, **screening: Any
+    inputs: Inputs, leave_out: Sequence[str], times: Path | None = None, **options: Any
 ) -> Cleaned:
     """Read and clean the responses, taking every column that may be an item for one."""
     X, codes = inputs.responses(lambda codes: Coding(**codes))
@@ -29,17 +30,20 @@ def clean_untagged(
     scored = pd.DataFrame(
         {name: coding.decode(cells.to_numpy(), name)[0] for name, cells in X.items()}
     )
-    q = pd.DataFrame(1, item_columns(scored).rename("item"), ["ability"])
-    return Job(X, q, times=times and qml.read_responses(times), **codes, **screening).cleaned
+    items = item_columns(scored, options.get("max_score"), options.get("sample_weight"))
+    q = pd.DataFrame(1, items.rename("item"), ["ability"])
+    return Job(X, q, times=times and qml.read_responses(times), **codes, **options).cleaned
 
 
 def discover(cleaned: Cleaned, known: pd.DataFrame | None, **options: Any) -> QMatrixEstimator:
     """The search, on the persons and items that cleaning has kept."""
+    cleaner = cleaned.cleaner
     if known is not None:
-        cleaner = cleaned.cleaner
         set_aside = name_keys(cleaner.q_.items[~cleaner.kept_items_])
         known = known[~pd.Index(name_keys(known.index)).isin(set_aside)]
-    return QMatrixEstimator(known=known, **options).fit(cleaned.data)
+    has_parts = cleaned.data.scores.max() > 1 or cleaned.data.levels is not None
+    max_score = np.nanmax(cleaned.data.points()) if has_parts else None
+    return QMatrixEstimator(known=known, max_score=max_score, **options).fit(cleaned.data)
 
 
 def write_discovery(
@@ -67,5 +71,7 @@ def describe(found: QMatrixEstimator) -> Iterator[str]:
     yield f"Attributes: {found.n_attributes_}, {kind}. The most typical items, to name them by:"
     for attribute, rows in found.typical_items_.groupby("attribute", sort=False):
         yield f"  {attribute}: {listing(rows['item'], quote=False)}"
+    if len(found.unrelated_items_):
+        yield f"  No attribute: {listing(found.unrelated_items_, 12, quote=False)}"
     unsure = int(((found.probabilities_ - 0.5).abs() < 0.3).sum().sum())
     yield f"Entries with a probability between .2 and .8: {unsure} of {found.q_matrix_.size}."

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Integers, Table
-from qml.attributes.correlations import likely_classes
+from qml.arrays import Floats, Integers, Table
 from qml.attributes.evidence import Classes
-from qml.attributes.inquiry import Finding, Inquiry
-from qml.attributes.sampling import check_length, draw_sample
+from qml.attributes.inquiry import Advice, Inquiry
+from qml.attributes.sampling import as_right_or_wrong, check_length, draw_sample
+from qml.attributes.screening import likely_classes
 from qml.data.limits import check_limit
 from qml.data.names import listing, name_key, name_keys, shown
-from qml.models.posterior import as_fitted
+from qml.diagnostics.dimensions import ATTRIBUTES, dimensionality
+from qml.errors import InputError
+from qml.models.posterior import Posterior, as_fitted
 from qml.parallel import one_blas_thread, working
-from qml.profiles import MAX_PROFILE_ATTRIBUTES
+from qml.profiles import MAX_PROFILE_ATTRIBUTES, all_profiles, profile_index
 from qml.revision.prepared import PreparedTest
 
 COLUMNS = (
@@ -25,7 +27,7 @@ COLUMNS = (
 )
 
 _MOST_ANSWERS, _FEWEST_PERSONS = 3000, 30
-_MOST_CLASSES = 256
+_MOST_CLASSES, _SIMULATED_PERSONS = 256, 10_000
 _RELATED = 0.25  # a mean correlation with the other attributes
 _LONGEST_TESTLET = 5  # if its items are not side by side
 _KINDS = {
@@ -36,7 +38,9 @@ _KINDS = {
 }
 
 
-def check_attributes(model: Any, X: Table, *, random_state: Any = 0) -> pd.DataFrame:
+def check_attributes(
+    model: Any, X: Table, sample_weight: Any = None, *, random_state: Any = 0
+) -> pd.DataFrame:
     """Should two attributes be merged, one be added, or one be a prerequisite of another?
 
     No advice means that the answers show no such fault, which a small sample seldom can. At most
@@ -44,11 +48,14 @@ def check_attributes(model: Any, X: Table, *, random_state: Any = 0) -> pd.DataF
 
     Parameters
     ----------
-    model : GDINA or NIDA
+    model : GDINA, PartialMastery or NIDA
         Fitted. Its item models and structure do not bear on the advice, but prerequisites do.
     X : DataFrame or array of shape (n_persons, n_items)
         With the columns in the order of the test, by which a testlet is recognised. At most 500
-        items. A large sample is cut down to 3,000 answers to an item.
+        items. A large sample is cut down to 3,000 answers to an item. An item with partial credit
+        is split where it divides the persons most evenly.
+    sample_weight : array of shape (n_persons,), optional
+        By default those of the fit, if X is its sample.
     random_state : int or None
 
     Returns
@@ -75,24 +82,43 @@ def check_attributes(model: Any, X: Table, *, random_state: Any = 0) -> pd.DataF
     >>> advice[["suggestion", "attribute", "other"]].to_numpy().tolist()
     [['merge', 'A3', 'B']]
     """
-    fitted = as_fitted(model).over_profiles("profiles")
+    fitted = as_fitted(model)
     check_limit(len(fitted.q.attributes), MAX_PROFILE_ATTRIBUTES, "attributes in check_attributes")
-    fitted.require_binary("check_attributes", one_strategy=True)
     check_length(len(fitted.q.items), "check_attributes")
-    kept, shares = likely_classes(fitted.profiles, fitted.proportions, _MOST_CLASSES)
-    test = PreparedTest(fitted.match(X), fitted.q, random_state=random_state)
+    if len(getattr(fitted, "strategies", ())):
+        raise InputError("check_attributes needs one Q-matrix, not a mixture of strategies.")
+    data = fitted.as_in_fit(fitted.match(X, sample_weight), groups=False)
+    test = PreparedTest(as_right_or_wrong(data), fitted.q, random_state=random_state)
     if len(test.task.scores) < _FEWEST_PERSONS:
         return _table([], False)
     generator = np.random.default_rng(test.task.seed)
-    profiles = fitted.profiles[np.ix_(kept, test.attributes)]
+    profiles, shares = _likely_profiles(fitted)
+    profiles = profiles[:, test.attributes]
     order = np.lexsort(profiles.T)
     # Halfway to equal shares, so that a poor fit's empty profiles get another hearing.
-    classes = Classes(test.task.q, profiles[order], (shares[order] + 1 / len(kept)) / 2)
+    classes = Classes(test.task.q, profiles[order], (shares[order] + 1 / len(order)) / 2)
     with one_blas_thread(), working("Checking the attributes"):
         sample = draw_sample(test.task.scores, _MOST_ANSWERS, generator)
         inquiry = Inquiry(sample, classes, generator)
         findings, continuous = inquiry.findings(), inquiry.is_continuous
+    # To merge the only two attributes is to say that one ability serves.
+    is_all_one = len(test.attributes) == 2 and any(each.suggestion == "merge" for each in findings)
+    if is_all_one and dimensionality(data, fitted.q).attrs["verdict"] == ATTRIBUTES:
+        findings = [each for each in findings if each.suggestion != "merge"]
     return _table([_row(each, test, continuous) for each in _without_implied(findings)], continuous)
+
+
+def _likely_profiles(fitted: Posterior) -> tuple[Integers, Floats]:
+    """The profiles that the rival models may have, and their shares to set out from."""
+    if fitted.lists_profiles:
+        listed = fitted.over_profiles("profiles")
+        profiles, shares = listed.profiles, listed.proportions
+    else:
+        profiles = all_profiles(len(fitted.q.attributes))
+        drawn = fitted.population(_SIMULATED_PERSONS, np.random.default_rng(0)).mastered
+        shares = np.bincount(profile_index(drawn), minlength=len(profiles)) / len(drawn)
+    kept, shares = likely_classes(profiles, shares, _MOST_CLASSES)
+    return profiles[kept], shares
 
 
 def _table(rows: list[tuple[Any, ...]], continuous: bool) -> pd.DataFrame:
@@ -103,18 +129,18 @@ def _table(rows: list[tuple[Any, ...]], continuous: bool) -> pd.DataFrame:
     return table
 
 
-def _without_implied(findings: list[Finding]) -> Iterator[Finding]:
+def _without_implied(findings: list[Advice]) -> Iterator[Advice]:
     """A before C goes without saying if A is before B, and B before C."""
     pairs = {each.attributes for each in findings if each.suggestion == "prerequisite"}
     implied = {(a, d) for (a, b), (c, d) in product(pairs, repeat=2) if b == c}
     return (each for each in findings if each.attributes not in pairs & implied)
 
 
-def _row(finding: Finding, test: PreparedTest, continuous: bool) -> tuple[Any, ...]:
-    places, evidence = test.attributes[list(finding.attributes)], finding[3:]
+def _row(finding: Advice, test: PreparedTest, continuous: bool) -> tuple[Any, ...]:
+    indices, evidence = test.attributes[list(finding.attributes)], finding[3:]
     if finding.items is None:
         is_merge = finding.suggestion == "merge"
-        first, second = test.q.attributes[np.sort(places) if is_merge else places]
+        first, second = test.q.attributes[np.sort(indices) if is_merge else indices]
         reason = f"Next to nobody has {shown(second)} without {shown(first)}"
         if is_merge:
             reason = f"{shown(first)} and {shown(second)} behave as one attribute"

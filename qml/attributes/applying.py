@@ -15,6 +15,7 @@ from qml.errors import InputError
 from qml.models.gdina import GDINA
 from qml.models.nida import NIDA
 from qml.models.options import find_places
+from qml.models.partial_mastery import PartialMastery
 from qml.models.posterior import as_fitted
 from qml.profiles import all_profiles, prerequisite_pairs
 
@@ -26,14 +27,14 @@ def apply_advice(model: Any, advice: pd.DataFrame) -> Any:
 
     Parameters
     ----------
-    model : GDINA or NIDA
+    model : GDINA, PartialMastery or NIDA
         As given to `check_attributes`.
     advice : DataFrame
         Its rows, or those that you accept. A new attribute may be renamed, and its items changed.
 
     Returns
     -------
-    GDINA or NIDA
+    A model of the same class
         Its ``q`` is the new Q-matrix, in which merged attributes are named like "A1+A2". With any
         prerequisites, its ``structure`` lists them.
 
@@ -44,18 +45,30 @@ def apply_advice(model: Any, advice: pd.DataFrame) -> Any:
     >>> qml.apply_advice(model, qml.check_attributes(model, test.responses)).q.columns.tolist()
     ['A1', 'A2', 'A3', 'New1']
     """
-    fitted = as_fitted(model).over_profiles("profiles")
-    if not isinstance(model, GDINA | NIDA):
-        raise InputError(f"apply_advice takes a GDINA or NIDA model; got {type(model).__name__}.")
-    before = fitted.q.attributes.to_numpy()[prerequisite_pairs(fitted.profiles)]
-    q, pairs = advised_q_matrix(fitted.q.frame(), advice, before.tolist())
-    structure = model.structure if isinstance(model.structure, str) else "saturated"
-    kind = STRUCTURES.get(fitted.specification.structure)
-    if kind and kind(all_profiles(q.shape[1])).fewest_attributes > q.shape[1]:
-        structure = "saturated"
+    fitted = as_fitted(model)
+    if not isinstance(model, GDINA | NIDA | PartialMastery):
+        kind = type(model).__name__
+        raise InputError(f"apply_advice takes a GDINA, PartialMastery or NIDA model; got {kind}.")
+    before = []
+    if fitted.lists_profiles:
+        indices = prerequisite_pairs(fitted.over_profiles("profiles").profiles)
+        before = fitted.q.attributes.to_numpy()[indices].tolist()
+    q, pairs = advised_q_matrix(fitted.q.frame(), advice, before)
     if not fitted.q.labelled:
         q, pairs = q.to_numpy(), [tuple(q.columns.get_indexer(pair).tolist()) for pair in pairs]
-    return clone(model).set_params(q=q, structure=pairs or structure)
+    advised = clone(model).set_params(q=q)
+    if (
+        fitted.scale is not None
+    ):  # which a column or the steps of the old Q-matrix may have declared
+        advised.set_params(max_score=fitted.scale.max_scores.tolist())
+    if isinstance(model, PartialMastery):
+        if pairs:
+            raise InputError("Skills by degrees have no prerequisites: apply that advice to GDINA.")
+        return advised
+    structure = model.structure if isinstance(model.structure, str) else "saturated"
+    if STRUCTURES[model.structure_](all_profiles(q.shape[1])).fewest_attributes > q.shape[1]:
+        structure = "saturated"
+    return advised.set_params(structure=pairs or structure)
 
 
 def advised_q_matrix(

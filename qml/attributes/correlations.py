@@ -1,54 +1,49 @@
 """`qml.attribute_correlations`: how attributes go together in the population."""
 
-from itertools import combinations
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.integrate import cumulative_trapezoid
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from qml.arguments import make_generator, require_share
-from qml.arrays import Floats, Integers
-from qml.attributes.evidence import Fit
-from qml.engine.information import ScoreFunction
-from qml.engine.patterns import posterior_blocks
-from qml.engine.structures import Saturated
+from qml.arrays import MISSING, Floats
+from qml.attributes.tetrachoric import tetrachoric
+from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.models.fitting import warn
-from qml.models.posterior import as_fitted
+from qml.models.level_posterior import LevelPosterior
+from qml.models.posterior import Posterior, as_fitted
 from qml.parallel import working
-from qml.profiles import in_binary
 
-_MOST_CLASSES = 1024
-_FLIP = 0.004  # each attribute is flipped this often, so that no pair's table has an empty cell
-_SIMULATED_PERSONS, _MOST_SIMULATED_CELLS = 4000, 2_000_000
-# Weak priors, for an item's parameter and for the profiles', where the answers say nothing
-_ITEM_PRECISION, _PROFILE_PRECISION = 4.0, 1e-4
-_ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 801) * (1 - 1e-6)
+COLUMNS = ["attribute", "other", "correlation", "lower", "upper", "phi"]
+
+_N_ALTERNATIVES, _MOST_SIMULATED = 40, 10_000
 
 
 @working("Correlations")
 def attribute_correlations(model: Any, level: float = 0.95, random_state: Any = 0) -> pd.DataFrame:
     """The correlation of each pair of attributes, free of the bias from classification error.
 
-    It comes from the model's shares of the profiles, and not from persons' diagnoses, whose
-    errors distort it. The interval allows for the uncertainty of the items' parameters too.
+    It comes from the population of the posterior that diagnoses the persons, and not from their
+    diagnoses, whose errors distort it. The interval allows for the error of the items' estimates.
 
     Parameters
     ----------
-    model : GDINA or another fitted diagnosis model
+    model : GDINA, PartialMastery or another fitted diagnosis model
     level : float
         The coverage of the intervals.
     random_state : int or None
-        The expected information is found by simulation.
+        A saved model may have to simulate responses like its own.
 
     Returns
     -------
     DataFrame
         A row for each ``attribute`` and ``other``. ``correlation`` is tetrachoric, with its
         interval from ``lower`` to ``upper``; it is 1 if nobody has the rarer attribute without
-        the other. ``phi`` is Pearson's correlation of the two as 0 and 1.
+        the other. For `PartialMastery` it is that of the skills. ``phi`` is Pearson's
+        correlation of the two as 0 and 1.
 
     See Also
     --------
@@ -62,107 +57,75 @@ def attribute_correlations(model: Any, level: float = 0.95, random_state: Any = 
     (['A2', 'A3'], 0.6)
     """
     require_share("level", level)
-    fitted = as_fitted(model).over_profiles("profiles")
-    if len(fitted.strategies):
+    fitted, generator = as_fitted(model), make_generator(random_state)
+    if len(getattr(fitted, "strategies", ())):
         raise InputError("attribute_correlations needs one Q-matrix, not a mixture of strategies.")
-    if (structure := fitted.specification.structure) in ("independent", "uniform"):
+    if not estimates_correlations(model):
+        structure = model.structure_
         warn(f"structure={structure!r} sets every correlation to 0. Fit 'saturated' to see them.")
-    parts = fitted.items, fitted.probabilities, fitted.proportions, fitted.profiles
-    fit = Fit(*parts, fitted.log_likelihood)
-    table = correlate_attributes(fit, model.n_persons_, level, make_generator(random_state))
-    if structure == "saturated" and len(fitted.profiles) > model.n_persons_:
+    first, second = np.triu_indices(len(fitted.q.attributes), 1)
+    if isinstance(fitted, LevelPosterior):
+        found = _of_skills(fitted, level)[first, second]
+    else:
+        found = _of_mastery(fitted, level, generator)
+    names = {"attribute": fitted.q.attributes[first], "other": fitted.q.attributes[second]}
+    table = pd.DataFrame(found, columns=COLUMNS[2:]).assign(**names)[COLUMNS]
+    if has_too_many_profiles(model):
         warn(
             "The model has more free profiles than persons, so its correlations are unstable and "
             "have no intervals. Fit structure='higher_order'."
         )
         table[["lower", "upper"]] = np.nan
-    names = fitted.q.attributes
-    return table.assign(attribute=names[table["attribute"]], other=names[table["other"]])
+    return table
 
 
-def correlate_attributes(
-    fit: Fit, n_persons: float, level: float, generator: np.random.Generator
-) -> pd.DataFrame:
-    """The table of `attribute_correlations` with places for names."""
-    profiles, shares, size = fit.profiles, fit.shares, fit.profiles.shape[1]
-    kept, smooth = likely_classes(profiles, shares, _MOST_CLASSES)
-    rows, columns = np.triu_indices(size)
-    products = (profiles[kept][:, rows] * profiles[kept][:, columns]).astype(float)
-    narrowed = fit._replace(
-        items=fit.items.on_classes(kept), shares=smooth, profiles=profiles[kept]
-    )
-    covariance = _covariance_of_means(narrowed, products, n_persons, generator)
-    both, place = profiles.T * shares @ profiles, np.zeros((size, size), int)
-    place[rows, columns] = np.arange(len(rows))
-    found = []
-    for first, second in combinations(range(size), 2):
+def estimates_correlations(model: Any) -> bool:
+    """Whether the model leaves its attributes free to go together."""
+    return getattr(model, "structure_", None) not in ("independent", "uniform")
+
+
+def has_too_many_profiles(model: Any) -> bool:
+    """Whether more profiles have a free share than there are persons."""
+    is_saturated = getattr(model, "structure_", None) == "saturated"
+    return is_saturated and len(model.profiles_) > model.n_persons_
+
+
+def _of_skills(fitted: LevelPosterior, level: float) -> Floats:
+    """Continuous skills have their correlations as parameters. Intervals are on Fisher's scale."""
+    correlations = fitted.parameters.correlations.clip(max=1 - 1e-9)
+    margins = ndtri((1 + level) / 2) * fitted.correlation_errors / (1 - correlations**2)
+    ends = [np.tanh(np.arctanh(correlations) + sign * margins) for sign in (-1, 1)]
+    both = fitted.pair_rates
+    rates = both.diagonal().clip(1e-6, 1 - 1e-6)
+    spreads = np.sqrt(rates * (1 - rates))
+    phi = (both - np.outer(rates, rates)) / np.outer(spreads, spreads)
+    return np.stack([correlations, *ends, phi], axis=-1)
+
+
+def _of_mastery(fitted: Posterior, level: float, generator: np.random.Generator) -> Floats:
+    """The spread of each pair's table over the posterior's alternatives gives its interval."""
+    sample, both = _sample_like_the_fits(fitted, generator), fitted.pair_rates
+    pairs = np.transpose(np.triu_indices(len(both), 1))
+    if not len(pairs):
+        return np.empty((0, 4))
+    others = np.array([each.pair_rates for each in fitted.alternatives(sample, _N_ALTERNATIVES)])
+    # The spread is itself estimated, which Student's t allows for.
+    level = 2 * ndtr(stdtrit(len(others) - 1, (1 + level) / 2)) - 1
+    found = np.empty((len(pairs), 4))
+    for row, (first, second) in enumerate(pairs):
         cells = [first, second, first], [first, second, second]
-        spread = covariance[np.ix_(place[cells], place[cells])]
-        found.append((first, second, *_tetrachoric(both[cells], spread, level)))
-    names = ["attribute", "other", "correlation", "lower", "upper", "phi"]
-    return pd.DataFrame(found, columns=names).astype({"attribute": int, "other": int})
+        found[row] = tetrachoric(both[cells], np.cov(others[:, *cells].T), level)
+    if fitted.answered_shares is None and getattr(fitted, "draws", None) is None:
+        warn("This model's file does not say how many answers it had. Fit again for intervals.")
+        found[:, 1:3] = np.nan
+    return found
 
 
-def likely_classes(profiles: Integers, shares: Floats, most: int) -> tuple[Integers, Floats]:
-    """The places and smoothed shares of the commonest profiles, and of their neighbours."""
-    smooth, bits = np.zeros(2 ** profiles.shape[1]), in_binary(profiles)
-    smooth[bits] = shares
-    for attribute in range(profiles.shape[1]):
-        smooth += _FLIP * (smooth[np.arange(len(smooth)) ^ 1 << attribute] - smooth)
-    kept = np.sort(np.argsort(-smooth[bits], kind="stable")[:most])
-    return kept, smooth[bits[kept]] / smooth[bits[kept]].sum()
-
-
-def _covariance_of_means(
-    fit: Fit, features: Floats, n_persons: float, generator: np.random.Generator
-) -> Floats:
-    """Of the estimated population means of some `features` (class, feature).
-
-    The shares are taken as log-linear in the features, which serves any number of profiles.
-    """
-    items, probabilities, shares, profiles, log_likelihood = fit
-    table, scoring = items.category_probabilities(probabilities), items.scoring
-    gradient = ScoreFunction(items, probabilities, Saturated(profiles), shares, "incomplete")
-    n_simulated = max(min(_SIMULATED_PERSONS, _MOST_SIMULATED_CELLS // len(table)), gradient.size)
-    classes = generator.choice(len(shares), n_simulated, p=shares)
-    draws, gaps = generator.random((2, n_simulated, len(table)))
-    bounds = table[:, :-1].cumsum(axis=1)[:, :-1, classes].T
-    complete = (draws[:, None] > bounds).sum(axis=1).astype(np.int8)
-
-    # A model keeps no record of missing answers, but its log-likelihood shows about how many.
-    codes, answered = complete, 1.0
-    for _ in range(2):
-        total = sum(logs.sum() for *_, logs in posterior_blocks(codes, table, shares[None]))
-        answered = min(1.0, answered * log_likelihood / n_persons / min(total / n_simulated, -1e-9))
-        codes = np.where(gaps < answered, complete, scoring.no_answer).astype(np.int8)
-
-    centred, own = features - shares @ features, slice(gradient.size, None)
-    sizes = gradient.size, features.shape[1]
-    information = np.diag(np.repeat([_ITEM_PRECISION, _PROFILE_PRECISION], sizes))
-    for rows, posterior, _ in posterior_blocks(codes, table, shares[None]):
-        scores = np.hstack([gradient.of_rows(codes[rows], posterior), posterior @ centred])
-        information += scores.T @ scores * (n_persons / n_simulated)
-    slopes = centred.T * shares @ centred
-    return slopes @ np.linalg.inv(information)[own, own] @ slopes
-
-
-def _tetrachoric(means: Floats, covariance: Floats, level: float) -> tuple[float, ...]:
-    """From the shares with the first attribute, the second and both: r, its interval, and phi.
-
-    The interval holds each r whose share with both is not rejected, so it also serves at r = 1.
-    """
-    rates = means[:2].clip(1e-6, 1 - 1e-6)
-    first, second = ndtri(rates)
-    sines, cosines = np.sin(_ANGLES), np.cos(_ANGLES)
-    density = np.exp(-((first - sines * second) ** 2 / cosines**2 + second**2) / 2) / (2 * np.pi)
-    # The bivariate normal probability at every r = sin(angle) (Sheppard's formula)
-    implied = cumulative_trapezoid(density, _ANGLES, initial=0)
-    excess = means[2] - rates.prod()
-    implied -= implied[len(implied) // 2]
-    slopes = ndtr([(second - sines * first) / cosines, (first - sines * second) / cosines])
-    slopes = np.vstack([-slopes, np.ones(len(sines))])
-    errors = np.sqrt((slopes * (covariance @ slopes)).sum(axis=0).clip(0))
-    estimate = 1.0 if excess > implied[-1] - 1e-6 else float(np.interp(excess, implied, sines))
-    plausible = [estimate, *sines[np.abs(excess - implied) <= ndtri((1 + level) / 2) * errors]]
-    ends = np.round([min(plausible), max(plausible)], 10)
-    return round(estimate, 10), *ends, excess / np.sqrt((rates * (1 - rates)).prod())
+def _sample_like_the_fits(fitted: Posterior, generator: np.random.Generator) -> ResponseData:
+    """The fit's own responses or, once the model was saved, simulated ones with as many gaps."""
+    if fitted.own_sample is not None and fitted.own_sample.data is not None:
+        return fitted.own_sample.data
+    scores, _ = fitted.sample(min(round(fitted.n_persons), _MOST_SIMULATED), generator)
+    if fitted.answered_shares is not None:
+        scores[generator.random(scores.shape) >= fitted.answered_shares] = MISSING
+    return replace(fitted.unanswered(len(scores)), scores=scores)

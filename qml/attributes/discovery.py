@@ -19,7 +19,7 @@ from qml.attributes.skills import Skills, explore_skills
 from qml.revision.sample import Sample
 
 # No model fits exactly, so a lead must also grow with the data. These are per answer.
-_SKILL_MISFIT, _MASTERY_MISFIT, _ONE_ABILITY_MISFIT = 0.0005, 0.0015, 0.002
+_SKILL_MISFIT, _MASTERY_MISFIT = 0.0005, 0.0015
 _ENTRY_COST = 0.5
 _CHANCE_MISFIT = 1.5  # about the most chi-square that a needless factor explains, for each loading
 _START_LOADING = 0.35  # of an item's highest
@@ -70,7 +70,8 @@ class Solution:
     def is_continuous(self) -> bool:
         """Unless all-or-nothing attributes fit clearly better than as many skills do."""
         mastery = self.mastery
-        # Each parameter gains a half by chance. Attributes that grade ability need many.
+        # Attributes that only grade one ability need many parameters for each item. By chance
+        # alone, each of those adds a half to the log-likelihood.
         surplus = (2.0 ** mastery.q.sum(axis=1) - 1 - self.size).sum()
         lead = mastery.log_likelihood - self.skills.log_likelihood - surplus / 2
         return bool(lead < 5 + _MASTERY_MISFIT * self.sample.answers.sum())
@@ -149,7 +150,7 @@ def choose_number(
         by_mastery = fewer
     while by_skills.size > 1 and not _is_new_dimension(by_skills, tried[by_skills.size - 2]):
         by_skills = tried[by_skills.size - 2]
-    if by_mastery.is_continuous or (by_skills.size == 1 and _only_grades(by_mastery)):
+    if by_mastery.is_continuous:
         return tried, by_skills, True
     return tried, by_mastery, False
 
@@ -158,9 +159,3 @@ def _is_new_dimension(solution: Solution, fewer: Solution) -> bool:
     """The skills' likelihood is approximate, so the correlations must show one more skill too."""
     n_loadings = len(solution.known) - fewer.size
     return fewer.factors.misfit - solution.factors.misfit > _CHANCE_MISFIT * n_loadings
-
-
-def _only_grades(solution: Solution) -> bool:
-    """Attributes that stand for levels of one ability gain a little, by its curves' odd shapes."""
-    lead = solution.mastery.log_likelihood - solution.skills.log_likelihood
-    return solution.size > 1 and lead < 10 + _ONE_ABILITY_MISFIT * solution.sample.answers.sum()

@@ -1,5 +1,6 @@
 """`qml.QMatrixEstimator`: a Q-matrix where there is none."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,10 +15,12 @@ from qml.attributes.discovery import Solution, choose_number
 from qml.attributes.factors import confirm
 from qml.attributes.mastery import decide
 from qml.attributes.sampling import draw_sample
-from qml.attributes.untagged import prepare_untagged
-from qml.data.names import name_keys, numbered
+from qml.attributes.unrelated import unrelated_items
+from qml.attributes.untagged import Untagged, prepare_untagged
+from qml.data.names import listing, name_keys, numbered
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import record_features
+from qml.diagnostics.dimensions import ATTRIBUTES, ONE_ABILITY, TOO_FEW, dimensionality
 from qml.models.fitting import all_or_nothing, warn
 from qml.parallel import one_blas_thread
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
@@ -32,8 +35,8 @@ _N_TYPICAL = 5
 class QMatrixEstimator(BaseEstimator):
     """Find the number of attributes, and a Q-matrix, from the answers alone.
 
-    Each number is fitted twice: as continuous skills, and as all-or-nothing attributes by the
-    reviser's sampler. The second gives the Q-matrix only if it fits clearly better, since it
+    Each number is fitted twice: as the skills of `PartialMastery`, and as all-or-nothing attributes
+    by the reviser's sampler. The second gives the Q-matrix only if it fits clearly better, since it
     would otherwise spend attributes on levels of ability.
 
     Parameters
@@ -46,6 +49,9 @@ class QMatrixEstimator(BaseEstimator):
     max_attributes : int
         The most that "auto" tries. It never tries more than one for every three items.
     random_state : int or None
+    max_score : int, or one for each item, optional
+        Partial credit. The search splits each item where it divides the persons most evenly.
+    weight_kind : {"sampling", "counts"}
 
     Attributes
     ----------
@@ -53,8 +59,12 @@ class QMatrixEstimator(BaseEstimator):
     probabilities_ : DataFrame or array
         That each entry is 1, if the attributes found are the right ones.
     n_attributes_ : int
+    verdict_ : {"attributes", "one ability", "too few to tell"}, or None if only one was tried
+        That of `dimensionality`: whether the attributes predict better than one ability.
     one_ability_ : bool
         Whether one continuous ability explains the answers. "auto" then gives a single column.
+    unrelated_items_ : Index
+        The columns that fit no attribute. Their rows are guesses, and they are never typical.
     continuous_ : bool
         Whether the Q-matrix comes from continuous skills.
     evidence_ : DataFrame
@@ -80,42 +90,46 @@ class QMatrixEstimator(BaseEstimator):
         known: Table | None = None,
         max_attributes: int = 10,
         random_state: int | None = 0,
+        *,
+        max_score: Any = None,
+        weight_kind: str = "sampling",
     ) -> None:
         self.n_attributes = n_attributes
         self.known = known
         self.max_attributes = max_attributes
         self.random_state = random_state
+        self.max_score = max_score
+        self.weight_kind = weight_kind
 
     @all_or_nothing
-    def fit(self, X: Table, y: None = None) -> Self:
-        """Search responses (person × item) of 0, 1 and NaN.
+    def fit(self, X: Table, y: None = None, sample_weight: Any = None) -> Self:
+        """Search the responses (person × item), with NaN for a missing one.
 
         Every column of scores is an item, unless it is headed as a person's ID, name or group.
+        `sample_weight` is as for `GDINA.fit`.
         """
-        test, fixed = prepare_untagged(X, self.known, self.random_state)
+        given = self.known, self.max_score, sample_weight, self.weight_kind, self.random_state
+        untagged = prepare_untagged(X, *given)
+        test = untagged.test
         size, generator = self._read_size(test), np.random.default_rng(test.task.seed)
+        most = min(self.max_attributes, max(1, len(test.items) // _ITEMS_PER_ATTRIBUTE))
         with one_blas_thread():
             sample = draw_sample(test.task.scores, _MOST_ANSWERS, generator)
             if size is None:
-                most = min(self.max_attributes, max(1, len(test.items) // _ITEMS_PER_ATTRIBUTE))
                 tried, best, self.continuous_ = choose_number(sample, most, generator)
-                self.one_ability_ = best.size == 1 and self.continuous_
-                if best.size == most > 1:
-                    warn(f"The search ended at its limit of {most} attributes; there may be more.")
             else:
                 tried = [_given(test, sample, each, generator) for each in sorted({1, size})]
                 best, self.continuous_ = tried[-1], tried[-1].is_continuous
-                is_no_worse = tried[0].skills_criterion >= best.skills_criterion
-                self.one_ability_ = self.continuous_ and is_no_worse
-            self._store(test, fixed, sample, best.probabilities(self.continuous_))
+            found = best.probabilities(self.continuous_)
+            self.verdict_ = _verdict(untagged, found, tried)
+            if size is None and best.size > 1 and self.verdict_ == ONE_ABILITY:
+                best, found, self.continuous_ = tried[0], np.ones_like(found[:, :1]), True
+            self._store(untagged, sample, found)
             self.evidence_ = _evidence(tried, best)
-        if self.one_ability_ and best.size > 1:
-            warn(
-                f"One ability explains the answers as well as {best.size} attributes do, so they "
-                "give this Q-matrix little support."
-            )
-        elif self.one_ability_:
-            warn("One continuous ability explains the answers: they show no separate attributes.")
+        self.one_ability_ = self.verdict_ == ONE_ABILITY and (self.continuous_ or best.size > 1)
+        if size is None and best.size == most > 1:
+            warn(f"The search ended at its limit of {most} attributes; there may be more.")
+        self._warn_of_doubts()
         record_features(self, X)
         return self
 
@@ -135,20 +149,39 @@ class QMatrixEstimator(BaseEstimator):
             require_number("n_attributes, unless 'auto',", size, Integral, fewest, most)
         return None if size is None else int(size)
 
-    def _store(self, test: PreparedTest, fixed: Booleans, sample: Sample, found: Floats) -> None:
+    def _warn_of_doubts(self) -> None:
+        if self.one_ability_ and self.n_attributes_ > 1:
+            warn(
+                f"One ability explains the answers as well as {self.n_attributes_} attributes do, "
+                "so they give this Q-matrix little support."
+            )
+        elif self.one_ability_:
+            warn("One continuous ability explains the answers: they show no separate attributes.")
+        elif self.verdict_ == TOO_FEW:
+            warn("The answers are too few to tell whether they show attributes or one ability.")
+        if len(self.unrelated_items_):
+            warn(
+                f"Column {listing(self.unrelated_items_, 12)} fits no attribute better than coin "
+                "flips might, so its row is a guess. Leave out any that is not an item."
+            )
+
+    def _store(self, untagged: Untagged, sample: Sample, found: Floats) -> None:
         """Put the items back in the user's order, and new attributes by their number of items."""
+        _, test, fixed = untagged
         named = test.q.attributes[: 0 if self.known is None else None]
         new = len(named) + np.argsort(-found[:, len(named) :].sum(axis=0), kind="stable")
         found = found[:, np.append(np.argsort(test.attributes)[: len(named)], new)]
         # The answers to an item that never varies say nothing, so it is like any other.
         probabilities = np.tile(found.mean(axis=0).clip(max=0.5), (len(test.q.items), 1))
-        probabilities[test.items] = found
+        is_unrelated = unrelated_items(sample, decide(found)) & ~fixed[test.items]
+        # An item that fits no attribute keeps the likeliest one, so that the Q-matrix is valid.
+        probabilities[test.items] = np.where(is_unrelated[:, None], found / 2, found)
         probabilities = probabilities.clip(0.005, 0.995)
         entries = decide(probabilities)
         written = np.pad(test.q.entries, [(0, 0), (0, len(new))])[fixed, : found.shape[1]]
         entries[fixed] = probabilities[fixed] = written
         if found.shape[1] == 1:
-            probabilities[:] = 1
+            probabilities[probabilities > 0.5] = 1
         spare = numbered("A", 2 * MAX_PROFILE_ATTRIBUTES)
         spare = spare[~pd.Index(name_keys(spare)).isin(name_keys(named))]
         names = pd.Index([*named, *spare[: len(new)]], name=named.name)
@@ -156,7 +189,25 @@ class QMatrixEstimator(BaseEstimator):
         self.n_attributes_ = len(names)
         self.q_matrix_ = q.like_input(entries.astype(int))
         self.probabilities_ = q.like_input(probabilities)
-        self.typical_items_ = _typical_items(q, test, sample, probabilities)
+        self.unrelated_items_ = q.items[np.sort(test.items[is_unrelated])]
+        self.typical_items_ = _typical_items(q, test, sample, probabilities, is_unrelated)
+
+
+def _verdict(untagged: Untagged, found: Floats, tried: list[Solution]) -> str | None:
+    """That of `dimensionality` on the Q-matrix found or, if it has one column, on the best of two.
+
+    Those two lost the search, and have seen the answers that are hidden, so they cannot win here.
+    """
+    data, test, _ = untagged
+    is_single = found.shape[1] == 1
+    if is_single and len(tried) == 1:
+        return None
+    entries = decide(tried[1].probabilities(continuous=True) if is_single else found)
+    rows = np.ones((len(test.q.items), entries.shape[1]), np.int8)
+    rows[test.items] = entries
+    q = replace(test.q, entries=rows, attributes=numbered("A", rows.shape[1]))
+    verdict = dimensionality(data, q).attrs["verdict"]
+    return TOO_FEW if is_single and verdict == ATTRIBUTES else verdict
 
 
 def _given(
@@ -180,10 +231,11 @@ def _evidence(tried: list[Solution], best: Solution) -> pd.DataFrame:
 
 
 def _typical_items(
-    q: QMatrix, test: PreparedTest, sample: Sample, probabilities: Floats
+    q: QMatrix, test: PreparedTest, sample: Sample, probabilities: Floats, is_unrelated: Booleans
 ) -> pd.DataFrame:
     needs = q.entries[test.items] == 1
     loadings = confirm(sample.correlations, needs).loadings
+    needs[is_unrelated] = False
     merits = np.where(needs, 2 * loadings - loadings.sum(axis=1, keepdims=True), -np.inf)
     rows = [
         (name, q.items[test.items[at]], loadings[at, column], probabilities[test.items[at], column])

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.attributes.correlations import correlate_attributes
 from qml.attributes.discovery import mastery_criterion, skills_criterion
 from qml.attributes.evidence import Classes, Fit, held_out
 from qml.attributes.factors import Factors, confirm, confirm_at, leading_items
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
+from qml.attributes.screening import correlate_attributes
 from qml.attributes.skills import Skills, explore_skills, predict_by_skills
+from qml.engine.patterns import NO_ANSWER
 from qml.parallel import side_by_side
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.refits import total_gain
@@ -32,8 +33,8 @@ _LEAST_LEAD, _MASTERY_MISFIT = 10.0, 0.0015  # of mastery over skills: in all, a
 _ITEMS_PER_SKILL = 3
 
 
-class Finding(NamedTuple):
-    """A piece of advice, with attributes and items by their places."""
+class Advice(NamedTuple):
+    """A piece of advice, with attributes and items by their indices."""
 
     suggestion: str
     attributes: tuple[int, ...]
@@ -50,7 +51,7 @@ class Inquiry:
         self.sample, self.classes, self.generator = sample, classes, generator
         self.q = classes.q
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Advice]:
         if self.is_continuous:
             return [*self._same_skills(), *self._further_skill()]
         return [*self._merges_and_prerequisites(), *self._further_attribute()]
@@ -71,7 +72,7 @@ class Inquiry:
 
     # All-or-nothing attributes
 
-    def _merges_and_prerequisites(self) -> Iterator[Finding]:
+    def _merges_and_prerequisites(self) -> Iterator[Advice]:
         """Either empties a cell of the pair's table, which makes their correlation 1."""
         if self.q.shape[1] == 1:
             return
@@ -81,7 +82,7 @@ class Inquiry:
         profiles = self.classes.profiles
         rates = fit.shares @ profiles
         for pair in pairs.nlargest(_MOST_PAIRS, "lower").itertuples():
-            first, then = sorted([pair.attribute, pair.other], key=lambda place: -rates[place])
+            first, then = sorted([pair.attribute, pair.other], key=lambda index: -rates[index])
             rivals, merged = {}, self.classes.merged(first, then)
             if self._can_spare(merged.q):
                 rivals["merge"] = merged
@@ -91,10 +92,10 @@ class Inquiry:
             for suggestion, rival in rivals.items():
                 gain, error = self._gain(rival)
                 if gain > -max(_TOLERATED_LOSS, error):
-                    yield Finding(suggestion, (first, then), None, pair.correlation, gain, error)
+                    yield Advice(suggestion, (first, then), None, pair.correlation, gain, error)
                     break
 
-    def _further_attribute(self) -> Iterator[Finding]:
+    def _further_attribute(self) -> Iterator[Advice]:
         """It must beat any Q-matrix of the present size, lest it stand in for wrong entries."""
         wider = self._wider_mastery
         if wider is None or not self._is_clear_gain(wider, self._mastery):
@@ -111,10 +112,10 @@ class Inquiry:
         if gain > 0:
             pairs = self._correlations(rival.fit(self.sample.codes))
             ties = pairs.loc[pairs["other"] == len(old), "correlation"]
-            yield Finding("add", (), items, float(ties.mean()), gain, error)
+            yield Advice("add", (), items, float(ties.mean()), gain, error)
 
     def _correlations(self, fit: Fit) -> pd.DataFrame:
-        return correlate_attributes(fit, len(self.sample.codes), 0.95, self.generator)
+        return correlate_attributes(fit, self.sample.codes != NO_ANSWER, self.generator)
 
     def _can_spare(self, merged: Integers) -> bool:
         """Wrong entries can make two attributes coincide in a fit; a chain would part them."""
@@ -155,7 +156,7 @@ class Inquiry:
 
     # Continuous skills. They say nothing of prerequisites: a harder skill looks like a later one.
 
-    def _same_skills(self) -> Iterator[Finding]:
+    def _same_skills(self) -> Iterator[Advice]:
         items, factors = self.sample.correlations, self._factors
         correlations = np.triu(factors.correlations, 1)
         ranked = np.sort(correlations[np.triu_indices_from(correlations, 1)])
@@ -173,9 +174,9 @@ class Inquiry:
             gain, error = total_gain(as_merged - self._held_out_by_skills)
             if gain > -max(_TOLERATED_LOSS, error):
                 correlation = correlations[first, second]
-                yield Finding("merge", (first, second), None, correlation, gain, error)
+                yield Advice("merge", (first, second), None, correlation, gain, error)
 
-    def _further_skill(self) -> Iterator[Finding]:
+    def _further_skill(self) -> Iterator[Advice]:
         sample, size = self.sample, self.q.shape[1]
         if size == MAX_PROFILE_ATTRIBUTES or len(self.q) < _ITEMS_PER_SKILL * (size + 1):
             return
@@ -189,7 +190,7 @@ class Inquiry:
         gain, error = total_gain(as_wider - self._held_out_by_skills)
         if gain > 2 * error:
             ties = confirm(sample.correlations, wider == 1).correlations[-1, :-1]
-            yield Finding("add", (), items, float(ties.mean()), gain, error)
+            yield Advice("add", (), items, float(ties.mean()), gain, error)
 
     @cached_property
     def _skills(self) -> Skills:

@@ -1,38 +1,55 @@
 """Reading a test that has no Q-matrix, or only some of its rows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
-from qml.attributes.sampling import check_length
+from qml.attributes.sampling import as_right_or_wrong, check_length
 from qml.data.cells import as_table, to_numbers
 from qml.data.headings import describes_person, is_heading
 from qml.data.limits import check_limit
-from qml.data.names import has_names, listing, numbered, repeated_names
+from qml.data.names import has_names, listing, name_key, name_keys, numbered, repeated_names
 from qml.data.q_matrix import QMatrix, validate_q_matrix
-from qml.data.response_data import ResponseData
+from qml.data.response_data import ResponseData, match_responses
 from qml.data.responses import as_responses
 from qml.errors import InputError
 from qml.models.fitting import warn
 from qml.models.options import find_places
+from qml.models.partial_credit import read_steps
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
 
 _MOST_CODES = 10
 
 
+class Untagged(NamedTuple):
+    """A test under a stand-in Q-matrix, in which the rows that are not known hold ones."""
+
+    data: ResponseData
+    """With any partial credit, which the `test` has as right or wrong."""
+    test: PreparedTest
+    known_rows: Booleans
+
+
 def prepare_untagged(
-    X: Table, known: Table | None, random_state: Any
-) -> tuple[PreparedTest, Booleans]:
-    """The test under a stand-in Q-matrix, and which rows are known. The others hold ones."""
+    X: Table,
+    known: Table | None,
+    max_score: Any,
+    sample_weight: Any,
+    weight_kind: str,
+    random_state: Any,
+) -> Untagged:
+    """Check the arguments of `QMatrixEstimator`, and find the items among the columns of X."""
     if isinstance(X, ResponseData):
         items, labelled, named = X.items, X.persons is not None, X.named
     else:
         X = as_responses(X)
         labelled = isinstance(X, pd.DataFrame)
-        items = item_columns(X) if labelled else numbered("Item", X.shape[1])
+        items = (
+            item_columns(X, max_score, sample_weight) if labelled else numbered("Item", X.shape[1])
+        )
         named = labelled and has_names(items)
     check_length(len(items), "QMatrixEstimator")
     entries, attributes = np.ones((len(items), 1), np.int8), numbered("A", 1)
@@ -44,7 +61,12 @@ def prepare_untagged(
         entries[places], fixed[places] = rows.entries, True
         labelled |= rows.labelled
     q = QMatrix(entries, items, attributes, labelled, named)
-    test = PreparedTest(X, q, fixed[:, None].repeat(len(attributes), axis=1), random_state)
+    if max_score is None:
+        data = match_responses(X, q, sample_weight, weight_kind=weight_kind)
+    else:
+        data = read_steps(X, q, max_score, sample_weight, weight_kind=weight_kind).data
+    locked = fixed[:, None].repeat(len(attributes), axis=1)
+    test = PreparedTest(as_right_or_wrong(data), q, locked, random_state)
     if test.locked.all():
         raise InputError(
             "No row is left to find: every item is known, or its answers never vary "
@@ -52,14 +74,17 @@ def prepare_untagged(
         )
     if (silent := test.locked.all(axis=1) & ~fixed).any():
         warn(f"The answers to item {listing(items[silent])} never vary, so its row is a guess.")
-    return test, fixed
+    return Untagged(data, test, fixed)
 
 
-def item_columns(table: pd.DataFrame) -> pd.Index:
+def item_columns(table: pd.DataFrame, max_score: Any = None, weights: Any = None) -> pd.Index:
     """The headings of the items: all but a person's ID, name or group, and what holds no scores."""
     if repeated := repeated_names(table.columns):
         raise InputError(f"More than one column of the responses is named {listing(repeated)}.")
-    is_scored = {name: _holds_scores(name, cells) for name, cells in table.items()}
+    if isinstance(weights, str):
+        table = table.loc[:, pd.Index(name_keys(table.columns)) != name_key(weights)]
+    top = 1 if max_score is None else pd.to_numeric(pd.Series(max_score), "coerce").max()
+    is_scored = {name: _holds_scores(name, cells, top) for name, cells in table.items()}
     # If no column does, the answers have yet to be scored, and matching will say so.
     others = [
         name
@@ -73,13 +98,14 @@ def item_columns(table: pd.DataFrame) -> pd.Index:
     return table.columns.drop(others)
 
 
-def _holds_scores(name: Any, cells: pd.Series) -> bool:
+def _holds_scores(name: Any, cells: pd.Series, top: float) -> bool:
     """An undeclared code or partial credit still counts, so that it is refused and not dropped."""
-    values = cells.dropna().unique()
-    most = 2 if is_heading(name, "summary", "score", "counter") else _MOST_CODES
-    return not len(values) or (
-        len(values) <= most and bool(np.isin(to_numbers(np.asarray(values)), (0, 1)).any())
-    )
+    values = to_numbers(np.asarray(cells.dropna().unique()))
+    if is_heading(name, "summary", "score", "counter") and len(values) > 2:
+        return False
+    if top > 1 and 2 * np.count_nonzero((values >= 0) & (values <= top)) > len(values):
+        return True
+    return not len(values) or (len(values) <= _MOST_CODES and bool(np.isin(values, (0, 1)).any()))
 
 
 def _read_known(known: Table, items: pd.Index) -> tuple[QMatrix, Integers]:

@@ -40,6 +40,7 @@ class LevelPosterior(Posterior):
     ----------
     item_model : ItemModel
     parameters : Parameters
+    correlation_errors : array of shape (n_attributes, n_attributes)
     mastery_levels : array of shape (n_attributes,)
         The level that counts as mastery.
     item_counts : array of shape (n_items,)
@@ -51,6 +52,7 @@ class LevelPosterior(Posterior):
 
     item_model: ItemModel
     parameters: Parameters
+    correlation_errors: Floats
     mastery_levels: Floats
     item_counts: Floats
     group_population: Population

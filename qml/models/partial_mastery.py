@@ -156,6 +156,7 @@ class PartialMastery(Predictions):
             retagged=self.retagged_,
             item_model=ItemModel(self.step_q_, bool(self._parameters["guesses"].any())),
             parameters=Parameters(**self._parameters),
+            correlation_errors=self._correlation_errors,
             mastery_levels=self._mastery_levels,
             item_counts=self._item_counts,
             group_population=Population(*self._group_population),
@@ -293,6 +294,7 @@ class PartialMastery(Predictions):
             warn(f"The fit stopped at max_iter={self.max_iter}. Raise it.", ConvergenceWarning)
         self.converged_, self.n_iter_ = found.converged, found.n_iterations
         self._parameters, self._group_population = asdict(found.parameters), list(found.groups)
+        self._correlation_errors = found.correlation_errors
         counts = answers.counts.sum(axis=0)
         self._item_counts, self._skips = counts[n_steps.cumsum() - n_steps], None
         by_step = (self.step_q_.sum(axis=1) + 1 + 2 * guessing) @ (counts > 0)

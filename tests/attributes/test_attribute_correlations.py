@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 import qml
-from qml.attributes.correlations import _tetrachoric
+from qml.attributes.tetrachoric import tetrachoric
 from qml.errors import DataWarning
 
 SETTINGS = {"n_attributes": 3, "density": 0.3, "distribution": "correlated", "correlation": 0.6}
@@ -14,13 +14,13 @@ SETTINGS = {"n_attributes": 3, "density": 0.3, "distribution": "correlated", "co
 @pytest.mark.parametrize(("cuts", "r"), [((0, 0), 0.5), ((-0.8, 0.4), 0.7), ((1, 0.3), -0.4)])
 def test_the_tetrachoric_correlation_inverts_the_bivariate_normal(cuts, r):
     both = multivariate_normal(cov=[[1, r], [r, 1]]).cdf(cuts)
-    found = _tetrachoric(np.array([*norm.cdf(cuts), both]), 1e-4 * np.eye(3), 0.95)
+    found = tetrachoric(np.array([*norm.cdf(cuts), both]), 1e-4 * np.eye(3), 0.95)
     assert found[0] == pytest.approx(r, abs=1e-3)
     assert found[1] < r < found[2]
 
 
 def test_an_empty_cell_gives_one_and_an_interval_below_it():
-    correlation, lower, upper, phi = _tetrachoric(np.array([0.6, 0.3, 0.3]), 1e-4 * np.eye(3), 0.95)
+    correlation, lower, upper, phi = tetrachoric(np.array([0.6, 0.3, 0.3]), 1e-4 * np.eye(3), 0.95)
     assert (correlation, upper) == (1, 1) and 0.7 < lower < 0.95
     assert phi == pytest.approx(0.12 / np.sqrt(0.24 * 0.21))
 

@@ -15,6 +15,7 @@ from qml.engine.levels.items import ItemModel, Items
 from qml.engine.levels.outcomes import StepOutcomes
 from qml.engine.levels.parameters import Parameters, Population
 from qml.engine.levels.population import (
+    correlation_errors,
     first_correlations,
     improve_correlations,
     improve_means,
@@ -41,6 +42,7 @@ class Fit(NamedTuple):
 
     parameters: Parameters
     groups: Population
+    correlation_errors: Floats
     n_iterations: int
     converged: bool
 
@@ -83,7 +85,9 @@ def estimate(
             state = state.like(accelerator.next(here, there - here, length))
     parameters = model.parameters(state.items.coordinates, state.correlations)
     n_iterations = min(len(accelerator.lengths) + 1, max_iterations)
-    return Fit(*_on_whole(parameters, state.population, shares), n_iterations, length < tolerance)
+    errors = correlation_errors(state.correlations, sums, n_persons)
+    on_whole = _on_whole(parameters, state.population, shares)
+    return Fit(*on_whole, errors, n_iterations, length < tolerance)
 
 
 class _State(NamedTuple):

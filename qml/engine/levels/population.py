@@ -32,15 +32,11 @@ def improve_correlations(correlations: Floats, sums: Sums, n_persons: float) -> 
     total = (correlations.sum() - size) / (size - 1) + _SKILLS_BEHIND_USUAL * _USUAL_CORRELATION
     target = first_correlations(size, max(total / (size + _SKILLS_BEHIND_USUAL), 0))
     weight, precision = _PRIOR_PERSONS + size, np.linalg.inv(correlations)
-    information = sums.mean_information.sum(axis=0)
-    gradient = sums.gradient_products.sum(axis=0) - information
+    gradient = (sums.gradient_products - sums.mean_information).sum(axis=0)
     gradient += weight * (precision @ target @ precision - precision)
 
-    # Along these axes the skills are independent, and so are the errors of their measurement.
-    root = np.linalg.cholesky(correlations)
-    informed, turn = np.linalg.eigh(root.T @ information @ root)
-    axes = root @ turn
-    curvature = (np.outer(informed, informed) / n_persons + weight).ravel()
+    axes, curvature = _curvature(correlations, sums, n_persons)
+    curvature = curvature.ravel()
     gradient = (axes.T @ gradient @ axes).ravel()
     variances = (axes[:, :, None] * axes[:, None]).reshape(size, -1)
     scaled = variances / curvature
@@ -48,6 +44,19 @@ def improve_correlations(correlations: Floats, sums: Sums, n_persons: float) -> 
     move = ((gradient - multipliers @ variances) / curvature).reshape(size, size)
     stretch = of_matrix(lambda values: np.exp(values.clip(-_LONGEST_MOVE, _LONGEST_MOVE)), move)
     return standardize(axes @ stretch @ axes.T)
+
+
+def correlation_errors(correlations: Floats, sums: Sums, n_persons: float) -> Floats:
+    """The posterior standard deviation of each correlation, by the delta method."""
+    axes, curvature = _curvature(correlations, sums, n_persons)
+    squares, products = axes**2, axes[:, None] * axes
+    across = squares @ (1 / curvature) @ squares.T
+    weighted = products @ (1 / curvature)
+    within, mixed = (weighted * products).sum(axis=2), (weighted * squares).sum(axis=2)
+    own = across.diagonal()
+    variances = across + within - 2 * correlations * (mixed + mixed.T)
+    variances += correlations**2 * (own + own[:, None] + 2 * within) / 2
+    return np.sqrt(variances.clip(0))
 
 
 def improve_means(means: Floats, correlations: Floats, sums: Sums, shares: Floats) -> Floats:
@@ -62,6 +71,16 @@ def improve_means(means: Floats, correlations: Floats, sums: Sums, shares: Float
         between = means.T @ means + doubts.sum(axis=0) + _GROUPS_BEHIND_USUAL * usual
         between /= len(means) + _GROUPS_BEHIND_USUAL
     return means - shares @ means
+
+
+def _curvature(correlations: Floats, sums: Sums, n_persons: float) -> tuple[Floats, Floats]:
+    """Axes along which both the skills and the errors of their measurement are independent.
+
+    With them comes the curvature of the log-posterior in each entry of the covariance on them.
+    """
+    root = np.linalg.cholesky(correlations)
+    informed, turn = np.linalg.eigh(root.T @ sums.mean_information.sum(axis=0) @ root)
+    return root @ turn, np.outer(informed, informed) / n_persons + _PRIOR_PERSONS + len(root)
 
 
 def of_matrix(function: Callable[[Floats], Floats], matrix: Floats) -> Floats:
