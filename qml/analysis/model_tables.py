@@ -1,50 +1,69 @@
 """The tables written for a fitted model, whichever command fitted it."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qml.analysis.design import Design
-from qml.analysis.score_tables import items_in_points, score_probabilities, steps_in_points
+from qml.analysis.score_tables import MOST_CLASSES, score_probabilities, steps_in_points
 from qml.data.cleaned import Cleaned
 from qml.data.person_checks import CHECK
 from qml.data.response_data import ResponseData
+from qml.diagnostics.diagnosis import Diagnosis
 from qml.diagnostics.dimensions import dimensionality
 from qml.diagnostics.fit import fit_statistics
-from qml.diagnostics.mastery import answers_by_attribute, count_bands
-from qml.diagnostics.tables import (
-    NO_ANSWERS,
-    FullestTables,
-    attribute_table,
-    describe_items,
-    fullest_parameter_tables,
-    person_table,
-)
+from qml.diagnostics.items import FullestTables, describe_items, fullest_parameter_tables
+from qml.diagnostics.sample import answered_sample, as_sample
+from qml.diagnostics.tables import NO_ANSWERS, describe_attributes, describe_persons
+from qml.errors import LimitError
 from qml.profiles import all_profiles, profile_labels
 
-NO_PROFILES = "They need a list of every profile, which an item bank lacks."
-_MOST_CURVES, _MOST_CLASSES = 48, 16
+NO_PROFILES = "They need a list of every profile, which this model lacks."
+_MOST_CURVES = 48
 
 
-def diagnosis_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
-    """The persons, the items and every estimate, from one set of standard errors."""
-    found = fullest_parameter_tables(model, cleaned.data)
-    items = describe_items(model, cleaned.data, found, cleaned.rival_options)
+def person_tables(
+    model: Any, cleaned: Cleaned, design: Design, agreement: Any = None
+) -> dict[str, pd.DataFrame]:
+    """The tables ``mastery`` and ``attributes``, from one diagnosis of the persons.
+
+    The bands count heads, also those set aside, so that they are the counts of ``mastery``. All
+    else is of the persons in the fit, under any sampling weights. With occasions, ``attributes`` is
+    of the latest.
+    """
+    diagnosis = Diagnosis.of(as_sample(model, cleaned.data))
+    heads = (design.head_counts * diagnosis.sample.is_latest * cleaned.data.answered).astype(int)
     return {
-        "mastery": mastery_table(model, cleaned),
-        "items": items_in_points(items, model, cleaned.data).rename_axis("item"),
-        "parameters": steps_in_points(_parameter_table(model, found), model),
-        "score_probabilities": score_probabilities(model),
+        "mastery": _mastery_table(model, cleaned, diagnosis),
+        "attributes": describe_attributes(diagnosis, agreement, heads).rename_axis("attribute"),
     }
 
 
+def item_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
+    """The items and every estimate, from one set of standard errors."""
+    sample = answered_sample(model, cleaned.data)
+    fitted, find_tables = sample.posterior, cache(partial(fullest_parameter_tables, model, sample))
+    items = describe_items(model, sample, find_tables, cleaned.rival_options).rename_axis("item")
+    return {
+        "items": items if fitted.scale is None else items.assign(max_score=fitted.points[:, -1]),
+        "parameters": steps_in_points(_parameter_table(model, find_tables()), fitted),
+        "score_probabilities": score_probabilities(fitted),
+    }
+
+
+def diagnosis_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
+    return {"mastery": mastery_table(model, cleaned)} | item_tables(model, cleaned)
+
+
 def fit_tables(model: Any, cleaned: Cleaned, design: Design) -> dict[str, pd.DataFrame]:
-    """What ``qml fit`` has besides. A table that does not apply is empty."""
+    """What ``qml fit`` has besides the `item_tables`. A table that does not apply is empty."""
     statistics, choice = fit_statistics(model, cleaned.data), getattr(model, "item_choice_", None)
     return {
-        "attributes": attributes_table(model, cleaned.data, design),
+        **person_tables(model, cleaned, design),
         "dimensionality": dimensionality_table(cleaned),
         "profiles": profile_table(model),
         "fit_statistics": statistics.rename_axis("statistic").to_frame("value"),
@@ -57,22 +76,9 @@ def fit_tables(model: Any, cleaned: Cleaned, design: Design) -> dict[str, pd.Dat
 def attributes_table(
     model: Any, data: ResponseData, design: Design, agreement: Any = None
 ) -> pd.DataFrame:
-    """`attribute_table` of the persons in the fit, whose bands count those set aside as well.
-
-    So the counts are those of the `mastery_table`. Sampling weights bear on all but the counts.
-    """
-    data, is_weighted = replace(data, groups=None), design.weights is not None
-    in_fit = data.take(data.weighted_rows)
-    in_fit = in_fit if is_weighted else replace(in_fit, weights=None)
-    table = attribute_table(model, in_fit, agreement=agreement).rename_axis("attribute")
-    if (uncounted := data.answered & (is_weighted | (data.frequencies == 0))).any():
-        others = model.fitted_.match(data.take(uncounted))
-        heads = np.broadcast_to(design.head_counts, len(data))
-        n_answers = answers_by_attribute(others.scores, model.fitted_.trusted_entries)
-        counts = count_bands(model.fitted_.mastery(others), n_answers, heads[uncounted].astype(int))
-        for band, count in counts.items():
-            table[band] = count if is_weighted else table[band] + count
-    return table
+    diagnosis = Diagnosis.of(as_sample(model, data))
+    heads = (design.head_counts * diagnosis.sample.is_latest * data.answered).astype(int)
+    return describe_attributes(diagnosis, agreement, heads).rename_axis("attribute")
 
 
 def dimensionality_table(cleaned: Cleaned) -> pd.DataFrame:
@@ -81,24 +87,28 @@ def dimensionality_table(cleaned: Cleaned) -> pd.DataFrame:
     return found.rename_axis("statistic").to_frame("value")
 
 
-def item_curves(model: Any, items: pd.DataFrame) -> pd.DataFrame:
-    """For the worst items, the expected share of the points in each reduced class."""
+def item_curves(model: Any, items: pd.DataFrame, reviewed: Iterable[Any] = ()) -> pd.DataFrame:
+    """The expected share of the points in each reduced class: of the worst items, and `reviewed`."""
     fitted, rows = model.fitted_, []
-    for place in np.argsort(items["rank"].to_numpy())[:_MOST_CURVES]:
-        needed = fitted.q.attributes[fitted.q.entries[place] == 1].to_numpy()
-        shares, classes = fitted.by_reduced_class(place), all_profiles(len(needed))
+    is_drawn = (items["rank"] <= _MOST_CURVES) | items.index.isin(list(reviewed))
+    for index in fitted.q.items.get_indexer(items[is_drawn].sort_values("rank").index):
+        needed = fitted.q.attributes[fitted.q.entries[index] == 1].to_numpy()
+        shares, classes = fitted.by_reduced_class(index), all_profiles(len(needed))
         drawn = np.flatnonzero(~np.isnan(shares))
-        if len(drawn) > _MOST_CLASSES:
-            drawn = np.r_[drawn[: _MOST_CLASSES // 2], drawn[-_MOST_CLASSES // 2 :]]
-        item = fitted.q.items[place]
+        if len(drawn) > MOST_CLASSES:
+            drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]
+        item = fitted.q.items[index]
         rows += [(item, tuple(needed[classes[at] == 1]), shares[at]) for at in drawn]
     return pd.DataFrame(rows, columns=["item", "mastered", "share"])
 
 
 def mastery_table(model: Any, cleaned: Cleaned) -> pd.DataFrame:
     """`person_table` for every input row, with what else the model and the cleaning know."""
-    data = cleaned.data
-    mastery = person_table(model, data)
+    return _mastery_table(model, cleaned, Diagnosis.of(as_sample(model, cleaned.data)))
+
+
+def _mastery_table(model: Any, cleaned: Cleaned, diagnosis: Diagnosis) -> pd.DataFrame:
+    data, mastery = cleaned.data, describe_persons(diagnosis)
     reasons = _reasons_set_aside(mastery.index, cleaned)
     extras = {
         "note": np.where(data.answered, (reasons + " " + mastery["note"]).str.strip(), NO_ANSWERS),
@@ -128,32 +138,35 @@ def _with_own_columns(mastery: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
 
 
 def profile_table(model: Any) -> pd.DataFrame:
-    """Each profile's attributes, and its share of the persons; no rows for an item bank."""
-    if not model.fitted_.lists_profiles:
-        return pd.DataFrame(columns=[*model.q_.attributes, "proportion"]).rename_axis("profile")
-    profiles = pd.DataFrame(model.profiles_, columns=model.q_.attributes)
-    profiles.index = pd.Index(profile_labels(model.profiles_), name="profile")
-    profiles.insert(profiles.shape[1], "proportion", model.class_proportions_, True)
-    return profiles
+    """Each profile's attributes, and its share of the persons; no rows if the model lists none."""
+    attributes = model.q_.attributes
+    with suppress(LimitError):
+        listed = model.fitted_.over_profiles("profiles")
+        index = pd.Index(profile_labels(listed.profiles), name="profile")
+        table = pd.DataFrame(listed.profiles, index, attributes)
+        shares = listed.prior.reshape(-1, len(index)).sum(axis=0)
+        table.insert(table.shape[1], "proportion", shares, allow_duplicates=True)
+        return table
+    return pd.DataFrame(columns=[*attributes, "proportion"]).rename_axis("profile")
 
 
 def left_out(model: Any) -> dict[str, str]:
     """What this model cannot give, and why."""
-    if model.fitted_.lists_profiles:
-        return {}
-    parts = "fit statistics", "item fit", "profiles", "mesa plots", "other treatments of gaps"
-    return dict.fromkeys(parts, NO_PROFILES)
+    return {} if model.fitted_.lists_profiles else {"profiles": NO_PROFILES}
 
 
 def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:
     if getattr(model, "draws_", None) is not None:
         return model.posterior_summary_
-    if not model.fitted_.lists_profiles:
-        return model.item_parameters_.assign(note="posterior means and standard deviations")
     if found:
         information, tables = found
         return tables.stacked().assign(information=information)
-    return model.item_parameters_.assign(note="too many parameters for standard errors")
+    table = model.item_parameters_
+    if "guess_se" in table:
+        return table.assign(note="posterior means and standard deviations")
+    if "slope" in table:
+        return table.assign(note="guess and slip are those of the very weakest and strongest")
+    return table.assign(note="too many parameters for standard errors")
 
 
 def _with_reasons(choice: pd.DataFrame) -> pd.DataFrame:

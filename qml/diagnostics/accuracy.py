@@ -4,65 +4,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from qml.arrays import Floats, Integers, Table
+from qml.arrays import Floats, Table
 from qml.diagnostics.classification import DecisionRule, decide, entropy
-from qml.diagnostics.sample import Sample, answered_sample
-from qml.models.base import DiagnosisModel
-from qml.profiles import all_profiles, profile_index
+from qml.diagnostics.consistency import AttributeTally
+from qml.diagnostics.diagnosis import Diagnosis
+from qml.diagnostics.sample import Sample, answered_sample, ratio
+from qml.models.predictions import Predictions
+from qml.profiles import profile_index
 
 WHOLE_PROFILE = "whole profile"
 
 
-class AttributeTally:
-    """Expected persons in each true profile, by the decision on each attribute."""
-
-    def __init__(self, profiles: Integers) -> None:
-        self.profiles = profiles
-        self.persons, self.passed = np.zeros(len(profiles)), np.zeros(profiles.shape)
-
-    def add(self, posterior: Floats, decisions: Integers, weights: Floats) -> None:
-        """Add persons by their posterior (person, profile) and decisions (person, attribute)."""
-        self.persons += weights @ posterior
-        self.passed += posterior.T @ (decisions * weights[:, None])
-
-    def accuracy(self) -> Floats:
-        """The expected share of right decisions on each attribute (Wang et al., 2015)."""
-        right = np.where(self.profiles, self.passed, self.persons[:, None] - self.passed)
-        return right.sum(axis=0) / self.persons.sum()
-
-    def consistency(self) -> Floats:
-        """The probability of the same decision on a parallel test (Johnson & Sinharay, 2018)."""
-        occupied = self.persons > 0
-        rates = self.passed[occupied] / self.persons[occupied, None]
-        return np.average(rates**2 + (1 - rates) ** 2, axis=0, weights=self.persons[occupied])
-
-
-def mastery_and_consistency(sample: Sample) -> tuple[Floats, Floats]:
-    """Each person's probabilities, and the consistency of the decisions on each attribute.
-
-    Without a list of profiles, persons are told apart by the one attribute alone.
-    """
-    model, data = sample.posterior, sample.data
-    if model.lists_profiles:
-        model = sample.model
-        tally, mastery = (
-            AttributeTally(model.profiles),
-            np.empty((len(data), len(model.q.attributes))),
-        )
-        for block in model.diagnoses(data):
-            mastery[block.rows] = block.mastery
-            tally.add(block.by_profile, block.mastery > 0.5, sample.weights[block.rows])
-        return mastery, tally.consistency()
-    mastery, consistency = np.nan_to_num(model.mastery(data), copy=False), []
-    for column in mastery.T[:, :, None]:
-        tally = AttributeTally(all_profiles(1))
-        tally.add(np.hstack([1 - column, column]), column > 0.5, sample.weights)
-        consistency.append(tally.consistency())
-    return mastery, np.concatenate(consistency)
-
-
 def classification_accuracy(
-    model: DiagnosisModel,
+    model: Predictions,
     X: Table,
     method: DecisionRule = "marginal",
     sample_weight: Floats | None = None,
@@ -84,8 +38,9 @@ def classification_accuracy(
     -------
     DataFrame of shape (n_attributes + 1, 3)
         For each attribute and then the ``"whole profile"``: ``accuracy``, ``consistency``, and
-        ``certainty``, which is 1 less the mean entropy as a share of the largest possible. An item
-        bank has NaN for the whole profile.
+        ``certainty``, which is 1 less the mean entropy as a share of the largest possible. An
+        attribute counts the persons who answered any of its items. A model that lists no profiles
+        has NaN for the whole profile, and its consistency is simulated.
 
     References
     ----------
@@ -108,20 +63,24 @@ def classification_accuracy(
     index = pd.Index([*sample.posterior.q.attributes, WHOLE_PROFILE])
     if method == "marginal" and not sample.posterior.lists_profiles:
         return _by_attribute_alone(sample).reindex(index)
-    size, profiles = sample.data.size, sample.model.profiles
+    size, profiles = sample.person_weights.sum(), sample.model.profiles
     decisions = decide(sample, method)[0]
     # Taking persons in order of their verdict lets the table of verdict by true profile be summed
     # one row at a time. Whole, it has up to 4^K cells.
     verdicts = profile_index(decisions)
     order = np.argsort(verdicts, kind="stable")
-    data, decisions, verdicts = sample.data.take(order), decisions[order], verdicts[order]
+    decisions, verdicts = decisions[order], verdicts[order]
+    sample = Sample(sample.posterior, sample.data.take(order))
     tally, entropies = AttributeTally(profiles), np.zeros(profiles.shape[1] + 1)
     right, indices = 0.0, profile_index(profiles)
-    squares, unfinished, last = np.zeros(len(profiles)), np.zeros(len(profiles)), -1
-    for block in sample.model.diagnoses(data):
-        rows, posterior, weights = block.rows, block.by_profile, data.frequencies[block.rows]
-        tally.add(posterior, decisions[rows], weights)
-        entropies += weights @ _relative_entropies(posterior, block.mastery)
+    everybody, squares, unfinished = np.zeros((3, len(profiles)))
+    last = -1
+    for block in sample.model.diagnoses(sample.data):
+        rows, posterior, weights = block.rows, block.by_profile, sample.person_weights[block.rows]
+        tally.add(posterior, decisions[rows], sample.verdict_weights(rows))
+        entropies[:-1] += (sample.verdict_weights(rows) * _bits(block.mastery)).sum(axis=0)
+        entropies[-1] += weights @ entropy(posterior) / np.log(len(profiles))
+        everybody += weights @ posterior
         given, starts = np.unique(verdicts[rows], return_index=True)
         persons = np.add.reduceat(posterior * weights[:, None], starts)
         right += persons[given[:, None] == indices].sum()
@@ -130,30 +89,24 @@ def classification_accuracy(
             squares -= unfinished**2
         squares += (persons**2).sum(axis=0)
         unfinished, last = persons[-1], given[-1]
-    repeated = (squares / np.maximum(tally.persons, np.finfo(float).tiny)).sum()
+    repeated = (squares / np.maximum(everybody, np.finfo(float).tiny)).sum()
     columns = {
         "accuracy": [*tally.accuracy(), right / size],
         "consistency": [*tally.consistency(), repeated / size],
-        "certainty": 1 - entropies / size,
+        "certainty": 1 - ratio(entropies, np.append(tally.persons.sum(axis=0), size)),
     }
     return pd.DataFrame(columns, index)
 
 
 def _by_attribute_alone(sample: Sample) -> pd.DataFrame:
-    mastery, consistency = mastery_and_consistency(sample)
-    shares = sample.weights / sample.data.size
+    diagnosis = Diagnosis.of(sample)
     columns = {
-        "accuracy": shares @ np.maximum(mastery, 1 - mastery),
-        "consistency": consistency,
-        "certainty": 1 - shares @ _bits(mastery),
+        "accuracy": diagnosis.accuracy(),
+        "consistency": diagnosis.consistency(),
+        "certainty": 1 - sample.mean_of_verdicts(_bits(diagnosis.mastery)),
     }
     return pd.DataFrame(columns, sample.posterior.q.attributes)
 
 
 def _bits(mastery: Floats) -> Floats:
     return (special.entr(mastery) + special.entr(1 - mastery)) / np.log(2)
-
-
-def _relative_entropies(posterior: Floats, mastery: Floats) -> Floats:
-    """Each person's entropy on each attribute and on the profile, as a share of the largest."""
-    return np.column_stack([_bits(mastery), entropy(posterior) / np.log(posterior.shape[1])])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from qml.arrays import Booleans, Floats, Integers
@@ -71,10 +70,8 @@ def list_answers(data: ResponseData, q: Integers, enough: int) -> Answers:
 
     Persons and items are put in an order of their own, so that the order of a file changes nothing.
     """
-    marks = pd.util.hash_array(data.items.astype(str).to_numpy(dtype=object)).view(np.int64)
     log = AnswerLog.of(data.scores)
-    rows = np.argsort(log.cells @ marks - marks.sum(), kind="stable")
-    rows, columns = rows[data.frequencies[rows] > 0], np.argsort(marks)
+    rows, columns = data.own_order(), np.argsort(data.items.to_numpy(dtype=str))
     share = max(enough, _ANSWERS_AN_ITEM * len(q)) / max(len(log.items), 1)
     if share < 1:
         rows = rows[np.arange(0, len(rows) - 0.5, 1 / share).astype(int)]

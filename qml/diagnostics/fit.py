@@ -1,6 +1,7 @@
 """How well a model fits a whole test."""
 
 from collections.abc import Callable
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import pandas as pd
 from scipy import special
 
 from qml.arrays import Floats, Table
+from qml.diagnostics.expectations import Expectations, expectations
 from qml.diagnostics.fit_verdict import ADJUSTED_NAMES, adjusted_srmsr
 from qml.diagnostics.m2 import m2_statistic, rmsea_interval
-from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
 from qml.diagnostics.sample import Sample, Undefined, answered_sample
-from qml.models.base import DiagnosisModel
-from qml.models.posterior import without_profiles
+from qml.errors import LimitError
+from qml.models.predictions import Predictions
 from qml.parallel import working
 
 _M2_NAMES = ("m2", "m2_df", "m2_p", "rmsea2", "rmsea2_lower", "rmsea2_upper")
@@ -30,7 +31,7 @@ class FitStatistics(pd.Series):
 
 @working("Fit statistics")
 def fit_statistics(
-    model: DiagnosisModel,
+    model: Predictions,
     X: Table,
     sample_weight: Floats | None = None,
     *,
@@ -66,8 +67,8 @@ def fit_statistics(
         ``rmsea2_lower``, ``rmsea2_upper``; ``srmsr``, ``madcor``; ``srmsr_chance``, which sampling
         error alone would give, and ``srmsr_adjusted``, which is left beyond it, with its 90%
         interval ``srmsr_lower``, ``srmsr_upper``; ``madq3``. A group that cannot be computed is
-        NaN, and a last entry ``m2_reason``, ``srmsr_reason`` or ``madq3_reason`` says why. If some
-        pairs of items never meet, ``pairs_left_out`` is their number.
+        NaN, and a last entry such as ``m2_reason`` says why. If some pairs of items never meet,
+        ``pairs_left_out`` is their number.
 
     See Also
     --------
@@ -91,27 +92,22 @@ def fit_statistics(
     True
     """
     sample = answered_sample(model, X, sample_weight, administered, groups)
-    if not sample.posterior.lists_profiles:
-        reason = str(without_profiles("fit statistics", sample.posterior.kind))
-        criteria = information_criteria(np.nan, np.nan, sample.data.size)
-        return FitStatistics(criteria | {"log_likelihood_reason": reason})
-    sums, (log_likelihood, residual_correlations) = answer_sums(sample), residuals(sample)
-    statistics: dict[str, Any] = information_criteria(
-        log_likelihood, sample.model.n_parameters, sample.data.size
-    )
+    found, statistics, reasons = expectations(sample), dict[str, Any](), {}
     families: dict[tuple[str, ...], Callable[[], tuple[float, ...]]] = {
-        _M2_NAMES: lambda: _limited_information(sample, sums),
-        ("srmsr", "madcor", *ADJUSTED_NAMES): lambda: _correlation_misfit(sample, sums),
-        ("madq3",): lambda: _typical(residual_correlations)[1:],
+        ("log_likelihood", "n_parameters"): lambda: _likelihood(model, sample),
+        _M2_NAMES: lambda: _limited_information(sample, found),
+        ("srmsr", "madcor", *ADJUSTED_NAMES): lambda: _correlation_misfit(found),
+        ("madq3",): lambda: _typical(found.residuals.correlations(found.pairs))[1:],
     }
-    reasons = {}
     for names, compute in families.items():
         try:
             statistics.update(zip(names, compute(), strict=True))
-        except Undefined as reason:
+        except (Undefined, LimitError) as reason:
             statistics.update(dict.fromkeys(names, np.nan))
             reasons[f"{names[0]}_reason"] = str(reason)
-    if n_apart := int(np.triu(sums.counts == 0, 1).sum()):
+    likelihood = statistics["log_likelihood"], statistics["n_parameters"]
+    statistics = information_criteria(*likelihood, sample.data.size) | statistics
+    if n_apart := comb(len(sample.data.items), 2) - len(found.counts):
         statistics["pairs_left_out"] = n_apart
     return FitStatistics(statistics | reasons)
 
@@ -136,22 +132,29 @@ def information_criteria(
     }
 
 
-def _limited_information(sample: Sample, sums: PairSums) -> tuple[float, ...]:
-    statistic, df = m2_statistic(sample, sums)
+def _likelihood(model: Any, sample: Sample) -> tuple[float, int]:
+    """With the number of parameters, among which the groups' count if their persons are known."""
+    log_likelihood = float(sample.weights @ sample.posterior.log_likelihoods(sample.data))
+    groups = sample.posterior.groups
+    unused = groups.n_parameters if groups and sample.data.groups is None else 0
+    return log_likelihood, model.n_parameters_ - unused
+
+
+def _limited_information(sample: Sample, found: Expectations) -> tuple[float, ...]:
+    sample.posterior.over_profiles("fit statistics")
+    statistic, df = m2_statistic(sample, found.observed)
     rmsea = float(np.sqrt(max(statistic - df, 0) / (sample.data.size * df)))
     p_value = float(special.chdtrc(df, statistic))
     return statistic, df, p_value, rmsea, *rmsea_interval(statistic, df, sample.data.size)
 
 
-def _correlation_misfit(sample: Sample, sums: PairSums) -> tuple[float, ...]:
-    observed, expected = sums.correlations(), expected_sums(sample).correlations()
-    raw = _typical(observed - expected)
-    return *raw, *adjusted_srmsr(sample.model, observed, expected, sums.counts)
+def _correlation_misfit(found: Expectations) -> tuple[float, ...]:
+    return *_typical(np.subtract(*found.correlations)), *adjusted_srmsr(found)
 
 
 def _typical(by_pair: Floats) -> tuple[float, float]:
     """The root mean square and the mean absolute value, over the pairs that have a value."""
-    values = by_pair[np.triu(~np.isnan(by_pair), 1)]
+    values = by_pair[~np.isnan(by_pair)]
     if not len(values):
         raise Undefined("No correlations: no two items both vary among persons who answered both.")
     return float(np.sqrt(np.mean(values**2))), float(np.mean(np.abs(values)))

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import special
 
 from qml.arrays import Floats
+from qml.diagnostics.expectations import Expectations
 from qml.diagnostics.sample import Undefined
-from qml.models.profile_posterior import ProfilePosterior
 
 GOOD_FIT, ACCEPTABLE_FIT, WORST_ACCEPTABLE = 0.05, 0.08, 0.1
 ADJUSTED_NAMES = ("srmsr_chance", "srmsr_adjusted", "srmsr_lower", "srmsr_upper")
@@ -44,32 +44,28 @@ def _is_thin(statistics: pd.Series) -> bool:
     return not statistics.get("srmsr_chance", np.nan) <= MOST_CHANCE
 
 
-def adjusted_srmsr(
-    model: ProfilePosterior, observed: Floats, expected: Floats, counts: Floats
-) -> tuple[float, ...]:
+def adjusted_srmsr(found: Expectations) -> tuple[float, ...]:
     """The SRMSR that chance alone would give; and what is left beyond chance, with an interval.
 
     Each pair's squared residual loses its sampling variance, and counts by the pair's persons.
     """
-    first, second = pairs = np.nonzero(np.triu(~np.isnan(observed - expected) & (counts > 1), 1))
-    if not len(first):
+    observed, expected = found.correlations
+    if not (used := ~np.isnan(observed - expected) & (found.counts > 1)).any():
         raise Undefined("No two items both vary among the persons who answered both.")
-    rho, weights, skews = expected[pairs], counts[pairs] - 1, _skewness(model)
+    first, second = (side[used] for side in found.pairs)
+    rho, weights, skews = expected[used], found.counts[used] - 1, _skewness(found.score_shares)
     # Yule's variance of a phi coefficient. It is far above 1 / n for two easy items.
     square, one, other = rho**2, skews[first], skews[second]
     spread = 1 - square + rho * (1 + square / 2) * one * other - 0.75 * square * (one**2 + other**2)
     noise = (spread / weights).clip(0, 1)
-    excess = max(np.average((observed[pairs] - rho) ** 2 - noise, weights=weights), 0)
+    excess = max(np.average((observed[used] - rho) ** 2 - noise, weights=weights), 0)
     error = np.sqrt((weights**2 * noise * (2 * noise + 4 * excess)).sum()) / weights.sum()
     squares = excess + special.ndtri([0.5, 0.05, 0.95]) * error
     return float(np.sqrt(noise.mean())), *np.sqrt(squares.clip(0, None)).tolist()
 
 
-def _skewness(model: ProfilePosterior) -> Floats:
-    shares, scores = (
-        model.category_probabilities @ model.proportions,
-        np.arange(model.max_score + 1),
-    )
+def _skewness(shares: Floats) -> Floats:
+    scores = np.arange(shares.shape[1])
     deviations = scores - (shares @ scores)[:, None]
     second, third = ((shares * deviations**power).sum(axis=1) for power in (2, 3))
     return third / np.maximum(second, 1e-12) ** 1.5

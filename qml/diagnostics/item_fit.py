@@ -5,16 +5,17 @@ import pandas as pd
 from scipy import special
 
 from qml.arrays import Floats, Integers, Table
-from qml.diagnostics.pairs import PairSums, answer_sums, expected_sums, residuals
-from qml.diagnostics.sample import Sample, answered_sample
-from qml.models.base import DiagnosisModel
+from qml.data.answer_log import AnswerLog
+from qml.diagnostics.expectations import Expectations, expectations
+from qml.diagnostics.sample import Sample, answered_sample, ratio
 from qml.models.intervals import holm
+from qml.models.predictions import Predictions
 from qml.parallel import working
 
 
 @working("Item fit")
 def item_fit(
-    model: DiagnosisModel,
+    model: Predictions,
     X: Table,
     sample_weight: Floats | None = None,
     *,
@@ -22,7 +23,9 @@ def item_fit(
 ) -> pd.DataFrame:
     """The fit of each item.
 
-    Over the classes c and scores x, ``rmsea = sqrt(sum_c π_c sum_x (observed_cx - P_cx)²)``.
+    Over the classes c and scores x, ``rmsea = sqrt(sum_c π_c sum_x (observed_cx - P_cx)²)``. For a
+    model that lists no profiles, an item has nine classes: the persons with none, some or all of its
+    attributes, in each third of the sample. Its pairs rest on a million answers at most.
 
     Parameters
     ----------
@@ -48,40 +51,38 @@ def item_fit(
     >>> int((qml.item_fit(model, X)["p_adjusted"] < 0.05).sum())  # the model is true
     0
     """
-    sample = answered_sample(model, X, sample_weight, administered)
-    sums, items = answer_sums(sample), sample.model.q.items
-    expected = expected_sums(sample)
-    modelled = expected.correlations()
-    observed = sums.correlations()
-    distances = abs(_correlation_z(observed, modelled, sums.counts))
-    n_partners = np.count_nonzero(~np.isnan(distances), axis=1)
-    worst = np.nan_to_num(distances, nan=-1).argmax(axis=1)
-    largest = distances[np.arange(len(items)), worst]
-    residual = (observed - modelled)[np.arange(len(items)), worst]
+    return fit_of_items(answered_sample(model, X, sample_weight, administered))
+
+
+def fit_of_items(sample: Sample) -> pd.DataFrame:
+    """`item_fit`, for a sample that is matched already."""
+    found, items, points = expectations(sample), sample.posterior.q.items, sample.posterior.points
+    log = AnswerLog.of(sample.scores)
+    weights = sample.weights[log.persons]
+    counts = np.bincount(log.items, weights, len(items))
+    totals = np.bincount(log.items, weights * points[log.items, log.scores], len(items))
+    n_partners, partners, largest, residuals = _worst_pairs(found, len(items))
     p_values = np.minimum(_two_sided(largest) * n_partners, 1)
-    counts = pd.Series(np.diag(sums.counts), items)
-    table = pd.DataFrame(
-        {
-            "n_answers": counts,
-            "mean_score": np.diag(sums.sums) / counts,
-            "expected_score": np.diag(expected.sums) / pd.Series(np.diag(expected.counts), items),
-            "rmsea": pd.Series(_item_rmsea(sample), items).where(counts > 0),
-            "worst_partner": pd.Series(items[worst].tolist(), items, object).where(n_partners > 0),
-            "z": largest,
-            "p": p_values,
-            "p_adjusted": holm(p_values),
-            "residual": np.where(n_partners > 0, residual, np.nan),
-        }
-    )
+    columns = {
+        "n_answers": counts,
+        "mean_score": ratio(totals, counts),
+        "expected_score": ratio((found.score_shares * points).sum(1), found.score_shares.sum(1)),
+        "rmsea": np.where(counts > 0, found.rmsea, np.nan),
+        "worst_partner": pd.Series(items[partners].tolist(), items, object).where(n_partners > 0),
+        "z": largest,
+        "p": p_values,
+        "p_adjusted": holm(p_values),
+        "residual": residuals,
+    }
     if not n_partners.all():
         reason = np.where(counts > 0, "no correlation with another item", "nobody answered")
-        table["reason"] = np.where(n_partners > 0, "", reason)
-    return table
+        columns["reason"] = np.where(n_partners > 0, "", reason)
+    return pd.DataFrame(columns, items)
 
 
 @working("Pair fit")
 def pair_fit(
-    model: DiagnosisModel,
+    model: Predictions,
     X: Table,
     sample_weight: Floats | None = None,
     *,
@@ -118,26 +119,21 @@ def pair_fit(
     66
     """
     sample = answered_sample(model, X, sample_weight, administered)
-    modelled, sums = expected_sums(sample), answer_sums(sample)
-    observed, expected = sums.correlations(), modelled.correlations()
-    pairs = np.nonzero(np.triu(sums.counts, 1))
-    columns = {
-        "n_persons": sums.counts[pairs],
-        "observed": observed[pairs],
-        "expected": expected[pairs],
-    }
-    tests = {"": _correlation_z(observed, expected, sums.counts)[pairs]}
-    if sample.model.max_score == 1:
-        tests["log_odds_"] = _log_odds_z(_cells(sums, pairs), _cells(modelled, pairs))
+    found = expectations(sample)
+    pairs, (observed, expected) = found.pairs, found.correlations
+    columns = {"n_persons": found.counts, "observed": observed, "expected": expected}
+    tests = {"": _correlation_z(found)}
+    if sample.posterior.max_score == 1 and len(observed):
+        tests["log_odds_"] = _log_odds_z(found.observed.cells(pairs), found.expected.cells(pairs))
     for prefix, z_values in tests.items():
         p_values = _two_sided(z_values)
         columns |= {f"{prefix}z": z_values, f"{prefix}p": p_values}
         columns[f"{prefix}p_adjusted"] = holm(p_values)
-    columns["q3"] = residuals(sample).correlations[pairs]
+    columns["q3"] = found.residuals.correlations(pairs)
     if (untested := np.isnan(columns["z"])).any():
         reason = np.where(columns["n_persons"] > 3, "an item is constant", "under 4 persons")
         columns["reason"] = np.where(untested, reason, "")
-    names = [sample.model.q.items[side] for side in pairs]
+    names = [sample.posterior.q.items[side] for side in pairs]
     return pd.DataFrame(columns, pd.MultiIndex.from_arrays(names, names=["item", "partner"]))
 
 
@@ -145,20 +141,27 @@ def _two_sided(z_values: Floats) -> Floats:
     return 2 * special.ndtr(-abs(z_values))
 
 
-def _correlation_z(observed: Floats, expected: Floats, counts: Floats) -> Floats:
-    """Fisher's z of each observed correlation against the model's; NaN on the diagonal."""
-    counts = np.where(counts > 3, counts, np.nan)
-    np.fill_diagonal(counts, np.nan)
+def _correlation_z(found: Expectations) -> Floats:
+    """Fisher's z of each pair's observed correlation against the model's."""
+    counts = np.where(found.counts > 3, found.counts, np.nan)
     # A perfect correlation, which few persons can show by chance, counts as half a person short.
     most = 1 - 1 / counts
-    observed, expected = observed.clip(-most, most), expected.clip(-most, most)
-    return (np.arctanh(observed) - np.arctanh(expected)) * np.sqrt(counts - 3)
+    observed, expected = (np.arctanh(values.clip(-most, most)) for values in found.correlations)
+    return (observed - expected) * np.sqrt(counts - 3)
 
 
-def _cells(sums: PairSums, pairs: tuple[Integers, ...]) -> Floats:
-    """The persons with 11, 00, 10 and 01 on each pair of binary items."""
-    first, second, both = sums.sums[pairs], sums.sums.T[pairs], sums.products[pairs]
-    return np.stack([both, sums.counts[pairs] - first - second + both, first - both, second - both])
+def _worst_pairs(found: Expectations, n_items: int) -> tuple[Integers, Integers, Floats, Floats]:
+    """Each item's number of partners, the worst of them, and that pair's |z| and residual."""
+    distances, differences = abs(_correlation_z(found)), np.subtract(*found.correlations)
+    n_partners, partners = np.zeros((2, n_items), int)
+    largest, residuals = np.full((2, n_items), np.nan)
+    for own in found.pairs:
+        n_partners += np.bincount(own[~np.isnan(distances)], minlength=n_items)
+        np.fmax.at(largest, own, distances)
+    for own, other in (found.pairs, found.pairs[::-1]):
+        worst = distances == largest[own]
+        partners[own[worst]], residuals[own[worst]] = other[worst], differences[worst]
+    return n_partners, partners, largest, residuals
 
 
 def _log_odds_z(observed: Floats, expected: Floats) -> Floats:
@@ -166,18 +169,3 @@ def _log_odds_z(observed: Floats, expected: Floats) -> Floats:
     expected = expected * counts / expected.sum(axis=0)
     observed = observed + 0.5 * (observed < 1e-9 * counts).any(axis=0)  # Haldane's correction
     return [1, 1, -1, -1] @ np.log(observed / expected) / np.sqrt((1 / expected).sum(axis=0))
-
-
-def _item_rmsea(sample: Sample) -> Floats:
-    """The root mean square, over classes, of observed less expected shares of each score."""
-    expected = sample.model.category_probabilities
-    n_items, n_scores, n_classes = expected.shape
-    counts = np.zeros((n_items * n_scores, n_classes))
-    for block in sample.posteriors():
-        rows, posterior = block.rows, block.by_class
-        given = sample.scores[rows, :, None] == np.arange(n_scores)
-        counts += (given.reshape(len(posterior), -1).T * sample.weights[rows]) @ posterior
-    counts = counts.reshape(expected.shape)
-    totals = counts.sum(axis=1, keepdims=True)
-    shares = np.divide(counts, totals, out=expected.copy(), where=totals > 0)
-    return np.sqrt(((shares - expected) ** 2).sum(axis=1) @ sample.model.proportions)

@@ -74,8 +74,8 @@ def count_bands(mastery: Floats, n_answers: Integers, weights: Floats) -> dict[s
 def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] = ()) -> pd.Series:
     """What each person should work on, in order, as text such as ``"A3 > A1"``.
 
-    Uncertain attributes come first and then those not mastered, each from the most probable down,
-    except that an attribute waits for those of its prerequisites that also need work.
+    The attributes that are uncertain or not mastered go from the weakest up, except that one waits
+    for those of its prerequisites that also need work.
 
     Parameters
     ----------
@@ -93,7 +93,7 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
     --------
     >>> import qml
     >>> qml.remediation_order([[0.1, 0.5, 0.9]]).tolist()
-    ['A2 > A1']
+    ['A1 > A2']
     """
     table = _as_probabilities(mastery)
     values, names = table.to_numpy(), [str(name) for name in table.columns]
@@ -103,14 +103,15 @@ def remediation_order(mastery: Table, prerequisites: Iterable[tuple[Any, Any]] =
         q = as_q_matrix(columns if isinstance(mastery, pd.DataFrame) else columns.to_numpy())
         precedes = leads_to(read_structure(prerequisites, q)[1].profiles)
     needs_work = values < _UNCERTAIN_BELOW
-    own = np.where(needs_work, values, -1)
+    own = np.where(needs_work, 1 - values, -1)
     # A prerequisite is as urgent as the most urgent attribute that waits for it.
     urgency = np.column_stack([own[:, later].max(axis=1) for later in precedes])
     depth = np.broadcast_to(precedes.sum(axis=0), values.shape)
-    order = np.lexsort((-own, depth, -urgency, ~needs_work), axis=1).astype(np.uint8)
-    order[np.arange(len(names)) >= needs_work.sum(axis=1, keepdims=True)] = 0xFF
+    order = np.lexsort((-own, depth, -urgency, ~needs_work), axis=1).astype(np.int16)
+    order[np.arange(len(names)) >= needs_work.sum(axis=1, keepdims=True)] = -1
     inverse, plans = pd.factorize(np.array([row.tobytes() for row in order], dtype=object))
-    texts = [" > ".join(names[place] for place in plan.rstrip(b"\xff")) for plan in plans]
+    listed = (np.frombuffer(plan, np.int16).tolist() for plan in plans)
+    texts = [" > ".join(names[index] for index in plan if index >= 0) for plan in listed]
     plan = pd.Series(np.array(texts, dtype=object)[inverse], table.index, name="remediation")
     return plan.where(~np.isnan(values).any(axis=1))
 

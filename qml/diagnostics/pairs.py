@@ -1,103 +1,83 @@
 """Sums over pairs of items, each pair on the persons who answered both."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from qml.arrays import MISSING, Booleans, Floats
-from qml.diagnostics.sample import Sample
+from qml.arrays import MISSING, Booleans, Floats, Integers
+from qml.data.response_data import ResponseData
 
-_BLOCK_ROWS = 4096
+Pairs: TypeAlias = tuple[Integers, Integers]
+"""The first and the second item of each pair."""
+
+BLOCK_ROWS = 4096
 _NO_VARIANCE = 1e-12
-_NEGLIGIBLE = 1e-6
 
 
+@dataclass(frozen=True, eq=False)
 class PairSums:
     """Weighted sums of shape (n_items, n_items), over the persons seen on both row and column.
 
-    Attributes
-    ----------
-    counts, sums, products
-        Of 1, the row's value, and the row's value times the column's.
+    They are of 1, the row's value, its square, and the row's value times the column's. Where few
+    items meet, they are sparse arrays.
     """
 
-    def __init__(self, n_items: int) -> None:
-        self.products = np.zeros((n_items, n_items))
-        # Until there is a gap, every column of these is the same, so one will do.
-        self._counts, self._sums, self._squares = np.zeros((3, 1, 1))
+    counts: Any
+    sums: Any
+    squares: Any
+    products: Any
 
-    counts = property(lambda self: np.broadcast_to(self._counts, self.products.shape))
-    sums = property(lambda self: np.broadcast_to(self._sums, self.products.shape))
+    @classmethod
+    def of(cls, values: Floats, seen: Booleans, weights: Floats, variances: Any = 0) -> Self:
+        """From values (person, item), which are ignored where not `seen`.
 
-    def add(self, values: Floats, seen: Booleans, weights: Floats) -> None:
-        """Add persons, given their values (person, item), which are ignored where not `seen`."""
+        If the values are expected scores, their `variances` add to the squares.
+        """
         roots = np.sqrt(weights)[:, None]
+        # Without a gap, every column of a sum is the same, so one will do.
         present = roots if seen.all() else seen * roots
-        rooted = values * present
-        self.products += rooted.T @ rooted
-        self._counts = self._counts + present.T @ present
-        self._sums = self._sums + rooted.T @ present
-        self.add_squares((rooted * values).T @ present)
+        rooted, squared = values * present, (values**2 + variances) * present
+        return cls(present.T @ present, rooted.T @ present, squared.T @ present, rooted.T @ rooted)
 
-    def add_squares(self, squares: Floats) -> None:
-        self._squares = self._squares + squares
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(vars(self)[name] + vars(other)[name] for name in vars(self)))
 
-    def correlations(self) -> Floats:
+    def whole(self) -> Self:
+        """With every column written out."""
+        return type(self)(*(np.broadcast_to(at, self.products.shape) for at in vars(self).values()))
+
+    def pairs(self) -> Pairs:
+        """The pairs of distinct items that somebody answered, in the order of the items."""
+        first, second = self.counts.nonzero()
+        cells = np.sort((first.astype(int) * self.counts.shape[0] + second)[first < second])
+        return np.divmod(cells, self.counts.shape[0])
+
+    def correlations(self, pairs: Pairs) -> Floats:
         """Pearson correlations; NaN where either item is constant on the pair's persons."""
-        spread = self._counts * self._squares - self._sums**2
-        spread[spread <= _NO_VARIANCE * self._counts**2] = np.nan
-        shared = self._counts * self.products - self._sums * self._sums.T
-        roots = np.sqrt(spread)
-        shared /= roots  # in place, as a long test's matrices are large
-        shared /= roots.T
+        if not len(pairs[0]):
+            return np.empty(0)
+        counts = self.counts[pairs]
+        shared = counts * self.products[pairs] - self.sums[pairs] * self.sums[pairs[::-1]]
+        for side in (pairs, pairs[::-1]):
+            spread = counts * self.squares[side] - self.sums[side] ** 2
+            shared /= np.sqrt(np.where(spread > _NO_VARIANCE * counts**2, spread, np.nan))
         return shared.clip(-1, 1, out=shared)
 
-
-class Residuals(NamedTuple):
-    """What is left of the answers once each person's posterior has explained them."""
-
-    log_likelihood: float
-    correlations: Floats
-    """Yen's (1984) Q3, of shape (n_items, n_items)."""
+    def cells(self, pairs: Pairs) -> Floats:
+        """The persons with 11, 00, 10 and 01 on each pair of binary items."""
+        first, second, both = self.sums[pairs], self.sums[pairs[::-1]], self.products[pairs]
+        neither = self.counts[pairs] - first - second + both
+        return np.stack([both, neither, first - both, second - both])
 
 
-def answer_sums(sample: Sample) -> PairSums:
+NOBODY = PairSums(0.0, 0.0, 0.0, 0.0)
+
+
+def answer_sums(data: ResponseData) -> PairSums:
     """The pair sums of the scores."""
-    sums = PairSums(sample.scores.shape[1])
-    for first in range(0, len(sample.scores), _BLOCK_ROWS):
-        rows = slice(first, first + _BLOCK_ROWS)
-        sums.add(sample.scores[rows], sample.scores[rows] != MISSING, sample.weights[rows])
-    return sums
-
-
-def residuals(sample: Sample) -> Residuals:
-    """The log-likelihood and the residual correlations, in one pass over the posteriors."""
-    sums, log_likelihood = PairSums(sample.scores.shape[1]), 0.0
-    for block in sample.posteriors():
-        scores, weights = sample.scores[block.rows], sample.weights[block.rows]
-        sums.add(scores - block.by_class @ sample.model.means.T, scores != MISSING, weights)
-        log_likelihood += float(weights @ block.log_likelihoods)
-    return Residuals(log_likelihood, sums.correlations())
-
-
-def expected_sums(sample: Sample) -> PairSums:
-    """The pair sums that the model expects of distinct items, up to the number of persons.
-
-    Under informative skips those who answer a pair are no random sample. As in the R package CDM,
-    their own posteriors then take the place of the class proportions.
-    """
-    model, sums = sample.model, PairSums(sample.scores.shape[1])
-    if not sample.has_informative_skips:
-        sums.add(model.means.T, np.ones(model.means.T.shape, bool), model.proportions)
-        sums.add_squares(model.variances @ model.proportions[:, None])
-        return sums
-    for block in sample.posteriors():
-        rows, posterior = block.rows, block.by_class
-        seen, weighted = sample.scores[rows] != MISSING, posterior * sample.weights[rows, None]
-        sums.add_squares((weighted @ model.variances.T * seen).T @ seen)
-        # Each person enters once for every class that they could be in.
-        cases = np.argwhere(posterior > _NEGLIGIBLE / posterior.shape[1])
-        for first in range(0, len(cases), _BLOCK_ROWS):
-            persons, members = cases[first : first + _BLOCK_ROWS].T
-            sums.add(model.means.T[members], seen[persons], weighted[persons, members])
-    return sums
+    sums = NOBODY
+    for first in range(0, len(data), BLOCK_ROWS):
+        rows = slice(first, first + BLOCK_ROWS)
+        sums += PairSums.of(data.scores[rows], data.scores[rows] != MISSING, data.frequencies[rows])
+    return sums.whole()

@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from qml.arrays import MISSING, Floats, Integers, Table
+import numpy as np
+import pandas as pd
+
+from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.response_data import ResponseData
+from qml.diagnostics.mastery import answers_by_attribute
 from qml.errors import InputError
 from qml.models.posterior import Posterior, as_fitted
 from qml.models.profile_posterior import ClassPosteriors, ProfilePosterior
@@ -40,6 +44,48 @@ class Sample:
         """How many persons each row stands for; 0 for a row with no answers."""
         return self.data.frequencies
 
+    @cached_property
+    def is_latest(self) -> Booleans:
+        """Which rows are of the latest occasion; all, if there are no occasions."""
+        if (occasions := self.data.occasions) is None:
+            return np.ones(len(self.data), bool)
+        return occasions.codes == occasions.codes.max()
+
+    @cached_property
+    def person_weights(self) -> Floats:
+        """The `weights` under which a person counts once."""
+        return self.weights * self.is_latest
+
+    @cached_property
+    def n_answers(self) -> Integers:
+        """By person and attribute. Without any, a person gets no verdict on the attribute."""
+        return answers_by_attribute(self.scores, self.posterior.trusted_entries)
+
+    def verdict_weights(self, rows: slice = slice(None)) -> Floats:
+        """`person_weights` by attribute, and 0 where a person gets no verdict."""
+        return self.person_weights[rows, None] * (self.n_answers[rows] > 0)
+
+    def mean_of_verdicts(self, values: Floats) -> Floats:
+        """The mean of each attribute's column over those who get a verdict; NaN if nobody does."""
+        weights = self.verdict_weights()
+        return ratio(np.nansum(weights * values, axis=0), weights.sum(axis=0))
+
+    def part(self, most: int) -> Self:
+        """About so many of the persons at most, whatever the order of the rows.
+
+        A count becomes a row for each person, so that each can be given a draw of their own.
+        """
+        data, rows = self.data, self.data.own_order()
+        if data.occasions is not None:  # a person's rows stay together
+            marks = pd.util.hash_array(data.index[rows].astype(str).to_numpy(dtype=object))
+            return replace(self, data=data.take(rows[marks / 2**64 < most / len(rows)]))
+        persons = np.ones(len(rows)) if data.has_sampling_weights else data.frequencies[rows]
+        ends = persons.cumsum() * min(1, most / persons.sum())
+        part = data.take(rows.repeat(np.diff(np.ceil(ends.round(6)), prepend=0).astype(int)))
+        return replace(
+            self, data=part if data.has_sampling_weights else replace(part, weights=None)
+        )
+
     @property
     def has_informative_skips(self) -> bool:
         """Whether responses are missing, and the model holds that this depends on the class."""
@@ -48,6 +94,11 @@ class Sample:
     def posteriors(self) -> Iterator[ClassPosteriors]:
         """Yield a block of persons at a time, at the estimates."""
         return self.model.posteriors(self.data)
+
+
+def ratio(totals: Floats, counts: Floats) -> Floats:
+    """NaN where there is nobody to count."""
+    return totals / np.where(counts > 0, counts, np.nan)
 
 
 def as_sample(model: Any, X: Table, administered: Table | None = None) -> Sample:

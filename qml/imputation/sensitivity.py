@@ -9,14 +9,14 @@ from sklearn.base import clone
 
 from qml.arguments import make_generator
 from qml.arrays import Integers, Table
+from qml.data.administration import AdministrationDesign
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.imputation.rfti import RFTIImputer
-from qml.models.base import DiagnosisModel
 from qml.models.fitting import refitting
-from qml.models.posterior import as_fitted
+from qml.models.posterior import Posterior, as_fitted
 from qml.parallel import working
-from qml.profiles import profile_labels
+from qml.profiles import MAX_PROFILE_ATTRIBUTES, profile_labels
 
 # Past these sizes the table's own imputer economises, so that it costs about what a few fits do.
 _MOST_PERSONS, _MOST_CELLS, _MOST_PERSON_PROFILES = 3000, 100_000, 1_000_000
@@ -24,7 +24,7 @@ _FEW_TREES, _FEW_THRESHOLDS = 20, (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 def gap_sensitivity(
-    model: DiagnosisModel,
+    model: Any,
     X: Table,
     *,
     imputer: RFTIImputer | bool = True,
@@ -60,13 +60,15 @@ def gap_sensitivity(
     >>> qml.gap_sensitivity(model, test.responses, imputer=False).columns.tolist()
     ['skipped', 'default', 'ignore', 'wrong', 'changes']
     """
-    fitted = as_fitted(model).over_profiles("profiles")
+    fitted = as_fitted(model)
     if not isinstance(imputer, RFTIImputer | bool):
         raise InputError(f"imputer must be True, False or an RFTIImputer; got {imputer!r}.")
-    if imputer is True and fitted.max_score > 1:
+    if imputer is True and (
+        fitted.max_score > 1 or len(fitted.q.attributes) > MAX_PROFILE_ATTRIBUTES
+    ):
         imputer = False
     data = fitted.match(X, sample_weight, administered)
-    presented = data.presented(fitted.skips.design if fitted.skips else None)
+    presented = data.presented(skip_design(fitted))
     skipped = presented & ~data.observed
 
     def refitted(scores: Integers) -> Table:
@@ -77,7 +79,7 @@ def gap_sensitivity(
     diagnoses = dict.fromkeys(["default", "ignore", "wrong"] + ["rfti"] * bool(imputer), default)
     if skipped.any():
         with refitting(), working("Other treatments of gaps"):
-            if fitted.skips:
+            if skip_design(fitted):
                 diagnoses["ignore"] = refitted(data.scores)
             diagnoses["wrong"] = refitted(np.where(skipped, np.int8(0), data.scores))
             if imputer is True:
@@ -93,11 +95,18 @@ def gap_sensitivity(
     return pd.DataFrame(columns, index=data.persons)
 
 
-def _own_imputer(model: DiagnosisModel, data: ResponseData) -> RFTIImputer:
+def skip_design(fitted: Posterior) -> AdministrationDesign | None:
+    """The design by which a model tells skips from other gaps, if it takes them as evidence."""
+    skips = getattr(fitted, "skips", None)
+    return None if skips is None else skips.design
+
+
+def _own_imputer(model: Any, data: ResponseData) -> RFTIImputer:
     """RFTI at a bounded cost, learned from persons who have a say in the model."""
     q, rows = model.fitted_.q, np.flatnonzero(data.frequencies)
-    rows = np.sort(make_generator(model.random_state).permutation(rows)[:_MOST_PERSONS])
-    imputer = RFTIImputer(q.frame(), n_jobs=-1, random_state=model.random_state)
+    seed = getattr(model, "random_state", 0)
+    rows = np.sort(make_generator(seed).permutation(rows)[:_MOST_PERSONS])
+    imputer = RFTIImputer(q.frame(), n_jobs=-1, random_state=seed)
     if is_large := data.scores.size > _MOST_CELLS:
         imputer.set_params(n_trees=_FEW_TREES)
     if is_large or len(rows) * 2 ** len(q.attributes) > _MOST_PERSON_PROFILES:
