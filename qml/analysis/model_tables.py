@@ -21,6 +21,7 @@ from qml.diagnostics.sample import answered_sample, as_sample
 from qml.diagnostics.tables import NO_ANSWERS, describe_attributes, describe_persons
 from qml.errors import LimitError
 from qml.profiles import all_profiles, profile_labels
+from qml.report.scores import drawn_classes
 
 NO_PROFILES = "They need a list of every profile, which this model lacks."
 _MOST_CURVES = 48
@@ -88,15 +89,13 @@ def dimensionality_table(cleaned: Cleaned) -> pd.DataFrame:
 
 
 def item_curves(model: Any, items: pd.DataFrame, reviewed: Iterable[Any] = ()) -> pd.DataFrame:
-    """The expected share of the points in each reduced class: of the worst items, and `reviewed`."""
+    """The expected share of the points by reduced class, of the worst items and the `reviewed`."""
     fitted, rows = model.fitted_, []
     is_drawn = (items["rank"] <= _MOST_CURVES) | items.index.isin(list(reviewed))
     for index in fitted.q.items.get_indexer(items[is_drawn].sort_values("rank").index):
         needed = fitted.q.attributes[fitted.q.entries[index] == 1].to_numpy()
         shares, classes = fitted.by_reduced_class(index), all_profiles(len(needed))
-        drawn = np.flatnonzero(~np.isnan(shares))
-        if len(drawn) > MOST_CLASSES:
-            drawn = np.r_[drawn[: MOST_CLASSES // 2], drawn[-MOST_CLASSES // 2 :]]
+        drawn = drawn_classes(shares, MOST_CLASSES)
         item = fitted.q.items[index]
         rows += [(item, tuple(needed[classes[at] == 1]), shares[at]) for at in drawn]
     return pd.DataFrame(rows, columns=["item", "mastered", "share"])

@@ -38,7 +38,7 @@ class AttributeTally:
 
 
 def simulated_consistency(sample: Sample) -> Floats:
-    """Consistency without a list of profiles: plausible values of the persons sit the test again."""
+    """Consistency with no list of profiles: the persons' plausible values sit the test again."""
     part, generator = sample.part(_ENOUGH_PERSONS), np.random.default_rng(0)
     model, log = part.posterior, AnswerLog.of(part.scores)
     persons, n_steps = log.persons, model.n_steps[log.items]

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from qml.arrays import Floats, Table
+from qml.data.occasions import History
 from qml.diagnostics.expectations import Expectations, expectations
 from qml.diagnostics.fit_verdict import ADJUSTED_NAMES, adjusted_srmsr
 from qml.diagnostics.m2 import m2_statistic, rmsea_interval
@@ -106,7 +107,8 @@ def fit_statistics(
             statistics.update(dict.fromkeys(names, np.nan))
             reasons[f"{names[0]}_reason"] = str(reason)
     likelihood = statistics["log_likelihood"], statistics["n_parameters"]
-    statistics = information_criteria(*likelihood, sample.data.size) | statistics
+    persons = sample.data if sample.data.occasions is None else History.of(sample.data).persons
+    statistics = information_criteria(*likelihood, persons.size) | statistics
     if n_apart := comb(len(sample.data.items), 2) - len(found.counts):
         statistics["pairs_left_out"] = n_apart
     return FitStatistics(statistics | reasons)

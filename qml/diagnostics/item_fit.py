@@ -24,8 +24,8 @@ def item_fit(
     """The fit of each item.
 
     Over the classes c and scores x, ``rmsea = sqrt(sum_c π_c sum_x (observed_cx - P_cx)²)``. For a
-    model that lists no profiles, an item has nine classes: the persons with none, some or all of its
-    attributes, in each third of the sample. Its pairs rest on a million answers at most.
+    model that lists no profiles, an item has nine classes: the persons with none, some or all of
+    its attributes, in each third of the sample. Its pairs rest on a million answers at most.
 
     Parameters
     ----------

@@ -51,6 +51,8 @@ def test_accuracy_agrees_with_r_gdina(fitted, reference, name, item_model):
 
 @pytest.mark.parametrize("block_cells", [2**20, 100])
 def test_indices_agree_with_r_cdm_in_blocks_of_any_size(fitted, monkeypatch, block_cells):
+    # R also counts the one person who answered no item of an attribute.
+    monkeypatch.setattr("qml.diagnostics.sample.answers_by_attribute", lambda X, q: X * 0 @ q + 1)
     monkeypatch.setattr(patterns, "_BLOCK_CELLS", block_cells)
     model, X = fitted("simulated_gaps", "dina")
     known = {  # CDM 8.3.14, cdm.est.class.accuracy
@@ -87,9 +89,10 @@ def test_remediation_by_hand():
         [[0.1, 0.5, 0.3, 0.7], [0.9] * 4, [np.nan] * 4, [0.1, 0.9, 0.5, 0.3]], columns=list("abcd")
     )
     plans = remediation_order(mastery).fillna("none")
-    assert plans.tolist() == ["b > c > a", "", "none", "c > d > a"]
-    plans = remediation_order(mastery, [("a", "b"), ("B", "c")])
-    assert plans[[0, 3]].tolist() == ["a > b > c", "a > c > d"]
+    assert plans.tolist() == ["a > c > b", "", "none", "a > d > c"]
+    plans = remediation_order(mastery, [("b", "a"), ("C", "d")])
+    assert plans[[0, 3]].tolist() == ["b > a > c", "a > c > d"]
+    assert remediation_order([[0.9] * 299 + [0.1]]).tolist() == ["A300"]
 
 
 @given(

@@ -6,7 +6,8 @@ import pytest
 
 import qml
 from qml.diagnostics.accuracy import classification_accuracy
-from qml.diagnostics.tables import attribute_table, item_table, person_table
+from qml.diagnostics.items import item_table
+from qml.diagnostics.tables import attribute_table, person_table
 
 
 def test_person_table_by_hand(by_hand):
@@ -72,7 +73,7 @@ def test_attribute_table_sums_up_the_persons(fitted):
     agreement = pd.Series([0.99, 0.8, 0.9], model.q_.attributes)
     table, persons = attribute_table(model, X, agreement=agreement[::-1]), person_table(model, X)
     np.testing.assert_allclose(table["mastery_rate"], model.predict_proba(X).mean())
-    np.testing.assert_allclose(table["classified_rate"], model.predict(X).mean())
+    np.testing.assert_allclose(table["classified_rate"], persons.filter(like="_mastered").mean())
     assert (
         table["uncertain"].tolist() == (persons.filter(like="_band") == "uncertain").sum().tolist()
     )
