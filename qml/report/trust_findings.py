@@ -10,10 +10,10 @@ from qml.diagnostics.tables import LOW_AGREEMENT
 from qml.report.language import _, _n, prose, restate
 from qml.report.q_findings import signal_findings
 from qml.report.results import AnyResults, Results
-from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, persons, span
+from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, percent, persons, span
 
 LOW_ACCURACY = 0.8
-_MANY_SENSITIVE, _HINT_LEVEL, _MUCH_DISAGREEMENT = 0.1, 0.02, 0.05
+_MANY_SENSITIVE, _HINT_LEVEL = 0.1, 0.02
 
 
 def trust_findings(results: Results) -> Iterator[Finding]:
@@ -67,16 +67,19 @@ def model_findings(
 
 
 def _rivals(attributes: pd.DataFrame) -> Iterator[Finding]:
-    shares = attributes.get("disagreement", pd.Series(dtype=float))
-    if not len(rivals := shares[shares > _MUCH_DISAGREEMENT].sort_values(ascending=False)):
+    rivals = attributes.dropna(subset="rival_rate").sort_values("disagreement", ascending=False)
+    if rivals.empty:
         return
-    headline = _(
-        "The answers can be read in more than one way on %(names)s.", names=names(rivals.index)
-    )
+    listed, first = names(rivals.index, most=3), rivals.iloc[0]
+    headline = _("The answers can be read in more than one way on %(names)s.", names=listed)
     detail = _(
-        "Readings that explain them about equally well differ on up to %(share)s of the verdicts "
-        "on a skill. The chances and intervals here allow for that.",
-        share=f"{rivals.max():.0%}",
+        "On %(name)s, readings that explain them about equally well differ on %(share)s of the "
+        "verdicts: this report has %(rate)s masters, and another reading %(rival)s. The chances "
+        "and intervals here allow for that.",
+        name=first.name,
+        share=percent(first["disagreement"]),
+        rate=percent(first["mastery_rate"]),
+        rival=percent(first["rival_rate"]),
     )
     yield Finding("warning", "attributes", headline, detail)
 
@@ -134,8 +137,9 @@ def _accuracy(results: Results) -> Finding:
 def accuracy_finding(attributes: pd.DataFrame, is_too_sure: bool = False) -> Finding:
     """How many of the verdicts are right, and on which skills too few are."""
     accuracy = attributes["accuracy"]
-    shares = span(*(f"{min(value, 0.99):.0%}" for value in (accuracy.min(), accuracy.max())))
-    headline = _("If the model holds, %(span)s of the verdicts on a skill are right.", span=shares)
+    headline = _(
+        "If the model holds, %(span)s of the verdicts on a skill are right.", span=_range(accuracy)
+    )
     details = []
     if len(unsure := attributes.index[accuracy < LOW_ACCURACY]):
         values = {"limit": f"{LOW_ACCURACY:.0%}", "names": names(unsure)}
@@ -147,7 +151,18 @@ def accuracy_finding(attributes: pd.DataFrame, is_too_sure: bool = False) -> Fin
         )
     if is_too_sure:
         details.append(_("With so few persons, these figures are probably too high."))
-    return Finding("warning" if details else "good", "attributes", headline, prose(*details))
+    level = "warning" if details else "good"
+    # The model's own figure is too high where it misfits, so the lower of the two is stated.
+    repeated = attributes.filter(["consistency", "split_half_agreement"]).min(axis=1).dropna()
+    if len(repeated):
+        details.append(
+            _("A second test would repeat about %(span)s of them.", span=_range(repeated))
+        )
+    return Finding(level, "attributes", headline, prose(*details))
+
+
+def _range(shares: pd.Series) -> str:
+    return span(*(f"{min(share, 0.99):.0%}" for share in (shares.min(), shares.max())))
 
 
 def _missing(results: Results) -> Iterator[Finding]:

@@ -1,0 +1,60 @@
+"""Sentences that depend on how sure the tables are."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from qml.report.findings import find
+from qml.report.terminal import print_analysis
+
+
+def with_attributes(analysis, **columns):
+    return replace(analysis, attributes=analysis.attributes.assign(**columns))
+
+
+def test_a_skill_is_weakest_only_if_it_clearly_is(school):
+    rates, headlines = np.array([0.5, 0.4, 0.6]), []
+    for margin in (0.03, 0.1):
+        columns = {
+            "mastery_rate": rates,
+            "rate_lower": rates - margin,
+            "rate_upper": rates + margin,
+        }
+        analysis = with_attributes(school.analysis, not_mastered=[150, 250, 100], **columns)
+        headlines.append(find(analysis).persons[0].headline)
+    assert headlines == ["The weakest skill is Fractions.", "No one skill is clearly the weakest."]
+
+
+def test_rival_solutions_are_the_first_finding(school):
+    rivals = {"rival_rate": [np.nan, 0.54, np.nan], "disagreement": 0.35, "mastery_rate": 0.24}
+    first = with_attributes(school.analysis, **rivals).findings[0]
+    assert first.level == "warning" and "more than one way on Fractions" in first.headline
+    assert "24% masters, and another reading 54%" in first.detail
+
+
+def test_the_lower_of_stated_and_seen_consistency_is_given(school):
+    analysis = with_attributes(
+        school.analysis, consistency=0.9, split_half_agreement=[0.8, 0.95, 0.85]
+    )
+    assert "would repeat about 80% to 90% of them" in repr(analysis)
+
+
+def test_a_coded_group_is_named_with_its_column_and_one_without_a_rate_is_said_to_have_none(terms):
+    groups, codes = terms.two.groups, {"7A": 0, "7B": 1}
+    rates = groups.rates.assign(group=groups.rates["group"].astype(str).map(codes))
+    rates.loc[(rates["group"] == 0) & (rates["attribute"] == "Ratio"), "rate"] = np.nan
+    gap = {"difference": -0.2, "lower": -0.3, "upper": -0.1, "p_adjusted": 0.001}
+    differences = pd.DataFrame([{"group": 0, "reference": 1, "attribute": "Fractions"} | gap])
+    groups = replace(groups, rates=rates, differences=differences, column="female")
+    findings = repr(replace(terms.two, groups=groups))
+    assert "On Fractions, female = 1 leads female = 0 by 20 points (10 to 30)." in findings
+    assert "cannot give one: female = 0 on Ratio." in findings
+
+
+def test_the_terminal_opens_with_trust_and_then_the_class(school, capsys):
+    print_analysis(school.analysis, "en")
+    parts = capsys.readouterr().out.split("\n\n")
+    assert "these results" in parts[0]
+    titles = [part.splitlines()[0] for part in parts[1:]]
+    assert titles == ["What the class needs", "What the test needs", "Checks"]
