@@ -166,7 +166,7 @@ def test_every_count_is_that_of_the_files(page, school):
     assert all(count == size for count, size in counts_and_lists(page))
 
     for name, n_items, rate, *_ in cells(page, "#attribute-figures"):
-        assert [int(n_items), rate] == [
+        assert [int(n_items), rate.split()[0]] == [
             attributes["n_items"][name],
             f"{attributes['mastery_rate'][name]:.0%}",
         ]
