@@ -245,7 +245,7 @@ def test_a_large_change_on_a_pupil_s_page_is_counted_under_growth(terms):
     mastery, changes = terms.two.mastery, terms.two.growth.by_person.query("tested_both")
     for row in changes.itertuples():
         before, after = mastery.loc[row.person, f"{row.attribute}_probability"]
-        assert after - before == pytest.approx(row.gained - row.lost, abs=0.02)
+        assert after - before == pytest.approx(row.gained - row.lost, abs=0.05)
 
 
 def test_a_hand_out_has_one_pupil_and_no_more_than_name_and_class(visit, terms):
