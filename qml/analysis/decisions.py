@@ -50,6 +50,7 @@ def review_form(
         evidence = pd.DataFrame(columns=["item", "attribute", "reason", "probability", "advice"])
     listed = list(zip(evidence["item"], evidence["attribute"], strict=True))
     status = dict(zip(listed, evidence["reason"].map(_STATUSES), strict=True))
+    reviewed = decisions or {}
     if decisions is None:
         decisions = {entry: status[entry] == "proposed" for entry in listed}
     own = [entry for entry, flip in decisions.items() if flip and entry not in status]
@@ -64,9 +65,10 @@ def review_form(
     ]
     form = pd.DataFrame(rows, columns=[*COLUMNS, "status"])
     form = form.join(evidence.drop(columns=[*form, "expert", "revised", "reason"], errors="ignore"))
-    for place, (item, attribute) in enumerate(own, len(listed)):
+    for line, (item, attribute) in enumerate(own, len(listed)):
         row = q.loc[item].to_numpy()
-        form.loc[place, "advice"] = advice(item, q.columns, row, row ^ (q.columns == attribute))
+        form.loc[line, "advice"] = advice(item, q.columns, row, row ^ (q.columns == attribute))
+    form["reviewed"] = ["yes" if entry in reviewed else "no" for entry in listed + own]
     if any(_ALTERED.fullmatch(name) for axis in q.axes for name in name_keys(axis)):
         # A spreadsheet saves 1.10 as 1.1, but leaves this text as it is.
         form[_ENTRY] = [entry_text(*entry) for entry in listed + own]
@@ -91,8 +93,9 @@ def apply_decisions(q: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
     return revised
 
 
-def with_advice(form: pd.DataFrame, followed: pd.DataFrame, advice: pd.DataFrame) -> pd.DataFrame:
-    """The sheet below a row for each piece of advice on the attributes, accepted or new."""
+def with_advice(form: pd.DataFrame, decided: pd.DataFrame, advice: pd.DataFrame) -> pd.DataFrame:
+    """The sheet below a row for each piece of advice: that which was accepted, and the rest."""
+    reviewed = set(map(_advice_key, decided.itertuples()))
     rows = [
         {
             "item": entry_text(*row.items),
@@ -103,10 +106,12 @@ def with_advice(form: pd.DataFrame, followed: pd.DataFrame, advice: pd.DataFrame
             "accept": accept,
             "status": "advice",
             "advice": getattr(row, "reason", ""),
+            "held_back": "",
+            "reviewed": "yes" if _advice_key(row) in reviewed else "no",
             "held_out_gain": getattr(row, "held_out_gain", nan),
             "held_out_gain_error": getattr(row, "standard_error", nan),
         }
-        for table, accept in ((followed, "yes"), (advice, "no"))
+        for table, accept in ((accepted_advice(decided), "yes"), (advice, "no"))
         for row in table.itertuples()
     ]
     if not rows:
@@ -117,8 +122,21 @@ def with_advice(form: pd.DataFrame, followed: pd.DataFrame, advice: pd.DataFrame
     )
 
 
+def accepted_advice(decided: pd.DataFrame) -> pd.DataFrame:
+    """Of the advice on a sheet, that which was accepted."""
+    if decided.empty:
+        return decided.drop(columns="accept", errors="ignore")
+    return decided[decided["accept"].astype(bool)].drop(columns="accept").reset_index(drop=True)
+
+
+def _advice_key(row: Any) -> tuple[Any, ...]:
+    """What a piece of advice is about. A new attribute may have been given any name."""
+    names = row.items if row.suggestion == "add" else (row.attribute, row.other)
+    return row.suggestion, *sorted(map(name_key, names))
+
+
 def split_sheet(review: pd.DataFrame | FilePath) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """An edited review sheet's rows on entries, and the advice that it accepts."""
+    """An edited review sheet's rows on entries, and its advice, with whether to ``accept`` it."""
     sheet = _read_sheet(review) if isinstance(review, str | os.PathLike) else review
     if not isinstance(sheet, pd.DataFrame):
         raise InputError(f"review must be a review sheet or its path; got {type(sheet).__name__}.")
@@ -133,16 +151,14 @@ def split_sheet(review: pd.DataFrame | FilePath) -> tuple[pd.DataFrame, pd.DataF
     is_advice = np.array([name_key(change) in suggestions for change in cells[:, 2]], bool)
     rows: list[tuple[Any, ...]] = []
     for items, attribute, change, answer in cells[is_advice]:
-        place = f"The review sheet's row {shown(change)} for {shown(attribute)}"
-        if _is_yes(answer, place):
-            suggestion = suggestions[name_key(change)]
-            if suggestion == "add":
-                rows.append((suggestion, attribute, None, _bracketed(items, place)))
-            elif len(pair := _bracketed(attribute, place)) == 2:
-                rows.append((suggestion, *pair, ()))
-            else:
-                raise InputError(f"{place} must name two attributes, as in {entry_text('A', 'B')}.")
-    columns = ["suggestion", "attribute", "other", "items"]
+        where = f"The review sheet's row {shown(change)} for {shown(attribute)}"
+        suggestion, accept = suggestions[name_key(change)], _is_yes(answer, where)
+        try:
+            rows.append((suggestion, *_advice_names(suggestion, items, attribute, where), accept))
+        except InputError:
+            if accept:  # a rejected row need not be legible
+                raise
+    columns = ["suggestion", "attribute", "other", "items", "accept"]
     return sheet[~is_advice], pd.DataFrame(rows, columns=columns, dtype=object)
 
 
@@ -155,24 +171,33 @@ def read_decisions(review: pd.DataFrame | FilePath, q: pd.DataFrame) -> Decision
     decisions: Decisions = {}
     rows = sheet.iloc[:, list(map(headings.index, COLUMNS))].to_numpy()
     for (item, attribute, change, answer), text in zip(rows, written, strict=True):
-        place = f"The review sheet's row for {shown(item)} and {shown(attribute)}"
-        entry = _find_entry(item, attribute, text, q, place)
-        flip = _is_yes(answer, place)
-        if _one_of(change, changes, place) != q.loc[entry]:
+        where = f"The review sheet's row for {shown(item)} and {shown(attribute)}"
+        entry = _find_entry(item, attribute, text, q, where)
+        flip = _is_yes(answer, where)
+        if _one_of(change, changes, where) != q.loc[entry]:
             raise InputError(
-                f"{place} would {name_key(change)} that attribute, but this Q-matrix already has "
+                f"{where} would {name_key(change)} that attribute, but this Q-matrix already has "
                 "the change. A review sheet goes with the expert's original Q-matrix, not with the "
                 "revised one, in which a rejected change would stay."
             )
         if decisions.setdefault(entry, flip) != flip:
-            raise InputError(f"{place} stands twice, with different answers.")
+            raise InputError(f"{where} stands twice, with different answers.")
     return decisions
 
 
-def _bracketed(cell: Any, place: str) -> tuple[str, ...]:
+def _advice_names(suggestion: str, items: Any, attribute: Any, where: str) -> tuple[Any, ...]:
+    """The attribute, the other attribute and the items that a row of advice names."""
+    if suggestion == "add":
+        return attribute, None, _bracketed(items, where)
+    if len(pair := _bracketed(attribute, where)) != 2:
+        raise InputError(f"{where} must name two attributes, as in {entry_text('A', 'B')}.")
+    return *pair, ()
+
+
+def _bracketed(cell: Any, where: str) -> tuple[str, ...]:
     """The names in an `entry_text`."""
     if not (found := re.fullmatch(r"\s*\[(.*)\]\s*", str(cell), re.DOTALL)):
-        raise InputError(f"{place} must put each name in brackets, as in {entry_text('A', 'B')}.")
+        raise InputError(f"{where} must put each name in brackets, as in {entry_text('A', 'B')}.")
     return tuple(re.split(r"\]\s*\[", found[1]))
 
 
@@ -183,7 +208,7 @@ def _read_sheet(path: FilePath) -> pd.DataFrame:
     return pd.DataFrame(raw.spellings[raw.codes], columns=raw.header)
 
 
-def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, place: str) -> Any:
+def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, where: str) -> Any:
     """The entry that a row names, though a spreadsheet took the names for numbers or dates."""
     cells = list(zip((item, attribute), q.axes, strict=True))
     alike = [_names_like(cell, names) for cell, names in cells]
@@ -198,11 +223,11 @@ def _find_entry(item: Any, attribute: Any, text: Any, q: pd.DataFrame, place: st
     for found, (cell, names) in zip(alike, cells, strict=True):
         if len(found) > 1 and not _ALTERED.fullmatch(name_key(cell)):
             raise InputError(
-                f"{place} could mean {listing(found)}, which a spreadsheet saves alike. Say which "
+                f"{where} could mean {listing(found)}, which a spreadsheet saves alike. Say which "
                 f"in a column {_ENTRY}, in the form {entry_text(item, attribute)}."
             )
         known = dict(zip(name_keys(names), names, strict=True))
-        named.append(found[0] if len(found) == 1 else _one_of(cell, known, place))
+        named.append(found[0] if len(found) == 1 else _one_of(cell, known, where))
     return tuple(named)
 
 
@@ -214,15 +239,15 @@ def _names_like(cell: Any, names: pd.Index) -> list[Any]:
     return [name for name in names if code_key(name) == key]
 
 
-def _one_of(cell: Any, known: dict[str, Any], place: str) -> Any:
+def _one_of(cell: Any, known: dict[str, Any], where: str) -> Any:
     if name_key(cell) not in known:
-        raise InputError(f"{place} holds {shown(cell)}, which is not one of {listing(known)}.")
+        raise InputError(f"{where} holds {shown(cell)}, which is not one of {listing(known)}.")
     return known[name_key(cell)]
 
 
-def _is_yes(cell: Any, place: str) -> bool:
+def _is_yes(cell: Any, where: str) -> bool:
     answer = _ANSWERS.get(name_key(cell), cell_mark(cell))
     # A cross means yes to some people and no to others.
     if name_key(cell) == "x" or not (answer in (0, 1) or pd.isna(answer)):
-        raise InputError(f"{place} has {shown(cell)} under accept. Write yes or no.")
+        raise InputError(f"{where} has {shown(cell)} under accept. Write yes or no.")
     return answer == 1

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from qml.analysis.advising import follow_advice
-from qml.analysis.decisions import Decisions, read_decisions, split_sheet
+from qml.analysis.decisions import Decisions, accepted_advice, read_decisions, split_sheet
 from qml.analysis.pipeline import Job
 from qml.data.names import listing, name_key, name_keys
 from qml.errors import InputError
@@ -15,12 +15,12 @@ from qml.revision.locks import align_locks
 
 
 class Reviewed(NamedTuple):
-    """The job under the advice that was `followed`, with the rest in its attributes' names."""
+    """The job under the `advice` that the sheet accepts, with the rest in its attributes' names."""
 
     job: Job
     locked: Any
     decisions: Decisions | None
-    followed: pd.DataFrame
+    advice: pd.DataFrame
 
 
 def apply_review(
@@ -29,9 +29,10 @@ def apply_review(
     """`restart` makes the same job for another Q-matrix. The sheet goes with the original one."""
     if review is None:
         return Reviewed(job, locked, None, pd.DataFrame())
-    (sheet, followed), original = split_sheet(review), job.all_rows.frame()
+    (sheet, advice), original = split_sheet(review), job.all_rows.frame()
+    followed = accepted_advice(advice)
     if followed.empty:
-        return Reviewed(job, locked, read_decisions(sheet, original), followed)
+        return Reviewed(job, locked, read_decisions(sheet, original), advice)
     if job.layout.narrow:
         raise InputError("Advice on the attributes needs a Q-matrix with one row for each item.")
     new = followed.loc[followed["suggestion"] == "add", "attribute"]
@@ -40,7 +41,7 @@ def apply_review(
             f"The review sheet adds the attribute {listing(taken)}, which this Q-matrix already "
             "has. A review sheet goes with the expert's original Q-matrix."
         )
-    structure = job.estimator.structure
+    structure = getattr(job.estimator, "structure", "")
     q, pairs = follow_advice(original, followed, () if isinstance(structure, str) else structure)
     merged = original.columns.difference(q.columns, sort=False)
 
@@ -56,4 +57,4 @@ def apply_review(
     is_locked = locks[merged].any(axis=1) | locks.all(axis=1)
     locks = pd.DataFrame({name: locks.get(name, is_locked) for name in q.columns})
     changes = {"structure": pairs or "saturated"} if pairs or not isinstance(structure, str) else {}
-    return Reviewed(restart(q, **changes), locks, decisions, followed)
+    return Reviewed(restart(q, **changes), locks, decisions, advice)

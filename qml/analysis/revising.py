@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from qml.analysis.decisions import Decisions, accepted, apply_decisions, review_form, with_advice
+from qml.analysis.decisions import (
+    Decisions,
+    accepted,
+    accepted_advice,
+    apply_decisions,
+    review_form,
+    with_advice,
+)
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.errors import InputError, LimitError
@@ -16,13 +23,16 @@ from qml.models.fitting import refitting
 from qml.parallel import at_once
 from qml.report.results import Revised
 from qml.revision.bank import PreparedBank
-from qml.revision.comparison import compare_fits, predicts_worse
+from qml.revision.comparison import compare_fits
+from qml.revision.confirming import confirm_changes
+from qml.revision.folds import N_FOLDS, Folds, Gain
 from qml.revision.locks import align_locks
 from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
 from qml.revision.preparing import prepare
 from qml.revision.reviser import QMatrixReviser
 from qml.revision.signal import q_matrix_signal
+from qml.wording.texts import match_texts, read_wording
 
 
 def is_revisable(job: Job) -> bool:
@@ -46,12 +56,19 @@ class Proposal:
         With every item, set aside or not.
     """
 
-    def __init__(self, job: Job, method: Any, locked: Any) -> None:
+    def __init__(
+        self, job: Job, method: Any, locked: Any, item_texts: Any = None, encoder: Any = None
+    ) -> None:
         if method is not None:
             as_method(method)  # an unknown name is refused before any fit
             _require_revisable(job)
         self._job, self._method, whole = job, method, job.all_rows
         self.expert, self.locks = whole.frame(), whole.frame(align_locks(locked, whole))
+        self._wording = None
+        if item_texts is not None and method is not None:
+            # A list of texts goes with all the items, of which cleaning may have set some aside.
+            texts = match_texts(item_texts, job.cleaned.cleaner.q_.items, "item_texts")
+            self._wording = read_wording(job.rows, texts, encoder)
 
     @cached_property
     def signal(self) -> pd.DataFrame:
@@ -66,23 +83,29 @@ class Proposal:
         job, rows = self._job, self._job.rows
         top = None if job.is_binary else job.cleaned.cleaner.max_score
         settings = self.locks.reindex_like(rows.frame()), job.seed, job.n_jobs
-        return prepare(job.cleaned.data, rows.as_argument(), *settings, max_score=top)
+        test = prepare(job.cleaned.data, rows.as_argument(), *settings, max_score=top)
+        test.wording = self._wording
+        return test
 
     @cached_property
     def reviser(self) -> QMatrixReviser:
         """Fitted. Its evidence always comes from the default G-DINA, whatever the job's model."""
         job, q = self._job, self._job.rows.as_argument()
         settings = self.locks.reindex_like(job.rows.frame()), job.seed, job.n_jobs
+        weight_kind = job.cleaned.data.weight_kind
         announce("Revising the Q-matrix")
         with _trial_fits():
-            reviser = QMatrixReviser(q, self._method, *settings).fit(self._test)
+            reviser = QMatrixReviser(q, self._method, *settings, weight_kind=weight_kind)
+            reviser.fit(self._test)
         job.offer(reviser.model_)
         return reviser
 
     def in_full(self, by_entry: pd.DataFrame) -> pd.DataFrame:
         """A table of the reviser's, with the expert's entries for what cleaning set aside."""
-        whole = self._by_row(by_entry).reindex_like(self.expert).fillna(self.expert)
-        return self._job.all_rows.like_input(whole.to_numpy())
+        return self._job.all_rows.like_input(self._whole(by_entry).to_numpy())
+
+    def _whole(self, by_entry: pd.DataFrame) -> pd.DataFrame:
+        return self._by_row(by_entry).reindex_like(self.expert).fillna(self.expert)
 
     def _by_row(self, by_entry: Any) -> Any:
         """A table of the reviser's, with any steps labelled as text."""
@@ -97,9 +120,18 @@ class Proposal:
         with _trial_fits():
             return review_form(reviser.review(self._test, entries=asked), self.expert, decisions)
 
-    def compare(self, q: pd.DataFrame) -> pd.DataFrame:
-        """The job's model under the expert's Q-matrix and under `q`."""
-        return compare_fits(self._job.fit(), self._job.fit(q), self._job.cleaned.data)
+    def compare(self, q: pd.DataFrame, gain: Gain | None = None) -> pd.DataFrame:
+        """The job's model under the expert's Q-matrix and under `q`.
+
+        By default, the held-out gain is that of the method's search, repeated in each fold.
+        """
+        expert, revised = self._job.fit(), self._job.fit(q)
+        if revised is expert:
+            gain = Gain(0, 0)
+        elif gain is None:
+            folds = Folds(self._test)
+            gain = folds.gain(expert, [revision.q for revision in folds.search(self._method)])
+        return compare_fits(expert, revised, self._job.cleaned.data, gain)
 
     def support(self) -> pd.Series:
         """`QMatrixReviser.support`."""
@@ -109,12 +141,12 @@ class Proposal:
     def decide(
         self,
         decisions: Decisions | None,
-        followed: pd.DataFrame,
+        decided_advice: pd.DataFrame,
         keep_q: bool,
         support: bool,
         left_out: dict[str, str],
     ) -> Revised:
-        """Make the changes that the expert accepts or, without decisions, that predict no worse.
+        """Make the changes that the expert accepts or, without decisions, those that are clear.
 
         A change that may stem from a fault in the list of attributes waits for the advice on it.
         """
@@ -122,22 +154,19 @@ class Proposal:
 
         if decisions:
             _require_revisable(self._job)
-        jobs = [partial(self.form, decisions), partial(seek_advice, self._job, left_out)]
-        if self._method is not None and len(self.reviser.changes_) and decisions is None:
-            jobs.append(partial(self._job.fit, self._by_row(self.reviser.q_matrix_)))
-        form, advice, *_ = at_once(*jobs)
+        form, advice = at_once(
+            partial(self.form, decisions), partial(seek_advice, self._job, left_out)
+        )
         if len(advice) and (form["status"] == "proposed").any():
-            stems = stems_from(advice, self.expert, self.in_full(self.reviser.q_matrix_))
-            waits = (form["status"] == "proposed") & np.array(
-                [stems.loc[at] for at in accepted(form)]
-            )
+            stems = stems_from(advice, self.expert, self._whole(self.reviser.q_matrix_))
+            is_proposed = form["status"] == "proposed"
+            may_stem = is_proposed & np.array([stems.loc[at] for at in accepted(form)])
+            waits = is_proposed & form["item"].isin(form["item"][may_stem])
             form.loc[waits, "status"] = "waiting"
             if decisions is None:
                 form.loc[waits, "accept"] = "no"
-        comparison = self.compare(apply_decisions(self._job.rows.frame(), accepted(form)))
-        is_changed = comparison.loc["entries_changed", "revised"] > 0
-        if decisions is None and not keep_q and predicts_worse(comparison):
-            form["accept"], is_changed = "no", False
+        form["held_back"] = ""
+        comparison = self._hold_back(form) if decisions is None else self._compare_accepted(form)
         evidence: dict[str, Any] = {}
         if self._method is not None:
             evidence = {
@@ -149,10 +178,37 @@ class Proposal:
                 "support": self.support() if support else None,
             }
         q = apply_decisions(self.expert, accepted(form))
-        used = "revised" if is_changed and not keep_q else "expert"
-        form = with_advice(form, followed, advice)
+        rows = self._job.rows.frame()
+        used = "expert" if keep_q or q.reindex_like(rows).equals(rows) else "revised"
+        if used == "revised" and decisions is None:
+            self._job.fit(q.reindex_like(rows)).retagged_ = (q.reindex_like(rows) > rows).to_numpy()
+        form = with_advice(form, decided_advice, advice)
+        followed = accepted_advice(decided_advice)
         evidence |= {"advice": advice, "followed": followed, "steps": self._job.all_rows.steps}
         return Revised(self.expert, q, form, comparison, used, self.signal, **evidence)
+
+    def _hold_back(self, form: pd.DataFrame) -> pd.DataFrame:
+        """Take back on the sheet the changes that are not clear, and compare the fits."""
+        rows, is_proposed = self._job.rows.frame(), form["status"] == "proposed"
+        proposed = apply_decisions(rows, accepted(form))
+        if not is_proposed.any():
+            return self.compare(proposed)
+        announce("Checking the changes on held-out persons")
+        waiting = rows.index.isin(form["item"][form["status"] == "waiting"])
+        reasons, gain = confirm_changes(
+            self._test, self.reviser.revision_, self._method, self._job.fit(), waiting
+        )
+        form["held_back"] = np.where(is_proposed, reasons[rows.index.get_indexer(form["item"])], "")
+        form.loc[form["held_back"] != "", "accept"] = "no"
+        made = apply_decisions(rows, accepted(form))
+        return self.compare(proposed if made.equals(rows) else made, gain)
+
+    def _compare_accepted(self, form: pd.DataFrame) -> pd.DataFrame:
+        """The expert has decided, so there is no search to repeat."""
+        q = apply_decisions(self._job.rows.frame(), accepted(form))
+        if q.equals(self._job.rows.frame()):
+            return self.compare(q)
+        return self.compare(q, Folds(self._test).gain(self._job.fit(), [q.to_numpy()] * N_FOLDS))
 
 
 def _require_revisable(job: Job) -> None:

@@ -1,4 +1,4 @@
-"""The forests that ``qml train`` made in release 0.1, which read features that are gone."""
+"""The forests that ``qml train`` made in earlier releases, as today's."""
 
 from dataclasses import replace
 from typing import Any
@@ -32,7 +32,7 @@ _COLUMNS = {
 
 
 def from_release_0_1(fields: dict[str, Any]) -> dict[str, Any]:
-    """The same trees as an adjustment of the shipped model, which they meet half way.
+    """The same trees, as an adjustment of the shipped model at half strength.
 
     A feature with no stand-in is held at a typical value: the median of its thresholds.
     """
@@ -40,13 +40,17 @@ def from_release_0_1(fields: dict[str, Any]) -> dict[str, Any]:
     if forest is None:
         return {}
     columns, thresholds = _COLUMNS[fields["feature_version"]], forest.thresholds.copy()
-    for place in (place for place, name in enumerate(columns) if name is None):
-        if len(cuts := thresholds[forest.features == place]):
-            thresholds[forest.features == place] = np.where(cuts < np.median(cuts), -np.inf, np.inf)
+    for index in (index for index, name in enumerate(columns) if name is None):
+        if len(cuts := thresholds[forest.features == index]):
+            thresholds[forest.features == index] = np.where(cuts < np.median(cuts), -np.inf, np.inf)
     return {
         "forest": replace(forest, thresholds=thresholds),
         "ranges": fields["ranges"],
         "columns": tuple(name or "expert" for name in columns),
         "strength": 0.5,
-        "absolute": True,
     }
+
+
+def without_absolute(fields: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.2 marked the forests of release 0.1. They now adjust the odds as any other does."""
+    return {name: value for name, value in fields.items() if name != "absolute"}

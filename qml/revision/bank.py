@@ -18,9 +18,9 @@ from qml.revision.correlations import correlate_items
 from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
 from qml.revision.methods.forest import EntryForest
-from qml.revision.permutation import SIGNAL_LEVEL, Signal, measure_signal
+from qml.revision.permutation import Signal, measure_signal
 from qml.revision.posterior.nearby_rows import weigh_nearby_rows
-from qml.revision.prepared import PreparedTest
+from qml.revision.prepared import PreparedTest, unweighted_rows
 from qml.revision.task import Revision
 
 _MOST_SIGNAL_ITEMS = 1200  # the test of a signal holds several tables of their pairs
@@ -31,7 +31,9 @@ class PreparedBank(PreparedTest):
 
     def __init__(self, data: ResponseData, q: QMatrix, locked: Any, random_state: Any) -> None:
         check_bank(q, data)
-        self.q, self.data, self._random_state = q, data, random_state
+        self.q, self.data, self._binary, self._random_state = q, data, data, random_state
+        self.seed, self.n_jobs = int(make_generator(random_state).integers(2**32)), None
+        self.persons = unweighted_rows(data)
         self._log = AnswerLog.of(data.scores)[data.frequencies > 0]
         varies = (self._log.count(axis=0, score=0) > 0) & (self._log.count(axis=0, score=1) > 0)
         self.locked = align_locks(locked, q) | ~varies[:, None]
@@ -43,8 +45,9 @@ class PreparedBank(PreparedTest):
 
     @cached_property
     def model(self) -> GDINA:
-        """Under the expert's Q-matrix."""
-        return GDINA(self.q.as_argument(), random_state=self._random_state).fit(self.data)
+        """Of the answers as right or wrong, under the expert's Q-matrix."""
+        q = self.q.as_argument() if self.q.steps is None else self.q.frame()
+        return GDINA(q, random_state=self._random_state).fit(self._binary)
 
     def revise(self, method: Any) -> Revision:
         expert = self.q.entries
@@ -54,10 +57,9 @@ class PreparedBank(PreparedTest):
             raise without_profiles("baselines")
         fitted: Any = self.model.fitted_
         revised, errors, factors = weigh_nearby_rows(fitted, self._log, self.locked)
-        # Answers that follow a shuffled matrix as well cannot vouch for this one.
-        factors = factors if self.signal.p_values[0] <= SIGNAL_LEVEL else factors.clip(0)
         revised = enforce(revised, expert, self.locked)
-        return Revision(revised, self._siding_with(revised, abs(expert - errors)), factors)
+        probabilities = self._siding_with(revised, abs(expert - errors))
+        return Revision(revised, probabilities, self._where_seen(factors))
 
     @cached_property
     def signal(self) -> Signal:

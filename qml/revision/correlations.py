@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.special import ndtri
 
-from qml.arrays import Booleans, Floats, Table
+from qml.arrays import Booleans, Floats, Integers, Table
 
 # However many persons there are, a real test's correlations stray this far from any model.
 _MODEL_ERROR = 0.03
@@ -48,6 +48,28 @@ def correlate_items(answers: Table, comparable: Booleans | bool = True) -> ItemC
     loadings = _centroid_loadings(tetrachoric, precision)
     residuals = _without_ease(tetrachoric - np.outer(loadings, loadings), precision, ease)
     return ItemCorrelations(ease, loadings, tetrachoric, residuals * (n_persons > 0), precision)
+
+
+def closest_correlations(correlations: ItemCorrelations, q: Integers) -> Floats:
+    """Each attribute's highest heterotrait–monotrait ratio (Henseler, Ringle & Sarstedt, 2015).
+
+    For two attributes, take the items that need only the one or only the other. The ratio is their
+    mean correlation across the two sets, over the geometric mean of those within each.
+    """
+    precision, lacks = correlations.precision, 1.0 - q
+    tables = np.array([precision * correlations.tetrachoric, precision])
+    within, across = np.empty((2, 2, q.shape[1], q.shape[1]))
+    for attribute, needs in enumerate(q.T == 1):
+        links = lacks[needs].T @ tables[:, needs]  # by table, other attribute and item
+        within[:, attribute] = (links * (needs * lacks.T)).sum(axis=2)
+        across[:, attribute] = (links * (~needs * q.T)).sum(axis=2)
+    # A set with no pair of items, or with no positive correlation, shows nothing.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spreads = np.sqrt(within[0] / within[1])
+        ratios = np.nan_to_num(across[0] / across[1] / (spreads * spreads.T), posinf=0)
+    differences = q.T @ lacks
+    is_copy = (differences + differences.T == 0) & ~np.eye(len(ratios), dtype=bool)
+    return np.where(is_copy, 1, ratios).max(axis=1)
 
 
 def _tetrachoric(tables: Floats, shares: Floats) -> Floats:

@@ -11,19 +11,19 @@ from qml.revision.prepared import PreparedTest
 from qml.revision.task import Revision
 
 DOUBT = 0.2
-"""An entry is doubtful from this probability of being wrong."""
+"""An entry is doubtful from this probability of being wrong, and a change up to 1 less this."""
 
 SUPPORTED, UNDECIDED, DISPUTED = VERDICTS = ("supported", "cannot tell", "disputed")
 _DECISIVE = np.log(5)  # a Bayes factor
 
 Entry = tuple[int, int]
-"""The places of an item and an attribute."""
+"""The indices of an item and an attribute."""
 
 
 def verdicts(log_bayes_factors: Floats) -> np.ndarray:
     """What the answers alone say of each entry that the expert wrote."""
-    places = np.digitize(log_bayes_factors, [-_DECISIVE, _DECISIVE])
-    return np.array(VERDICTS, dtype=object)[places]
+    bands = np.digitize(log_bayes_factors, [-_DECISIVE, _DECISIVE])
+    return np.array(VERDICTS, dtype=object)[bands]
 
 
 def error_probabilities(expert: Integers, revision: Revision) -> Floats:
@@ -55,6 +55,17 @@ def row_with_flip(expert: Integers, revision: Revision, entry: Entry) -> Integer
     return row
 
 
+def advised_rows(
+    expert: Integers, revision: Revision, entries: list[Entry]
+) -> dict[Entry, Integers]:
+    """`row_with_flip` of each entry. The other half of a swap follows it, with the same row."""
+    rows: dict[Entry, Integers] = {}
+    for item, attribute in entries:
+        row = rows.setdefault((item, attribute), row_with_flip(expert, revision, (item, attribute)))
+        rows |= {(item, other): row for other in np.flatnonzero(row != revision.q[item]).tolist()}
+    return rows
+
+
 def advice(item: Any, attributes: pd.Index, before: Integers, after: Integers) -> str:
     """A change to one item's row, in one line."""
     added, removed = (
@@ -66,15 +77,17 @@ def advice(item: Any, attributes: pd.Index, before: Integers, after: Integers) -
     return f"{item} also needs {added}" if added else f"{item} does not need {removed}"
 
 
-def entry_table(test: PreparedTest, revision: Revision, entries: list[Entry]) -> pd.DataFrame:
-    """One row for each of the `entries`.
+def entry_table(
+    test: PreparedTest, revision: Revision, advised: dict[Entry, Integers]
+) -> pd.DataFrame:
+    """One line for each entry of `advised_rows`.
 
     ``probability`` is that of the expert's entry being wrong. PVAF is that of the expert's
     q-vector and of the one that ``advice`` names, both from the fit under the expert's Q-matrix.
     """
     q, expert = test.q, test.q.entries
-    listed = items, attributes = tuple(np.array(entries, int).reshape(-1, 2).T)
-    rows = np.array([row_with_flip(expert, revision, entry) for entry in entries], np.int8)
+    listed = items, attributes = tuple(np.array(list(advised), int).reshape(-1, 2).T)
+    rows = np.array(list(advised.values()), np.int8)
     probabilities, factors = revision.probabilities, revision.log_bayes_factors
     table = {
         "item": q.items[items],
@@ -90,4 +103,6 @@ def entry_table(test: PreparedTest, revision: Revision, entries: list[Entry]) ->
             for item, row in zip(items, rows, strict=True)
         ],
     }
+    if revision.sources is not None:
+        table["source"] = revision.sources[listed]
     return pd.DataFrame(table)

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qml.arrays import Floats, Integers
-from qml.revision.correlations import ItemCorrelations
+from qml.arrays import Booleans, Floats, Integers
+from qml.revision.correlations import ItemCorrelations, closest_correlations
 
 SIGNAL_LEVEL = 0.05
 """The answers count as following a Q-matrix when the overall p-value is at most this."""
 
+_DISTINCT = 0.85  # the usual limit of discriminant validity for the heterotrait–monotrait ratio
 _MOST_SHUFFLES, _FEWEST_SHUFFLES = 999, 199
 _WORK = 2e9  # multiplications, beyond which there are fewer shuffles
 _BLOCK_CELLS = 2**22
@@ -21,6 +22,14 @@ class Signal(NamedTuple):
     effects: Floats
     p_values: Floats
     standard_scores: Floats
+    closest: Floats
+    """The highest correlation with another attribute, as the items' correlations imply it."""
+
+    @property
+    def is_seen(self) -> Booleans:
+        """The attributes that leave a trace in the answers, and not the same one as another."""
+        has_trace = self.p_values <= SIGNAL_LEVEL
+        return has_trace[0] & has_trace[1:] & (self.closest[1:] <= _DISTINCT)
 
 
 def measure_signal(
@@ -47,8 +56,10 @@ def measure_signal(
 
     squares = (precision * (rows @ rows.T) ** 2).sum(), (rows**2 * (precision @ rows**2)).sum(0)
     scales = np.sqrt(np.append(*squares) * (weighted * correlations.residuals).sum())
+    closest = closest_correlations(correlations, q)
     return Signal(
         effects=observed / (scales + 1e-9),
         p_values=(statistics >= observed - 1e-6).mean(axis=0),  # ties count against the matrix
         standard_scores=(observed - shuffled.mean(axis=0)) / (shuffled.std(axis=0) + 1e-6),
+        closest=np.append(closest.max(), closest),
     )

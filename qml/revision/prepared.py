@@ -18,6 +18,9 @@ from qml.revision.methods import as_method
 from qml.revision.ordering import canonical_order
 from qml.revision.permutation import Signal, measure_signal
 from qml.revision.task import Revision, Task
+from qml.wording.joining import join_evidence
+from qml.wording.likeness import Wording
+from qml.wording.weighing import siding_with
 
 _MARGIN = 1e-6
 _MOST_COPIES = 200_000
@@ -39,11 +42,15 @@ class PreparedTest:
     data : ResponseData
     task : Task
     persons, items, attributes : int arrays
-        The user's places of the task's persons, items and attributes.
+        The index in the user's tables of each of the task's persons, items and attributes.
     max_score : array, or None for a binary test
+    wording : Wording, or None
+    seed : int
+    n_jobs : int or None
     """
 
     max_score: Floats | None = None
+    wording: Wording | None = None
 
     def __init__(
         self,
@@ -56,7 +63,8 @@ class PreparedTest:
         require_jobs(n_jobs)
         self.q = name_items(validate_q_matrix(q), X)
         self.data = match_responses(X, self.q)
-        rows = _unweighted(self.data, self.q)
+        self.seed, self.n_jobs = int(make_generator(random_state).integers(2**32)), n_jobs
+        rows = unweighted_rows(self.data)
         scores = self.data.scores[rows]
         wrong, right = (scores == 0).any(axis=0), (scores == 1).any(axis=0)
         # The answers to an item with one outcome say nothing of what it needs.
@@ -68,12 +76,20 @@ class PreparedTest:
             scores.take(persons, axis=0).take(self.items, axis=1),
             self.arrange(self.q.entries),
             self.arrange(self.locked),
-            int(make_generator(random_state).integers(2**32)),
+            self.seed,
             n_jobs,
         )
 
+    def search(self, method: Any) -> Revision:
+        """`revise`, joined with the `wording` if that helps and the method gives probabilities."""
+        revision = self.revise(method)
+        if self.wording is None or revision.probabilities is None:
+            return revision
+        joined = join_evidence(self.wording, self.q.entries, revision.probabilities, self.locked)
+        return revision if joined is None else revision._replace(**joined._asdict())
+
     def revise(self, method: Any) -> Revision:
-        """One method's revision, in the user's order, with locks kept and nothing left empty.
+        """One method's revision from the answers, in the user's order. Nothing is left empty.
 
         Any probabilities are above one half exactly where the revised entry is 1.
         """
@@ -83,7 +99,7 @@ class PreparedTest:
         method = as_method(method)
         if expert.shape[1] == 1 or self.locked.all():
             return Revision(expert.copy(), expert.astype(float), np.zeros(expert.shape))
-        suggested, probabilities, factors = _checked_revision(method, task)
+        suggested, probabilities, factors, _ = _checked_revision(method, task)
         if probabilities is not None:
             probabilities = np.where(task.locked, task.q, probabilities)
             empty = ~np.where(task.locked, task.q, suggested).any(axis=1)
@@ -92,7 +108,7 @@ class PreparedTest:
         if probabilities is not None:
             probabilities = self._siding_with(self.restore(revised), self.restore(probabilities))
         if factors is not None:
-            factors = np.where(self.locked, 0, self.restore(factors))
+            factors = self._where_seen(self.restore(factors))
         return Revision(
             np.where(self.locked, expert, self.restore(revised)), probabilities, factors
         )
@@ -102,8 +118,8 @@ class PreparedTest:
         """How far the answers follow the expert's Q-matrix."""
         _, shuffler = np.random.default_rng(self.task.seed).spawn(2)
         correlations = self.task.sample.correlations
-        places = np.append(0, 1 + np.argsort(self.attributes))
-        return Signal(*(at[places] for at in measure_signal(correlations, self.task.q, shuffler)))
+        order = np.append(0, 1 + np.argsort(self.attributes))
+        return Signal(*(at[order] for at in measure_signal(correlations, self.task.q, shuffler)))
 
     @property
     def binary(self) -> "PreparedTest":
@@ -122,20 +138,22 @@ class PreparedTest:
         """These items' PVAF at these rows, judged from the fit under the expert's Q-matrix."""
         if not len(items):
             return np.empty(0)
-        places = self._by_item(np.arange(len(self.items)), -1)[items]
-        pvaf = self.task.candidates().pvaf_at(rows[:, self.attributes], places)
-        return np.where(places < 0, np.nan, pvaf)
+        in_task = self._by_item(np.arange(len(self.items)), -1)[items]
+        pvaf = self.task.candidates().pvaf_at(rows[:, self.attributes], in_task)
+        return np.where(in_task < 0, np.nan, pvaf)
 
     def every_pvaf(self) -> Floats:
         """PVAF by item and candidate q-vector, both in the user's order, judged likewise."""
         candidates = self.task.candidates()
-        places = profile_index(candidates.vectors[:, self.attributes]) - 1
-        return self._by_item(candidates.pvaf[:, places], np.nan)
+        order = profile_index(candidates.vectors[:, self.attributes]) - 1
+        return self._by_item(candidates.pvaf[:, order], np.nan)
 
     def _siding_with(self, revised: Integers, probabilities: Floats) -> Floats:
-        """Where the choice of a whole row overrules an entry's own odds, it is a toss-up."""
-        ones, zeros = probabilities.clip(min=0.5 + _MARGIN), probabilities.clip(max=0.5 - _MARGIN)
-        return np.where(self.locked, self.q.entries, np.where(revised, ones, zeros))
+        return np.where(self.locked, self.q.entries, siding_with(revised, probabilities))
+
+    def _where_seen(self, log_bayes_factors: Floats) -> Floats:
+        """The answers speak neither for nor against an attribute that they cannot see."""
+        return np.where(self.signal.is_seen & ~self.locked, log_bayes_factors, 0)
 
     def _by_item(self, values: Floats, absent: float) -> Floats:
         table = np.full((len(self.q.items), *values.shape[1:]), absent, values.dtype)
@@ -143,7 +161,7 @@ class PreparedTest:
         return table
 
 
-def _unweighted(data: ResponseData, q: QMatrix) -> Integers:
+def unweighted_rows(data: ResponseData) -> Integers:
     """Rows that stand for the weighted sample, since the methods take no weights.
 
     A count repeats its row. Under sampling weights a row is kept in proportion to its weight, but
@@ -153,8 +171,7 @@ def _unweighted(data: ResponseData, q: QMatrix) -> Integers:
     rows, weights = np.flatnonzero(data.frequencies), data.frequencies
     if (weights[rows] == 1).all():
         return rows
-    rows = rows[np.argsort(weights[rows], kind="stable")]
-    rows = rows[canonical_order(data.scores[rows], q, np.zeros(q.entries.shape, bool))[0]]
+    rows = data.own_order()
     copies = weights[rows].clip(max=1 if data.has_sampling_weights else np.inf)
     copies *= min(1, max(_MOST_COPIES, len(rows)) / copies.sum())
     counts = np.diff(np.floor(copies.cumsum() + 0.5), prepend=0).astype(int)  # systematic sampling
@@ -176,7 +193,8 @@ def _checked_revision(method: Any, task: Task) -> Revision:
     """What a method returns, which may be a bare table if the method is the user's own."""
     with one_blas_thread(), thread_limit(task.n_jobs):
         answer = method.revise(task)
-    suggested, probabilities, factors = answer if isinstance(answer, Revision) else Revision(answer)
+    revision = answer if isinstance(answer, Revision) else Revision(answer)
+    suggested, probabilities, factors, _ = revision
     if np.shape(suggested) != task.q.shape or not np.isin(suggested, (0, 1)).all():
         raise InputError(f"{method!r} did not return a {task.q.shape} table of 0 and 1.")
     if probabilities is not None:

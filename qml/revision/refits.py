@@ -24,6 +24,7 @@ from qml.engine.structures import STRUCTURES
 from qml.models.base import DiagnosisModel
 from qml.models.q_layouts import q_rows
 from qml.profiles import reduced_classes
+from qml.revision.folds import N_FOLDS, Gain, deal_persons
 from qml.revision.prepared import PreparedTest
 
 # With many attributes, a fit leaves nearly every class empty, and a refit can pass over those.
@@ -33,7 +34,7 @@ _FEWEST_CLASSES, _MOST_CLASSES, _EMPTY = 256, 1024, 0.01  # the last in persons
 _SHRINKAGE = 0.01
 # From so near, a refit that needs more steps is only crawling along a level ridge.
 _MOST_STEPS, _MOST_FOLD_STEPS = 150, 30
-_N_FOLDS, _MOST_FOLDED_PERSONS = 3, 6000
+_MOST_FOLDED_PERSONS = 6000
 # With the posterior held, the effect of an entry is seldom misjudged by more than this factor.
 _LEEWAY = 3
 _LONG_TEST = 200  # items
@@ -46,7 +47,7 @@ class Refits:
     """Saturated G-DINA fits to a test under other Q-matrices than that of `model`.
 
     A fresh start might end on another local optimum, which would drown the effect of one entry.
-    Q-matrices are given in the user's order.
+    Q-matrices are given in the user's order. `units` has the cluster of each person in `held_out`.
     """
 
     def __init__(self, test: PreparedTest, model: DiagnosisModel) -> None:
@@ -60,7 +61,9 @@ class Refits:
         self._probabilities = binary_probabilities(_shrink(success, 0.5))
         self._counts = self._expected_counts(test.task.patterns)
         self._penalty = np.log(len(test.task.scores))
-        self._folds = self._make_folds()
+        persons, units = deal_persons(test, _MOST_FOLDED_PERSONS)
+        self._folds = self._make_folds(binary_codes(test.task.scores[persons]), units % N_FOLDS)
+        self.units = units[np.argsort(units % N_FOLDS, kind="stable")]
 
     def trial(self, item: int, row: Integers) -> Trial:
         """Most comparisons share the fit under the model's own Q-matrix."""
@@ -71,7 +74,7 @@ class Refits:
         """`bic` and `held_out`, to set beside those of another row for the same item."""
         (item, row), q = trial, q_rows(self._model).copy()
         q[item] = row
-        return self._judge(item, q) if q.any(axis=0).all() else (np.nan, np.full(1, np.nan))
+        return self._judge(item, q) if q.any(axis=0).all() else (np.nan, self.units * np.nan)
 
     def bic(self, q: Integers) -> float:
         """BIC under `q`, less the penalty for class proportions, which every Q-matrix shares."""
@@ -100,12 +103,11 @@ class Refits:
     def _judge(self, item: int, q: Integers) -> tuple[float, Floats]:
         return self.bic(q), self.held_out(q)
 
-    def _make_folds(self) -> list[tuple[Integers, Patterns, Floats]]:
-        task, folds = self._test.task, []
-        persons = np.random.default_rng(task.seed).permutation(len(task.scores))
-        codes = binary_codes(task.scores[persons[:_MOST_FOLDED_PERSONS]])
-        for fold in range(min(_N_FOLDS, len(codes))):
-            unseen = np.arange(len(codes)) % _N_FOLDS == fold
+    def _make_folds(
+        self, codes: Integers, dealt: Integers
+    ) -> list[tuple[Integers, Patterns, Floats]]:
+        folds = []
+        for unseen in dealt == np.unique(dealt)[:, None]:
             patterns = Patterns(codes[~unseen])
             folds.append((codes[unseen], patterns, self._expected_counts(patterns)))
         return folds
@@ -162,16 +164,18 @@ class ItemRefits(Refits):
     def _judge(self, item: int, q: Integers) -> tuple[float, Floats]:
         own = np.zeros(q.shape, bool)
         own[item] = True
-        places, rows = np.flatnonzero(self._test.arrange(own)[:, 0]), self._test.arrange(q)
-        steps = [self._judge_step(place, rows[place]) for place in places.tolist()]
-        return sum(bic for bic, _ in steps), sum((logs for _, logs in steps), np.zeros(1))
+        indices, rows = np.flatnonzero(self._test.arrange(own)[:, 0]), self._test.arrange(q)
+        steps = [self._judge_step(step, rows[step]) for step in indices.tolist()]
+        return sum(bic for bic, _ in steps), sum(
+            (logs for _, logs in steps), np.zeros(len(self.units))
+        )
 
-    def _judge_step(self, place: int, row: Integers) -> tuple[float, Floats]:
+    def _judge_step(self, step: int, row: Integers) -> tuple[float, Floats]:
         groups, size = reduced_classes(row[None], self._structure.profiles)[0], 2 ** int(row.sum())
         fits, held_out = [], []
         for codes, weights, probabilities, posterior in self._samples:
-            answers, n_seen = codes[:, place], len(weights)
-            others = sum_within(posterior / probabilities[place, answers], groups, size)
+            answers, n_seen = codes[:, step], len(weights)
+            others = sum_within(posterior / probabilities[step, answers], groups, size)
             success = _fit_item(answers[:n_seen], weights, others[:n_seen])
             tables = binary_probabilities(np.array([success, _shrink(success, 0.5)]))
             seen, unseen = np.log((tables[:, answers] * others).sum(axis=2))
@@ -205,9 +209,9 @@ def _passing(model: DiagnosisModel) -> Floats:
     return fitted.items.cell_probabilities(fitted.probabilities)[fitted.items.cells]
 
 
-def total_gain(gains: Floats) -> tuple[float, float]:
-    """The sum of the persons' gains in held-out log-likelihood, and its standard error."""
-    return float(gains.sum()), float(gains.std() * np.sqrt(len(gains)))
+def total_gain(gains: Floats) -> Gain:
+    """Of persons who were sampled one by one."""
+    return Gain.of(gains, np.arange(len(gains)))
 
 
 def _shrink(values: Floats, middle: float) -> Floats:

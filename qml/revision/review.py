@@ -1,4 +1,4 @@
-"""The review sheet: every entry that anything speaks against, for an expert to decide on."""
+"""The review sheet: the entries that the evidence speaks against, for an expert to decide on."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.codes import several
@@ -16,15 +17,16 @@ from qml.revision.entries import (
     DISPUTED,
     DOUBT,
     Entry,
+    advised_rows,
     entry_table,
     error_probabilities,
-    row_with_flip,
     suspect_entries,
     verdicts,
 )
+from qml.revision.folds import Gain
 from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
-from qml.revision.refits import Refits, total_gain
+from qml.revision.refits import Refits
 from qml.revision.task import Revision
 
 BASELINES = ("gdi", "wald-xpd", "hull", "mlr-b")
@@ -35,7 +37,7 @@ REASONS = ("probably wrong", "doubtful", "fits better otherwise", "asked for")
 """Why an entry is listed. The first two speak of the expert's error, the third only of fit."""
 
 _MOST_HOPEFULS = 25
-_CLEAR_GAIN = 2  # standard errors
+_LEVEL = 0.05
 
 
 @working("Review sheet")
@@ -52,25 +54,26 @@ def review_sheet(
     changed, doubtful = revision.q != expert, error_probabilities(expert, revision) >= DOUBT
     if revision.log_bayes_factors is not None:
         doubtful |= verdicts(revision.log_bayes_factors) == DISPUTED
-    others = doubtful | (votes > 0.5) | asked | _hopefuls(test, revision, refits)
-    entries = list(
-        dict.fromkeys([*suspect_entries(expert, revision), *map(tuple, np.argwhere(others))])
-    )
-    listed = tuple(np.array(entries, int).reshape(-1, 2).T)
+    others = np.argwhere(doubtful | (votes > 0.5) | asked | _hopefuls(test, revision, refits))
+    tried = list(dict.fromkeys([*suspect_entries(expert, revision), *map(tuple, others.tolist())]))
+    advised = advised_rows(expert, revision, tried)
+    listed = tuple(np.array(list(advised), int).reshape(-1, 2).T)
 
-    bic, gain, error = _refit(test, refits, revision, entries)
-    disputes = np.array([bic < 0, gain > _CLEAR_GAIN * error, votes[listed] > 0.5])
-    grounds = [changed[listed], doubtful[listed], disputes.any(axis=0), asked[listed]]
-    sheet = entry_table(test, revision, entries).assign(
-        reason=np.select(grounds, REASONS, ""),
-        baselines_agreeing=[", ".join(name for name in flips if flips[name][at]) for at in entries],
+    bic, gain, error = _refit(test, refits, revision, advised)
+    adds = np.array([(row > expert[item]).any() for (item, _), row in advised.items()], bool)
+    fits_better = _is_clear(bic, gain, error, adds, n_tried=np.count_nonzero(~test.locked))
+    sheet = entry_table(test, revision, advised)
+    grounds = [changed[listed], doubtful[listed], fits_better, asked[listed]]
+    sheet = sheet.assign(
+        reason=_reasons(grounds, sheet["advice"]),
+        baselines_agreeing=[", ".join(name for name in flips if flips[name][at]) for at in advised],
         bic_change=bic,
         held_out_gain=gain,
         held_out_gain_error=error,
     )
-    fit = (disputes[0] / 2 + disputes[1] / 2 + votes[listed]) / 2
-    worth = error_probabilities(expert, revision)[listed] + fit / 2 + 2 * changed[listed]
-    sheet = sheet.iloc[_in_order(worth, sheet["advice"], bic)].query("reason != ''")
+    worth = error_probabilities(expert, revision)[listed] + votes[listed] / 4 + fits_better / 4
+    order = _in_order(worth + 2 * changed[listed], sheet["advice"], bic)
+    sheet = sheet.iloc[order].query("reason != ''")
     sheet.attrs["baselines"] = list(flips)
     return sheet.reset_index(drop=True)
 
@@ -78,14 +81,32 @@ def review_sheet(
 def sheet_without_refits(test: PreparedTest, revision: Revision, asked: Booleans) -> pd.DataFrame:
     """The same columns for an item bank, with those blank that would take its profiles."""
     suspects = suspect_entries(test.q.entries, revision)
-    entries = list(dict.fromkeys([*suspects, *map(tuple, np.argwhere(asked))]))
-    sheet = entry_table(test, revision, entries)
-    grounds = [sheet["expert"] != sheet["revised"], sheet.index < len(suspects)]
+    entries = list(dict.fromkeys([*suspects, *map(tuple, np.argwhere(asked).tolist())]))
+    sheet = entry_table(test, revision, advised_rows(test.q.entries, revision, entries))
+    grounds = [sheet["expert"] != sheet["revised"], sheet["probability"] >= DOUBT, False, True]
     blank = dict.fromkeys(["bic_change", "held_out_gain", "held_out_gain_error"], np.nan)
-    reasons = np.select(grounds, REASONS[:2], REASONS[-1])
-    sheet = sheet.assign(reason=reasons, baselines_agreeing="", **blank)
+    sheet = sheet.assign(reason=_reasons(grounds, sheet["advice"]), baselines_agreeing="", **blank)
     sheet.attrs["baselines"] = []
     return sheet
+
+
+def _is_clear(bic: Floats, gain: Floats, error: Floats, adds: Booleans, n_tried: int) -> Booleans:
+    """Whether each flip still fits better once the number of entries tried is allowed for.
+
+    BIC must fall by 2 log(n), as in the extended BIC of Chen & Chen (2008), or the held-out gain
+    must pass Bonferroni's test. BIC does not count for a mere removal: it also favours dropping an
+    attribute that the item needs, but only weakly.
+    """
+    n_tried = max(n_tried, 1)
+    return (adds & (bic < -2 * np.log(n_tried))) | (gain > ndtri(1 - _LEVEL / n_tried) * error)
+
+
+def _reasons(grounds: list[Any], advice: pd.Series) -> np.ndarray:
+    """The first of the `REASONS` that holds for each entry, or for the other half of its swap."""
+    first = pd.Series(np.select(grounds, list(range(len(REASONS))), len(REASONS)), advice.index)
+    # An entry that was left alone may share its advice with changed ones, but not their reason.
+    shared = first.groupby([advice, first == 0]).transform("min")
+    return np.array([*REASONS, ""])[shared]
 
 
 def _in_order(worth: Floats, advice: pd.Series, bic: Floats) -> Integers:
@@ -102,21 +123,22 @@ def _hopefuls(test: PreparedTest, revision: Revision, refits: Refits) -> Boolean
     return (hopes < 0) & (hopes <= np.sort(hopes, axis=None)[:_MOST_HOPEFULS][-1])
 
 
-def _refit(test: PreparedTest, refits: Refits, revision: Revision, entries: list[Entry]) -> Floats:
+def _refit(
+    test: PreparedTest, refits: Refits, revision: Revision, advised: dict[Entry, Integers]
+) -> Floats:
     """Each flip's change in BIC, held-out gain and its error, all else being as revised."""
     expert, pairs = test.q.entries, []
-    for item, attribute in entries:
+    for (item, attribute), flipped in advised.items():
         kept = revision.q[item].copy()
         kept[attribute] = expert[item, attribute]
         if (kept != revision.q[item]).any() and _is_swap(expert[item], revision.q[item]):
             kept = expert[item]
-        flipped = row_with_flip(expert, revision, (item, attribute))
         pairs.append([refits.trial(item, row) for row in (kept, flipped)])
     trials = list(dict.fromkeys(chain.from_iterable(pairs)))
     judged = side_by_side(refits.judge, trials, test.task.n_jobs, "Refitting")
     fits, found = dict(zip(trials, judged, strict=True)), []
     for (bic, held_out), (new_bic, new_held_out) in (map(fits.__getitem__, at) for at in pairs):
-        found.append((new_bic - bic, *total_gain(new_held_out - held_out)))
+        found.append((new_bic - bic, *Gain.of(new_held_out - held_out, refits.units)))
     return np.reshape(found, (-1, 3)).T
 
 

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Integers, Table
+from qml.data.item_texts import ITEM_TEXTS
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, record_features
 from qml.errors import DataWarning, InputError
@@ -22,7 +23,8 @@ from qml.parallel import at_once
 from qml.revision.bank import PreparedBank
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.comparison import compare_fits, mesa_table
-from qml.revision.entries import entry_table, suspect_entries, verdicts
+from qml.revision.entries import DOUBT, advised_rows, entry_table, suspect_entries, verdicts
+from qml.revision.folds import Folds, Gain
 from qml.revision.locks import align_locks
 from qml.revision.prepared import PreparedTest
 from qml.revision.preparing import prepare
@@ -30,6 +32,7 @@ from qml.revision.refits import refits_of
 from qml.revision.review import review_sheet, sheet_without_refits
 from qml.revision.support import estimate_support
 from qml.revision.task import Revision
+from qml.wording.texts import read_wording
 
 # With more item parameters than persons, EM over so many profiles would crawl on for minutes.
 _STEPS_IF_UNDETERMINED = 300
@@ -58,6 +61,13 @@ class QMatrixReviser(BaseEstimator):
         Q-matrix is replaced. It has no part in the revision.
     max_score : optional
         For partial credit, as in `GDINA`. The revision is by step if q has a row for each.
+    item_texts : Series, dict or list of str, optional
+        The items' wording, as further evidence for the forest methods; see `ItemTagger`. By
+        default, the text column of the file that q was read from. ``{}`` leaves that out.
+    encoder : str, optional
+        As for `ItemTagger`.
+    weight_kind : {"sampling", "counts"}
+        As for `GDINA`.
 
     Attributes
     ----------
@@ -68,6 +78,9 @@ class QMatrixReviser(BaseEstimator):
     log_bayes_factors_, verdicts_ : DataFrame, array or None
         How far the answers alone speak against each entry that the expert wrote, and the same in
         words: "supported", "disputed" or "cannot tell". Only the default method has them.
+    sources_ : DataFrame, array or None
+        Which speaks against each entry: "answers", "wording", "both" or "". None unless the
+        wording predicts the expert's rows better than chance.
     changes_ : DataFrame
         One row for each changed entry. `review` gives more evidence.
     doubtful_ : DataFrame
@@ -92,6 +105,8 @@ class QMatrixReviser(BaseEstimator):
     True
     """
 
+    sources_: Table | None = None
+
     def __init__(
         self,
         q: Table,
@@ -101,6 +116,9 @@ class QMatrixReviser(BaseEstimator):
         n_jobs: int | None = -1,
         model: GDINA | None = None,
         max_score: Any = None,
+        item_texts: Any = None,
+        encoder: Any = None,
+        weight_kind: str = "sampling",
     ) -> None:
         self.q = q
         self.method = method
@@ -109,6 +127,9 @@ class QMatrixReviser(BaseEstimator):
         self.n_jobs = n_jobs
         self.model = model
         self.max_score = max_score
+        self.item_texts = item_texts
+        self.encoder = encoder
+        self.weight_kind = weight_kind
 
     @all_or_nothing
     def fit(
@@ -127,18 +148,18 @@ class QMatrixReviser(BaseEstimator):
         """
         if not isinstance(self.model, GDINA | None):
             raise InputError(f"model must be a qml.GDINA; got {type(self.model).__name__}.")
-        settings = self.q, self.locked, self.random_state, self.n_jobs, administered
+        settings = self.q, self.locked, self.random_state, self.n_jobs
         max_score = (
             getattr(self.model, "max_score", None) if self.max_score is None else self.max_score
         )
-        test = prepare(
-            X, *settings, sample_weight=sample_weight, groups=groups, max_score=max_score
-        )
+        known = {"sample_weight": sample_weight, "administered": administered, "groups": groups}
+        test = prepare(X, *settings, max_score=max_score, weight_kind=self.weight_kind, **known)
+        self._add_wording(test)
         if len(test.q.attributes) == 1:
             message = "With one attribute, every item needs it: there is nothing to revise."
             warnings.warn(message, DataWarning, stacklevel=3)
-        revised, probabilities, factors = revision = test.revise(self.method)
-        suspects = suspect_entries(test.q.entries, revision)
+        revised, *evidence = revision = test.search(self.method)
+        suspects = advised_rows(test.q.entries, revision, suspect_entries(test.q.entries, revision))
         # Each takes a fit, which with many attributes is worth a thread.
         jobs = (
             partial(self._final_model, test, revised),
@@ -149,11 +170,12 @@ class QMatrixReviser(BaseEstimator):
         self.q_ = test.q
         record_features(self, test.data if X is test else X)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
-        self.probabilities_ = None if probabilities is None else test.q.like_input(probabilities)
-        self.log_bayes_factors_ = None if factors is None else test.q.like_input(factors)
+        self.probabilities_, self.log_bayes_factors_, self.sources_ = (
+            None if table is None else test.q.like_input(table) for table in evidence
+        )
         changed = sheet["expert"] != sheet["revised"]
         self.changes_ = sheet[changed].reset_index(drop=True)
-        self.doubtful_ = sheet[~changed].reset_index(drop=True)
+        self.doubtful_ = sheet[~changed & (sheet["probability"] >= DOUBT)].reset_index(drop=True)
         return self
 
     @property
@@ -186,8 +208,9 @@ class QMatrixReviser(BaseEstimator):
         entries: Any = None,
         *,
         sample_weight: Any = None,
+        clusters: Any = None,
     ) -> pd.DataFrame:
-        """Every entry that anything speaks against, the most worth an expert's time first.
+        """The entries that the evidence speaks against, the most worth an expert's time first.
 
         Parameters
         ----------
@@ -199,6 +222,8 @@ class QMatrixReviser(BaseEstimator):
             Further entries to give the evidence for, in any form that `locked` takes.
         sample_weight : optional
             As given to `fit`.
+        clusters : array-like of shape (n_persons,), or the name of a column, optional
+            Such as schools. Their persons are held out together.
 
         Returns
         -------
@@ -207,21 +232,34 @@ class QMatrixReviser(BaseEstimator):
             would flip it; and the flip's ``bic_change`` (below zero favours it) and
             ``held_out_gain`` in log-likelihood (above zero favours it), all else being as revised.
         """
-        test = self._prepare(X, sample_weight)
+        test = self._prepare(X, sample_weight, clusters=clusters)
         asked = align_locks(entries, test.q)
         if isinstance(test, PreparedBank):
-            return sheet_without_refits(test, self._revision(), asked)
-        return review_sheet(test, self._revision(), refits_of(test, self.model_), baselines, asked)
+            return sheet_without_refits(test, self.revision_, asked)
+        return review_sheet(test, self.revision_, refits_of(test, self.model_), baselines, asked)
 
     def compare(
-        self, X: Table, *, sample_weight: Any = None, administered: Table | None = None
+        self,
+        X: Table,
+        *,
+        sample_weight: Any = None,
+        administered: Table | None = None,
+        clusters: Any = None,
     ) -> pd.DataFrame:
-        """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise."""
+        """Fit under the expert's and the revised Q-matrix, and the persons diagnosed otherwise.
+
+        For ``held_out_gain``, the search is repeated without each third of the persons, or of
+        their `clusters`, and what it finds is judged by the log-likelihood of that third.
+        """
         check_is_fitted(self)
-        data = self.model_.fitted_.match(X, sample_weight, administered)
-        is_same = np.array_equal(self.q_.entries, q_rows(self.model_))
-        expert = self.model_ if is_same else self._fit_model(self.q_, data, self._max_scores())
-        return compare_fits(expert, self.model_, data)
+        data = self.model_.fitted_.match(X, sample_weight, administered, clusters=clusters)
+        if np.array_equal(self.q_.entries, q_rows(self.model_)):
+            return compare_fits(self.model_, self.model_, data, Gain(0, 0))
+        expert, test = self._fit_model(self.q_, data, self._max_scores()), self._prepare(data, None)
+        self._add_wording(test)
+        folds = Folds(test)
+        gain = folds.gain(expert, [revision.q for revision in folds.search(self.method)])
+        return compare_fits(expert, self.model_, data, gain)
 
     def mesa(self, X: Table, *, sample_weight: Any = None) -> pd.DataFrame:
         """The points of each item's mesa plot, in rising order of PVAF.
@@ -254,7 +292,7 @@ class QMatrixReviser(BaseEstimator):
             (``qrr_before``, ``qrr_after``). From answers simulated under the revised Q-matrix:
             the ``false_changes`` to a Q-matrix that is right.
         """
-        test, revised = self._prepare(X, sample_weight), self._revision().q
+        test, revised = self._prepare(X, sample_weight), self.revision_.q
         return estimate_support(test, revised, self.method, wrong, n_tests)
 
     def __sklearn_tags__(self) -> Tags:
@@ -262,8 +300,15 @@ class QMatrixReviser(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _add_wording(self, test: PreparedTest) -> None:
+        own = getattr(self.q, "attrs", {}).get(ITEM_TEXTS)
+        texts = own if self.item_texts is None else self.item_texts
+        if test.wording is None:
+            test.wording = read_wording(test.q, texts, self.encoder)
+
     def _final_model(self, test: PreparedTest, revised: Integers) -> GDINA:
-        if isinstance(test, PreparedBank) and not self.model and (revised == test.q.entries).all():
+        is_same = not self.model and test.max_score is None and (revised == test.q.entries).all()
+        if is_same and isinstance(test, PreparedBank):
             return test.model
         return self._fit_model(test.q.with_entries(revised), test.data, test.max_score)
 
@@ -271,7 +316,7 @@ class QMatrixReviser(BaseEstimator):
         model = (
             GDINA(None, random_state=self.random_state) if self.model is None else clone(self.model)
         )
-        model.set_params(q=q.as_argument(), max_score=max_score)
+        model.set_params(q=q.as_argument(), max_score=max_score, weight_kind=self.weight_kind)
         if self.model is not None:
             return model.fit(data)
         n_item_parameters = (2 ** q.entries.sum(axis=1)).sum()
@@ -279,16 +324,20 @@ class QMatrixReviser(BaseEstimator):
             model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
         return model.fit(data)
 
-    def _prepare(self, X: Table, sample_weight: Any) -> PreparedTest:
+    def _prepare(self, X: Table, sample_weight: Any, **known: Any) -> PreparedTest:
         check_is_fitted(self)
         q = self.q_ if self.q_.steps is None else self.q_.as_argument()
         settings = q, self.locked, self.random_state, self.n_jobs
-        return prepare(X, *settings, sample_weight=sample_weight, max_score=self._max_scores())
+        known |= {"sample_weight": sample_weight, "weight_kind": self.weight_kind}
+        return prepare(X, *settings, max_score=self._max_scores(), **known)
 
     def _max_scores(self) -> Any:
         return None if self.model_.scale_ is None else self.model_.scale_.max_scores
 
-    def _revision(self) -> Revision:
-        evidence = self.probabilities_, self.log_bayes_factors_
+    @property
+    def revision_(self) -> Revision:
+        """The result as plain arrays."""
+        check_is_fitted(self)
+        evidence = self.probabilities_, self.log_bayes_factors_, self.sources_
         arrays = (None if table is None else np.asarray(table) for table in evidence)
         return Revision(q_rows(self.model_), *arrays)

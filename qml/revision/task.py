@@ -98,6 +98,8 @@ class Revision(NamedTuple):
     """That each entry is 1."""
     log_bayes_factors: Floats | None = None
     """How far the answers alone speak against what the expert wrote."""
+    sources: np.ndarray | None = None
+    """If the wording had a say, which speaks against each entry: "answers", "wording" or "both"."""
 
 
 class Method(BaseEstimator, ABC):

@@ -99,7 +99,7 @@ def test_it_does_not_warn_of_a_usual_test(dataset):
 
 def test_a_forest_for_other_features_is_refused(dataset):
     X, q = dataset("simulated")
-    method = qml.EntryForest(**vars(shipped_forest()) | {"columns": ["unheard_of"]})
+    method = qml.EntryForest(**shipped_forest().get_params() | {"columns": ["unheard_of"]})
     with pytest.raises(ModelFileError, match="features of this release"):
         qml.QMatrixReviser(q, method).fit(X)
 

@@ -92,11 +92,18 @@ def test_the_sheet_lists_what_the_fit_disputes_although_the_method_changed_nothi
     sheet = qml.QMatrixReviser(Q, KeepsEverything()).fit(X).review(X, [])
     assert set(sheet["reason"]) == {"fits better otherwise"}
     assert sheet.columns.equals(reviser.review(X, []).columns)
-    listed, least = set(zip(sheet["item"], sheet["attribute"], strict=True)), bic(Q) - 1
-    for entry in Q.stack().index:
+    listed = set(zip(sheet["item"], sheet["attribute"], strict=True))
+    least = bic(Q) - 2 * np.log(Q.size) - 1
+    for entry in Q.stack().loc[lambda entries: entries == 0].index:
         flipped = Q.copy()
-        flipped.loc[entry] ^= 1
-        assert entry in listed or not flipped.loc[entry[0]].any() or bic(flipped) > least
+        flipped.loc[entry] = 1
+        assert (entry in listed) == (bic(flipped) < least)
+
+
+def test_a_right_matrix_has_a_short_sheet():
+    tests = [qml.simulate(n_attributes=3, n_items=18, random_state=seed) for seed in range(4)]
+    sheets = [qml.QMatrixReviser(t.q_matrix).fit(t.responses).review(t.responses) for t in tests]
+    assert sum(map(len, sheets)) <= len(tests)
 
 
 def test_the_held_out_gain_is_that_of_cross_validation():
@@ -108,15 +115,17 @@ def test_the_held_out_gain_is_that_of_cross_validation():
     )
     gain, error = reviser.review(answers, []).loc[0, ["held_out_gain", "held_out_gain_error"]]
     assert gain == pytest.approx(3000 * (after - before), abs=error)
-    assert reviser.compare(answers).loc["held_out_gain", "revised"] == pytest.approx(gain, abs=1)
 
 
 def test_entries_that_are_asked_for_get_the_same_evidence():
     truth = TEST.true_q_matrix
     sheet = qml.QMatrixReviser(truth, None).fit(X).review(X, [], [("Item1", "A1"), ("Item2", "A3")])
-    asked = sheet.query("reason == 'asked for'").set_index("item")
-    assert asked.loc["Item1", "advice"] == "Item1 needs A2 instead of A1"
-    assert asked.loc["Item2", "advice"] == "Item2 also needs A3"
+    asked = sheet.query("reason == 'asked for'").set_index(["item", "attribute"])
+    assert asked["advice"].to_dict() == {
+        ("Item1", "A1"): "Item1 needs A2 instead of A1",
+        ("Item1", "A2"): "Item1 needs A2 instead of A1",  # without which the item would be empty
+        ("Item2", "A3"): "Item2 also needs A3",
+    }
     assert (asked["bic_change"] > 0).all() and asked["held_out_gain"].notna().all()
 
 

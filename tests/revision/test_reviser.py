@@ -103,7 +103,7 @@ def test_no_answer_of_a_method_breaks_a_lock_or_empties_a_line(seed, density, sh
     draws = np.random.default_rng(seed).random((3, *Q.shape))
     locked = draws[0] < share
     answer = Revision((draws[1] < density).astype(int), draws[2] if weighed else None)
-    revised, chances, _ = PreparedTest(X, Q, locked).revise(Fixed(answer))
+    revised, chances, *_ = PreparedTest(X, Q, locked).revise(Fixed(answer))
     assert revised.any(axis=0).all() and revised.any(axis=1).all()
     np.testing.assert_array_equal(revised[locked], Q.to_numpy()[locked])
     if weighed:

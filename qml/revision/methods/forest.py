@@ -10,8 +10,8 @@ from qml.arrays import Floats, Integers
 from qml.errors import DataWarning, ModelFileError
 from qml.forests.forest import Forest
 from qml.revision.evidence import FEATURE_NAMES, POSTERIORS, entry_features
-from qml.revision.permutation import SIGNAL_LEVEL
 from qml.revision.pooling import pool
+from qml.revision.restraint import restrain
 from qml.revision.rows import choose_rows
 from qml.revision.shipped import find_model
 from qml.revision.task import Method, Revision, Task
@@ -54,8 +54,6 @@ class EntryForest(Method):
         What `forest` reads.
     strength : float
         The share of an adjustment that is made.
-    absolute : bool
-        Whether `forest` gives the odds themselves, as one trained with qml 0.1 does.
 
     See Also
     --------
@@ -76,14 +74,12 @@ class EntryForest(Method):
         ranges: dict[str, tuple[float, float]] | None = None,
         columns: Sequence[str] = COLUMNS,
         strength: float = 1.0,
-        absolute: bool = False,
     ) -> None:
         self.forest = forest
         self.stacking = stacking
         self.ranges = ranges
         self.columns = columns
         self.strength = strength
-        self.absolute = absolute
 
     def revise(self, task: Task) -> Revision:
         trained = self if self.forest is not None else shipped_forest()
@@ -105,9 +101,12 @@ class EntryForest(Method):
     def decide(self, features: Floats, q: Integers, log_odds: Floats | None = None) -> Revision:
         """The revision of `q`, from its `entry_features` and, by default, their `log_odds`."""
         log_odds = self.log_odds(features) if log_odds is None else log_odds
-        errors = expit(log_odds).reshape(q.shape).clip(1e-4, 1 - 1e-4)
-        factors = _log_bayes_factors(features, log_odds)
-        return Revision(choose_rows(q, errors), np.abs(q - errors), factors.reshape(q.shape))
+        apparent = expit(log_odds).reshape(q.shape).clip(1e-4, 1 - 1e-4)
+        errors = restrain(features, q, apparent)
+        factors = _log_bayes_factors(features, log_odds).reshape(q.shape)
+        # Holding back weakens the case against an entry, but is no evidence for it.
+        factors -= (logit(apparent) - logit(errors)).clip(max=factors.clip(0))
+        return Revision(choose_rows(q, errors), np.abs(q - errors), factors)
 
     def log_odds(self, features: Floats) -> Floats:
         """That each entry is wrong."""
@@ -118,7 +117,7 @@ class EntryForest(Method):
         else:
             start = stack(features, self.stacking.predict(features.mean(axis=0, keepdims=True))[0])
         rows = with_judgement(features, start)[:, list(map(COLUMNS.index, self.columns))]
-        correction = _logit(self.forest.predict(rows)[:, 1]) - self.absolute * start
+        correction = _logit(self.forest.predict(rows)[:, 1])
         if self.stacking is None:
             correction = correction.clip(-_MOST_ADJUSTMENT, _MOST_ADJUSTMENT)
         return start + self.strength * correction
@@ -159,10 +158,7 @@ def _log_bayes_factors(features: Floats, log_odds: Floats) -> Floats:
     """
     prior = features[:, FEATURE_NAMES.index("prior_log_odds")]
     rate = max(expit(log_odds).mean(), _LEAST_ERROR_RATE)
-    factors = log_odds - prior - logit(rate) + _logit(expit(prior).mean())
-    # Answers that follow a shuffled matrix as well cannot vouch for this one.
-    has_signal = features[0, FEATURE_NAMES.index("signal_p_value")] <= SIGNAL_LEVEL
-    return factors if has_signal else factors.clip(0)
+    return log_odds - prior - logit(rate) + _logit(expit(prior).mean())
 
 
 def _logit(probabilities: Floats) -> Floats:
