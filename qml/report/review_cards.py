@@ -84,6 +84,7 @@ def why_held_back(reason: str) -> str:
         "no signal": _("These answers cannot judge the Q-matrix."),
         "doubtful": _("The evidence is not strong enough."),
         "unstable": _("The change is not found again when some persons are left out."),
+        "last item": _("A skill would keep none of the items that the expert gave it."),
         "no gain": _("The change does not clearly predict the answers of other persons better."),
     }.get(reason, "")
 

@@ -18,12 +18,14 @@ _MANY_SENSITIVE, _HINT_LEVEL = 0.1, 0.02
 
 def trust_findings(results: Results) -> Iterator[Finding]:
     """Anything that undermines the rest comes first."""
-    yield from _rivals(results.attributes)
+    is_measured = has_something_to_measure(results.dimensionality)
+    if is_measured:  # noise can be read in any number of ways
+        yield from _rivals(results.attributes)
     if not results.model.converged_:
         detail = _("The estimates may still move. Raise --max-iter, or for MCMC --chain-length.")
         yield Finding("warning", "fit", _("The fit did not converge."), detail)
     model = model_findings(results.dimensionality, results.fit, len(results.attributes))
-    if has_something_to_measure(results.dimensionality):
+    if is_measured:
         yield from (*signal_findings(results.revised.signal), *model, _accuracy(results))
     else:
         yield from model

@@ -583,6 +583,10 @@ def test_groups_scores_and_advice(visit, school, terms, tmp_path):
     merged = truth.rename(columns={"Ratio": "Ratio+Shares"})
     for found in (qml.read_q_matrix(tmp_path / "q.csv"), reviewed.model.q):
         pd.testing.assert_frame_equal(found, merged)
+    page.get_by_label("Keep the skills as they are").check()
+    download(page, "#review-sheet").save_as(tmp_path / "sheet.csv")
+    rejected = repr(qml.analyze(study.responses, q, review=tmp_path / "sheet.csv", **quick))
+    assert "Rejected: Merge Ratio and Shares" in rejected and "behave as one" not in rejected
     assert "Accepted: Merge Ratio and Shares" in repr(reviewed) and " 0 " not in repr(reviewed)
 
     html = "".join(replace(each, language="zh").report() for each in (analysis, terms.two))
