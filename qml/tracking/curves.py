@@ -39,6 +39,8 @@ def learning_gains(log: PracticeLog, tags: Tags) -> tuple[pd.DataFrame, bool]:
     be found, and so an ordinary test shows no learning.
     """
     log = log.sample(_ENOUGH_LINES)
+    # Another try at the same item shows what its feedback told, and not what practice taught.
+    log = log.take((np.diff(log.items, prepend=-1) != 0) | (np.diff(log.persons, prepend=-1) != 0))
     uses = _opportunities(log, tags)
     practice, attributes = np.log(uses["opportunity"].to_numpy()), uses["attribute"].to_numpy()
     pairs, items = (

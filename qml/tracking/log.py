@@ -15,7 +15,7 @@ from qml.data.names import listing, name_key, shown
 from qml.errors import DataWarning, InputError
 from qml.tracking.tags import Tags
 
-MAX_LOG_LINES = 50_000_000
+MAX_LOG_LINES = 30_000_000
 COLUMNS = {"user_id": "person", "item_id": "item", "correct": "score"}
 """The usual headings, and the kind of heading that may stand for each."""
 
@@ -50,11 +50,11 @@ class PracticeLog:
     time_column: Any = None
 
     @classmethod
-    def read(cls, table: Any, tags: Tags, max_scores: Floats) -> Self:
-        """From a table with the `COLUMNS` and perhaps a time."""
+    def read(cls, table: Any, tags: Tags, max_scores: Floats, headings: Any = None) -> Self:
+        """From a table with the `COLUMNS`, or three other `headings`, and perhaps a time."""
         if isinstance(table, cls):
             return table
-        if (headings := find_columns(table)) is None:
+        if (headings := headings or find_columns(table)) is None:
             found = listing(table.columns) if hasattr(table, "columns") else type(table).__name__
             raise InputError(
                 "A log is a DataFrame with a line for each answer and the columns user_id, "
@@ -142,11 +142,14 @@ def find_columns(table: Any) -> list[Any] | None:
 
 def read_times(cells: pd.Series) -> tuple[Floats, str]:
     """Numbers as they are, or dates in seconds; and which of the two they were."""
-    if cells.dtype.kind not in "Mm" and np.isfinite(numbers := to_numbers(cells.to_numpy())).all():
-        return numbers.astype(float), "numbers"
     if cells.dtype.kind == "m":
-        return read_times(cells.dt.total_seconds())
-    dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
-    if cells.dtype.kind == "f" or dates.isna().any():
+        cells = cells.dt.total_seconds()
+    if cells.dtype.kind != "M" and np.isfinite(to_numbers(cells[:1].to_numpy())).all():
+        times, kind = to_numbers(cells.to_numpy()).astype(float), "numbers"
+    else:
+        values = cells if cells.dtype.kind == "M" else cells.astype(str)
+        dates = pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True)
+        times, kind = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), "dates"
+    if not np.isfinite(times).all():
         raise InputError("Each time must be a number, or a date such as 2025-03-01 14:30.")
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), "dates"
+    return times, kind

@@ -28,7 +28,7 @@ def next_items(
     *,
     attributes: Iterable[Any] | None = None,
     pool: Iterable[Any] | None = None,
-    sure: float = 0.9,
+    sure: float = 0.85,
     randomness: float = 0.0,
     random_state: Any = None,
 ) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """A Q-matrix that is kept as each item's list of skills, since a log may have very many items."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from qml.data.q_matrix import as_q_matrix
 from qml.data.tags import merge_tags
 from qml.errors import InputError
 
-MAX_LOG_ITEMS, MAX_LOG_ATTRIBUTES = 1_000_000, 10_000
+MAX_LOG_ITEMS, MAX_LOG_ATTRIBUTES = 250_000, 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,20 @@ class Tags:
     indices: Integers
 
     @classmethod
-    def read(cls, q: Any) -> Self:
+    def read(cls, q: Any, drop_untagged: bool = False) -> Self:
         """From a Q-matrix, a table of item and skill pairs, or a mapping from item to skills."""
+        tags = cls._of_any(q)
+        if (is_tagged := np.diff(tags.edges) > 0).all():
+            return tags
+        if not (drop_untagged and is_tagged.any()):
+            raise InputError(
+                f"The Q-matrix gives no attribute to item {listing(tags.items[~is_tagged])}. "
+                "Each item needs at least one: add it, or remove the item."
+            )
+        return replace(tags, items=tags.items[is_tagged], edges=np.unique(tags.edges))
+
+    @classmethod
+    def _of_any(cls, q: Any) -> Self:
         if isinstance(q, cls):
             return q
         if isinstance(q, Mapping | pd.Series):
@@ -42,14 +54,14 @@ class Tags:
         if not isinstance(q, pd.DataFrame):
             matrix = as_q_matrix(q)
             # A log refers to the rows of an array by their indices.
-            return cls.read(
-                matrix.frame() if matrix.labelled else matrix.frame().reset_index(drop=True)
+            return cls._of_table(
+                matrix.frame().reset_index(drop=True) if not matrix.labelled else matrix.frame()
             )
         named = [heading for heading in q.columns[:2] if is_heading(heading, "item")]
         if named and len(q.columns) == 2:
             skills = q.set_index(named[0]).iloc[:, 0]
             if is_heading(skills.name, "skills") or not skills.isin([0, 1]).all():
-                return cls.read(skills)
+                return cls._of_any(skills)
         return cls._of_table(q.set_index(named[0]) if named else q)
 
     @classmethod
@@ -84,11 +96,6 @@ class Tags:
         merged, attributes = merge_tags(np.eye(len(attributes), dtype=np.int8), attributes)
         columns, shape = merged.argmax(axis=1)[columns], (len(items), len(attributes))
         entries = coo_array((np.ones(len(rows)), (rows, columns)), shape=shape).tocsr()
-        if len(untagged := items[np.diff(entries.indptr) == 0]):
-            raise InputError(
-                f"The Q-matrix gives no attribute to item {listing(untagged)}. "
-                "Each item needs at least one: add it, or remove the item."
-            )
         return cls(items, attributes, entries.indptr.astype(int), entries.indices.astype(int))
 
     @cached_property
@@ -111,6 +118,11 @@ class Tags:
     def attribute_indices(self) -> dict[str, int]:
         """By `name_key`."""
         return {key: index for index, key in enumerate(self.attribute_keys)}
+
+    def pairs(self) -> pd.DataFrame:
+        """A row for each item and each of its skills."""
+        items = self.items.repeat(np.diff(self.edges))
+        return pd.DataFrame({"item_id": items, "skill": self.attributes[self.indices]})
 
     def find(self, items: list[Hashable]) -> Integers:
         """The index of each of these items."""

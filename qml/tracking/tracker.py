@@ -44,7 +44,7 @@ class MasteryTracker(BaseEstimator):
         each item to its skills. The last two suit a large bank.
     mastery_level : "auto", float, or one for each attribute
         The level that counts as mastery, as in `PartialMastery`.
-    max_score : number, or mapping from item to number, optional
+    max_score : number, one for each item, or a mapping from item to number, optional
         The points for a right answer; 1 by default. A score counts as its share of them.
 
     Attributes
@@ -57,6 +57,8 @@ class MasteryTracker(BaseEstimator):
         Whether skills fade with elapsed time, which later answers must then have. `fit` chooses
         that if it predicts better than fading with the number of other answers.
     converged_ : bool
+    codes_ : dict
+        The codes and key with which `analyze` read its log, for `diagnose` to use again.
 
     See Also
     --------
@@ -85,6 +87,7 @@ class MasteryTracker(BaseEstimator):
         cuts = read_mastery_levels(self.mastery_level, tags.attributes)
         max_scores = read_max_scores(self.max_score, tags)
         lines = _answered(PracticeLog.read(log, tags, max_scores))
+        self.codes_: dict[str, Any] = {}
         with one_blas_thread():
             fit, clock = fit_log(lines, tags, TrackerEstimates.prior(tags), Records(), False), None
             if pause := lines.mean_pause():
@@ -237,13 +240,17 @@ class MasteryTracker(BaseEstimator):
 
 
 def read_max_scores(max_score: Any, tags: Tags) -> Floats:
-    """Each item's points, from one number or from those of some items by name."""
-    scores = np.ones(len(tags.items))
-    named = dict(max_score.items()) if isinstance(max_score, Mapping | pd.Series) else None
-    given = [1 if max_score is None else max_score] if named is None else list(named.values())
-    for score in given:
+    """Each item's points: from one number, one for each item, or those of some items by name."""
+    scores, items = np.ones(len(tags.items)), np.arange(len(tags.items))
+    if isinstance(max_score, Mapping | pd.Series):
+        named = dict(max_score.items())
+        items, max_score = tags.find(list(named)), list(named.values())
+    given = np.ravel(1 if max_score is None else max_score).tolist()
+    if len(given) not in (1, len(items)):
+        raise InputError(f"max_score has {len(given)} values for {len(items)} items.")
+    for score in set(given):
         require_number("max_score", score, Real, 0.01)
-    scores[slice(None) if named is None else tags.find(list(named))] = given
+    scores[items] = given
     return scores
 
 
