@@ -26,7 +26,8 @@ from qml.tracking.tags import Tags
 
 # More lines than these change the parameters little. The items' ease is found from all lines.
 _ENOUGH_LINES = 500_000
-_MOST_STEPS = 25
+# The derivatives cost a pass for each parameter, so a round takes several steps with the same ones.
+_MOST_ROUNDS, _STEPS_IN_ROUND = 15, 3
 # A step that promises less log likelihood than this, for each line or in all, is the last.
 _TOLERANCE_BY_LINE, _TOLERANCE = 1e-4, 1.0
 _DAMPING, _STEP_LENGTH, _DIFFERENCE = 3.0, 0.8, 1e-5
@@ -115,12 +116,13 @@ def fit_log(
     scoring = _Scoring(sample, tags, prior, records, is_timed, prior)
     tolerance = max(_TOLERANCE, _TOLERANCE_BY_LINE * len(sample))
     scoring.refit_items()
-    converged = any(scoring.step() < tolerance for _ in range(_MOST_STEPS))
+    converged = any(scoring.round() < tolerance for _ in range(_MOST_ROUNDS))
     if sample is not log:
         scoring = _Scoring(log, tags, prior, records, is_timed, scoring.estimates)
         scoring.refit_items()
         scoring.refit_items()
-    return TrackerFit(scoring.estimates, scoring.refit_items(), converged)
+    log_likelihood = scoring.refit_items()
+    return TrackerFit(scoring.estimates, log_likelihood, converged)
 
 
 class _Scoring:
@@ -143,35 +145,49 @@ class _Scoring:
     def refit_items(self) -> float:
         """Improve the items' ease alone, and return the log likelihood from before."""
         ease = self._ease_from_others()
-        predicted, slopes = self._predict(ease, self.estimates.parameters)
-        shares, spread = self.lines.shares, np.sqrt(predicted * (1 - predicted))
-        self._store_items(ease[0], slopes / spread, (shares - predicted) / spread)
+        (predicted, slopes, residuals), shares = self._standardised(ease), self.lines.shares
+        self._store_items(ease[0], slopes, residuals)
         return float((xlogy(shares, predicted) + xlogy(1 - shares, 1 - predicted)).sum())
 
-    def step(self) -> float:
-        """Improve everything, and return the log likelihood that the step promised."""
+    def round(self) -> float:
+        """Improve everything, and return the log likelihood that the last step promised."""
         now, ease = self.estimates, self._ease_from_others()
-        predicted, slopes = self._predict(ease, now.parameters)
-        spread = np.sqrt(predicted * (1 - predicted))
-        slopes, residuals = slopes / spread, (self.lines.shares - predicted) / spread
+        predicted, _ = self._predict(ease, now.parameters)
+        scale = _DIFFERENCE * np.sqrt(predicted * (1 - predicted))
 
         def derivative(nudge: Floats) -> Floats:
-            nudged = self._predict(ease, by_skill(now.common + nudge, now.deviations))[0]
-            return (nudged - predicted) / (_DIFFERENCE * spread)
+            nudged, _ = self._predict(ease, by_skill(now.common + nudge, now.deviations))
+            return (nudged - predicted) / scale
 
         # A parameter is nudged for all skills at once. The change in a line is put down to the
         # line's own skills, so one pass gives the derivatives by every skill's deviation too.
         nudges = _DIFFERENCE * np.eye(len(now.common))
-        rows = np.array([*side_by_side(derivative, list(nudges)), residuals])
-        moved, promise = _scoring_step(now, self.prior, rows, self.tags, self.items)
-
-        changes = (self.tags.weights @ (moved.deviations - now.deviations))[self.items]
-        residuals -= (moved.common - now.common) @ rows[:-1]
-        residuals -= np.einsum("lp,pl->l", changes, rows[:N_BY_SKILL])
-        self.estimates = moved
-        self._store_items(ease[0], slopes, residuals)
-        self.refit_items()
+        jacobian = np.ascontiguousarray(np.transpose(side_by_side(derivative, list(nudges))))
+        skills, prior = self.tags.weights[self.items], self.prior
+        by_line = [skills.T * column for column in jacobian.T[:N_BY_SKILL]]
+        skillwise = np.stack([each @ jacobian for each in by_line], axis=1)
+        self.estimates = replace(
+            now,
+            precision=prior.precision + jacobian.T @ jacobian,
+            skill_precisions=prior.skill_precisions + skillwise[..., :N_BY_SKILL],
+            cross_precisions=prior.cross_precisions + skillwise,
+        )
+        for _ in range(_STEPS_IN_ROUND):
+            now, ease = self.estimates, self._ease_from_others()
+            _, slopes, residuals = self._standardised(ease)
+            gradients = np.column_stack([each @ residuals for each in by_line])
+            self.estimates, promise = _scoring_step(now, prior, residuals @ jacobian, gradients)
+            changes = skills @ (self.estimates.deviations - now.deviations)
+            residuals -= jacobian @ (self.estimates.common - now.common)
+            residuals -= np.einsum("lp,lp->l", changes, jacobian[:, :N_BY_SKILL])
+            self._store_items(ease[0], slopes, residuals)
         return promise
+
+    def _standardised(self, ease: tuple[Floats, Floats]) -> tuple[Floats, Floats, Floats]:
+        """The predictions; and their slopes by the ease and their residuals, in standard units."""
+        predicted, slopes = self._predict(ease, self.estimates.parameters)
+        spread = np.sqrt(predicted * (1 - predicted))
+        return predicted, slopes / spread, (self.lines.shares - predicted) / spread
 
     def _predict(self, ease: tuple[Floats, Floats], parameters: Floats) -> tuple[Floats, Floats]:
         return self.records.follow(self.lines, *ease, parameters)[1:]
@@ -228,26 +244,20 @@ def _ease_variance(precisions: Floats, excess: Floats, variance: float) -> float
 
 
 def _scoring_step(
-    now: TrackerEstimates, prior: TrackerEstimates, rows: Floats, tags: Tags, items: Integers
+    now: TrackerEstimates, prior: TrackerEstimates, gradient: Floats, gradients: Floats
 ) -> tuple[TrackerEstimates, float]:
-    """A damped step, and what it promises. `rows` are the Jacobian, and then the residuals."""
-    shares = tags.weights[items].T.tocsr()
-    overall = rows[:-1] @ rows.T
-    skillwise = np.stack([shares @ (rows * row).T for row in rows[:N_BY_SKILL]], axis=1)
-    precision = prior.precision + overall[:, :-1]
-    own = prior.skill_precisions + skillwise[..., :N_BY_SKILL]
-    cross = prior.cross_precisions + skillwise[..., :-1]
-
+    """A damped step and what it promises, from the likelihood's gradient in all and by skill."""
     away, skills_away = now.common - prior.common, now.deviations - prior.deviations
-    gradient = overall[:, -1] - prior.precision @ away
+    gradient = gradient - prior.precision @ away
     gradient -= np.einsum("kab,ka->b", prior.cross_precisions, skills_away)
-    gradients = skillwise[..., -1] - prior.cross_precisions @ away
+    gradients = gradients - prior.cross_precisions @ away
     gradients -= np.einsum("kab,kb->ka", prior.skill_precisions, skills_away)
 
     # The skills are eliminated first, so that the time grows with their number and not its cube.
-    inverses = np.linalg.inv(own + _DAMPING * np.eye(N_BY_SKILL))
-    following = inverses @ cross
-    reduced = precision + _DAMPING * np.eye(len(away)) - np.einsum("kab,kac->bc", cross, following)
+    inverses = np.linalg.inv(now.skill_precisions + _DAMPING * np.eye(N_BY_SKILL))
+    following = inverses @ now.cross_precisions
+    reduced = now.precision + _DAMPING * np.eye(len(away))
+    reduced -= np.einsum("kab,kac->bc", now.cross_precisions, following)
     step = np.linalg.solve(reduced, gradient - np.einsum("kab,ka->b", following, gradients))
     steps = np.einsum("kab,kb->ka", inverses, gradients) - following @ step
     length = _STEP_LENGTH / max(1, np.abs(step).max())
@@ -255,8 +265,5 @@ def _scoring_step(
         now,
         common=now.common + length * step,
         deviations=now.deviations + length * steps.clip(-1, 1),
-        precision=precision,
-        skill_precisions=own,
-        cross_precisions=cross,
     )
     return moved, float(gradient @ step + (gradients * steps).sum()) / 2
