@@ -1,7 +1,7 @@
 """The files that a command reads, and the single tables that it writes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,11 @@ from qml.data.formats import Source
 from qml.data.full_marks import find_max_scores
 from qml.data.headings import is_heading
 from qml.data.item_files import counted_from_one, item_source, read_item_table, read_key, upright
+from qml.data.logged_answers import LoggedAnswers, has_sittings, logged_answers
 from qml.data.long_tables import UNDESCRIBED, Described
 from qml.data.names import listing, name_keys
 from qml.data.reading import read_locked, read_q_matrix, read_responses
-from qml.data.response_files import read_recorded
+from qml.data.response_files import OpenedFile, open_responses, read_recorded
 from qml.data.tags import log_merged_tags
 from qml.data.writing import check_table_path, print_table, write_table
 from qml.errors import InputError
@@ -57,6 +58,7 @@ class Inputs:
         self._q_place = {"sheet": q_sheet, "encoding": layout["encoding"]}
         names = [Path(path).name for path in self.paths]
         self._origin = Origin(self.paths, {"inputs": names, "layout": layout})
+        self._opened: OpenedFile | None = None
 
     def check_outputs(self, tables: Sequence[Path | None], *others: Path | None) -> None:
         """Refuse, before the work, names that cannot be written or that belong to an input."""
@@ -89,6 +91,71 @@ class Inputs:
             options["times"] = times and read_responses(times)
         return {"X": X, "origin": self._origin, **codes, **options}
 
+    def practice(
+        self, q: Path, for_tests: Sequence[str], max_score: str | None = None
+    ) -> dict[str, Any] | None:
+        """If the responses are a log to track, the keywords of `analyze_practice`.
+
+        `for_tests` are the options given that need one answer to each item.
+        """
+        answers, codes = self._logged(lambda codes: codes)
+        if answers is None:
+            return None
+        from qml.analysis.practice import find_practice
+        from qml.analysis.tracking import warn_of_learning
+
+        with self._noting():
+            items = pd.Index(answers.table[answers.headings[1]].cat.categories)
+            table = read_item_table(q, **self._q_place, items=items)
+            table = counted_from_one(upright(table, q, None, items), items)
+            if max_score is not None:
+                sources = [item_source(q, **self._q_place)]
+                with suppress(InputError):  # a test may have them among its responses
+                    _, table, max_score = find_max_scores(max_score, pd.DataFrame(), table, sources)
+            if (practice := find_practice(answers, table, max_score)) is None:
+                return None
+            if for_tests:
+                if practice.learning[1]:
+                    warn_of_learning(for_tests[0])
+                return None
+            log_merged_tags(table, self._origin.log)
+        self._opened = None
+        return {"practice": practice, "codes": codes, "origin": self._origin}
+
+    def follow(self, tracker: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Diagnose another log with a tracker: the table of mastery, and the cleaning log."""
+        from qml.analysis.tracking import diagnose_practice, with_own_codes
+
+        answers, _ = self._logged(partial(with_own_codes, tracker), sittings=True)
+        mastery, log = diagnose_practice(tracker, answers)
+        return mastery, self._origin.log.after(log)
+
+    def warn_of_learning(self, cleaner: "Cleaner") -> None:
+        """If a model for tests is about to diagnose a log that shows learning."""
+        answers, _ = self._logged(lambda codes: _codes_of(cleaner.with_codes(**codes), codes))
+        if answers is not None:
+            from qml.analysis.practice import find_practice
+            from qml.analysis.tracking import warn_of_learning
+
+            practice = find_practice(answers, cleaner.q_, cleaner.max_score)
+            if practice and practice.learning[1]:
+                warn_of_learning("this model, which was fitted to a test,")
+
+    def _logged(
+        self, complete: Callable[[dict[str, Any]], dict[str, Any]], sittings: bool = False
+    ) -> tuple[LoggedAnswers | None, dict[str, Any]]:
+        """The lines of a long file, unless one attempt is to count; and their `complete` codes."""
+        with self._origin.log.taking_notes(), working("Reading"):
+            key = read_key(self._key, encoding=self._source.encoding) if self._key else None
+            coding = Coding(**(codes := complete(self._codes | {"key": key})))
+            self._opened = open_responses(self._source, coding)
+        (raw, _, columns), *others = self._opened.tables.values()
+        if others or not columns or self._source.attempt:
+            return None, codes
+        if not sittings and has_sittings(raw.filled(), columns):
+            return None, codes
+        return logged_answers(raw.filled(), columns).decoded(coding), codes
+
     def replay(
         self, cleaner: "Cleaner", times: Path | None, occasion: str | None = None
     ) -> "Cleaned":
@@ -118,8 +185,9 @@ class Inputs:
         """The responses as recorded, and the codes with the key, by default the file's own."""
         with self._origin.log.taking_notes(), working("Reading"):
             key = read_key(self._key, encoding=self._source.encoding) if self._key else None
-            found = read_recorded(self._source, coding(self._codes | {"key": key}), named)
-        self._items = found.table.columns
+            codes = coding(self._codes | {"key": key})
+            found = read_recorded(self._source, codes, named, self._opened)
+        self._items, self._opened = found.table.columns, None
         return found.table, self._codes | {"key": key or found.key}
 
     @contextmanager
@@ -158,6 +226,10 @@ class Inputs:
                 return table.set_index(heading, append=True)
         log_merged_tags(table, self._origin.log)
         return self.q_matrix(path)
+
+
+def _codes_of(cleaner: "Cleaner", names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(cleaner, name) for name in names}
 
 
 def put_table(table: pd.DataFrame, path: Path | None, replace_unknown: bool = True) -> None:

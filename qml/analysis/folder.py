@@ -44,7 +44,14 @@ TABLES = (
     "growth_differences",
     "model_choice",
 )
-FILES = (*(f"{name}.csv" for name in TABLES), WORKBOOK, MODEL, GROWTH_MODEL, REPORT, *PAPER_TABLES)
+FILES = (
+    *(f"{name}.csv" for name in (*TABLES, "learning_curves")),
+    WORKBOOK,
+    MODEL,
+    GROWTH_MODEL,
+    REPORT,
+    *PAPER_TABLES,
+)
 _FIT_TABLES = (
     "mastery",
     "items",

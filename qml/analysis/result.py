@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -22,7 +23,7 @@ from qml.data.writing import write_workbook
 from qml.files import FilePath
 from qml.report.findings import find
 from qml.report.language import writing_in
-from qml.report.results import Results
+from qml.report.results import Diagnosis, Results
 from qml.report.sentences import Finding
 from qml.storage import save
 
@@ -30,8 +31,72 @@ from qml.storage import save
 _MOST_SHEET_CELLS = 300_000
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Presented(Diagnosis):
+    """What any analysis offers: its findings, its report, and a folder with its `tables`."""
+
+    inputs: Sequence[FilePath] = ()
+    language: str = "en"
+
+    @property
+    def findings(self) -> list[Finding]:
+        """In plain sentences: on trust, then on what the class needs, then on the test."""
+        with writing_in(self.language):
+            return [finding for findings in find(self.shown) for finding in findings]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that `write` writes, by name."""
+        raise NotImplementedError
+
+    @property
+    def shown(self) -> Any:
+        """The results as the report takes them."""
+        return self
+
+    def report(self, review_file: str = REVIEW_SHEET) -> str:
+        """The report, as one self-contained HTML page."""
+        from qml.report.page import render_report
+
+        return render_report(self.shown, review_file, self.language)
+
+    def write(
+        self, folder: FilePath, more_tables: Mapping[str, pd.DataFrame] | None = None
+    ) -> Path:
+        """Write the report, the tables, the model and the record, and return the report's path.
+
+        Only files that an earlier `write` left, unedited, are replaced. An edited review sheet or
+        workbook stays, and the new one gets a number; any other file in the way is refused.
+        `more_tables` are written too, as CSV files of those names.
+        """
+        tables, more = self.tables, dict(more_tables or {})
+        target = Folder(folder, [*FILES, *(f"{name}.csv" for name in more)], self.inputs)
+        page = self.report(target.names[REVIEW_SHEET])
+        others = {
+            WORKBOOK: partial(
+                write_workbook, {n: _sheet(n, t) for n, t in tables.items() if len(t)}
+            ),
+            REPORT: partial(Path.write_text, data=page, encoding="utf-8"),
+        }
+        others |= self._further_files()
+        target.write_results(tables | more, self.record, self.model, **others)
+        return Path(folder) / REPORT
+
+    def _further_files(self) -> dict[str, Any]:
+        """By name, what writes each."""
+        return {}
+
+    def _repr_html_(self) -> str:
+        from qml.report.page import render_summary
+
+        return render_summary(self.findings, self.attributes)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self.findings))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis(Results):
+class Analysis(Presented, Results):
     """Everything that `analyze` found. `write` puts it in a folder, with the report.
 
     Attributes
@@ -88,15 +153,6 @@ class Analysis(Results):
     'report.html'
     """
 
-    inputs: Sequence[FilePath] = ()
-    language: str = "en"
-
-    @property
-    def findings(self) -> list[Finding]:
-        """In plain sentences: on trust, then on what the class needs, then on the test."""
-        with writing_in(self.language):
-            return [finding for findings in find(self) for finding in findings]
-
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `write` writes, by name. One that does not apply has no rows."""
@@ -129,44 +185,15 @@ class Analysis(Results):
         )
         return dict(zip(TABLES, tables, strict=True))
 
-    def report(self, review_file: str = REVIEW_SHEET) -> str:
-        """The report, as one self-contained HTML page."""
-        from qml.report.page import render_report
-
-        return render_report(self, review_file, self.language)
-
-    def write(
-        self, folder: FilePath, more_tables: Mapping[str, pd.DataFrame] | None = None
-    ) -> Path:
-        """Write the report, the tables, the model and the record, and return the report's path.
-
-        Only files that an earlier `write` left, unedited, are replaced. An edited review sheet or
-        workbook stays, and the new one gets a number; any other file in the way is refused.
-        `more_tables` are written too, as CSV files of those names.
-        """
+    def _further_files(self) -> dict[str, Any]:
         from qml.report.paper import render_paper_tables
 
-        tables, more = self.tables, dict(more_tables or {})
-        target = Folder(folder, [*FILES, *(f"{name}.csv" for name in more)], self.inputs)
-        page = self.report(target.names[REVIEW_SHEET])
-        others = {
-            WORKBOOK: partial(write_workbook, {n: _sheet(n, t) for n, t in tables.items() if len(t)}),
-            REPORT: partial(Path.write_text, data=page, encoding="utf-8"),
-        }
+        files: dict[str, Any] = {}
         for name, text in zip(PAPER_TABLES, render_paper_tables(self, self.language), strict=True):
-            others[name] = partial(Path.write_text, data=text, encoding="utf-8")
+            files[name] = partial(Path.write_text, data=text, encoding="utf-8")
         if self.growth.model is not None:
-            others[GROWTH_MODEL] = partial(save, self.growth.model)
-        target.write_results(tables | more, self.record, self.model, **others)
-        return Path(folder) / REPORT
-
-    def _repr_html_(self) -> str:
-        from qml.report.page import render_summary
-
-        return render_summary(self.findings, self.attributes)
-
-    def __repr__(self) -> str:
-        return "\n".join(map(str, self.findings))
+            files[GROWTH_MODEL] = partial(save, self.growth.model)
+        return files
 
 
 def _sheet(name: str, table: pd.DataFrame) -> pd.DataFrame:

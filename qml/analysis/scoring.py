@@ -8,6 +8,7 @@ import pandas as pd
 
 from qml.analysis.design import clean_again
 from qml.analysis.model_tables import mastery_table
+from qml.analysis.tracking import diagnose_table
 from qml.arrays import MISSING, Table
 from qml.data.cleaned import Cleaned
 from qml.data.cleaning import Cleaner, cleaner_of
@@ -15,6 +16,7 @@ from qml.data.names import listing, name_keys
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.models.pipelines import flat_steps
+from qml.tracking.tracker import MasteryTracker
 
 
 def diagnose(
@@ -27,7 +29,7 @@ def diagnose(
     model : a fitted model, `QMatrixReviser` or Pipeline
         The model of an analysis carries its cleaning, which is replayed on X.
     X : DataFrame or array of shape (n_persons, n_columns)
-        Recorded as the first cohort's responses were.
+        Recorded as the first cohort's responses were. For a `MasteryTracker`, a log.
     times : optional
         As for `qml.clean`.
     occasions : the name of a column of X, or a value for each row, optional
@@ -48,6 +50,8 @@ def diagnose(
     >>> qml.diagnose(model, newcomer, missing_codes=[9])["n_answers"].tolist()
     [11]
     """
+    if isinstance(model, MasteryTracker):
+        return diagnose_table(model, X, codes)
     scorer = Scorer(model)
     return scorer.diagnose(clean_again(scorer.cleaner.with_codes(**codes), X, times, occasions))
 

@@ -26,6 +26,7 @@ from qml.analysis.record import announce, noting_warnings
 from qml.analysis.result import Analysis
 from qml.analysis.reviewing import apply_review
 from qml.analysis.revising import Proposal, is_revisable, refuse_refits_of_a_bank
+from qml.analysis.tracking import PracticeAnalysis, analyze_table
 from qml.arguments import require_choice, require_number
 from qml.arrays import Table
 from qml.data.item_texts import ITEM_TEXTS
@@ -61,12 +62,14 @@ def analyze(
     random_state: Any = 0,
     n_jobs: int | None = -1,
     **options: Any,
-) -> Analysis:
+) -> Analysis | PracticeAnalysis:
     """Clean the responses, check and revise the Q-matrix, fit a model, and diagnose each person.
 
     Parameters
     ----------
     X : DataFrame or array of shape (n_persons, n_columns)
+        Or a practice log that shows learning, as for `MasteryTracker`. The result then has the
+        tables ``mastery``, ``attributes``, ``items`` and ``learning_curves``, and no revision.
     q : DataFrame or array of shape (n_items, n_attributes)
         Or whatever else the model takes, such as a list with a Q-matrix for each strategy.
     model : str or estimator
@@ -135,6 +138,11 @@ def analyze(
     options |= {"sample_weight": sample_weight, "occasions": occasions}
     options |= {} if occasion_order is None else {"occasion_order": occasion_order}
     method = None if isinstance(method, str) and method.lower() == "none" else method
+    for_tests = {"model": model != "gdina", "method": method not in ("forest", None)}
+    for_tests |= {"locked": locked is not None, "review": review is not None, "support": support}
+    for_tests |= {"second_rater": second_rater is not None, "n_resamples": n_resamples}
+    if tracked := analyze_table(X, q, for_tests, options | {"language": language}):
+        return tracked
     first = Job(X, q, model, random_state=random_state, **options)
 
     def restart(advised: pd.DataFrame, **changes: Any) -> Job:

@@ -42,13 +42,36 @@ class ResponseFile(NamedTuple):
     """An answer key in a row of the table, or on a sheet of its own."""
 
 
-def read_recorded(source: Source, coding: Coding, named: Described = UNDESCRIBED) -> ResponseFile:
-    """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
+class FoundTable(NamedTuple):
+    """A sheet's table, with any column of IDs that the user named, and a long table's `columns`."""
+
+    raw: RawTable
+    ids: int | None
+    columns: list[int]
+
+
+class OpenedFile(NamedTuple):
+    """All the sheets of a file, and by title the tables of those that hold responses."""
+
+    sheets: list[Sheet]
+    tables: dict[str, FoundTable]
+
+
+def open_responses(source: Source, coding: Coding) -> OpenedFile:
+    """Read the text of a file, before it is known whether a log is to be widened."""
     source = replace(source, declared=coding.meanings | coding.recode)
     sheets = open_sheets(source)
     chosen = response_sheets(sheets, source)
-    parts = {sheet.title: _read_sheet(sheet, source, coding, named) for sheet in chosen}
-    table, key = _stacked(parts, source, named) if len(parts) > 1 else parts[chosen[0].title]
+    return OpenedFile(sheets, {sheet.title: _find_table(sheet, source) for sheet in chosen})
+
+
+def read_recorded(
+    source: Source, coding: Coding, named: Described = UNDESCRIBED, opened: OpenedFile | None = None
+) -> ResponseFile:
+    """The responses as recorded, with the codes of `coding` still in place, for `qml.clean`."""
+    sheets, tables = opened or open_responses(source, coding)
+    parts = {title: _read_table(found, source, coding, named) for title, found in tables.items()}
+    table, key = _stacked(parts, source, named) if len(parts) > 1 else next(iter(parts.values()))
     for sheet in sheets:
         if not key and is_heading(sheet.title, "key", "score") and sheet.title not in parts:
             with suppress(InputError):  # then it is no key, and raw choices will ask for one
@@ -56,13 +79,20 @@ def read_recorded(source: Source, coding: Coding, named: Described = UNDESCRIBED
     return ResponseFile(table, key if key and not _is_scored(table, key) else None)
 
 
-def _read_sheet(sheet: Sheet, source: Source, coding: Coding, named: Described) -> ResponseFile:
-    path, key = source.path, None
+def _find_table(sheet: Sheet, source: Source) -> FoundTable:
+    path = source.path
     raw = find_table(spread_strings(sheet, path), source)
     _check_short_rows(raw.filled(), path)
     raw = raw.filled().turned() if source.transposed else raw
     raw, wanted = _id_column(raw, source.id_column, path)
-    if columns := long_columns(raw.filled(), source.long, wanted, path):
+    return FoundTable(raw, wanted, long_columns(raw.filled(), source.long, wanted, path))
+
+
+def _read_table(
+    found: FoundTable, source: Source, coding: Coding, named: Described
+) -> ResponseFile:
+    (raw, wanted, columns), path, key = found, source.path, None
+    if columns:
         raw, answers = widen(raw.filled(), columns, source.attempt, coding, path, named)
         ids, key_row = 0, None
     elif source.attempt:

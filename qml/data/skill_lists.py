@@ -4,11 +4,14 @@ import re
 from collections.abc import Hashable, Iterable
 from itertools import chain, zip_longest
 
+import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from qml.data.cells import UNREADABLE, cell_mark, cell_number
 from qml.data.formats import Sheet
 from qml.data.headings import is_heading
+from qml.data.limits import MAX_ITEM_FILE_CELLS
 from qml.data.names import name_key
 from qml.data.numbering import number_order, split_name
 
@@ -117,4 +120,10 @@ def _as_table(lists: list[tuple[str, list[str]]]) -> pd.DataFrame | None:
         return None
     if (order := number_order(attributes)) is not None:
         attributes = attributes[order]
-    return pd.DataFrame(needs.values(), pd.Index(needs), attributes, dtype=object).fillna("0")
+    if len(needs) * len(attributes) <= MAX_ITEM_FILE_CELLS:
+        return pd.DataFrame(needs.values(), pd.Index(needs), attributes, dtype=object).fillna("0")
+    # So many items come with a practice log, and most of their table would be zeros.
+    columns = attributes.get_indexer([*chain(*needs.values())])
+    edges = np.cumsum([0, *map(len, needs.values())])
+    entries = csr_array((np.ones(len(columns), np.int8), columns, edges))
+    return pd.DataFrame.sparse.from_spmatrix(entries, pd.Index(needs), attributes)

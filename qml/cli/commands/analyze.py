@@ -10,6 +10,11 @@ from qml.cli import options
 from qml.cli.options import option
 from qml.cli.typed import typed_command
 
+_FOR_LOGS_TOO = (
+    *("responses", "q_matrix", "out", "language", "seed", "jobs"),
+    *("keep_q", "max_score", "mastery_level"),
+)
+
 
 @options.shared
 def run(
@@ -47,23 +52,42 @@ def run(
     inputs = reading.inputs(responses, q_matrix, *files)
     Folder(out, FILES, inputs.paths)  # refused now, not after the work
     design = weighting.keywords(groups=group, clusters=cluster, **following.keywords())
-    keywords = inputs.read(q_matrix, **model.keywords(), **screening.keywords(), **design)
+    chosen = model.keywords() | screening.keywords() | design
+    for_tests = _for_tests(context, reading)
+    if not following.occasion and (log := inputs.practice(q_matrix, for_tests, model.max_score)):
+        from qml.analysis.tracking import analyze_practice
+
+        level = options.given(mastery_level=chosen.get("mastery_level"))
+        analysis = analyze_practice(**log, **level, language=language, n_jobs=jobs)
+    else:
+        keywords = inputs.read(q_matrix, **chosen)
+        analysis = qml.analyze(
+            **keywords,
+            method=revision.method,
+            locked=inputs.locks(revision.locked),
+            keep_q=keep_q,
+            review=review,
+            second_rater=inputs.q_matrix(second_rater),
+            support=revision.support,
+            n_resamples=resamples,
+            language=language,
+            random_state=seed,
+            n_jobs=jobs,
+        )
 
     from qml.report.terminal import print_analysis
 
-    analysis = qml.analyze(
-        **keywords,
-        method=revision.method,
-        locked=inputs.locks(revision.locked),
-        keep_q=keep_q,
-        review=review,
-        second_rater=inputs.q_matrix(second_rater),
-        support=revision.support,
-        n_resamples=resamples,
-        language=language,
-        random_state=seed,
-        n_jobs=jobs,
-    )
     report = replace(analysis, command=typed_command(context, ("review", "keep_q"))).write(out)
     print_analysis(analysis, language)
     print(f"\nOpen {report}. The tables and the model are beside it.")
+
+
+def _for_tests(context: typer.Context, reading: options.Reading) -> list[str]:
+    """The options that were given, and that the tracker of a practice log cannot honour."""
+    known = {*vars(reading), *_FOR_LOGS_TOO}
+    given = {name: value for name, value in context.params.items() if name not in known}
+    return [
+        parameter.opts[0]
+        for parameter in context.command.params
+        if given.get(str(parameter.name)) not in (None, (), [], "none", parameter.default)
+    ]

@@ -30,7 +30,14 @@ def run(
 
     inputs = reading.inputs(responses, model, times)
     inputs.check_outputs([out])
-    scorer = Scorer(qml.load(model))
+    if isinstance(saved := qml.load(model), qml.MasteryTracker):
+        mastery, log = inputs.follow(saved)
+        put_table(mastery, out)
+        tell("This model follows learning, so each verdict is as of the person's last answer.")
+        tell_log(log)
+        return
+    scorer = Scorer(saved)
+    inputs.warn_of_learning(scorer.cleaner)
     cleaned = inputs.replay(scorer.cleaner, times, occasion)
     put_table(scorer.diagnose(cleaned), out)
     if hasattr(scorer.model, "diagnosis_reason_"):  # a model that can diagnose in two ways
