@@ -175,6 +175,6 @@ def warn_of_learning(cause: str) -> None:
 
 def _mastery_table(tracing: Tracing, records: Records, about: pd.DataFrame) -> pd.DataFrame:
     if len(records.names) * len(tracing.cuts) <= _MOST_WIDE_CELLS:
-        return person_table(tracing, records).join(about, rsuffix="_input")
+        return pd.concat([person_table(tracing, records), about], axis=1)
     table = practised_table(tracing, records)
     return table.assign(**about.iloc[table.index.codes[0]].set_axis(table.index))

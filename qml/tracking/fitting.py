@@ -17,7 +17,7 @@ from scipy.sparse import hstack
 from scipy.sparse.linalg import lsqr
 from scipy.special import xlogy
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Floats
 from qml.parallel import side_by_side
 from qml.tracking.log import PracticeLog
 from qml.tracking.parameters import DOUBTS, N_BY_SKILL, PARAMETERS, SPREADS, TYPICAL, by_skill

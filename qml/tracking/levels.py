@@ -42,8 +42,9 @@ class LevelScale:
         """The scales of a fitted tracker."""
         own, shared = estimates.parameters, estimates.parameters[0]
         means, variances = estimates.ease(tags)
-        members = tags.weights.T > 0
-        counts = members.sum(axis=1).clip(1)
+        # Items without answers count only where a skill has no others, so a new one moves nothing.
+        members = (tags.weights.T > 0) * np.where(estimates.item_precisions > 0, 1, 1e-12)
+        counts = members.sum(axis=1).clip(1e-12)
         ease = members @ means / counts
         variance = members @ (means**2 + variances) / counts - ease**2
         variance += own["noise"] ** 2 + shared["form_variance"] + shared["memory_variance"]

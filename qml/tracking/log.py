@@ -90,6 +90,19 @@ class PracticeLog:
         }
         return replace(self, **{name: at[lines] for name, at in columns.items() if at is not None})
 
+    def then(self, later: Self) -> Self:
+        """With a later log's lines after each person's own."""
+        indices, names = merge_persons(self.names, later.names)
+        persons = np.append(self.persons, indices[later.persons])
+        items, shares = np.append(self.items, later.items), np.append(self.shares, later.shares)
+        times = (
+            None
+            if self.times is None or later.times is None
+            else np.append(self.times, later.times)
+        )
+        both = type(self)(names, persons, items, shares, np.arange(len(persons)), times)
+        return both.take(np.argsort(persons, kind="stable"))
+
     def answered(self) -> Self:
         """Without the lines that have no score."""
         return self.take(~missing) if (missing := np.isnan(self.shares)).any() else self
@@ -127,6 +140,16 @@ class PracticeLog:
             if not (is_duration and goes_back):
                 return replace(self, times=times, time_kind=kind, time_column=heading)
         return self
+
+
+def merge_persons(known: pd.Index, names: pd.Index) -> tuple[Integers, pd.Index]:
+    """The index of each of the `names`, among the known persons followed by the new ones."""
+    # As text, an ID that one day's file has as a number is the same person on the next day.
+    codes, _ = pd.factorize(known.astype(str).append(names.astype(str)))
+    merged = np.fromiter([*known.tolist(), *names.tolist()], object)[
+        np.unique(codes, return_index=True)[1]
+    ]
+    return codes[len(known) :], pd.Index(merged.tolist(), name=names.name)
 
 
 def find_columns(table: Any) -> list[Any] | None:

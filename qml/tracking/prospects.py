@@ -33,12 +33,13 @@ class Prospects(Protocol):
 
     tags: Tags
     persons: pd.Index
+    answered: csr_array
+    """Not 0 where a person has answered an item."""
+    tested: Booleans
+    """Whether a person has answered any item of an attribute."""
 
     def mastery(self) -> Floats:
         """The probabilities (person, attribute); the population's for a person with no answers."""
-
-    def answered(self, persons: Integers) -> Booleans:
-        """(person, item)"""
 
     def draw(self, persons: Integers, items: Integers, n_draws: int) -> Prospect:
         """The same on every call, so that a choice can be repeated."""
@@ -56,14 +57,12 @@ class _InTest:
         self.posterior, self.data, q = posterior, posterior.match(X), posterior.q
         entries = csr_array(q.entries)
         self.tags = Tags(q.items, q.attributes, entries.indptr, entries.indices)
-        self.persons, self.log = self.data.index, AnswerLog.of(self.data.scores)
+        self.persons, self.answered = self.data.index, AnswerLog.of(self.data.scores).cells
+        self.tested = (self.answered @ self.tags.weights).toarray() > 0
 
     def mastery(self) -> Floats:
         mastery = self.posterior.mastery(self.data)
         return np.where(np.isnan(mastery), self.posterior.mastery_rates, mastery)
-
-    def answered(self, persons: Integers) -> Booleans:
-        return self.log.cells[persons].toarray() > 0
 
     def draw(self, persons: Integers, items: Integers, n_draws: int) -> Prospect:
         posterior, rows = self.posterior, np.arange(len(persons))[:, None, None]
@@ -99,13 +98,13 @@ class _InPractice:
             )
             persons, items = log.answered().persons, log.answered().items
         shape = len(self.persons), len(self.tags.items)
-        self.cells = csr_array((np.ones(len(items)), (persons, items)), shape=shape)
+        self.answered = csr_array((np.ones(len(items)), (persons, items)), shape=shape)
+        self.tested = (self.answered @ self.tags.weights).toarray() > 0
+        if is_state(X):
+            self.tested[0] = np.isin(self.tags.attribute_keys, list(X["skills"]))
 
     def mastery(self) -> Floats:
         return self.tracing.mastery(self.beliefs)
-
-    def answered(self, persons: Integers) -> Booleans:
-        return self.cells[persons].toarray() > 0
 
     def draw(self, persons: Integers, items: Integers, n_draws: int) -> Prospect:
         """Skills are drawn independently, so an item counts for its own skills alone."""

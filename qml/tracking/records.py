@@ -9,7 +9,7 @@ import pandas as pd
 
 from qml.arrays import Floats, Integers
 from qml.tracking.filter import MEMORY, MEMORY_SPAN, PERSON, SKILL, Lines, follow, look_up
-from qml.tracking.log import PracticeLog
+from qml.tracking.log import PracticeLog, merge_persons
 from qml.tracking.tags import Tags
 
 _KEY_BASE = 2**32
@@ -28,10 +28,8 @@ class Records:
 
     def prepare(self, log: PracticeLog, tags: Tags, is_timed: bool) -> tuple[Self, Lines]:
         """The records with room for this log's persons, skills and items; and its lines."""
-        # As text, an ID that one day's file has as a number is the same person on the next day.
-        codes, _ = pd.factorize(self.names.astype(str).append(log.names.astype(str)))
-        names = self.names.append(log.names)[np.unique(codes, return_index=True)[1]]
-        persons = codes[len(self.names) :][log.persons]
+        indices, names = merge_persons(self.names, log.names)
+        persons = indices[log.persons]
         entries = tags.weights[log.items]
         edges, attributes = entries.indptr.astype(int), entries.indices.astype(int)
         keys = np.repeat(persons, np.diff(edges)) * _KEY_BASE + attributes
@@ -39,7 +37,7 @@ class Records:
         memories, memory_keys = _merge(self.memory_keys, persons * _KEY_BASE + log.items)
         times = log.times if is_timed and log.times is not None else np.full(len(log), np.nan)
         records = type(self)(
-            pd.Index(names.tolist(), name=log.names.name),
+            names,
             _padded(self.persons, len(names)),
             skill_keys,
             _padded(self.skills, len(skill_keys)),
@@ -47,6 +45,12 @@ class Records:
             _padded(self.memories, len(memory_keys)),
         )
         return records, Lines(persons, memories, edges, skills, attributes, log.shares, times)
+
+    def is_ahead_of(self, log: PracticeLog) -> bool:
+        """Whether a line of the log is timed before its person's last answer."""
+        persons = merge_persons(self.names, log.names)[0][log.persons]
+        last = np.append(self.persons["time"], -np.inf)[persons.clip(max=len(self.names))]
+        return log.times is not None and bool((log.times < last).any())
 
     def follow(
         self, lines: Lines, ease: Floats, ease_variance: Floats, parameters: Floats

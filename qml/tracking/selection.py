@@ -46,7 +46,8 @@ def next_items(
     pool : list of names, optional
         Choose only among these items.
     sure : float
-        A verdict is settled once its probability is this high. At 1, none ever is.
+        A verdict is settled once its probability is this high, and an item on its attribute has
+        been answered. At 1, none ever is.
     randomness : float
         Choose at random among the items that tell at least ``1 - randomness`` times as much as the
         best, so that persons with the same answers get different items.
@@ -75,17 +76,16 @@ def next_items(
     tags = prospects.tags
     wanted = _among(attributes, tags.attributes, "attribute")
     items = np.flatnonzero(_among(pool, tags.items, "item") & (tags.weights @ wanted > 0))
-    # A verdict for which no item is left stays open, but is no reason to go on asking.
-    tagged = tags.weights[items]
-    chosen = np.full((len(prospects.persons), n), -1)
+    chosen, tagged = np.full((len(prospects.persons), n), -1), tags.weights[items]
     size = max(1, _CELLS_AT_ONCE // (_N_DRAWS * (len(items) + len(wanted))))
     with one_blas_thread():
         certainty = np.maximum(mastery := prospects.mastery(), 1 - mastery)
-        is_open = wanted & ((certainty < sure) | (sure == 1))
+        is_open = wanted & ((certainty < sure) | (sure == 1) | ~prospects.tested)
         unsettled = np.flatnonzero(is_open.any(axis=1))
         for start in range(0, len(unsettled), size):
             persons = unsettled[start : start + size]
-            is_free = ~prospects.answered(persons)[:, items]
+            is_free = prospects.answered[persons].toarray()[:, items] == 0
+            # A verdict for which no item is left is no reason to go on asking.
             verdicts = is_open[persons] & (is_free @ tagged > 0)
             is_free &= verdicts @ tagged.T > 0
             found = _choose(prospects, persons, items, verdicts, is_free, n, randomness, generator)

@@ -1,7 +1,8 @@
 """One person's records as plain values, which a web service can keep as JSON.
 
 A state is a dictionary that holds the filter's records as lists of numbers: the ``person``'s, and
-by name those of the ``skills`` practised and of the ``items`` answered lately.
+by name those of the ``skills`` practised and of the ``items`` answered lately. Its ``clock`` says
+what kind of time they hold.
 """
 
 from collections.abc import Hashable
@@ -25,14 +26,14 @@ State: TypeAlias = dict[str, Any]
 _NEW_SKILL, _NEW_MEMORY = [0.0] * len(SKILL), [0.0] * len(MEMORY)
 
 
-def new_state() -> State:
+def new_state(tracing: Tracing) -> State:
     """That of a person who has answered nothing."""
-    return {"person": [0.0] * len(PERSON), "skills": {}, "items": {}}
+    return {"clock": tracing.clock, "person": [0.0] * len(PERSON), "skills": {}, "items": {}}
 
 
 def states_of(records: Records, tracing: Tracing) -> dict[Hashable, State]:
     """Each person's state."""
-    states = [new_state() | {"person": list(record)} for record in records.persons.tolist()]
+    states = [new_state(tracing) | {"person": list(record)} for record in records.persons.tolist()]
     for part, names, (persons, indices), rows in (
         ("skills", tracing.tags.attribute_keys, records.skill_owners, records.skills),
         ("items", name_keys(tracing.tags.items), records.memory_owners, records.memories),
@@ -46,7 +47,7 @@ def answer(
     tracing: Tracing, state: State, item: Hashable, score: float | None, time: Any
 ) -> tuple[State, float]:
     """The state after one line of a log, and that line's prediction."""
-    _check(state)
+    _check(state, tracing)
     tags, key, found = tracing.tags, name_key(item), tracing.tags.find([item])
     if score is not None:
         score = int(score) if isinstance(score, bool | np.bool_) else score
@@ -68,7 +69,7 @@ def answer(
         return state, float(predicted[0])
     oldest = float(person["n_answers"][0]) - MEMORY_SPAN
     recent = {name: record for name, record in state["items"].items() if record[0] >= oldest}
-    return {
+    return state | {
         "person": list(person.item()),
         "skills": state["skills"] | dict(zip(names, map(list, skills.tolist()), strict=True)),
         "items": recent | {key: list(memory.item())},
@@ -77,7 +78,7 @@ def answer(
 
 def beliefs_of(tracing: Tracing, state: State) -> Floats:
     """`qml.tracking.records.beliefs` about every attribute."""
-    _check(state)
+    _check(state, tracing)
     indices, known = tracing.tags.attribute_indices, state["skills"]
     if foreign := known.keys() - indices.keys():
         raise InputError(f"This state is another tracker's: it has the skill {listing(foreign)}.")
@@ -92,11 +93,16 @@ def is_state(value: Any) -> bool:
     return isinstance(value, dict) and value.keys() >= {"person", "skills", "items"}
 
 
-def _check(state: Any) -> None:
+def _check(state: Any, tracing: Tracing) -> None:
     if not is_state(state):
         raise InputError(
             "A state is the dictionary that the tracker's new_state, update or states gave; "
             f"received a {type(state).__name__}. Read a stored one with json.loads."
+        )
+    if state.get("clock") != tracing.clock:
+        raise InputError(
+            "This state is from a tracker that measures time otherwise. After a new fit, take "
+            "the persons' states from its method states."
         )
 
 

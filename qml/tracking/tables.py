@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from qml.arrays import Floats
 from qml.diagnostics.mastery import BANDS, band_codes, remediation_order
-from qml.diagnostics.tables import NO_ANSWERS
+from qml.diagnostics.tables import FEWEST_ITEMS, NO_ANSWERS
 from qml.tracking.log import PracticeLog
 from qml.tracking.records import Records
 from qml.tracking.tracing import Tracing
@@ -80,6 +80,7 @@ def attribute_table(tracing: Tracing, records: Records) -> pd.DataFrame:
     for code, band in enumerate(BANDS):
         table[band.replace(" ", "_")] = np.bincount(attributes[codes == code], minlength=len(every))
     table = table.assign(not_tested=len(records.names) - n_tested, mastery_level=tracing.cuts)
+    table["warnings"] = np.where(table["n_items"] < FEWEST_ITEMS, f"under {FEWEST_ITEMS} items", "")
     return table.set_axis(tags.attributes.rename("attribute"))
 
 

@@ -15,7 +15,7 @@ from qml.tracking.log import PracticeLog
 from qml.tracking.records import Records
 from qml.tracking.tags import Tags
 
-_PARTS = {"tags": Tags, "estimates": TrackerEstimates, "records": Records}
+_PARTS = {"tags": Tags, "estimates": TrackerEstimates, "records": Records, "history": PracticeLog}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,8 @@ class Tracing:
         The kind of time by which skills fade; None for the count of answers.
     cuts : array (attribute)
         The levels that count as mastery.
+    history : PracticeLog, or None
+        All the lines so far, while they are few.
     """
 
     tags: Tags
@@ -40,6 +42,7 @@ class Tracing:
     max_scores: Floats
     clock: str | None
     cuts: Floats
+    history: PracticeLog | None = None
 
     @cached_property
     def ease(self) -> tuple[Floats, Floats]:
@@ -89,12 +92,15 @@ class Tracing:
 
     def stored(self) -> dict[str, Any]:
         """As a model file holds it: arrays and built-in values."""
-        return _fields(self) | {name: _fields(getattr(self, name)) for name in _PARTS}
+        parts = {name: part for name in _PARTS if (part := getattr(self, name)) is not None}
+        return _fields(self) | {name: _fields(part) for name, part in parts.items()}
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> Self:
         """The inverse of `stored`."""
-        return cls(**stored | {name: part(**stored[name]) for name, part in _PARTS.items()})
+        return cls(
+            **stored | {name: part(**stored[name]) for name, part in _PARTS.items() if stored[name]}
+        )
 
 
 def _fields(value: Any) -> dict[str, Any]:

@@ -27,6 +27,9 @@ from qml.tracking.tracing import Tracing
 
 # The log likelihood by which elapsed time must predict better than the count of answers.
 _CLEAR_GAIN = 3.0
+# Until a log is this long, it is kept and fitted anew with each day's lines. A posterior from a few
+# short days is too far from normal to stand in for them (study tracking.learners).
+_KEPT_LINES = 200_000
 
 
 class MasteryTracker(BaseEstimator):
@@ -95,7 +98,7 @@ class MasteryTracker(BaseEstimator):
                 if timed.log_likelihood > fit.log_likelihood + _CLEAR_GAIN:
                     fit, clock = timed, lines.time_kind
         return self._finish(
-            Tracing(tags, fit.estimates, Records(), max_scores, clock, cuts), fit, lines
+            Tracing(tags, fit.estimates, Records(), max_scores, clock, cuts), fit, lines, True
         )
 
     @working("Fitting")
@@ -106,11 +109,18 @@ class MasteryTracker(BaseEstimator):
         before = self.tracing_
         if not len(lines := before.read(log).answered()):
             return self
-        is_timed = before.clock is not None
+        is_timed, prior = before.clock is not None, before.estimates
+        if is_timed and before.records.is_ahead_of(lines):
+            raise InputError("partial_fit takes only lines that come after those already fitted.")
+        if is_whole := before.history is not None:
+            lines, before = before.history.then(lines), replace(before, records=Records())
+            prior = TrackerEstimates.prior(before.tags, lines.mean_pause() if is_timed else 1)
         with one_blas_thread():
-            fit = fit_log(lines, before.tags, before.estimates, before.records, is_timed)
+            fit = fit_log(lines, before.tags, prior, before.records, is_timed)
         cuts = read_mastery_levels(self.mastery_level, before.tags.attributes)
-        return self._finish(replace(before, estimates=fit.estimates, cuts=cuts), fit, lines)
+        return self._finish(
+            replace(before, estimates=fit.estimates, cuts=cuts), fit, lines, is_whole
+        )
 
     def add_items(self, q: Any, max_score: Any = None) -> Self:
         """Take new items, given as to the constructor. Each starts from the ease of its skills."""
@@ -125,8 +135,8 @@ class MasteryTracker(BaseEstimator):
         return self._keep(replace(before, tags=tags, estimates=estimates, max_scores=max_scores))
 
     def drop_persons(self) -> Self:
-        """Discard the IDs and states of the persons in the fit, as before sharing the model."""
-        return self._keep(replace(self.tracing_, records=Records()))
+        """Discard the persons' IDs, states and answers, as before sharing the model."""
+        return self._keep(replace(self.tracing_, records=Records(), history=None))
 
     def predict_log(self, log: pd.DataFrame, *, resume: bool = False) -> pd.Series:
         """The share of the points that each line expects, from that person's earlier lines only.
@@ -167,7 +177,7 @@ class MasteryTracker(BaseEstimator):
 
     def new_state(self) -> State:
         """The state of a new person, who starts from the population."""
-        return new_state()
+        return new_state(self.tracing_)
 
     def states(self, log: pd.DataFrame | None = None) -> dict[Hashable, State]:
         """Each person's state after this log, or else after those of the fit."""
@@ -223,7 +233,9 @@ class MasteryTracker(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_stored")
 
-    def _finish(self, tracing: Tracing, fit: TrackerFit, lines: PracticeLog) -> Self:
+    def _finish(
+        self, tracing: Tracing, fit: TrackerFit, lines: PracticeLog, is_whole: bool
+    ) -> Self:
         """Bring the persons up to date, and find the cuts that were left to the tracker."""
         records, _ = tracing.follow(lines, tracing.records)
         natural = tracing.scale.natural_cuts(records, fit.estimates.parameters)
@@ -232,7 +244,8 @@ class MasteryTracker(BaseEstimator):
         if not fit.converged:
             message = "The tracker's parameters had not settled when the fit stopped."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        return self._keep(replace(tracing, records=records, cuts=cuts))
+        history = lines if is_whole and len(lines) < _KEPT_LINES else None
+        return self._keep(replace(tracing, records=records, cuts=cuts, history=history))
 
     def _keep(self, tracing: Tracing) -> Self:
         self._stored, self.tracing_ = tracing.stored(), tracing

@@ -96,8 +96,7 @@ def test_a_large_class_gets_a_row_for_each_skill_practised(practice, log, monkey
     assert "150 persons" in analysis.report()
 
 
-@pytest.mark.parametrize("learning", ["gradual", "sudden"])
-def test_revision_does_not_take_learning_for_a_wrong_tag(learning):
-    practice = qml.simulate_practice(400, 3, 24, 40, learning=learning)
-    first = practice.log.groupby(["user_id", "item_id"])["correct"].first().unstack()
-    assert qml.QMatrixReviser(practice.q_matrix).fit(first).changes_.empty
+def test_the_tags_of_a_tracked_log_are_used_as_given(practice, log):
+    pairs = qml.analyze(log, practice.q_matrix).model.q
+    used = pd.crosstab(pairs["item_id"], pairs["skill"]).reindex_like(practice.q_matrix)
+    assert (used == practice.q_matrix).all().all()

@@ -36,13 +36,15 @@ def test_it_asks_until_all_are_sure_and_never_twice(test, model, blank):
             assert np.isnan(blank.loc[person, item])
             blank.loc[person, item] = test.responses.loc[person, item]
     mastery = model.predict_proba(blank)
-    assert (np.maximum(mastery, 1 - mastery) >= 0.85).to_numpy().mean() > 0.97
+    has_items_left = blank.isna() @ test.q_matrix > 0
+    assert (np.maximum(mastery, 1 - mastery) >= 0.85)[has_items_left].all().all()
+    assert (blank.notna() @ test.q_matrix > 0).all().all()
     assert blank.notna().to_numpy().mean() < 0.35
 
 
-def test_several_items_cover_the_skills(test, model, blank):
-    items = qml.next_items(model, blank[:1], n=4).iloc[0]
-    assert items.is_unique and test.q_matrix.loc[items].any().all()
+def test_a_second_item_allows_for_the_first(test, model, blank):
+    items = qml.next_items(model, blank[:1], n=2).iloc[0]
+    assert test.q_matrix.loc[items].sum().max() == 1
 
 
 def test_skills_and_a_pool_narrow_the_choice(test, model, blank):

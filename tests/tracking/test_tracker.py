@@ -116,12 +116,23 @@ def test_time_is_used_only_where_it_predicts_better(practice, forgetful):
         tracker.predict_log(log.drop(columns="timestamp"))
     with pytest.raises(qml.InputError, match="as dates"):
         tracker.update(state, "Item1", 1, 12345)
+    with pytest.raises(qml.InputError, match="measures time otherwise"):
+        tracker.read(state | {"clock": None})
+    with pytest.raises(qml.InputError, match="only lines that come after"):
+        tracker.partial_fit(log)
 
 
-def test_day_by_day_is_nearly_as_good_as_all_at_once(practice, log, tracker):
+def test_a_short_log_day_by_day_equals_all_at_once(practice, log, tracker):
     daily, days = qml.MasteryTracker(practice.q_matrix), log.groupby(log.index % 40 // 10)
     for _, day in days:
         daily.partial_fit(day)
+    assert_frame_equal(daily.predict_proba(), tracker.predict_proba())
+
+
+def test_a_long_log_goes_on_from_its_posterior(practice, log, tracker, monkeypatch):
+    monkeypatch.setattr("qml.tracking.tracker._KEPT_LINES", 0)
+    is_late = log.index % 40 >= 30
+    daily = qml.MasteryTracker(practice.q_matrix).fit(log[~is_late]).partial_fit(log[is_late])
     assert daily.states()["P1"]["person"][0] == 40
     assert (daily.predict_level() - tracker.predict_level()).abs().mean().max() < 0.03
     losses = [log_loss(log["correct"], each.predict_log(log)) for each in (daily, tracker)]
