@@ -41,6 +41,8 @@ class PseudoValues:
     ----------
     mastery, values : arrays of shape (n_rows, n_attributes)
         The probabilities of mastery, and the pseudo-values.
+    answers : array of shape (n_groups, n_items)
+        How many each group gave.
     has_evidence : bool array of shape (n_groups, n_attributes)
         False where the answers cannot show a rate.
     unresolved : array of shape (n_groups, n_attributes)
@@ -56,11 +58,11 @@ class PseudoValues:
         n_alternatives = min(max(affordable, _FEWEST_ALTERNATIVES), _MOST_ALTERNATIVES)
         self._alternatives = posterior.alternatives(data, n_alternatives)
         sizes = np.array([weights[rows].sum() for rows in members])
-        answers = np.array([weights[rows] @ (log.cells[rows] > 0) for rows in members])
+        self.answers = np.array([weights[rows] @ (log.cells[rows] > 0) for rows in members])
         is_measured = posterior.trusted_entries.sum(axis=0) >= _FEWEST_ITEMS
-        self.has_evidence = (answers @ posterior.trusted_entries > 0) & is_measured
+        self.has_evidence = (self.answers @ posterior.trusted_entries > 0) & is_measured
 
-        designs = _designs(answers @ posterior.q.entries, sizes)
+        designs = _designs(self.answers @ posterior.q.entries, sizes)
         row_designs, order = np.full(len(data), -1), data.own_order()
         for rows, design in zip(members, designs, strict=True):
             row_designs[rows] = design

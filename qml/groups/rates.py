@@ -14,6 +14,7 @@ from qml.data.limits import check_limit
 from qml.data.response_data import ResponseData
 from qml.diagnostics.sample import answered_sample
 from qml.groups.correction import PseudoValues
+from qml.groups.linking import linking_terms
 from qml.groups.survey import SamplingDesign, add_model_error, t_tests
 from qml.models.base import DiagnosisModel
 from qml.models.intervals import holm, wilson_interval
@@ -128,7 +129,7 @@ class GroupRates:
     deviations : array of shape (n_alternatives, n_groups, n_attributes)
         As from `PseudoValues.deviations`.
     terms : for each attribute, a sparse array of shape (n_terms, n_groups)
-        The product of two groups' columns is the covariance that shared clusters give their rates.
+        The product of two groups' columns is the covariance that shared clusters and items give.
     df, n_persons : arrays of shape (n_groups,)
     """
 
@@ -196,7 +197,11 @@ def estimate_rates(posterior: Posterior, data: ResponseData) -> GroupRates:
         by_unit.append(totals @ sparse.csc_array(pseudo.values[rows] - own))
         df.append(own_df)
     abreast, size = sparse.hstack(by_unit, "csc"), rates.shape[1]
-    sampling = (abreast**2).sum(axis=0).reshape(-1, size)
+    terms = [abreast[:, attribute::size] for attribute in range(size)]
+    if 2 * data.size >= posterior.n_persons:  # these may be the persons who set the items' ease
+        links = (linking_terms(pseudo.answers[:, items == 1]) for items in posterior.q.entries.T)
+        terms = [sparse.vstack(both, "csc") for both in zip(terms, links, strict=True)]
+    sampling = np.transpose([(own**2).sum(axis=0) for own in terms])
     # Where all persons are alike, the next one may still differ.
     floors = 1 / (np.array([[data.part(rows).size] for rows in members]) + 1) ** 2
     variances = np.maximum(sampling, floors) + pseudo.unresolved
@@ -209,7 +214,7 @@ def estimate_rates(posterior: Posterior, data: ResponseData) -> GroupRates:
         rates + unknown,
         variances + unknown,
         pseudo.deviations(means),
-        [abreast[:, attribute::size] for attribute in range(size)],
+        terms,
         np.array(df),
         np.array([*map(len, members)] if data.has_sampling_weights else sizes.round(), int),
     )

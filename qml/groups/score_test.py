@@ -12,7 +12,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.response_data import ResponseData
@@ -75,7 +75,9 @@ class ScoreTests:
 
     def __call__(self, free: Booleans) -> ItemTests:
         """With the DIF of the `free` items allowed for, so that it does not pass for mastery."""
-        ability = np.column_stack([self._powers, self._surplus(~free)])
+        # Among few anchors, an item's own residual would be most of the surplus.
+        has_surplus = free.mean() <= 0.5
+        ability = np.column_stack([self._powers, self._surplus(~free & has_surplus)])
         propensities, slopes = self._propensities(ability, np.flatnonzero(free).tolist())
         found = ItemTests.empty(len(free), self._groups.shape[1])
         for item, answers in enumerate(self._answers):
@@ -85,7 +87,7 @@ class ScoreTests:
                 continue
             own_ability, propensity = ability[persons], propensities[persons]
             if free[item]:  # an item is an anchor in its own test
-                own_ability[:, -1] += answers.residuals[:, 0]
+                own_ability[:, -1] += has_surplus * answers.residuals[:, 0]
                 propensity -= answers.residuals @ slopes[item]
             skills = self._skills[persons][:, self._posterior.q.entries[item] == 1]
             held = np.column_stack([own_ability, skills, answers.expected, propensity])
@@ -162,7 +164,7 @@ class ScoreTests:
         persons = answers.persons
         weights, members = self._weights[persons], self._groups[persons][:, groups]
         columns, weighted = np.hstack([answers.residuals, members]), held.T * weights
-        inverse = np.linalg.pinv(weighted @ held, _TOLERANCE, hermitian=True)
+        inverse, rank = linalg.pinvh(weighted @ held, rtol=_TOLERANCE, return_rank=True)
         columns = columns - held @ (inverse @ (weighted @ columns))
         residuals, contrasts = columns[:, :2], columns[:, 3:]
         terms = (contrasts[:, :, None] * residuals[:, None]).reshape(len(persons), -1)
@@ -171,6 +173,7 @@ class ScoreTests:
         variances, axes = np.linalg.eigh(totals.T @ totals)
         known = variances > _TOLERANCE * max(variances[-1], 1)
         statistic = float(((score @ axes[:, known]) ** 2 / variances[known]).sum())
+        statistic *= 1 - rank / self._counts[persons].sum()  # residuals vary less than errors do
 
         # One step of Newton's method from no DIF, with the shifts centred on the whole.
         by_kind = np.linalg.pinv(residuals.T * weights @ residuals / weights.sum(), 1e-6)

@@ -133,15 +133,17 @@ def test_a_group_has_no_rate_on_a_skill_that_it_never_met():
     assert gaps["p_adjusted"].isna().equals(is_unknown)
 
 
-@pytest.mark.parametrize("n_met", [3, 600])
-def test_a_group_that_met_one_item_of_a_skill_has_an_interval_that_covers(n_met):
+@pytest.mark.parametrize(("n_met", "is_shared"), [(3, True), (600, True), (600, False)])
+def test_a_group_that_met_one_item_of_a_skill_has_an_interval_that_covers(n_met, is_shared):
     q = np.array([[1, 0], [0, 1]] * 5)
     study = qml.simulate_groups(q, [0.5, -0.5], n_persons=600, correlation=0)
     X = study.responses.to_numpy(copy=True)
     X[600:, 3::2] = X[600 + n_met :, 1] = np.nan
-    rate = qml.mastery_rates(qml.GDINA(q).fit(X), X, study.groups.to_numpy()).iloc[-1]
+    X[: 0 if is_shared else 600, 1] = np.nan
+    rates = qml.mastery_rates(qml.GDINA(q).fit(X), X, study.groups.to_numpy())
+    rate = rates.iloc[-1]
     assert rate["lower"] < study.rates.iloc[-1, -1] < rate["upper"]
-    assert (rate["upper"] - rate["lower"] > 0.4) == (n_met == 3)
+    assert rates.query("attribute == 'A1'")["standard_error"].max() < 0.05
 
 
 def test_a_skill_with_one_item_has_no_rate_and_no_regression():
