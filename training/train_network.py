@@ -42,9 +42,9 @@ class Shelf(NamedTuple):
     truths: Integers
     mistakes: list[tuple[float, str]]
 
-    def take(self, places: Integers) -> "Shelf":
-        inputs = network.Inputs(*(each[:, places] for each in self.inputs))
-        return Shelf(inputs, self.truths[places], [self.mistakes[place] for place in places])
+    def take(self, indices: Integers) -> "Shelf":
+        inputs = network.Inputs(*(each[:, indices] for each in self.inputs))
+        return Shelf(inputs, self.truths[indices], [self.mistakes[index] for index in indices])
 
 
 def fill_shelf(tests: list[PlannedTest]) -> Shelf:
@@ -71,8 +71,8 @@ def draw_batch(shelf: Shelf, generator: np.random.Generator) -> tuple:
     size = int(np.clip(60_000 // (n_items * (n_items + 10 * n_attributes)), 3, 32))
     chosen = generator.integers(n_tests, size=size)
     truths, q = shelf.truths[chosen], shelf.truths[chosen]
-    for expert, place in zip(q, generator.integers(n_tests, size=size), strict=True):
-        wrong, rule = shelf.mistakes[place]
+    for expert, index in zip(q, generator.integers(n_tests, size=size), strict=True):
+        wrong, rule = shelf.mistakes[index]
         with suppress(qml.InputError):  # a few Q-matrices have no room for so many mistakes
             expert[:] = misspecify(expert, wrong, generator, rule)
     shares = generator.random((size, 1, 1)) * (generator.random((size, 1, 1)) < _LOCKED_TESTS)
@@ -120,8 +120,8 @@ def train_network(
         return optax.apply_updates(weights, change), state
 
     state, sizes = optimiser.init(weights), np.array([len(shelf.truths) for shelf in shelves])
-    for place in generator.choice(len(shelves), n_steps, p=sizes / sizes.sum()):
-        slope = _slope(weights, *draw_batch(shelves[place], generator))
+    for index in generator.choice(len(shelves), n_steps, p=sizes / sizes.sum()):
+        slope = _slope(weights, *draw_batch(shelves[index], generator))
         weights, state = advance(weights, state, slope)
     return {name: np.asarray(matrix) for name, matrix in weights.items()}
 
@@ -135,7 +135,7 @@ def specialise(
         for shelf, own in zip(shelves, tests, strict=True)
         for block in blocks
     )
-    return [shelf.take(places) for shelf, places in parts if len(places)]
+    return [shelf.take(indices) for shelf, indices in parts if len(indices)]
 
 
 def main(checkpoints: Path) -> None:
@@ -146,9 +146,9 @@ def main(checkpoints: Path) -> None:
     shelves = list(fan_out(saved.cache(fill_shelf), tests, -1, label="Simulating"))
     starts = [train(shelves, _N_STEPS, [SEED, number]) for number in range(_N_NETWORKS)]
     networks = []
-    for place, blocks in enumerate(_SPECIALITIES.values(), start=1):
+    for index, blocks in enumerate(_SPECIALITIES.values(), start=1):
         own = specialise(shelves, tests, blocks)
-        seeds = [[SEED, number, place] for number in range(_N_NETWORKS)]
+        seeds = [[SEED, number, index] for number in range(_N_NETWORKS)]
         networks.append(list(map(partial(train, own, _N_FURTHER_STEPS), seeds, starts)))
     stacked = {name: [[each[name] for each in pair] for pair in networks] for name in starts[0]}
     np.savez(network.network_path(), **stacked)

@@ -115,8 +115,8 @@ def _depth_first(tree: Any) -> tuple[Integers, Floats, Integers, Floats]:
             visited.append(node := waiting.pop())
             waiting += [right[node], left[node]] if left[node] >= 0 else []
         order = np.array(visited)
-    places, leaves = np.argsort(order), left[order] < 0
-    links = np.where(leaves, np.cumsum(leaves) - 1, places[right[order]] - np.arange(len(order)))
+    positions, leaves = np.argsort(order), left[order] < 0
+    links = np.where(leaves, np.cumsum(leaves) - 1, positions[right[order]] - np.arange(len(order)))
     # Rows are float32, so rounding each threshold down leaves every comparison as it was.
     exact = np.where(leaves, 0, tree.threshold[order])
     rounded = exact.astype(np.float32)
@@ -150,8 +150,8 @@ def _walk(
         n_going = 0 if features[root] == LEAF else len(rows)
         while n_going:
             n_before, n_going = n_going, 0
-            for place in range(n_before):
-                row = going[place]
+            for index in range(n_before):
+                row = going[index]
                 node = nodes[row]
                 turn = np.float64(rows[row, np.uint16(features[node])] > thresholds[node])
                 nodes[row] = node = np.uint32(node + 1 + np.int64(turn * (links[node] - 1)))

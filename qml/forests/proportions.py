@@ -26,8 +26,8 @@ def grow_forest(
     given = levels, answers.astype(np.int64), np.sort(draws), n_tried, generator
     n_nodes, n_leaves = _grow(*given, roots, *nodes, means)
     features, thresholds, links = (part[:n_nodes].copy() for part in nodes)
-    values, places = np.unique(means[:n_leaves], return_inverse=True)
-    links[features == LEAF] = places
+    values, indices = np.unique(means[:n_leaves], return_inverse=True)
+    links[features == LEAF] = indices
     return Forest(roots, features, thresholds, links, values[:, None], len(levels))
 
 

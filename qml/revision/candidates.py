@@ -7,6 +7,9 @@ import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.limits import check_limit
+from qml.engine.em import Solution, run_em
+from qml.engine.family import FamilyModel
+from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import (
     NO_ANSWER,
     RIGHT,
@@ -17,6 +20,7 @@ from qml.engine.patterns import (
     class_posterior,
     posterior_blocks,
 )
+from qml.engine.structures import AttributeStructure
 from qml.models.gdina import GDINA
 from qml.models.posterior import as_fitted
 from qml.profiles import all_profiles, profile_labels, reduced_classes
@@ -173,6 +177,21 @@ def candidate_features(model: GDINA, X: Table) -> pd.DataFrame:
         [model.q_.items, profile_labels(candidates.vectors)], names=["item", "q_vector"]
     )
     return pd.DataFrame(columns, index, names)
+
+
+def warm_refit(
+    q: Integers,
+    patterns: Patterns,
+    structure: AttributeStructure,
+    start: tuple[Floats, Floats],
+    tol: float,
+    most_steps: int,
+) -> tuple[FamilyModel, Solution]:
+    """Saturated G-DINA under `q`, from another fit's expected counts and structural parameters."""
+    (counts, structural), items = start, ItemSet(q, structure.profiles, ["gdina"] * len(q))
+    parameters = np.concatenate([items.maximize(counts, items.start(None)), structural])
+    problem = FamilyModel(patterns, items, structure)
+    return problem, run_em(problem, parameters, tol, most_steps)
 
 
 def check_exhaustive(q: Integers, method: str) -> None:

@@ -67,7 +67,7 @@ def gather_evidence(task: Task) -> Evidence:
     ability = fit_one_ability(sample.answers)
     jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
     jobs += [partial(_run_chain, task, sample, generator) for generator in generators]
-    # Five jobs share two or four cores evenly only if each has a thread.
+    # With a thread for each of the five jobs, no core idles while the last one runs.
     evidence, *chains = at_once(*jobs, n_jobs=len(jobs) if task.n_jobs == -1 else task.n_jobs)
     evidence |= _design_evidence(task.q, sample) | _mastery_evidence(
         task.q, sample, ability, chains
@@ -105,7 +105,7 @@ def _design_evidence(q: Integers, sample: Sample) -> Evidence:
 
 
 def _error_evidence(name: str, errors: Floats, q: Integers) -> Evidence:
-    """A posterior's probability that the expert is wrong: here, nearby, and in the whole matrix."""
+    """A posterior's probability of an error, and its totals by row, column, value and matrix."""
     among_zeros = errors[q == 0].sum() / max(1, (q == 0).sum())
     return {
         f"{name}_error": errors,

@@ -1,8 +1,8 @@
 """What the default method has learned from simulated tests with partial credit.
 
-The forest knows binary tests. A logistic regression corrects its log-odds: for items, since the
-cuts are partly independent evidence; for steps, since so few weak persons reach the later ones that
-correlations, and so the networks, say less than they seem to.
+The forest was trained on binary tests, so a logistic regression corrects its log-odds. An item's
+several cuts are partly independent evidence, and so say more than their mean. Steps say less than
+they seem to: few weak persons reach the later ones, which distorts their correlations.
 """
 
 import json

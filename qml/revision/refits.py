@@ -7,10 +7,9 @@ from scipy.special import xlogy
 
 from qml.arrays import Floats, Integers
 from qml.engine.bounds import within_bounds
-from qml.engine.em import Solution, run_em
+from qml.engine.em import Solution
 from qml.engine.family import FamilyModel
 from qml.engine.information import sum_within
-from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import (
     RIGHT,
     WRONG,
@@ -24,6 +23,7 @@ from qml.engine.structures import STRUCTURES
 from qml.models.base import DiagnosisModel
 from qml.models.q_layouts import q_rows
 from qml.profiles import reduced_classes
+from qml.revision.candidates import warm_refit
 from qml.revision.folds import N_FOLDS, Gain, deal_persons
 from qml.revision.prepared import PreparedTest
 
@@ -32,10 +32,10 @@ _FEWEST_CLASSES, _MOST_CLASSES, _EMPTY = 256, 1024, 0.01  # the last in persons
 # EM never leaves a bound that it starts on, and one surprise at a bound would outweigh all other
 # held-out answers. So probabilities are drawn this far towards the middle.
 _SHRINKAGE = 0.01
-# From so near, a refit that needs more steps is only crawling along a level ridge.
+# A refit starts near its maximum. If it needs more steps, its likelihood has stopped rising.
 _MOST_STEPS, _MOST_FOLD_STEPS = 150, 30
 _MOST_FOLDED_PERSONS = 6000
-# With the posterior held, the effect of an entry is seldom misjudged by more than this factor.
+# One M-step seldom misjudges what an entry does to the likelihood by more than this factor.
 _LEEWAY = 3
 _LONG_TEST = 200  # items
 
@@ -137,11 +137,8 @@ class Refits:
     def _fit(
         self, q: Integers, patterns: Patterns, counts: Floats, most_steps: int
     ) -> tuple[FamilyModel, Solution]:
-        q = self._test.arrange(q)
-        items = ItemSet(q, self._structure.profiles, ["gdina"] * len(q))
-        start = np.concatenate([items.maximize(counts, items.start(None)), self._proportions])
-        problem = FamilyModel(copy(patterns), items, self._structure)
-        return problem, run_em(problem, start, self._model.tol, most_steps)
+        start, settings = (counts, self._proportions), (self._model.tol, most_steps)
+        return warm_refit(self._test.arrange(q), copy(patterns), self._structure, start, *settings)
 
 
 class ItemRefits(Refits):

@@ -16,7 +16,7 @@ _CONTRARY = 5  # how far a reverse-keyed item's negative correlations outweigh i
 
 
 class Sample(NamedTuple):
-    """Enough persons, in random order."""
+    """As many persons as the method needs, in random order."""
 
     codes: Integers
     answers: Floats
@@ -34,8 +34,8 @@ def sample_answers(
     order = generator.permutation(len(scores))
     answered = scores[order] != MISSING
     n_persons = min(len(order), _MAX_PERSONS, round(MAX_ANSWERS_PER_ITEM / answered.mean()))
-    places = np.union1d(np.arange(n_persons), answered.argmax(axis=0))
-    sample = _summarise(binary_codes(scores[order[places]]), owners)
+    rows = np.union1d(np.arange(n_persons), answered.argmax(axis=0))
+    sample = _summarise(binary_codes(scores[order[rows]]), owners)
     if (reverse := _reverse_keyed(sample.correlations)).any():
         return _summarise(sample.codes ^ (reverse & (sample.codes != NO_ANSWER)), owners)
     return sample
@@ -51,7 +51,10 @@ def _summarise(codes: Integers, owners: Integers | None) -> Sample:
 
 
 def _reverse_keyed(correlations: ItemCorrelations) -> Booleans:
-    """An item of a skill that runs against the others still goes with its like. These do not."""
+    """The items that correlate negatively with nearly all others.
+
+    The items of a skill that merely runs against the others still correlate well among themselves.
+    """
     values, precision = correlations.tetrachoric, correlations.precision
     contrary = (precision * values).sum(axis=1) < -3 * np.sqrt(precision.sum(axis=1))
     cubes = precision[contrary] * values[contrary] ** 3

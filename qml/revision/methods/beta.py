@@ -4,11 +4,8 @@ import numpy as np
 
 from qml.arguments import require_choice
 from qml.arrays import Floats, Integers
-from qml.engine.em import run_em
-from qml.engine.family import FamilyModel
-from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import NO_ANSWER, RIGHT
-from qml.revision.candidates import Candidates, check_exhaustive
+from qml.revision.candidates import Candidates, check_exhaustive, warm_refit
 from qml.revision.methods.lasso import nested_vectors, priorities
 from qml.revision.task import Method, Revision, Task
 
@@ -89,10 +86,8 @@ def _aic(candidates: Candidates, item: int, vector: Integers) -> float:
     fitted = candidates.model.fitted_
     q = fitted.q.entries.copy()
     q[item] = vector
-    items = ItemSet(q, fitted.profiles, ["gdina"] * len(q))
-    start = np.concatenate(
-        [items.maximize(candidates.counts, items.start(None)), fitted.structural]
+    start = candidates.counts, fitted.structural
+    _, solution = warm_refit(
+        q, candidates.patterns, fitted.structure, start, candidates.model.tol, _MOST_STEPS
     )
-    problem = FamilyModel(candidates.patterns, items, fitted.structure)
-    solution = run_em(problem, start, candidates.model.tol, _MOST_STEPS)
     return 2 * (2.0 ** vector.sum() - solution.objective)

@@ -18,9 +18,9 @@ from qml.revision.task import Method, Revision, Task
 
 ERRORS = [FEATURE_NAMES.index(f"{posterior}_error") for posterior in POSTERIORS]
 COLUMNS = (*FEATURE_NAMES, "error", "log_odds", *(f"{name}_lead" for name in POSTERIORS))
-"""What a forest may read: the features, and the judgement so far beside each posterior's."""
+"""What a forest may read: the features, the odds so far, and each posterior's lead over those."""
 
-_MISFIT = "residual_square"  # there cannot be too little of it
+_MISFIT = "residual_square"  # only too much of it puts a test out of range
 RANGED = {
     "attributes": "number of attributes",
     "items_per_attribute": "number of items for each attribute",

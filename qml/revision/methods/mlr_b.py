@@ -67,12 +67,12 @@ class MLRB(SearchMethod):
 
 
 def _nearest(vectors: Integers, current: Integers, allowed: Booleans) -> Integers:
-    """The places of the allowed candidates, less the farthest if there are too many."""
-    places = np.flatnonzero(allowed)
-    if len(places) <= _MOST_CANDIDATES:
-        return places
-    flips = (vectors[places] != current).sum(axis=1)
-    return places[flips < np.sort(flips)[_MOST_CANDIDATES]]
+    """The indices of the allowed candidates, less the farthest if there are too many."""
+    indices = np.flatnonzero(allowed)
+    if len(indices) <= _MOST_CANDIDATES:
+        return indices
+    flips = (vectors[indices] != current).sum(axis=1)
+    return indices[flips < np.sort(flips)[_MOST_CANDIDATES]]
 
 
 def regress(mastery: Floats, answers: Booleans, weights: Floats, vectors: Integers) -> Floats:
@@ -80,8 +80,8 @@ def regress(mastery: Floats, answers: Booleans, weights: Floats, vectors: Intege
     design = np.column_stack([np.ones(len(mastery)), mastery - 0.5])
     size = design.shape[1]
     used = np.column_stack([np.ones(len(vectors)), vectors])
-    (first, second), places = np.triu_indices(size), np.empty((size, size), int)
-    places[first, second] = places[second, first] = range(len(first))
+    (first, second), pairs = np.triu_indices(size), np.empty((size, size), int)
+    pairs[first, second] = pairs[second, first] = range(len(first))
     products = weights[:, None] * design[:, first] * design[:, second]
     # An unused coefficient gets no gradient and a unit curvature, so it stays at zero.
     idle = np.eye(size) * (1 - used + 1e-8)[:, None]
@@ -91,7 +91,7 @@ def regress(mastery: Floats, answers: Booleans, weights: Floats, vectors: Intege
         own = used[going]
         logits[going] = latest = (coefficients[going] @ design.T).clip(-30, 30)
         probabilities = 1 / (1 + np.exp(-latest))
-        curvature = ((probabilities - probabilities**2) @ products)[:, places]
+        curvature = ((probabilities - probabilities**2) @ products)[:, pairs]
         information[going] = curvature = curvature * own[:, None] * own[:, :, None] + idle[going]
         gradient = (answers - probabilities) @ (weights[:, None] * design) * own
         move = np.linalg.solve(curvature, gradient[..., None])[..., 0]

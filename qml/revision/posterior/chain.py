@@ -32,7 +32,7 @@ _SETTLING_SWEEPS = 10
 
 
 class Chain:
-    """It sets out from `q`, given `codes` (person × item) in random order."""
+    """The chain starts from `q`, given `codes` (person × item) in random order."""
 
     def __init__(
         self, codes: Integers, q: Integers, locked: Booleans, generator: np.random.Generator

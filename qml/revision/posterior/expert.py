@@ -28,11 +28,11 @@ class Expert(NamedTuple):
     labels: Integers
     """Which of the expert's columns each bit stands for: attributes can trade places."""
     row_frequencies: Floats
-    """f of each item's written row."""
+    """The frequency f of each item's written row among the other items."""
     flip_log_odds: Floats
-    """What an added attribute, and a forgotten one, cost beside agreement."""
+    """The log-probability of an added attribute, and of a forgotten one, against a right entry."""
     misfiling_log_odds: Floats
-    """Of each item being misfiled, beside agreement in every entry."""
+    """Of each item being misfiled, against its being right in every entry."""
     size_prior: Floats
     """The log-probability of any one q-vector of each size."""
 

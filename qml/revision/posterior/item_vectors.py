@@ -145,10 +145,10 @@ def _merge(wider: Integers, widest: int, vector: int, counts: Integers) -> None:
 @helper
 def _draw_block(bits: Integers) -> int:
     block = 0
-    for place in range(min(_BLOCK, len(bits))):
-        other = place + int(np.random.random() * (len(bits) - place))
-        bits[place], bits[other] = bits[other], bits[place]
-        block |= 1 << bits[place]
+    for index in range(min(_BLOCK, len(bits))):
+        other = index + int(np.random.random() * (len(bits) - index))
+        bits[index], bits[other] = bits[other], bits[index]
+        block |= 1 << bits[index]
     return block
 
 

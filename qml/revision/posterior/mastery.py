@@ -10,17 +10,17 @@ from qml.revision.posterior.chain import Chain
 _FIRST_PERSONS, _N_DRAWS = 150, 6
 # The sweeps of the warm-up, and those kept. Drawing whole profiles mixes faster.
 _SWEEPS, _SWEEPS_IF_WHOLE = (750, 180), (500, 144)
-# Past so many items, the answers fix the profiles at once, and the warm-up soon shortens.
+# In a test longer than this, the answers fix the profiles at once, so the warm-up is cut short.
 _LONG_TEST, _LEAST_WARM_UP = 400, 100
 
 
 class Draw(NamedTuple):
-    """The persons as one sweep left them."""
+    """The persons' profiles and the items' probabilities after one sweep."""
 
     profiles: Integers
     """The profiles that somebody has, with bits in the order of the expert's columns."""
-    places: Integers
-    """Each person's place in `profiles`."""
+    classes: Integers
+    """Each person's index in `profiles`."""
     probabilities: Floats
     """Of a right answer, by profile and item."""
 
@@ -44,8 +44,8 @@ def run_mastery_chain(
     probabilities, draws = np.zeros(q.shape), []
     for _ in range(_N_DRAWS):
         probabilities += chain.advance(n_kept // _N_DRAWS) / _N_DRAWS
-        profiles, places = np.unique(population.profiles, return_inverse=True)
+        profiles, classes = np.unique(population.profiles, return_inverse=True)
         success = items.probabilities[np.arange(len(q)), profiles[:, None] & items.vectors]
         held = profiles[:, None] >> np.arange(q.shape[1]) & 1
-        draws.append(Draw(held @ (1 << chain.expert.labels), places, success))
+        draws.append(Draw(held @ (1 << chain.expert.labels), classes, success))
     return MasteryChain(probabilities, draws)

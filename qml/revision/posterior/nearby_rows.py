@@ -16,7 +16,7 @@ from qml.data.answer_log import AnswerLog
 from qml.models.bank import BankPosterior
 
 _N_FOLDS, _N_ROUNDS, _FEWEST_ANSWERS = 6, 15, 10
-# However many answers there are, misfit leaves them worth no more than so many.
+# No model fits exactly, so the information in an item's answers levels off at this number of them.
 _MOST_ANSWERS = 2000
 # Pseudo-counts of items whose row is right, has one too many, lacks one, or has a swap.
 _KIND_PRIOR = np.array([27.0, 0.75, 0.75, 1.5])

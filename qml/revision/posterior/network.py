@@ -165,14 +165,18 @@ def _believe(weights: Weights, state: Floats, pairs: Floats, q: Floats) -> tuple
 def _confer(
     weights: Weights, entries: Floats, pairs: Floats, q: Floats, inputs: Inputs
 ) -> tuple[Floats, Floats]:
-    """One round: an entry hears from like items, from related attributes, and from its lines."""
+    """One round of attention, which updates the state of every entry and of every pair of items.
+
+    An entry attends to the same attribute's entries of similar items, and to its own item's entries
+    of related attributes. It also reads summaries of its row, its column and the whole matrix.
+    """
     arrays = entries.__array_namespace__()
     n_items, n_attributes = entries.shape[-2:]
     state = _normalised(entries)
     keys = _mix(weights["keys"], state).reshape(5, _N_HEADS, *state.shape[1:])
     by_entry, by_row = _regress(_believe(weights, state, pairs, q)[0], *inputs.pairs[:2])
 
-    # A pair learns how far its two rows explain its correlation.
+    # The state of a pair of items takes in how far their two rows explain their correlation.
     overlap = keys[0] @ keys[1].mT / n_attributes**0.5
     learned = _mix(weights["pair_in"], pairs, overlap, by_row[None]).clip(0)
     pairs = pairs + _mix(weights["pair_out"], learned)

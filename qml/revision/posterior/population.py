@@ -18,7 +18,7 @@ from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG
 
 _ABILITIES, _ABILITY_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _ABILITY_WEIGHTS /= _ABILITY_WEIGHTS.sum()
-# With so few, it is quicker to weigh every profile at once than each attribute in turn.
+# Up to this many attributes, weighing all profiles at once is quicker than each attribute in turn.
 # The product of a person's answers then cannot underflow either.
 _FEW_PROFILES, _FEW_ANSWERS = 32, 100
 
@@ -102,7 +102,7 @@ def draw_whole_profiles(
     for person in range(n_persons):
         state, uniform = _next_uniform(state)
         left, drawn = uniform * likelihoods[person], 0
-        for profile in range(len(members) - 1):  # no early exit, whose guess would often be wrong
+        for profile in range(len(members) - 1):  # an early exit would defeat branch prediction
             left -= joint[person, profile]
             drawn += left >= 0
         members[np.uint64(profiles[person])] -= 1
@@ -190,10 +190,10 @@ def draw_population_prior(population: Population, n_persons: int, occupied: Inte
     members, pseudo_counts = population.members, population.pseudo_counts
     prior, mastery = population.prior, population.mastery
     density = -np.inf
-    for place in range(-1, len(prior)):  # the first round only finds the present density
-        kept = prior[place]
-        if place >= 0:
-            prior[place] += (np.random.random() - 0.5) * (2.0 if place == 0 else np.random.random())
+    for index in range(-1, len(prior)):  # the first round only finds the present density
+        kept = prior[index]
+        if index >= 0:
+            prior[index] += (np.random.random() - 0.5) * (2.0 if index == 0 else np.random.random())
         proposed = -np.inf
         if 2.0 <= prior[0] <= 9.0 and prior[1] >= 0.0:
             _tabulate_mastery(prior, mastery)
@@ -207,7 +207,7 @@ def draw_population_prior(population: Population, n_persons: int, occupied: Inte
         if np.log(np.random.random()) < proposed - density:
             density = proposed
         else:
-            prior[place] = kept
+            prior[index] = kept
     _tabulate_mastery(prior, mastery)
     for profile in range(len(pseudo_counts)):
         pseudo_counts[profile] = np.exp(prior[0]) * _expected_share(profile, mastery)
@@ -225,7 +225,7 @@ def _tabulate_mastery(prior: Floats, mastery: Floats) -> None:
 @helper
 def _expected_share(profile: int, mastery: Floats) -> float:
     total = 1e-30
-    for level in range(mastery.shape[2]):  # a constant would be unrolled, at length
+    for level in range(mastery.shape[2]):  # a constant bound would be slow to compile
         product = _ABILITY_WEIGHTS[level]
         for bit in range(len(mastery)):
             product *= mastery[bit, profile >> bit & 1, level]

@@ -15,8 +15,8 @@ _MOST_PROFILES = 256
 def log_likelihood(answers: Floats, draws: Sequence[Draw]) -> float:
     """The mean log-likelihood of the draws, each with its commonest profiles."""
     total = 0.0
-    for _, places, probabilities in draws:
-        members = np.bincount(places)
+    for _, classes, probabilities in draws:
+        members = np.bincount(classes)
         kept = np.argsort(-members, kind="stable")[:_MOST_PROFILES]
         total += weigh_classes(answers, probabilities[kept].T, members[kept] / members[kept].sum())[
             1
@@ -28,8 +28,8 @@ def residual_scores(answers: Floats, draws: Sequence[Draw]) -> Floats:
     """Standard scores of the items' covariances within profiles: standard normal if all is well."""
     wrong, right = np.split(answers, 2, axis=1)
     answered, products = wrong + right, 0.0
-    for _, places, probabilities in draws:
-        expected = probabilities.astype(np.float32)[places]
+    for _, classes, probabilities in draws:
+        expected = probabilities.astype(np.float32)[classes]
         residuals = right - answered * expected
         residuals /= np.sqrt((residuals**2).sum(axis=0) / answered.sum(axis=0)) + 1e-6
         products = products + residuals.T @ residuals / len(draws)
@@ -41,10 +41,10 @@ def index_gains(answers: Floats, draws: Sequence[Draw], q: Integers) -> Floats:
 
     Drawn profiles stand in for a fit's posterior, so no table of all 2^K candidates is needed.
     """
-    drawn = np.concatenate([profiles[places] for profiles, places, _ in draws])
-    profiles, places = np.unique(drawn, return_inverse=True)
+    drawn = np.concatenate([profiles[classes] for profiles, classes, _ in draws])
+    profiles, classes = np.unique(drawn, return_inverse=True)
     persons = np.arange(len(drawn)) % len(answers)
-    members = csr_array((np.full(len(drawn), 1 / len(draws), np.float32), (places, persons)))
+    members = csr_array((np.full(len(drawn), 1 / len(draws), np.float32), (classes, persons)))
     wrong, right = np.split(members @ answers, 2, axis=1)
     total, flags = wrong + right, 1 << np.arange(q.shape[1])
     means, offsets = right.sum(axis=0) / total.sum(axis=0), np.arange(len(q)) << q.shape[1]

@@ -1,4 +1,4 @@
-"""The mastery sampler with no expert: a Q-matrix is only where the chain sets out from."""
+"""The mastery sampler with no expert: a Q-matrix is only the start of the chain."""
 
 from typing import NamedTuple
 

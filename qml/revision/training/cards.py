@@ -82,7 +82,7 @@ def card_path(model_path: Path) -> Path:
 
 
 def check_model_path(path: Path) -> None:
-    """Raise unless the place is free, or holds the model of an earlier training run."""
+    """Raise unless the path is free, or holds the model of an earlier training run."""
     if path.exists() and not (card_path(path).is_file() and zipfile.is_zipfile(path)):
         raise InputError(f"{path} exists, and qml train did not write it. Choose another name.")
 

@@ -19,7 +19,7 @@ from qml.revision.task import Method, Revision, Task
 from qml.revision.training.examples import Example, Trainer
 
 _DEFAULTS = {"criterion": "entropy", "max_features": 0.9}
-_LEAF_WEIGHT = 10  # about five surprises either way; smaller leaves bias the odds downwards
+_LEAF_WEIGHT = 10  # in total surprise; smaller leaves bias the odds downwards
 _LEAST_WEIGHT = 0.2
 _WEIGHT_RIDGE = 0.2
 _HALF_STRENGTH = 300  # the number of tests from which half of an adjustment is made

@@ -67,5 +67,5 @@ class ItemTrainer(Trainer):
 
 
 def _vectors(q_matrices: list[Any]) -> Any:
-    """The place of every item's q-vector among the candidates."""
+    """The index of every item's q-vector among the candidates."""
     return profile_index(np.concatenate(q_matrices)) - 1

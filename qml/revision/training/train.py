@@ -160,7 +160,7 @@ def split_by_test(
     count = np.clip(round(held_out * len(examples)), 1, len(examples) - 1)
     order = np.random.default_rng(seed).permutation(len(examples))
     learning, unseen = np.sort(order[count:]), np.sort(order[:count])
-    return [examples[place] for place in learning], [examples[place] for place in unseen]
+    return [examples[index] for index in learning], [examples[index] for index in unseen]
 
 
 def _trainers(method: Any, afresh: bool) -> list[Trainer]:
