@@ -111,3 +111,18 @@ def test_a_huge_test_is_refused():
     test = qml.simulate(n_attributes=2, n_items=501, n_persons=40)
     with pytest.raises(LimitError, match="500 items"):
         check(test.responses, test.q_matrix, tol=0.1)
+
+
+def test_advice_follows_weights_and_partial_credit_under_either_model():
+    test = qml.simulate(**SETTINGS, max_score=2)
+    q = test.q_matrix
+    split = q.assign(A1=q["A1"] * ([1, 0] * 10), B=q["A1"] * ([0, 1] * 10))
+    apart = test.responses.copy()
+    apart.loc[:, split["B"] == 1] = apart.loc[::-1, split["B"] == 1].to_numpy()
+    both = pd.concat([test.responses, apart], ignore_index=True)
+    weights = np.repeat([200, 1], len(apart))
+    model = qml.PartialMastery(split, max_score=2).fit(both, sample_weight=weights)
+    advice = qml.check_attributes(model, both)
+    assert advice.iloc[:, :3].to_numpy().tolist() == [["merge", "A1", "B"]]
+    assert qml.apply_advice(model, advice).fit(both).mastery_level_.index[0] == "A1+B"
+    assert "merge" not in qml.check_attributes(model, both, weights[::-1])["suggestion"].tolist()

@@ -62,3 +62,12 @@ def test_other_models_are_served_and_assumed_independence_is_pointed_out():
     with pytest.warns(DataWarning, match="every correlation to 0"):
         table = qml.attribute_correlations(qml.GDINA(q, structure="independent").fit(X))
     np.testing.assert_allclose(table["correlation"], 0, atol=1e-6)
+
+
+def test_a_saved_model_remembers_how_many_answers_were_missing(tmp_path):
+    test = qml.simulate(**SETTINGS, missing_rate=0.5)
+    model = qml.GDINA(test.q_matrix, n_init=1, diagnosis="plug_in").fit(test.responses)
+    qml.save(model, tmp_path / "model.skops")
+    tables = map(qml.attribute_correlations, (model, qml.load(tmp_path / "model.skops")))
+    before, after = (table.eval("upper - lower").mean() for table in tables)
+    assert after == pytest.approx(before, rel=0.25)

@@ -154,3 +154,24 @@ def test_the_command_reads_codes_keeps_known_rows_and_saves(command, tmp_path, m
     assert pd.read_csv("e.csv", index_col=0)["chosen"].idxmax() == 3
     assert command("discover", "x.csv", "--attributes", "few").status == 2
     assert command("discover", "x.csv", "--out", "x.csv").status == 2
+
+
+def test_coin_flips_fit_no_attribute_and_are_never_typical():
+    flips = {name: np.random.default_rng(n).integers(2, size=len(X)) for n, name in enumerate("ab")}
+    with pytest.warns(DataWarning, match="'a', 'b' fits no attribute"):
+        found = qml.QMatrixEstimator(3).fit(X.assign(**flips))
+    assert found.unrelated_items_.tolist() == ["a", "b"]
+    assert found.probabilities_.loc[["a", "b"]].max(axis=None) <= 0.5
+    assert not found.typical_items_["item"].isin(["a", "b"]).any()
+    assert found.verdict_ == qml.dimensionality(X, found.q_matrix_[:-2]).attrs["verdict"]
+
+
+def test_the_command_takes_partial_credit_and_weights(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    test = qml.simulate(**SETTINGS, n_persons=800, max_score=2)
+    noise = np.random.default_rng(0).integers(3, size=(4000, 18))
+    noise = pd.DataFrame(noise, range(1000, 5000), test.responses.columns)
+    pd.concat([test.responses.assign(w=500), noise.assign(w=1)]).rename_axis("id").to_csv("x.csv")
+    options = "--attributes", 3, "--max-score", 2, "--weight", "w", "--out", "q.csv"
+    assert command("discover", "x.csv", *options).status == 0
+    assert errors(qml.read_q_matrix("q.csv"), test.q_matrix) <= 3

@@ -204,3 +204,24 @@ def test_the_model_of_one_ability_takes_another_models_items_and_scores():
     one = one_ability_model(qml.GDINA(Q, max_score=2, n_init=1).fit(scores).fitted_).fit(scores)
     assert len(one.item_parameters_) == 22
     assert one.predict_ability(scores)["ability"].corr(scores.sum(axis=1)) > 0.95
+
+
+def test_the_intervals_of_the_correlations_hold_the_true_ones(model):
+    table = qml.attribute_correlations(model, 0.99)
+    assert (table["lower"] < [0.7, 0.3, 0.5]).all() and (table["upper"] > [0.7, 0.3, 0.5]).all()
+    assert table.eval("upper - lower").max() < 0.2
+
+
+def test_one_ability_is_declared_only_with_evidence():
+    def verdict(answers, **options):
+        return qml.dimensionality(answers, Q, **options).attrs["verdict"]
+
+    draw = np.random.default_rng(0)
+    flat = X[:600] * 0 + (draw.normal(size=(600, 21)) < SKILLS[:600, :1])
+    assert [verdict(X[:600]), verdict(flat)] == ["attributes", "one ability"]
+    assert verdict(X[:12]) == "too few to tell"
+    both = pd.concat([X[:600], flat], ignore_index=True)
+    assert verdict(both, sample_weight=np.repeat([1, 100], 600)) == "one ability"
+    counted = qml.dimensionality(X[:50], Q, np.full(50, 2), weight_kind="counts")
+    copied = qml.dimensionality(pd.concat([X[:50]] * 2, ignore_index=True), Q)
+    pd.testing.assert_series_equal(counted, copied)

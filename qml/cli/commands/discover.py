@@ -13,6 +13,11 @@ def run(
     responses: options.ResponsesFile,
     reading: options.Reading,
     screening: options.Screening,
+    weight: Annotated[str | None, option("COLUMN", "Sampling weights, on any scale.")] = None,
+    count: Annotated[str | None, option("COLUMN", "How many persons each row stands for.")] = None,
+    max_score: Annotated[
+        float | None, option("N", "For partial credit: the highest score.")
+    ] = None,
     attributes: Annotated[
         str, option("N", "How many to find; auto by default.", "--attributes", "--n-attributes")
     ] = "auto",
@@ -32,13 +37,14 @@ def run(
     """Find a Q-matrix where there is none, or the rows that it lacks."""
     if attributes != "auto" and not attributes.isdecimal():
         raise InputError(f"--attributes must be a whole number or auto; got {attributes!r}.")
+    given = options.Weighting(weight, count).keywords() | options.given(max_score=max_score)
     inputs = reading.inputs(responses, known, screening.times)
     inputs.check_outputs([out, probabilities, evidence], save)
 
     from qml.analysis import discovering
     from qml.report import terminal
 
-    cleaned = discovering.clean_untagged(inputs, leave_out or [], **screening.keywords())
+    cleaned = discovering.clean_untagged(inputs, leave_out or [], **given, **screening.keywords())
     terminal.tell(*terminal.cleaning_notes(cleaned))
     found = discovering.discover(
         cleaned,
