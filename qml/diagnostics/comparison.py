@@ -11,10 +11,12 @@ from qml.arrays import Floats, Table
 from qml.data.names import listing, name_keys, shown
 from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.nesting import is_nested
+from qml.diagnostics.sample import answered_sample
 from qml.errors import InputError
-from qml.models.base import DiagnosisModel
-from qml.models.posterior import as_fitted
+from qml.models.predictions import Predictions
+from qml.models.posterior import Posterior, as_fitted
 from qml.models.profile_posterior import ProfilePosterior
+from qml.models.partial_mastery import PartialMastery, one_ability_model
 from qml.parallel import progress
 
 # EM's stopping rule leaves a deviance about this far from its minimum.
@@ -23,7 +25,7 @@ _NO_TEST = {"tested_against": None, "lr": np.nan, "lr_df": np.nan, "lr_p": np.na
 
 
 def compare_models(
-    models: Mapping[Any, DiagnosisModel] | Sequence[DiagnosisModel],
+    models: Mapping[Any, Predictions] | Sequence[Predictions],
     X: Table,
     sample_weight: Floats | None = None,
     *,
@@ -37,7 +39,7 @@ def compare_models(
     Parameters
     ----------
     models : mapping from name to fitted model, or list of fitted models
-        All of the same items.
+        All of the same items. They may include a `PartialMastery`, and that of `one_ability`.
     X, sample_weight, administered
         As for `fit_statistics`.
     groups : array-like of shape (n_persons,), optional
@@ -67,24 +69,59 @@ def compare_models(
             "models must be a list of fitted models, or a mapping from names to them; "
             f"received {shown(models)}."
         )
-    fitted = {
-        name: as_fitted(model).over_profiles("fit statistics") for name, model in models.items()
-    }
+    fitted = {name: as_fitted(model) for name, model in models.items()}
+    _require_same_items(fitted)
     fits = {
         name: fit_statistics(
             model, fitted[name].match(X, sample_weight, administered, groups)
         ).to_dict()
         for name, model in progress(models.items(), "Models", len(models))
     }
-    _require_same_items(fitted)
     table = pd.DataFrame(list(fits.values()))
     table = table.fillna(dict.fromkeys(table.filter(like="_reason"), ""))
-    tests = pd.DataFrame([_likelihood_ratio(name, fitted, fits) for name in models], dtype=object)
+    listed = {
+        name: one.over_profiles("likelihood ratio")
+        for name, one in fitted.items()
+        if one.lists_profiles
+    }
+    tests = pd.DataFrame([_likelihood_ratio(name, listed, fits) for name in models], dtype=object)
     table = table.join(tests.astype({"lr": float, "lr_df": float, "lr_p": float}))
     return table.set_axis(pd.Index(list(models), name="model", tupleize_cols=False))
 
 
-def _require_same_items(models: Mapping[Any, ProfilePosterior]) -> None:
+def one_ability(
+    model: Predictions, X: Table, sample_weight: Floats | None = None, *, guessing: bool = True
+) -> PartialMastery:
+    """The item response model of one ability, fitted to the same items and scores as `model`.
+
+    It is the rival that a diagnosis model has to beat in `compare_models`.
+
+    Parameters
+    ----------
+    model, X, sample_weight
+        A fitted model, and what it was fitted to.
+    guessing : bool
+        False gives the two-parameter normal ogive.
+
+    Returns
+    -------
+    PartialMastery
+        Its ``item_parameters_`` have each item's slope and difficulty, and ``predict_ability``
+        gives the persons' abilities.
+
+    Examples
+    --------
+    >>> test = qml.simulate(n_attributes=3, n_items=12)
+    >>> X, model = test.responses, qml.GDINA(test.q_matrix).fit(test.responses)
+    >>> table = qml.compare_models({"gdina": model, "irt": qml.one_ability(model, X)}, X)
+    >>> table["bic"].idxmin()
+    'gdina'
+    """
+    sample = answered_sample(model, X, sample_weight, by_group=False)
+    return one_ability_model(sample.posterior, guessing=guessing).fit(sample.data)
+
+
+def _require_same_items(models: Mapping[Any, Posterior]) -> None:
     items = [set(name_keys(model.q.items)) for model in models.values()]
     if odd := set.union(*items) - set.intersection(*items):
         raise InputError(
@@ -96,6 +133,8 @@ def _require_same_items(models: Mapping[Any, ProfilePosterior]) -> None:
 def _likelihood_ratio(
     name: Hashable, models: Mapping[Any, ProfilePosterior], fits: Mapping[Any, dict[str, Any]]
 ) -> dict[str, Any]:
+    if name not in models:
+        return _NO_TEST | {"lr_note": "only models that list their profiles are tested"}
     small, size = models[name], fits[name]["n_parameters"]
     hosts = [
         other
