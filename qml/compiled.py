@@ -53,10 +53,6 @@ def compiled(function: Function) -> Function:
     return cast(Function, run)
 
 
-in_place = compiled
-"""Marks a loop that fills the arrays it is given, and makes none."""
-
-
 def helper(function: Function) -> Function:
     """For a function that only compiled code calls: it is quicker to compile than `compiled`.
 

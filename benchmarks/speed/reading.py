@@ -17,10 +17,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.markdown import print_table
+from qml.cleaning.cleaner import clean
 from qml.data import limits
-from qml.data.cleaning import clean
-from qml.data.reading import read_q_matrix, read_responses
 from qml.errors import LimitError
+from qml.io.reading import read_q_matrix, read_responses
 from qml.storage import load
 
 N_ITEMS = 40

@@ -57,7 +57,9 @@ def study(size: str) -> dict[str, Any]:
         # A child's peak memory starts from its parent's, so another process makes the files.
         subprocess.run([sys.executable, "-m", __spec__.name, "--write", size, folder], check=True)
         start, command = time.perf_counter(), [sys.executable, "-m", "qml", "analyze"]
-        run = subprocess.Popen([*command, "log.csv", "q.csv"], cwd=folder, stdout=subprocess.DEVNULL)
+        run = subprocess.Popen(
+            [*command, "log.csv", "q.csv"], cwd=folder, stdout=subprocess.DEVNULL
+        )
         _, status, usage = os.wait4(run.pid, 0)
     return {
         "log": size,

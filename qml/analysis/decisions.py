@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from qml.data.cells import cell_mark, code_key
-from qml.data.formats import open_sheets
-from qml.data.item_files import item_source
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import validate_q_matrix
-from qml.data.raw_table import find_table
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.io.formats import open_sheets
+from qml.io.item_files import item_source
+from qml.io.raw_table import find_table
 from qml.report.q_views import entry_text
 from qml.revision.entries import advice
 from qml.revision.review import REASONS

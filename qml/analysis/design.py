@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Floats, Table
+from qml.cleaning.cleaned import Cleaned
+from qml.cleaning.item_checks import sample_size
+from qml.cleaning.person_checks import CHECK
 from qml.data.chronology import order_of_time
-from qml.data.cleaned import Cleaned
-from qml.data.item_checks import sample_size
 from qml.data.limits import check_limit
 from qml.data.log import Log
 from qml.data.names import has_names, listing, name_key, name_keys, repeated_names, shown
 from qml.data.occasions import MAX_OCCASIONS
-from qml.data.person_checks import CHECK
 from qml.data.person_values import check_group_sizes, read_labels
 from qml.data.side_by_side import HEADINGS, stack_occasions
 from qml.data.weights import effective_weights, read_weights
 from qml.errors import InputError
 
 if TYPE_CHECKING:
-    from qml.data.cleaning import Cleaner
+    from qml.cleaning.cleaner import Cleaner
 
 FLAGS = {
     "groups": "--group",

@@ -13,11 +13,11 @@ from qml.analysis.files import Inputs, put_table
 from qml.analysis.pipeline import Job
 from qml.attributes.estimator import QMatrixEstimator
 from qml.attributes.untagged import item_columns
-from qml.data.cleaned import Cleaned
+from qml.cleaning.cleaned import Cleaned
 from qml.data.codes import Coding
 from qml.data.names import listing, name_keys
 from qml.folder import write_file
-from qml.models.options import find_places
+from qml.models.options import find_indices
 
 
 def clean_untagged(
@@ -25,7 +25,7 @@ def clean_untagged(
 ) -> Cleaned:
     """Read and clean the responses, taking every column that may be an item for one."""
     X, codes = inputs.responses(lambda codes: Coding(**codes))
-    X = X.drop(columns=X.columns[find_places(leave_out, X.columns, "--leave-out", "column")])
+    X = X.drop(columns=X.columns[find_indices(leave_out, X.columns, "--leave-out", "column")])
     coding = Coding(**codes).for_items(X.columns)
     scored = pd.DataFrame(
         {name: coding.decode(cells.to_numpy(), name)[0] for name, cells in X.items()}

@@ -12,25 +12,25 @@ import pandas as pd
 from qml.analysis.design import clean_again
 from qml.analysis.record import Origin, noting_warnings
 from qml.data.codes import Coding
-from qml.data.formats import Source
-from qml.data.full_marks import find_max_scores
 from qml.data.headings import is_heading
-from qml.data.item_files import counted_from_one, item_source, read_item_table, read_key, upright
-from qml.data.logged_answers import LoggedAnswers, has_sittings, logged_answers
-from qml.data.long_tables import UNDESCRIBED, Described
 from qml.data.names import listing, name_keys
-from qml.data.reading import read_locked, read_q_matrix, read_responses
-from qml.data.response_files import OpenedFile, open_responses, read_recorded
 from qml.data.tags import log_merged_tags
-from qml.data.writing import check_table_path, print_table, write_table
 from qml.errors import InputError
 from qml.files import FilePath, check_outputs
 from qml.folder import write_file
+from qml.io.formats import Source
+from qml.io.full_marks import find_max_scores
+from qml.io.item_files import counted_from_one, item_source, read_item_table, read_key, upright
+from qml.io.logged_answers import LoggedAnswers, has_sittings, logged_answers
+from qml.io.long_tables import UNDESCRIBED, Described
+from qml.io.reading import read_locked, read_q_matrix, read_responses
+from qml.io.response_files import OpenedFile, open_responses, read_recorded
+from qml.io.writing import check_table_path, print_table, write_table
 from qml.parallel import working
 
 if TYPE_CHECKING:  # scikit-learn is imported after reading, so that a bad file is refused quickly
-    from qml.data.cleaned import Cleaned
-    from qml.data.cleaning import Cleaner
+    from qml.cleaning.cleaned import Cleaned
+    from qml.cleaning.cleaner import Cleaner
 
 _LABELS = "groups", "clusters", "occasions"
 
@@ -55,7 +55,7 @@ class Inputs:
     ) -> None:
         self.paths: list[FilePath] = [path for path in (*paths, key) if path]
         self._source, self._codes, self._key = Source(self.paths[0], **layout), codes, key
-        self._q_place = {"sheet": q_sheet, "encoding": layout["encoding"]}
+        self._q_options = {"sheet": q_sheet, "encoding": layout["encoding"]}
         names = [Path(path).name for path in self.paths]
         self._origin = Origin(self.paths, {"inputs": names, "layout": layout})
         self._opened: OpenedFile | None = None
@@ -83,7 +83,7 @@ class Inputs:
             by_step = options.get("model") == "polytomous" or "max_score" in options
             options["q"] = self._any_q(q, strategy, by_step)
             if "max_score" in options:
-                sources = item_source(q, **self._q_place), self._source
+                sources = item_source(q, **self._q_options), self._source
                 X, options["q"], options["max_score"] = find_max_scores(
                     options["max_score"], X, options["q"], sources
                 )
@@ -106,10 +106,10 @@ class Inputs:
 
         with self._noting():
             items = pd.Index(answers.table[answers.headings[1]].cat.categories)
-            table = read_item_table(q, **self._q_place, items=items)
+            table = read_item_table(q, **self._q_options, items=items)
             table = counted_from_one(upright(table, q, None, items), items)
             if max_score is not None:
-                sources = [item_source(q, **self._q_place)]
+                sources = [item_source(q, **self._q_options)]
                 with suppress(InputError):  # a test may have them among its responses
                     _, table, max_score = find_max_scores(max_score, pd.DataFrame(), table, sources)
             if (practice := find_practice(answers, table, max_score)) is None:
@@ -171,7 +171,7 @@ class Inputs:
         if path is None:
             return None
         with self._noting():
-            q = read_q_matrix(path, **self._q_place, items=self._items)
+            q = read_q_matrix(path, **self._q_options, items=self._items)
         return counted_from_one(q, self._items)
 
     def locks(self, path: Path | None) -> pd.DataFrame | None:
@@ -216,7 +216,7 @@ class Inputs:
 
     def _any_q(self, path: Path, strategy: Sequence[Path], by_step: bool) -> Any:
         def read(path: Path) -> pd.DataFrame:
-            table = read_item_table(path, **self._q_place, items=self._items)
+            table = read_item_table(path, **self._q_options, items=self._items)
             return counted_from_one(upright(table, path, None, self._items), self._items)
 
         if strategy:

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from qml.analysis.record import announce
-from qml.data.writing import write_table
 from qml.errors import InputError
 from qml.files import FilePath
 from qml.folder import OwnFiles
+from qml.io.writing import write_table
 
 RECORD, REPORT, MODEL = "record.json", "report.html", "model.skops"
 GROWTH_MODEL = "growth.skops"

@@ -14,8 +14,8 @@ import pandas as pd
 import qml
 from qml.analysis.files import put_table
 from qml.arrays import MISSING
-from qml.data.cleaned import Cleaned
-from qml.data.cleaning import Cleaner, cleaner_of
+from qml.cleaning.cleaned import Cleaned
+from qml.cleaning.cleaner import Cleaner, cleaner_of
 from qml.data.codes import Meaning
 from qml.data.response_data import ResponseData
 from qml.errors import InputError

@@ -11,8 +11,8 @@ from sklearn.base import clone
 import qml
 from qml.arguments import read_choice, require_number
 from qml.arrays import Table
+from qml.cleaning.cleaned import Cleaned
 from qml.data.cells import to_numbers
-from qml.data.cleaned import Cleaned
 from qml.data.limits import MAX_SCORE, MIN_SCORE
 from qml.data.names import listing, name_key, name_keys
 from qml.data.q_matrix import as_q_matrix

@@ -10,8 +10,8 @@ import pandas as pd
 
 from qml.analysis.design import Design
 from qml.analysis.score_tables import MOST_CLASSES, score_probabilities, steps_in_points
-from qml.data.cleaned import Cleaned
-from qml.data.person_checks import CHECK
+from qml.cleaning.cleaned import Cleaned
+from qml.cleaning.person_checks import CHECK
 from qml.data.response_data import ResponseData
 from qml.diagnostics.diagnosis import Diagnosis
 from qml.diagnostics.dimensions import dimensionality

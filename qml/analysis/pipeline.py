@@ -14,15 +14,15 @@ from qml.analysis.design import FLAGS, Design, split_columns, with_columns
 from qml.analysis.record import Origin, announce, make_record, noting_warnings, settings_of
 from qml.arguments import make_generator
 from qml.arrays import Table
-from qml.data.cleaned import Cleaned
-from qml.data.cleaning import Cleaner, clean
+from qml.cleaning.cleaned import Cleaned
+from qml.cleaning.cleaner import Cleaner, clean
 from qml.data.codes import CODE_OPTIONS, Coding
-from qml.data.full_marks import max_scores_in_headings
 from qml.data.names import listing, name_keys
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
 from qml.data.scales import check_range, read_max_scores
 from qml.data.side_by_side import HEADINGS, stack_occasions
 from qml.errors import InputError
+from qml.io.full_marks import max_scores_in_headings
 from qml.models.q_layouts import as_layout, by_step, has_steps, validate_steps
 
 _CLEANING = set(Cleaner(None).get_params()) - {"q"}

@@ -12,10 +12,10 @@ from qml.arrays import Booleans, Floats
 from qml.data.headings import describes_person, is_heading
 from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS
 from qml.data.log import Log
-from qml.data.logged_answers import LoggedAnswers
 from qml.data.names import counted, listing, name_keys
 from qml.data.numbering import find_items
 from qml.errors import InputError
+from qml.io.logged_answers import LoggedAnswers
 from qml.tracking.curves import learning_gains
 from qml.tracking.log import PracticeLog
 from qml.tracking.tags import Tags

@@ -19,11 +19,11 @@ from qml.analysis.folder import (
     Folder,
     with_lists_as_text,
 )
-from qml.data.writing import write_workbook
 from qml.files import FilePath
+from qml.io.writing import write_workbook
 from qml.report.findings import find
 from qml.report.language import writing_in
-from qml.report.results import Diagnosis, Results
+from qml.report.results import Reportable, Results
 from qml.report.sentences import Finding
 from qml.storage import save
 
@@ -32,7 +32,7 @@ _MOST_SHEET_CELLS = 300_000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Presented(Diagnosis):
+class Presented(Reportable):
     """What any analysis offers: its findings, its report, and a folder with its `tables`."""
 
     inputs: Sequence[FilePath] = ()

@@ -10,8 +10,8 @@ from qml.analysis.design import clean_again
 from qml.analysis.model_tables import mastery_table
 from qml.analysis.tracking import diagnose_table
 from qml.arrays import MISSING, Table
-from qml.data.cleaned import Cleaned
-from qml.data.cleaning import Cleaner, cleaner_of
+from qml.cleaning.cleaned import Cleaned
+from qml.cleaning.cleaner import Cleaner, cleaner_of
 from qml.data.names import listing, name_keys
 from qml.data.response_data import ResponseData
 from qml.errors import InputError

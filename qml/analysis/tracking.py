@@ -10,9 +10,9 @@ from qml.analysis.practice import Practice, find_practice
 from qml.analysis.record import Origin, announce, make_record, noting_warnings
 from qml.analysis.result import Presented
 from qml.data.codes import CODE_OPTIONS, Coding, several
-from qml.data.logged_answers import LoggedAnswers
 from qml.data.names import listing
 from qml.errors import DataWarning, InputError
+from qml.io.logged_answers import LoggedAnswers
 from qml.parallel import thread_limit
 from qml.report.results import PracticeResults
 from qml.tracking.curves import learning_curves

@@ -14,7 +14,7 @@ from qml.engine.structures import STRUCTURES
 from qml.errors import InputError
 from qml.models.gdina import GDINA
 from qml.models.nida import NIDA
-from qml.models.options import find_places
+from qml.models.options import find_indices
 from qml.models.partial_mastery import PartialMastery
 from qml.models.posterior import as_fitted
 from qml.profiles import all_profiles, prerequisite_pairs
@@ -81,15 +81,15 @@ def advised_q_matrix(
     size, added = q.shape[1], {}
     same, before = np.zeros((2, size, size), bool)
     for pair in prerequisites:
-        before[*find_places(pair, q.columns, "structure", "attribute")] = True
+        before[*find_indices(pair, q.columns, "structure", "attribute")] = True
     for suggestion, attribute, other, items in advice[needed].itertuples(index=False):
         require_choice("suggestion", suggestion, SUGGESTIONS)
         if suggestion != "add":
-            places = find_places([attribute, other], q.columns, "The advice", "attribute")
-            (same if suggestion == "merge" else before)[*places] = True
+            indices = find_indices([attribute, other], q.columns, "The advice", "attribute")
+            (same if suggestion == "merge" else before)[*indices] = True
         elif pd.api.types.is_list_like(items):
-            places = find_places(items, q.index, "The advice", "item")
-            added[attribute] = np.isin(np.arange(len(q)), places)
+            indices = find_indices(items, q.index, "The advice", "item")
+            added[attribute] = np.isin(np.arange(len(q)), indices)
         else:
             raise InputError(f"The items of a new attribute must be a list; got {items!r}.")
     # Attributes that come before each other are one, too.

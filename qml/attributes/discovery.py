@@ -16,7 +16,7 @@ from qml.attributes.factors import (
 )
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
 from qml.attributes.skills import Skills, explore_skills
-from qml.revision.sample import Sample
+from qml.revision.sample import Subsample
 
 # No model fits exactly, so a lead must also grow with the data. These are per answer.
 _SKILL_MISFIT, _MASTERY_MISFIT = 0.0005, 0.0015
@@ -28,13 +28,13 @@ _PATIENCE = 2
 
 
 @dataclass(eq=False)
-class Solution:
+class Accounts:
     """Both accounts of a test with so many attributes: continuous, and all-or-nothing.
 
     Where `locked`, the Q-matrix is as in `known`. Each fit is made when it is first read.
     """
 
-    sample: Sample
+    sample: Subsample
     known: Integers
     locked: Booleans
     generator: np.random.Generator
@@ -110,14 +110,14 @@ class Solution:
         return confirm(self.sample.correlations, free, np.maximum(start, 0.4 * self.known)).loadings
 
 
-def skills_criterion(sample: Sample, skills: Skills) -> float:
+def skills_criterion(sample: Subsample, skills: Skills) -> float:
     """The log-likelihood less 1 for each slope, as in AIC, and an allowance for misfit."""
     n_items, size = skills.loadings.shape
     slopes = size * (n_items - (size - 1) / 2)
     return skills.log_likelihood - slopes - size * _SKILL_MISFIT * float(sample.answers.sum())
 
 
-def mastery_criterion(sample: Sample, mastery: Mastery) -> float:
+def mastery_criterion(sample: Subsample, mastery: Mastery) -> float:
     """The log-likelihood less a cost for each attribute, and for each 1 in the Q-matrix.
 
     An attribute that is not there has no regular parameters for AIC or BIC to count. Its cost is
@@ -129,13 +129,13 @@ def mastery_criterion(sample: Sample, mastery: Mastery) -> float:
 
 
 def choose_number(
-    sample: Sample, most: int, generator: np.random.Generator
-) -> tuple[list[Solution], Solution, bool]:
+    sample: Subsample, most: int, generator: np.random.Generator
+) -> tuple[list[Accounts], Accounts, bool]:
     """The solutions tried, the best, and whether its attributes are continuous."""
-    tried: list[Solution] = []
+    tried: list[Accounts] = []
     for size in range(1, most + 1):
         nothing = np.zeros((sample.codes.shape[1], size), np.int8)
-        tried.append(Solution(sample, nothing, nothing == 1, generator))
+        tried.append(Accounts(sample, nothing, nothing == 1, generator))
         by_skills = max(tried, key=lambda solution: solution.skills_criterion)
         by_mastery = max(tried, key=lambda solution: solution.mastery_criterion)
         if size >= max(by_skills.size, by_mastery.size) + _PATIENCE:
@@ -155,7 +155,7 @@ def choose_number(
     return tried, by_mastery, False
 
 
-def _is_new_dimension(solution: Solution, fewer: Solution) -> bool:
+def _is_new_dimension(solution: Accounts, fewer: Accounts) -> bool:
     """The skills' likelihood is approximate, so the correlations must show one more skill too."""
     n_loadings = len(solution.known) - fewer.size
     return fewer.factors.misfit - solution.factors.misfit > _CHANCE_MISFIT * n_loadings

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from qml.arguments import require_number
 from qml.arrays import Booleans, Floats, Table
-from qml.attributes.discovery import Solution, choose_number
+from qml.attributes.discovery import Accounts, choose_number
 from qml.attributes.factors import confirm
 from qml.attributes.mastery import decide
 from qml.attributes.sampling import draw_sample
@@ -25,7 +25,7 @@ from qml.models.fitting import all_or_nothing, warn
 from qml.parallel import one_blas_thread
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
-from qml.revision.sample import Sample
+from qml.revision.sample import Subsample
 
 _MOST_ANSWERS = 5000
 _ITEMS_PER_ATTRIBUTE = 3
@@ -165,7 +165,7 @@ class QMatrixEstimator(BaseEstimator):
                 "flips might, so its row is a guess. Leave out any that is not an item."
             )
 
-    def _store(self, untagged: Untagged, sample: Sample, found: Floats) -> None:
+    def _store(self, untagged: Untagged, sample: Subsample, found: Floats) -> None:
         """Put the items back in the user's order, and new attributes by their number of items."""
         _, test, fixed = untagged
         named = test.q.attributes[: 0 if self.known is None else None]
@@ -193,7 +193,7 @@ class QMatrixEstimator(BaseEstimator):
         self.typical_items_ = _typical_items(q, test, sample, probabilities, is_unrelated)
 
 
-def _verdict(untagged: Untagged, found: Floats, tried: list[Solution]) -> str | None:
+def _verdict(untagged: Untagged, found: Floats, tried: list[Accounts]) -> str | None:
     """That of `dimensionality` on the Q-matrix found or, if it has one column, on the best of two.
 
     Those two lost the search, and have seen the answers that are hidden, so they cannot win here.
@@ -211,15 +211,15 @@ def _verdict(untagged: Untagged, found: Floats, tried: list[Solution]) -> str | 
 
 
 def _given(
-    test: PreparedTest, sample: Sample, size: int, generator: np.random.Generator
-) -> Solution:
+    test: PreparedTest, sample: Subsample, size: int, generator: np.random.Generator
+) -> Accounts:
     """With so many attributes. A known row has none of the further ones."""
     rows = np.asarray(test.task.locked.all(axis=1)) & (size > 1)
     known = np.pad(test.task.q, [(0, 0), (0, size)])[:, :size] * rows[:, None]
-    return Solution(sample, known, np.broadcast_to(rows[:, None], known.shape), generator)
+    return Accounts(sample, known, np.broadcast_to(rows[:, None], known.shape), generator)
 
 
-def _evidence(tried: list[Solution], best: Solution) -> pd.DataFrame:
+def _evidence(tried: list[Accounts], best: Accounts) -> pd.DataFrame:
     columns = {
         "mastery_log_likelihood": [each.mastery.log_likelihood for each in tried],
         "mastery_criterion": [each.mastery_criterion for each in tried],
@@ -231,7 +231,7 @@ def _evidence(tried: list[Solution], best: Solution) -> pd.DataFrame:
 
 
 def _typical_items(
-    q: QMatrix, test: PreparedTest, sample: Sample, probabilities: Floats, is_unrelated: Booleans
+    q: QMatrix, test: PreparedTest, sample: Subsample, probabilities: Floats, is_unrelated: Booleans
 ) -> pd.DataFrame:
     needs = q.entries[test.items] == 1
     loadings = confirm(sample.correlations, needs).loadings

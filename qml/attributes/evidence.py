@@ -12,17 +12,17 @@ from qml.engine.measurement.item_set import ItemSet
 from qml.engine.patterns import Patterns, posterior_blocks
 from qml.engine.structures import Saturated
 from qml.revision.correlations import correlate_items
-from qml.revision.sample import Sample
+from qml.revision.sample import Subsample
 
 _N_FOLDS = 3
 _PRIOR = (1.5, 1.5)  # one held-out surprise must not outweigh all other answers
 _TOLERANCE, _MOST_STEPS = 3e-4, 120
 
-Predictor = Callable[[Sample, Sample], Floats]
+Predictor = Callable[[Subsample, Subsample], Floats]
 """From the persons to fit and those held out, to the log-likelihood of each of the latter."""
 
 
-class Fit(NamedTuple):
+class ClassFit(NamedTuple):
     """A measurement model's parameters, and the shares of its profiles."""
 
     items: ItemSet
@@ -55,15 +55,17 @@ class Classes(NamedTuple):
         profiles = np.column_stack([np.tile(self.profiles, (2, 1)), held])
         return Classes(np.column_stack([self.q, items]), profiles, np.tile(self.shares / 2, 2))
 
-    def fit(self, codes: Integers) -> Fit:
+    def fit(self, codes: Integers) -> ClassFit:
         items = ItemSet(self.q, self.profiles, ["gdina"] * len(self.q), prior=_PRIOR)
         problem = LatentModel(Patterns(codes), items, Saturated(self.profiles))
         start = np.concatenate([items.start(None), self.shares])
         solution = run_em(problem, start, _TOLERANCE, _MOST_STEPS)
         probabilities, shares = problem.split(solution.parameters)
-        return Fit(items, probabilities, shares, self.profiles, problem.log_likelihood(solution))
+        return ClassFit(
+            items, probabilities, shares, self.profiles, problem.log_likelihood(solution)
+        )
 
-    def predict(self, seen: Sample, unseen: Sample) -> Floats:
+    def predict(self, seen: Subsample, unseen: Subsample) -> Floats:
         """A `Predictor`."""
         items, probabilities, shares, *_ = self.fit(seen.codes)
         shares = (shares * len(seen.codes) + 1 / len(shares)) / (len(seen.codes) + 1)
@@ -75,12 +77,12 @@ class Classes(NamedTuple):
         return Classes(self.q, self.profiles[kept], self.shares[kept] / self.shares[kept].sum())
 
 
-def held_out(sample: Sample, predict: Predictor) -> Floats:
+def held_out(sample: Subsample, predict: Predictor) -> Floats:
     """Each person's log-likelihood under a fit to the persons of the other folds."""
 
-    def part(rows: Booleans) -> Sample:
+    def part(rows: Booleans) -> Subsample:
         answers = sample.answers[rows]
-        return Sample(sample.codes[rows], answers, correlate_items(answers))
+        return Subsample(sample.codes[rows], answers, correlate_items(answers))
 
     folds = np.arange(len(sample.codes)) % _N_FOLDS
     return np.concatenate([predict(part(folds != at), part(folds == at)) for at in range(_N_FOLDS)])

@@ -79,10 +79,12 @@ def cluster_items(items: ItemCorrelations, n_clusters: int, seed: int) -> list[F
     attribute. Clusters can be sought in more dimensions than they number.
     """
     values, vectors = np.linalg.eigh(items.residuals * np.sqrt(items.precision))
-    places, found = vectors * np.sqrt(values.clip(1e-6)), []
+    indices, found = vectors * np.sqrt(values.clip(1e-6)), []
     for n_dimensions in (n_clusters - 1, n_clusters + 2, 2 * n_clusters + 2):
         clusters = KMeans(n_clusters, n_init=6, random_state=seed)
-        found.append(np.eye(n_clusters)[clusters.fit_predict(normalize(places[:, -n_dimensions:]))])
+        found.append(
+            np.eye(n_clusters)[clusters.fit_predict(normalize(indices[:, -n_dimensions:]))]
+        )
     return found
 
 

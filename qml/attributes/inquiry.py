@@ -9,7 +9,7 @@ import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.attributes.discovery import mastery_criterion, skills_criterion
-from qml.attributes.evidence import Classes, Fit, held_out
+from qml.attributes.evidence import Classes, ClassFit, held_out
 from qml.attributes.factors import Factors, confirm, confirm_at, leading_items
 from qml.attributes.mastery import Mastery, combine, decide, explore_from, pair_off
 from qml.attributes.screening import correlate_attributes
@@ -18,7 +18,7 @@ from qml.engine.patterns import NO_ANSWER
 from qml.parallel import side_by_side
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.refits import total_gain
-from qml.revision.sample import Sample
+from qml.revision.sample import Subsample
 
 # Advice to merge or order needs the answers to rule out a correlation as ordinary as these.
 _ORDINARY, _ORDINARY_IF_ONLY_PAIR = 0.7, 0.85
@@ -47,7 +47,7 @@ class Advice(NamedTuple):
 class Inquiry:
     """One sample of a test under one Q-matrix."""
 
-    def __init__(self, sample: Sample, classes: Classes, generator: np.random.Generator) -> None:
+    def __init__(self, sample: Subsample, classes: Classes, generator: np.random.Generator) -> None:
         self.sample, self.classes, self.generator = sample, classes, generator
         self.q = classes.q
 
@@ -114,7 +114,7 @@ class Inquiry:
             ties = pairs.loc[pairs["other"] == len(old), "correlation"]
             yield Advice("add", (), items, float(ties.mean()), gain, error)
 
-    def _correlations(self, fit: Fit) -> pd.DataFrame:
+    def _correlations(self, fit: ClassFit) -> pd.DataFrame:
         return correlate_attributes(fit, self.sample.codes != NO_ANSWER, self.generator)
 
     def _can_spare(self, merged: Integers) -> bool:

@@ -11,7 +11,7 @@ from qml.arrays import Booleans, Floats, Integers
 from qml.attributes.factors import leading_items
 from qml.revision.posterior.ability import weigh_classes
 from qml.revision.posterior.unguided import PosteriorMeans, run_unguided_chain
-from qml.revision.sample import Sample
+from qml.revision.sample import Subsample
 
 _WARM_UP, _N_DRAWS = 80, 25
 _LIKELIHOOD_SCALE = 10.0  # a chain this far below the best counts 1/e as much
@@ -29,7 +29,7 @@ class Mastery(NamedTuple):
     def q(self) -> Integers:
         return decide(self.probabilities)
 
-    def overlooked_items(self, sample: Sample) -> Booleans:
+    def overlooked_items(self, sample: Subsample) -> Booleans:
         """The items that go together most beyond what these attributes explain."""
         _, success, shares, _ = self.means
         wrong, right = np.hsplit(sample.answers, 2)
@@ -43,7 +43,10 @@ class Mastery(NamedTuple):
 
 
 def explore_from(
-    sample: Sample, start: Integers, generator: np.random.Generator, locked: Booleans | None = None
+    sample: Subsample,
+    start: Integers,
+    generator: np.random.Generator,
+    locked: Booleans | None = None,
 ) -> Mastery:
     """One chain."""
     locked = np.zeros(start.shape, bool) if locked is None else locked

@@ -8,7 +8,7 @@ from qml.arrays import MISSING, Integers
 from qml.data.limits import check_limit
 from qml.data.response_data import ResponseData
 from qml.revision.cuts import cut_scores
-from qml.revision.sample import Sample, sample_answers
+from qml.revision.sample import Subsample, sample_answers
 
 MAX_ITEMS = 500
 _MOST_CELLS = 1_000_000
@@ -29,7 +29,7 @@ def as_right_or_wrong(data: ResponseData) -> ResponseData:
     return replace(data, scores=passed, levels=None, cleaner=None)
 
 
-def draw_sample(scores: Integers, most_answers: int, generator: np.random.Generator) -> Sample:
+def draw_sample(scores: Integers, most_answers: int, generator: np.random.Generator) -> Subsample:
     """Persons for at most so many answers to an item, and a million cells in all."""
     n_persons = min(most_answers / (scores != MISSING).mean(), _MOST_CELLS / scores.shape[1])
     return sample_answers(scores[generator.permutation(len(scores))[: int(n_persons)]], generator)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.attributes.evidence import Fit
+from qml.attributes.evidence import ClassFit
 from qml.attributes.tetrachoric import tetrachoric
 from qml.engine.information import ScoreFunction
 from qml.engine.patterns import posterior_blocks
@@ -21,7 +21,7 @@ _ITEM_PRECISION, _PROFILE_PRECISION = 4.0, 1e-4
 
 
 def correlate_attributes(
-    fit: Fit, observed: Booleans, generator: np.random.Generator
+    fit: ClassFit, observed: Booleans, generator: np.random.Generator
 ) -> pd.DataFrame:
     """The table of `attribute_correlations`, by index, for persons with these `observed` cells."""
     profiles, shares, size = fit.profiles, fit.shares, fit.profiles.shape[1]
@@ -54,7 +54,7 @@ def likely_classes(profiles: Integers, shares: Floats, most: int) -> tuple[Integ
 
 
 def _covariance_of_means(
-    fit: Fit, features: Floats, observed: Booleans, generator: np.random.Generator
+    fit: ClassFit, features: Floats, observed: Booleans, generator: np.random.Generator
 ) -> Floats:
     """Of the estimated population means of some `features` (class, feature).
 

@@ -4,12 +4,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.revision.sample import Sample
+from qml.revision.sample import Subsample
 
 _LEVEL = 0.005  # the share of coin flips that pass for items
 
 
-def unrelated_items(sample: Sample, q: Integers) -> Booleans:
+def unrelated_items(sample: Subsample, q: Integers) -> Booleans:
     """The items that go with the others of no attribute, nor with the test, beyond chance."""
     wrong, right = np.hsplit(sample.answers.astype(float), 2)
     answered = wrong + right

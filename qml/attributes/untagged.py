@@ -7,16 +7,16 @@ import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
 from qml.attributes.sampling import as_right_or_wrong, check_length
+from qml.data.as_arrays import as_responses
 from qml.data.cells import as_table, to_numbers
 from qml.data.headings import describes_person, is_heading
 from qml.data.limits import check_limit
 from qml.data.names import has_names, listing, name_key, name_keys, numbered, repeated_names
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses
-from qml.data.responses import as_responses
 from qml.errors import InputError
 from qml.models.fitting import warn
-from qml.models.options import find_places
+from qml.models.options import find_indices
 from qml.models.partial_credit import read_steps
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 from qml.revision.prepared import PreparedTest
@@ -55,10 +55,10 @@ def prepare_untagged(
     entries, attributes = np.ones((len(items), 1), np.int8), numbered("A", 1)
     fixed = np.zeros(len(items), bool)
     if known is not None:
-        rows, places = _read_known(known, items)
+        rows, indices = _read_known(known, items)
         check_limit(len(rows.attributes), MAX_PROFILE_ATTRIBUTES, "attributes in known")
         entries, attributes = entries.repeat(len(rows.attributes), axis=1), rows.attributes
-        entries[places], fixed[places] = rows.entries, True
+        entries[indices], fixed[indices] = rows.entries, True
         labelled |= rows.labelled
     q = QMatrix(entries, items, attributes, labelled, named)
     if max_score is None:
@@ -109,12 +109,12 @@ def _holds_scores(name: Any, cells: pd.Series, top: float) -> bool:
 
 
 def _read_known(known: Table, items: pd.Index) -> tuple[QMatrix, Integers]:
-    """The rows that are filled in, and their places among the items."""
+    """The rows that are filled in, and their indices among the items."""
     table = as_table(known, "The known rows")
     filled = ~np.asarray(pd.isna(table)).all(axis=1)
     rows = validate_q_matrix(table[filled])
     if isinstance(table, pd.DataFrame) and (has_names(table.index) or rows.items.dtype.kind != "i"):
-        return rows, find_places(rows.items, items, "known", "item")
+        return rows, find_indices(rows.items, items, "known", "item")
     if len(table) != len(items):
         raise InputError(
             f"Without item names, known needs a row for each of the {len(items)} items, with NaN "

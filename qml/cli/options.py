@@ -282,7 +282,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Revision:
+class Revising:
     """How the Q-matrix is to be revised."""
 
     method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_HELP)] = "forest"

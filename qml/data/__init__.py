@@ -1,1 +1,1 @@
-"""Reading files, matching items by name, cleaning responses and checking a Q-matrix."""
+"""The responses and the Q-matrix, matched by name and put in order once."""

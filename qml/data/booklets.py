@@ -7,7 +7,7 @@ strongly it follows ability, also leaves many persons who answered just one item
 import numpy as np
 
 from qml.arrays import Booleans, distinct_rows
-from qml.data.unreached import stopping_places
+from qml.data.unreached import stopping_points
 
 _SAMPLE_SIZE = 5_000
 _FEWEST_PERSONS = 10  # to leave out a set of items
@@ -138,8 +138,8 @@ def _without_ragged_end(missing: Booleans, items: Booleans) -> Booleans:
     """Leave out the test's last items if persons stop at many points, as when time runs out."""
     if not items[-1]:
         return items
-    start = stopping_places(~items[None])[0] % len(items)
-    stops = np.bincount(stopping_places(~missing), minlength=len(items) + 1)[:-1]
+    start = stopping_points(~items[None])[0] % len(items)
+    stops = np.bincount(stopping_points(~missing), minlength=len(items) + 1)[:-1]
     is_abrupt = stops[start] >= _SHARPNESS * stops[start + 1 : start + 3].sum() / 2
     return items if is_abrupt and stops[start] else items & (np.arange(len(items)) < start)
 
@@ -154,7 +154,7 @@ def _common_patterns(explained: Booleans) -> Booleans:
     # what giving up looks like, so that needs more persons to count as a design.
     is_part = patterns.astype(np.float32) @ ~patterns.T == 0
     lengths = (~patterns).sum(axis=1)
-    is_start = (~patterns).cumsum(axis=1)[:, stopping_places(~patterns) - 1] == lengths
+    is_start = (~patterns).cumsum(axis=1)[:, stopping_points(~patterns) - 1] == lengths
     needed = counts[:, None] / np.where(is_start | (2 * lengths < lengths[:, None]), 4, 25)
     patterns = patterns[counts >= (is_part * needed).max(axis=0).clip(min=3)]
     return patterns[np.argsort(-patterns.sum(axis=1), kind="stable")]

@@ -70,8 +70,10 @@ class Coding:
         """
         coding = copy.copy(self)
         for labels in filter(has_names, (*aliases, names)) if self.key else ():
-            if (places := find_items(pd.Index(self.key), labels)) is not None:
-                coding.key = dict(zip(map(name_key, names[places]), self.key.values(), strict=True))
+            if (indices := find_items(pd.Index(self.key), labels)) is not None:
+                coding.key = dict(
+                    zip(map(name_key, names[indices]), self.key.values(), strict=True)
+                )
                 break
         return coding
 
@@ -102,8 +104,8 @@ class Coding:
 
     def decode(self, cells: Table, item: Hashable) -> tuple[Table, Integers]:
         """One item's scores, and the `Meaning` of each cell. Undeclared codes stay as they are."""
-        places, spellings = pd.factorize(cells)
-        spellings = [*spellings.tolist(), nan]  # a null has the place -1
+        indices, spellings = pd.factorize(cells)
+        spellings = [*spellings.tolist(), nan]  # a null has the index -1
         scores = np.array([cell_number(cell) for cell in spellings])
         is_keyed, is_missing = name_key(item) in self.key, np.isnan(scores)
         if is_keyed and not self.is_choice(item):  # a key of "None" makes that an answer
@@ -111,7 +113,7 @@ class Coding:
         meanings = np.array(list(map(self._meaning, spellings, is_missing)), dtype=np.int8)
         if is_keyed:
             answered = np.flatnonzero((meanings == Meaning.UNDECLARED) & ~is_missing)
-            scores[answered] = self._mark([spellings[place] for place in answered], item)
+            scores[answered] = self._mark([spellings[index] for index in answered], item)
         else:
             recoded = np.array([self.recode.get(code_key(cell), nan) for cell in spellings])
             is_plain = np.isnan(recoded)
@@ -124,7 +126,7 @@ class Coding:
         scores[meanings == Meaning.WRONG] = 0
         if np.isinf(scores).any():
             scores = np.where(np.isinf(scores), np.array(spellings, dtype=object), scores)
-        return scores[places], meanings[places]
+        return scores[indices], meanings[indices]
 
     def is_choice(self, item: Hashable) -> bool:
         """Whether the key says that an item is answered by choosing an option."""

@@ -102,8 +102,8 @@ def find_items(items: pd.Index, columns: pd.Index) -> Integers | None:
         is_scores = _SCORE_STEM.fullmatch(stem) is not None  # as beside Question 1 and Answer 1
         related = len(stems) == 1 or stems <= _PLAIN_STEMS or is_scores
         related |= len(series) == len(items) and not _PLAIN_STEMS.isdisjoint(stems)
-        if related and (places := _pair(list(own[0].values()), series)) is not None:
-            matches[stem == own_stem, is_scores, stem in _PLAIN_STEMS].append(places)
+        if related and (indices := _pair(list(own[0].values()), series)) is not None:
+            matches[stem == own_stem, is_scores, stem in _PLAIN_STEMS].append(indices)
     closest = matches[max(matches)] if matches else []
     return closest[0] if len(closest) == 1 else None
 
@@ -112,10 +112,10 @@ def counted_columns(columns: pd.Index, count: int) -> Integers | None:
     """The one series that counts from 0 or 1 through just `count` columns, in rising order."""
     found = []
     for series in find_series(columns).values():
-        places = sorted(series, key=lambda place: series[place].number)
-        numbers = [series[place].number for place in places]
+        indices = sorted(series, key=lambda index: series[index].number)
+        numbers = [series[index].number for index in indices]
         if numbers in (list(range(count)), list(range(1, count + 1))):
-            found.append(np.array(places))
+            found.append(np.array(indices))
     return found[0] if len(found) == 1 else None
 
 
@@ -150,9 +150,9 @@ def _label(key: str) -> str:
 
 def _pair(items: list[Numbered], series: dict[int, Numbered]) -> Integers | None:
     by_number = defaultdict(list)
-    for place, column in series.items():
-        by_number[column.number].append(place)
-    places = []
+    for index, column in series.items():
+        by_number[column.number].append(index)
+    indices = []
     for item in items:
         # Q1_before is not Q1_after, though each is Q1.
         titles = {at: series[at].title for at in by_number[item.number]}
@@ -162,5 +162,5 @@ def _pair(items: list[Numbered], series: dict[int, Numbered]) -> Integers | None
         own = [at for at in fitting if all(titles[o].startswith(titles[at]) for o in fitting)]
         if len(own) != 1:
             return None
-        places += own
-    return np.array(places) if len(set(places)) == len(places) else None
+        indices += own
+    return np.array(indices) if len(set(indices)) == len(indices) else None

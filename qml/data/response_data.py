@@ -11,10 +11,10 @@ import pandas as pd
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data.administration import AdministrationDesign, learn_design
 from qml.data.answer_log import AnswerLog
+from qml.data.as_arrays import align_mask, as_responses, item_scores, log_scores, stays_a_log
 from qml.data.matching import match_items, points_beside
 from qml.data.person_values import by_person, check_group_sizes, read_labels
 from qml.data.q_matrix import QMatrix
-from qml.data.responses import align_mask, as_responses, item_scores, log_scores, stays_a_log
 from qml.data.weights import effective_weights, read_weights
 from qml.errors import DataWarning
 
@@ -297,15 +297,15 @@ def _match_again(
     """For a Q-matrix that lists other items, or the same ones in another order."""
     table = data.frame() if data.named else data.frame().to_numpy()
     responses = _read(table, q, max_score, kept)
-    places = responses.columns
+    indices = responses.columns
     return replace(
         data,
         scores=responses.scores,
         levels=responses.levels,
-        columns=data.columns[places],
+        columns=data.columns[indices],
         items=q.items,
         named=q.named,
-        administered=None if data.administered is None else data.administered[:, places],
+        administered=None if data.administered is None else data.administered[:, indices],
         booklets=None,
         cleaner=None,
     )

@@ -26,7 +26,7 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
     rate = float((skips.sum() + 0.5) / (before.sum() + 1))
     is_long = _run_probabilities(observed, design, rate) < _UNLIKELY
     # A hard topic at the end leaves long runs too, but about as many that one answer breaks.
-    last = np.arange(observed.shape[1]) == stopping_places(observed)[:, None] - 1
+    last = np.arange(observed.shape[1]) == stopping_points(observed)[:, None] - 1
     is_broken = ~is_long & (_run_probabilities(observed & ~last, design | last, rate) < _UNLIKELY)
     n_unfinished = is_long.sum() - _RUNS_PER_BROKEN_RUN * is_broken.sum()
     if n_unfinished > 2 + _MANY * len(observed):
@@ -69,13 +69,13 @@ def zero_runs(scores: Integers, length: int) -> Booleans:
     return runs & (runs.sum(axis=1) >= length)[:, None]
 
 
-def stopping_places(observed: Booleans) -> Integers:
+def stopping_points(observed: Booleans) -> Integers:
     """The column after each person's last answer; past the end for a person with none."""
     return observed.shape[1] - observed[:, ::-1].argmax(axis=1)
 
 
 def _last_runs(observed: Booleans, design: Booleans) -> Booleans:
-    return ~design & (np.arange(observed.shape[1]) >= stopping_places(observed)[:, None])
+    return ~design & (np.arange(observed.shape[1]) >= stopping_points(observed)[:, None])
 
 
 def _before_runs(observed: Booleans, unseen: Booleans) -> tuple[Integers, Integers]:

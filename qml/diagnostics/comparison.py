@@ -13,10 +13,10 @@ from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.nesting import is_nested
 from qml.diagnostics.sample import answered_sample
 from qml.errors import InputError
-from qml.models.predictions import Predictions
-from qml.models.posterior import Posterior, as_fitted
-from qml.models.profile_posterior import ProfilePosterior
 from qml.models.partial_mastery import PartialMastery, one_ability_model
+from qml.models.posterior import Posterior, as_fitted
+from qml.models.predictions import Predictions
+from qml.models.profile_posterior import ProfilePosterior
 from qml.parallel import progress
 
 # EM's stopping rule leaves a deviance about this far from its minimum.

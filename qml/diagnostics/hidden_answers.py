@@ -7,8 +7,8 @@ import numpy as np
 from qml.arrays import Booleans, Floats, Integers
 from qml.diagnostics.answers import Answers
 from qml.engine.levels.estimation import ROUGH, estimate
-from qml.engine.levels.items import ItemModel
-from qml.engine.levels.outcomes import Beliefs, StepOutcomes
+from qml.engine.levels.items import ItemLayout
+from qml.engine.levels.outcomes import SkillBeliefs, StepOutcomes
 from qml.engine.measurement.scoring import SequentialScoring
 from qml.parallel import side_by_side
 
@@ -62,9 +62,9 @@ def _expected_shares(
     outcomes: StepOutcomes, gains: Floats, persons: Integers, items: Integers
 ) -> Floats:
     """What a fit to `outcomes` expects of these `persons`, in rising order, on these `items`."""
-    found = estimate(outcomes, ItemModel(outcomes.q), tolerance=ROUGH).parameters
+    found = estimate(outcomes, ItemLayout(outcomes.q), tolerance=ROUGH).parameters
 
-    def wanted(block: Beliefs) -> Floats:
+    def wanted(block: SkillBeliefs) -> Floats:
         own = slice(*persons.searchsorted([block.rows.start, block.rows.stop]))
         shares = found.expected_shares(*found.z_moments(block.means, block.covariances), gains)
         return shares[persons[own] - block.rows.start, items[own]]

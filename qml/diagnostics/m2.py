@@ -56,8 +56,8 @@ def _derivatives(
         raise Undefined("An item has too many parameters. Use SRMSR and pair_fit.") from None
     by_item = np.zeros((len(moments), scores.size))
     for item, columns, by_class in scores.expected_score_derivatives():
-        places, partners = moments.of_item(item)
-        by_item[places, columns] += (moments.means[partners] * shares[places]) @ by_class
+        indices, partners = moments.of_item(item)
+        by_item[indices, columns] += (moments.means[partners] * shares[indices]) @ by_class
     # A parameter of a nearly empty class moves the moments little, but it is still free.
     lengths = np.linalg.norm(by_item, axis=0)
     by_item = by_item[:, lengths > 0] / lengths[lengths > 0]

@@ -60,8 +60,8 @@ class Moments:
 
     def of_item(self, item: int) -> tuple[Integers, Integers]:
         """The moments that hold this item, and the other item of each."""
-        places = np.flatnonzero((self.first == item) | (self.second == item))
-        return places, self.first[places] + self.second[places] - item
+        indices = np.flatnonzero((self.first == item) | (self.second == item))
+        return indices, self.first[indices] + self.second[indices] - item
 
     def shown_by(self, answered: Integers) -> Integers:
         """Who shows each moment (moment, person), given who answered each item (person, item)."""
@@ -93,9 +93,9 @@ def under_random_missingness(moments: Moments, sample: Sample) -> Sampling:
     between *= np.sqrt(proportions)
     covariance = between @ between.T
     for item, weights in enumerate(variances * proportions):
-        places, partners = moments.of_item(item)
+        indices, partners = moments.of_item(item)
         means = moments.means[partners]
-        covariance[np.ix_(places, places)] += (means * weights) @ means.T
+        covariance[np.ix_(indices, indices)] += (means * weights) @ means.T
     both = np.pad((variances * proportions) @ variances.T, (0, 1))
     covariance[np.diag_indices(len(moments))] += both[moments.first, moments.second]
     covariance *= overlap
@@ -118,10 +118,10 @@ def under_informative_skips(moments: Moments, sample: Sample) -> Sampling:
     own = persons[numbers, moments.first]
     covariance = np.diag((own * variances[moments.first] * variances[moments.second]).sum(axis=1))
     for item in range(n_items):
-        places, partners = moments.of_item(item)
+        indices, partners = moments.of_item(item)
         joint[-1, -1] = joint[item, -1]
         trios, means = persons[joint[np.ix_(partners, partners)], item], moments.means[partners]
-        covariance[np.ix_(places, places)] += np.einsum(
+        covariance[np.ix_(indices, indices)] += np.einsum(
             "abc,ac,bc->ab", trios, means * variances[item], means
         )
     covariance /= moments.counts

@@ -23,8 +23,8 @@ def is_nested(small: ProfilePosterior, large: ProfilePosterior) -> bool:
     if small.groups and not (large.groups and same_names(small.groups.labels, large.groups.labels)):
         return False
     columns = np.array([attributes.index(key) for key in name_keys(large.q.attributes)])
-    places = {key: place for place, key in enumerate(items)}
-    rows = np.array([places[key] for key in name_keys(large.q.items)])
+    indices = {key: index for index, key in enumerate(items)}
+    rows = np.array([indices[key] for key in name_keys(large.q.items)])
     return _structure_nested(small, large, columns) and _items_nested(small, large, rows, columns)
 
 

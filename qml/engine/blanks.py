@@ -28,7 +28,7 @@ class BlankSkipper:
     def __init__(
         self, codes: Integers, groups: Integers, base: int, n_groups: int, order: Integers
     ) -> None:
-        self._order, self._places, self._blank = order, np.argsort(order), base - 1
+        self._order, self._indices, self._blank = order, np.argsort(order), base - 1
         self._chunks = Chunks(len(order), base, n_groups, len(codes) // 4)
         ways = self._chunks.locate(codes.take(order, axis=1), groups)
         is_blank = ways == self._chunks.locate(np.full_like(codes[:1], base - 1), groups[:1])
@@ -51,4 +51,4 @@ class BlankSkipper:
         log_likelihood, counts, class_counts = found
         answers = counts[:, : self._blank].sum(axis=1)
         counts[:, self._blank] = (class_counts.sum(axis=0) - answers).clip(0)
-        return log_likelihood, counts[self._places], class_counts
+        return log_likelihood, counts[self._indices], class_counts

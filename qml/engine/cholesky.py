@@ -10,7 +10,7 @@ from qml.compiled import helper
 def solve_free(
     information: Floats, gradient: Floats, free: Floats, size: int, factor: Floats, step: Floats
 ) -> float:
-    """Fill the first `size` places of `step`, with 0 where `free` is; give the gain it promises.
+    """Fill the first `size` entries of `step`, with 0 where `free` is; give the gain it promises.
 
     Only the lower half of `information` is read. `factor` is work space of the same shape.
     """

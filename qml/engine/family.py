@@ -120,13 +120,13 @@ class FamilyModel(LatentModel):
         """Compare classes that differ in one attribute alone, as far as both hold persons."""
         items, classes = self.split(parameters)
         profiles, shares = self.structure.profiles, self.structure.proportions(classes)
-        places = np.full(2 ** profiles.shape[1], -1)
-        places[profile_index(profiles)] = np.arange(len(profiles))
+        indices = np.full(2 ** profiles.shape[1], -1)
+        indices[profile_index(profiles)] = np.arange(len(profiles))
         for attribute, needed in zip(
             np.eye(profiles.shape[1], dtype=np.int8), self.measurement.q.T, strict=True
         ):
             totals = items[self.measurement.cells[needed == 1]].sum(axis=0)
-            raised = places[profile_index(profiles | attribute)]
+            raised = indices[profile_index(profiles | attribute)]
             weights = (raised >= 0) / (1 / shares + 1 / shares[raised])
             if weights @ (totals[raised] - totals) < 0:
                 return False

@@ -65,7 +65,7 @@ class Halves:
         classes = self._classes[:, :, 0].ravel(), self._classes[:, 0].ravel()
         self.items = items.on_classes(np.concatenate(classes))
         in_first, boundary = _needs(items) & ~first == 0, len(classes[0])
-        self._places = np.s_[in_first, :, :boundary], np.s_[~in_first, :, boundary:]
+        self._indices = np.s_[in_first, :, :boundary], np.s_[~in_first, :, boundary:]
         codes = patterns.codes[:, in_first], patterns.codes[:, ~in_first]
         blocks = [*row_blocks(len(patterns.codes), self.items.cells.shape[1])]
         chunks = [Chunks(own.shape[1], patterns.base, 1, len(own[blocks[0]])) for own in codes]
@@ -92,7 +92,7 @@ class Halves:
     def expect(self, parameters: Floats, proportions: Floats) -> Expectation | None:
         """With counts on the classes of `items`; or None if a likelihood underflows."""
         probabilities = self.items.category_probabilities(parameters)
-        tables, priors = [probabilities[at] for at in self._places], proportions[self._classes]
+        tables, priors = [probabilities[at] for at in self._indices], proportions[self._classes]
         total, counts, pairs = 0.0, np.zeros(probabilities.shape), np.zeros(priors.shape)
         n_codes = probabilities.shape[1]
         for weights, (one, other) in self._blocks:
@@ -105,8 +105,8 @@ class Halves:
             scales = csr_array((weights / likelihoods, (one.inverse, other.inverse)))
             pooled = scales.T @ first  # by the second half's rows
             pairs += _by_shared(pooled, len(priors)).mT @ _by_shared(second, len(priors))
-            counts[self._places[0]] += one.tally(first * (scales @ beside), n_codes)
-            counts[self._places[1]] += other.tally(second * _times(pooled, priors), n_codes)
+            counts[self._indices[0]] += one.tally(first * (scales @ beside), n_codes)
+            counts[self._indices[1]] += other.tally(second * _times(pooled, priors), n_codes)
         class_counts = np.empty((1, len(proportions)))
         class_counts[0, self._classes] = pairs * priors
         return Expectation(float(total), counts, class_counts)

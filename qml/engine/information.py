@@ -173,7 +173,7 @@ class ScoreFunction:
         return matrices
 
     def _locate(self, columns: slice) -> tuple[int, slice]:
-        """The block that holds these free parameters, and their places in it."""
+        """The block that holds these free parameters, and their indices in it."""
         block = bisect_right(self._blocks, columns.start, key=lambda span: span.start) - 1
         first = self._blocks[block].start
         return block, slice(columns.start - first, columns.stop - first)

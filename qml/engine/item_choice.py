@@ -21,7 +21,7 @@ Rule = Callable[[LatentModel, Floats], tuple[Floats, Floats]]
 """From a solved problem, a criterion (item, item model) and the choice for each item."""
 
 
-class Fit(NamedTuple):
+class TrialFit(NamedTuple):
     """The whole test, fitted with these item models."""
 
     item_models: list[str]
@@ -36,8 +36,8 @@ class Fit(NamedTuple):
 
 
 def choose_item_models(
-    saturated: Fit, names: Sequence[str], fit: Callable[[list[str]], Fit]
-) -> tuple[Fit, Floats]:
+    saturated: TrialFit, names: Sequence[str], fit: Callable[[list[str]], TrialFit]
+) -> tuple[TrialFit, Floats]:
     """The fit with each of `names` that is a rule replaced, and the criteria (item, item model).
 
     Classes from a saturated fit favour its own items, since they have been fitted to each other.
@@ -64,7 +64,7 @@ def choose_item_models(
     ), criteria
 
 
-def _apply_rules(fit: Fit, names: Sequence[str]) -> tuple[list[str], Floats]:
+def _apply_rules(fit: TrialFit, names: Sequence[str]) -> tuple[list[str], Floats]:
     chosen, models = list(names), list(ITEM_MODELS)
     criteria = np.full((len(names), len(models)), np.nan)
     for rule in CHOICE_RULES.keys() & set(names):

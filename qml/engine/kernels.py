@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.compiled import helper, in_place
+from qml.compiled import compiled, helper
 from qml.engine.lanes import LANES, add_up, load, plus, spread, store, times
 
 FEWEST_CHUNKS = 4
@@ -25,7 +25,7 @@ SMALLEST_LIKELIHOOD = 1e-250
 _SMALLEST_FACTOR = 1e-50  # times `SMALLEST_LIKELIHOOD`, it does not underflow
 
 
-@in_place
+@compiled
 def pack(codes: Integers, base: int, edges: Integers, packed: Integers) -> None:
     """Fill `packed` (row, chunk) with each chunk's codes as a number, the first item lowest."""
     for row in range(codes.shape[0]):
@@ -91,7 +91,7 @@ def _unfold(
         store(tallies, way, spread(0.0))
 
 
-@in_place
+@compiled
 def weigh(
     ways: Integers,
     probabilities: Floats,
@@ -117,7 +117,7 @@ def weigh(
                 store(joint[row, _first_class(block, priors) :], 0, product)
 
 
-@in_place
+@compiled
 def count(
     ways: Integers,
     probabilities: Floats,

@@ -46,8 +46,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
 
 
-def _shuffle(builder: Any, vector: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, LANES)(places))
+def _shuffle(builder: Any, vector: Any, indices: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, LANES)(indices))
 
 
 @intrinsic

@@ -12,7 +12,7 @@ from qml.profiles import profile_index
 
 
 class Order(NamedTuple):
-    """The places, in the Q-matrix, of the items and attributes as a fit takes them."""
+    """The indices, in the Q-matrix, of the items and attributes as a fit takes them."""
 
     items: Integers
     attributes: Integers
@@ -47,7 +47,7 @@ def order_items(scores: Integers, weights: Floats | None, names: np.ndarray) -> 
     weights = np.ones(len(scores)) if weights is None else weights
     keys = [np.einsum("ij,i->j", scores, weights).round(6)]
     if len(set(keys[0].tolist())) < len(names):
-        # Names come last, since items without any are named after their places.
+        # Names come last, since items without any are named after their positions.
         by_ability = weights * np.sqrt(np.einsum("ij->i", scores, dtype=float) + len(names))
         keys[:0] = names.astype(str), np.einsum("ij,i->j", scores, by_ability).round(6)
     return np.lexsort(keys)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from qml.arrays import MISSING, Floats, Integers
-from qml.compiled import in_place
+from qml.compiled import compiled
 from qml.engine.blanks import BlankSkipper, booklet_order
 from qml.engine.chunks import Chunks, pack
 from qml.engine.kernels import SMALLEST_LIKELIHOOD
@@ -47,7 +47,7 @@ def binary_probabilities(right: Floats) -> Floats:
     return probabilities
 
 
-@in_place
+@compiled
 def _fill_binary(right: Floats, probabilities: Floats) -> None:
     for item in range(right.shape[0]):
         for member in range(right.shape[1]):
@@ -206,9 +206,9 @@ def _posterior(
 def _picks(codes: Integers, groups: Integers, probabilities: Floats, priors: Floats) -> csr_array:
     """A 1 for each probability that a row takes, with the priors following the items."""
     n_items, n_codes, _ = probabilities.shape
-    places = np.column_stack([codes, groups]) + np.arange(n_items + 1) * n_codes
+    indices = np.column_stack([codes, groups]) + np.arange(n_items + 1) * n_codes
     return csr_array(
-        (np.ones(places.size), places.ravel(), np.arange(len(codes) + 1) * (n_items + 1)),
+        (np.ones(indices.size), indices.ravel(), np.arange(len(codes) + 1) * (n_items + 1)),
         shape=(len(codes), n_items * n_codes + len(priors)),
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qml.arrays import Floats, Integers, distinct_rows
-from qml.compiled import in_place
+from qml.compiled import compiled
 from qml.errors import ModelFileError
 
 LEAF = -1
@@ -128,7 +128,7 @@ def _depth_first(tree: Any) -> tuple[Integers, Floats, Integers, Floats]:
     )
 
 
-@in_place
+@compiled
 def _walk(
     rows: Floats,
     roots: Integers,

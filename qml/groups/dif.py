@@ -19,7 +19,7 @@ from qml.groups.score_test import ScoreTests
 from qml.groups.split import RefitTests
 from qml.models.base import DiagnosisModel
 from qml.models.intervals import holm
-from qml.models.options import find_places
+from qml.models.options import find_indices
 from qml.parallel import working
 
 MAX_GROUPS = 20
@@ -109,7 +109,7 @@ def dif(
     free = np.full(len(items), is_wald or anchors is not None)
     if anchors is not None:
         named = [anchors] if isinstance(anchors, str) else list(anchors)
-        free[find_places(named, items, "anchors", "item", not posterior.q.labelled)] = False
+        free[find_indices(named, items, "anchors", "item", not posterior.q.labelled)] = False
     test = (
         ScoreTests(posterior, data)
         if method == "score"

@@ -18,7 +18,7 @@ from qml.engine.chains.sampler import SMALL_ERROR
 from qml.engine.em import Solution
 from qml.engine.family import FamilyModel
 from qml.engine.information import Information
-from qml.engine.item_choice import CHOICE_RULES, Fit, choose_item_models
+from qml.engine.item_choice import CHOICE_RULES, TrialFit, choose_item_models
 from qml.engine.items import ITEM_MODELS
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
@@ -228,8 +228,8 @@ class GDINA(DiagnosisModel):
         ):
             classes = all_profiles(int(entries.sum()))
             labels = profile_labels(classes)
-            for place, attribute in enumerate(compress(q.attributes, entries)):
-                raised = profile_index(classes | (np.arange(classes.shape[1]) == place))
+            for index, attribute in enumerate(compress(q.attributes, entries)):
+                raised = profile_index(classes | (np.arange(classes.shape[1]) == index))
                 for lower in np.flatnonzero(right - right[raised] > _SMALLEST_FALL):
                     upper = raised[lower]
                     pair = labels[lower], labels[upper], right[lower], right[upper]
@@ -362,11 +362,11 @@ class GDINA(DiagnosisModel):
         """Let rules choose their items' models, and refill the classes that EM passed over."""
         problem, solution, order, _ = mode
 
-        def refilled(names: list[str], problem: LatentModel, solution: Solution) -> Fit:
+        def refilled(names: list[str], problem: LatentModel, solution: Solution) -> TrialFit:
             solution = cast(FamilyModel, problem).refill(solution, self.tol, self.max_iter)
-            return Fit(names, problem, solution)
+            return TrialFit(names, problem, solution)
 
-        def fit(names: list[str]) -> Fit:
+        def fit(names: list[str]) -> TrialFit:
             q, structure = problem.measurement.q, problem.structure
             options = self.monotone, self.prior_, problem.measurement.scoring
             items = ItemSet(q, structure.profiles, names, *options)
@@ -378,9 +378,9 @@ class GDINA(DiagnosisModel):
         best = refilled(_before_choice(names), problem, solution)
         if best.item_models != names:
             best, criteria = choose_item_models(best, names, fit)
-            places = np.argsort(steps)
-            self.item_models_ = [best.item_models[place] for place in places]
-            table = pd.DataFrame(criteria[places], self._pseudo_items(), list(ITEM_MODELS))
+            indices = np.argsort(steps)
+            self.item_models_ = [best.item_models[index] for index in indices]
+            table = pd.DataFrame(criteria[indices], self._pseudo_items(), list(ITEM_MODELS))
             self.item_choice_ = table.dropna(how="all")
             self._checked(best.solution)
         return Mode(best.problem, best.solution, order)

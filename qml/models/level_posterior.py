@@ -13,9 +13,9 @@ from qml.data.administration import AdministrationDesign
 from qml.data.response_data import ResponseData
 from qml.engine.levels.curves import LevelCurves
 from qml.engine.levels.estimation import ROUGH, estimate
-from qml.engine.levels.items import ItemModel
-from qml.engine.levels.outcomes import Beliefs, StepOutcomes
-from qml.engine.levels.parameters import Parameters, Population
+from qml.engine.levels.items import ItemLayout
+from qml.engine.levels.outcomes import SkillBeliefs, StepOutcomes
+from qml.engine.levels.parameters import Parameters, SkillDistribution
 from qml.engine.levels.skips import add_attempts, skill_mixes, with_attempts
 from qml.errors import InputError
 from qml.models.posterior import PlausibleValues, Posterior
@@ -38,24 +38,24 @@ class LevelPosterior(Posterior):
 
     Attributes
     ----------
-    item_model : ItemModel
+    item_model : ItemLayout
     parameters : Parameters
     correlation_errors : array of shape (n_attributes, n_attributes)
     mastery_levels : array of shape (n_attributes,)
         The level that counts as mastery.
     item_counts : array of shape (n_items,)
         How many answers each item had in the fit.
-    group_population : Population
+    group_population : SkillDistribution
         The distribution of skills in each of the `groups`.
     skips : LevelSkips, or None if missing responses are ignored
     """
 
-    item_model: ItemModel
+    item_model: ItemLayout
     parameters: Parameters
     correlation_errors: Floats
     mastery_levels: Floats
     item_counts: Floats
-    group_population: Population
+    group_population: SkillDistribution
     skips: LevelSkips | None = None
 
     kind: ClassVar[str] = "a model of skills by degrees"
@@ -76,7 +76,7 @@ class LevelPosterior(Posterior):
     def group_rates(self) -> Floats:
         if self.groups is None:
             return super().group_rates
-        return self._above_cuts(Beliefs(slice(None), *self.group_population, np.empty(0)))
+        return self._above_cuts(SkillBeliefs(slice(None), *self.group_population, np.empty(0)))
 
     @cached_property
     def cuts(self) -> Floats:
@@ -103,7 +103,7 @@ class LevelPosterior(Posterior):
         """The lower and upper ends of the central interval of each level."""
         counts = self.item_counts @ self.q.entries
 
-        def bounds(block: Beliefs) -> Floats:
+        def bounds(block: SkillBeliefs) -> Floats:
             known = block.means, block.variances + self._origin_variance
             ends = (1 - coverage) / 2, (1 + coverage) / 2
             return np.hstack([self.curves.quantile(*known, end, counts) for end in ends])
@@ -125,7 +125,7 @@ class LevelPosterior(Posterior):
     # Answers
 
     def predicted_shares(self, data: ResponseData) -> Floats:
-        def shares(block: Beliefs) -> Floats:
+        def shares(block: SkillBeliefs) -> Floats:
             moments = self.parameters.z_moments(block.means, block.covariances)
             return self.parameters.expected_shares(*moments, self._gains)
 
@@ -172,7 +172,7 @@ class LevelPosterior(Posterior):
         return StepOutcomes.of(self.step_answers(data), self.item_model.q, data.frequencies, groups)
 
     def summarize(
-        self, data: ResponseData, summary: Callable[[Beliefs], Floats], in_groups: bool = False
+        self, data: ResponseData, summary: Callable[[SkillBeliefs], Floats], in_groups: bool = False
     ) -> Floats:
         """A row for each person, with the whole or with each person's own group as the prior."""
         parameters, population, groups = self.parameters, self.parameters.population, None
@@ -188,7 +188,7 @@ class LevelPosterior(Posterior):
         presented = data.presented(design)
         answers = add_attempts(answers, parameters.slopes != 0, presented, data.observed)
 
-        def without_readiness(block: Beliefs) -> Floats:
+        def without_readiness(block: SkillBeliefs) -> Floats:
             means, covariances = block.means[:, :-1], block.covariances[:, :-1, :-1]
             return summary(block._replace(means=means, covariances=covariances))
 
@@ -200,13 +200,13 @@ class LevelPosterior(Posterior):
         return skill_mixes(self.parameters.take(self.n_steps.cumsum() - self.n_steps))
 
     def _of_answered(
-        self, data: ResponseData, summary: Callable[[Beliefs], Floats], in_groups: bool = False
+        self, data: ResponseData, summary: Callable[[SkillBeliefs], Floats], in_groups: bool = False
     ) -> Floats:
         values = self.summarize(data, summary, in_groups)
         values[~data.answered] = np.nan
         return values
 
-    def _above_cuts(self, block: Beliefs) -> Floats:
+    def _above_cuts(self, block: SkillBeliefs) -> Floats:
         return ndtr((block.means - self.cuts) / np.sqrt(block.variances + self._origin_variance))
 
     def _states(self, skills: Floats, generator: np.random.Generator) -> PlausibleValues:
@@ -224,5 +224,5 @@ class LevelPosterior(Posterior):
         return np.diff(self.shares_of_points, axis=1)
 
 
-def _drawn(noise: Floats, block: Beliefs) -> Floats:
+def _drawn(noise: Floats, block: SkillBeliefs) -> Floats:
     return block.means[..., None] + np.linalg.cholesky(block.covariances) @ noise[block.rows]

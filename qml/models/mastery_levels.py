@@ -9,7 +9,7 @@ import pandas as pd
 from qml.arguments import require_share
 from qml.arrays import Floats
 from qml.errors import InputError
-from qml.models.options import find_places
+from qml.models.options import find_indices
 
 
 def read_mastery_levels(option: Any, attributes: pd.Index) -> Floats:
@@ -17,7 +17,7 @@ def read_mastery_levels(option: Any, attributes: pd.Index) -> Floats:
     given = np.full(len(attributes), "auto", object)
     if isinstance(option, Mapping | pd.Series):
         named = dict(option.items())
-        given[find_places(named, attributes, "mastery_level", "attribute")] = [*named.values()]
+        given[find_indices(named, attributes, "mastery_level", "attribute")] = [*named.values()]
     elif np.ndim(option) == 0 or np.shape(option) == given.shape:
         given[:] = option
     else:

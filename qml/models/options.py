@@ -76,48 +76,48 @@ def read_prior(option: Any) -> tuple[float, float] | None:
     return float(shapes[0]), float(shapes[1])
 
 
-def find_places(
-    names: Collection[Any], known: pd.Index, option: str, kind: str, by_place: bool = False
+def find_indices(
+    names: Collection[Any], known: pd.Index, option: str, kind: str, by_index: bool = False
 ) -> Integers:
-    """Where each name stands among the `known`. With `by_place`, a place from 0 will do too."""
-    places = {key: place for place, key in enumerate(name_keys(known))}
-    exact = {str(name): place for place, name in enumerate(known)}
+    """Where each name stands among the `known`. With `by_index`, an index from 0 will do too."""
+    indices = {key: index for index, key in enumerate(name_keys(known))}
+    exact = {str(name): index for index, name in enumerate(known)}
     found = [
         int(name)
-        if by_place and isinstance(name, Integral)
-        else exact.get(str(name), places.get(name_key(name), -1))
+        if by_index and isinstance(name, Integral)
+        else exact.get(str(name), indices.get(name_key(name), -1))
         for name in names
     ]
     unknown = [
-        name for name, place in zip(names, found, strict=True) if not 0 <= place < len(known)
+        name for name, index in zip(names, found, strict=True) if not 0 <= index < len(known)
     ]
     if unknown:
         raise InputError(
             f"{option} names {listing(unknown)}, but the Q-matrix has no such {kind}. "
-            f"It has {listing(known)}" + (", or their places from 0." if by_place else ".")
+            f"It has {listing(known)}" + (", or their indices from 0." if by_index else ".")
         )
     return np.array(found, np.int64)
 
 
 def _by_item(items: Iterable[Any], models: Iterable[Any], q: QMatrix, default: str) -> list[Any]:
-    places = find_places(list(items), q.items, "item_model", "item", not q.labelled)
-    given = dict(zip(places.tolist(), models, strict=True))
-    if len(given) < len(places):
-        twice = q.items[np.bincount(places).argmax()]
+    indices = find_indices(list(items), q.items, "item_model", "item", not q.labelled)
+    given = dict(zip(indices.tolist(), models, strict=True))
+    if len(given) < len(indices):
+        twice = q.items[np.bincount(indices).argmax()]
         raise InputError(f"item_model names the item {shown(twice)} more than once.")
-    return [given.get(place, default) for place in range(len(q.items))]
+    return [given.get(index, default) for index in range(len(q.items))]
 
 
 def _respecting(pairs: list[Any], q: QMatrix) -> Integers:
     if not all(isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2 for pair in pairs):
         raise InputError(f"Prerequisites must be {_PAIRS}; got {pairs!r}.")
     names = [name for pair in pairs for name in pair]
-    places = find_places(names, q.attributes, "structure", "attribute", not q.labelled).reshape(
+    indices = find_indices(names, q.attributes, "structure", "attribute", not q.labelled).reshape(
         -1, 2
     )
-    profiles = permitted_profiles(len(q.attributes), places)
-    circular = (profiles[:, places[:, 0]] == profiles[:, places[:, 1]]).all(axis=0)
+    profiles = permitted_profiles(len(q.attributes), indices)
+    circular = (profiles[:, indices[:, 0]] == profiles[:, indices[:, 1]]).all(axis=0)
     if circular.any():
-        members = q.attributes[np.unique(places[circular])]
+        members = q.attributes[np.unique(indices[circular])]
         raise InputError(f"The prerequisites go round in a circle through {listing(members)}.")
     return profiles

@@ -20,9 +20,9 @@ from qml.data.response_data import ResponseData, match_responses, name_items, re
 from qml.data.scales import Scale
 from qml.data.weights import WEIGHT_KINDS
 from qml.engine.levels.estimation import MAX_ITERATIONS, estimate
-from qml.engine.levels.items import ItemModel
+from qml.engine.levels.items import ItemLayout
 from qml.engine.levels.outcomes import StepOutcomes
-from qml.engine.levels.parameters import Parameters, Population
+from qml.engine.levels.parameters import Parameters, SkillDistribution
 from qml.engine.measurement.scoring import SequentialScoring
 from qml.models.fitting import all_or_nothing, check_sample, warn
 from qml.models.level_posterior import LevelPosterior, LevelSkips
@@ -154,12 +154,12 @@ class PartialMastery(Predictions):
             own_sample=self._own_sample,
             groups=self.groups_,
             retagged=self.retagged_,
-            item_model=ItemModel(self.step_q_, bool(self._parameters["guesses"].any())),
+            item_model=ItemLayout(self.step_q_, bool(self._parameters["guesses"].any())),
             parameters=Parameters(**self._parameters),
             correlation_errors=self._correlation_errors,
             mastery_levels=self._mastery_levels,
             item_counts=self._item_counts,
-            group_population=Population(*self._group_population),
+            group_population=SkillDistribution(*self._group_population),
             skips=None if self._skips is None else LevelSkips(*self._skips),
         )
 
@@ -289,7 +289,7 @@ class PartialMastery(Predictions):
         log = AnswerLog.of(data.scores)
         listed = SequentialScoring(n_steps).step_answers(log.persons, log.items, log.scores)
         answers = StepOutcomes.of(listed, self.step_q_, data.frequencies, codes)
-        found = estimate(answers, ItemModel(self.step_q_, guessing), max_iterations=self.max_iter)
+        found = estimate(answers, ItemLayout(self.step_q_, guessing), max_iterations=self.max_iter)
         if not found.converged:
             warn(f"The fit stopped at max_iter={self.max_iter}. Raise it.", ConvergenceWarning)
         self.converged_, self.n_iter_ = found.converged, found.n_iterations

@@ -20,7 +20,7 @@ from qml.engine.measurement.scoring import SequentialScoring
 from qml.engine.order import Order
 from qml.errors import InputError
 from qml.models.guess_slip import GuessSlipModel
-from qml.models.options import find_places
+from qml.models.options import find_indices
 from qml.models.profile_posterior import Specification
 from qml.models.q_layouts import has_steps, step_numbers, validate_steps, within_items
 
@@ -160,8 +160,8 @@ def _declared_scores(max_score: Any, items: pd.Index) -> tuple[int, Integers]:
     if not isinstance(max_score, Mapping | pd.Series):
         return _highest_score(max_score), declared
     given = dict(max_score.items())
-    places = find_places(given, items, "max_score", "item")
-    declared[places] = [_highest_score(score) for score in given.values()]
+    indices = find_indices(given, items, "max_score", "item")
+    declared[indices] = [_highest_score(score) for score in given.values()]
     return 0, declared
 
 

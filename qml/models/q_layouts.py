@@ -193,8 +193,8 @@ def _laid_out_like(lead: QMatrix, matrix: QMatrix, name: Any) -> Integers:
             )
         entries = entries[present.get_indexer(wanted)]
     if _has_headings(matrix):
-        places = pd.Index(name_keys(matrix.attributes)).get_indexer(name_keys(lead.attributes))
-        entries = np.where(places >= 0, entries[:, places], 0)
+        indices = pd.Index(name_keys(matrix.attributes)).get_indexer(name_keys(lead.attributes))
+        entries = np.where(indices >= 0, entries[:, indices], 0)
     if entries.shape != (shape := (len(lead.items), len(lead.attributes))):
         raise InputError(
             f"{subject} must have the shape {shape}, since without names its items and attributes "

@@ -30,10 +30,10 @@ def plain_axes(ax: Axes | None, across: float, down: float) -> Axes:
     return ax
 
 
-def label_ticks(axis: Any, places: Floats, names: Any, **style: Any) -> None:
+def label_ticks(axis: Any, indices: Floats, names: Any, **style: Any) -> None:
     """Users' names along an axis, in a font that has their letters."""
     texts = list(map(label, names))
-    axis.set_ticks(places, texts, **lettering(texts), **style)
+    axis.set_ticks(indices, texts, **lettering(texts), **style)
 
 
 def dots_below(ax: Axes, vectors: Integers, attributes: Any, colors: Any, title: str) -> None:

@@ -45,8 +45,8 @@ def plot_dif(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.hlines(rows, shares.min(axis=1), shares.max(axis=1), GREY, lw=1.5)
     groups = [label(str(column).removeprefix("success_")) for column in shares]
     dots = [
-        ax.plot(own, rows, _MARKERS[place % len(_MARKERS)], ms=5.5)[0]
-        for place, own in enumerate(shares.to_numpy().T)
+        ax.plot(own, rows, _MARKERS[index % len(_MARKERS)], ms=5.5)[0]
+        for index, own in enumerate(shares.to_numpy().T)
     ]
     style: Any = {"frameon": False, "ncols": 4, "loc": "lower left", "bbox_to_anchor": (0, 1)}
     for text in ax.legend(dots, groups, fontsize=8.5, **style).get_texts():

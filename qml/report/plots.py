@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from qml.arrays import Floats, Table
 from qml.diagnostics.mastery import BANDS, mastery_bands
-from qml.models.options import find_places
+from qml.models.options import find_indices
 from qml.models.posterior import Posterior, as_fitted
 from qml.profiles import all_profiles
 from qml.report.axes import (
@@ -61,7 +61,7 @@ def plot_item(model: Any, item: Any, ax: Axes | None = None, *, X: Table = None)
     >>> qml.plot_item(model, "Item3").figure.savefig("item.png")
     """
     fitted = as_fitted(model)
-    [row] = find_places([item], fitted.q.items, "plot_item", "item")
+    [row] = find_indices([item], fitted.q.items, "plot_item", "item")
     attributes = fitted.q.attributes[fitted.q.entries[row] == 1]
     shares = fitted.by_reduced_class(row)
     drawn = drawn_classes(shares, MOST_CLASSES)
@@ -116,7 +116,7 @@ def plot_score_probabilities(model: Any, item: Any, ax: Axes | None = None) -> A
     ['5', '2', '0']
     """
     fitted = as_fitted(model)
-    [row] = find_places([item], fitted.q.items, "plot_score_probabilities", "item")
+    [row] = find_indices([item], fitted.q.items, "plot_score_probabilities", "item")
     attributes, points = fitted.q.attributes[fitted.q.entries[row] == 1], item_points(fitted, row)
     classes, probabilities = scores_by_class(fitted, row, MOST_CLASSES)
     ax = plain_axes(ax, 4.2 + 0.25 * len(classes), 2.5 + 0.25 * len(attributes))

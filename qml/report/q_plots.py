@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from qml.arrays import Floats, Table
 from qml.data.q_matrix import as_q_matrix
 from qml.errors import InputError
-from qml.models.options import find_places
+from qml.models.options import find_indices
 from qml.report.axes import (
     GREY,
     HEAT,
@@ -129,7 +129,7 @@ def plot_mesa(
     """
     require_columns(mesa, ["item", "q_vector", "pvaf", "expert", "revised"], "QMatrixReviser.mesa")
     items = pd.Index(mesa["item"].unique())
-    points = mesa[mesa["item"] == items[find_places([item], items, "plot_mesa", "item")[0]]]
+    points = mesa[mesa["item"] == items[find_indices([item], items, "plot_mesa", "item")[0]]]
     vectors = np.array([list(vector) for vector in points["q_vector"]], dtype=int)
     if attributes is None:
         attributes = mesa.attrs.get("attributes", as_q_matrix(vectors).attributes)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qml.data.cleaned import Cleaned
+from qml.cleaning.cleaned import Cleaned
 from qml.data.names import name_keys
 
 
@@ -166,7 +166,7 @@ class Gaps:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Diagnosis:
+class Reportable:
     """Who has mastered what, from a test or from practice. `qml.Analysis` describes the fields."""
 
     model: Any
@@ -200,7 +200,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PracticeResults(Diagnosis):
+class PracticeResults(Reportable):
     """What each person knows at the end of a practice log.
 
     Attributes
@@ -233,7 +233,7 @@ class PracticeResults(Diagnosis):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Results(Diagnosis):
+class Results(Reportable):
     """The diagnosis from a test, with all that stands behind it.
 
     A model that cannot give a table leaves it without rows or without those columns, and says why

@@ -10,7 +10,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from qml.arrays import MISSING, Integers
-from qml.data.cleaned import Cleaned
+from qml.cleaning.cleaned import Cleaned
 from qml.data.names import listing, name_keys
 from qml.report.group_findings import dif_findings, difference_findings
 from qml.report.language import _, writing_in

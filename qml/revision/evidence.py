@@ -14,7 +14,7 @@ from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import OneAbility, fit_one_ability
 from qml.revision.posterior.mastery import MasteryChain, run_mastery_chain
 from qml.revision.posterior.network import weigh_by_networks
-from qml.revision.sample import Sample
+from qml.revision.sample import Subsample
 from qml.revision.task import Task
 
 FEATURE_VERSION = 4
@@ -79,12 +79,12 @@ def gather_evidence(task: Task) -> Evidence:
     return evidence | {"gap": np.ptp(errors, axis=0).mean(), "accord": scores.prod(axis=0).mean()}
 
 
-def _run_chain(task: Task, sample: Sample, generator: np.random.Generator) -> _Chain:
+def _run_chain(task: Task, sample: Subsample, generator: np.random.Generator) -> _Chain:
     chain = run_mastery_chain(sample.codes, task.q, task.locked, generator)
     return _Chain(chain, summaries.log_likelihood(sample.answers, chain.draws))
 
 
-def _design_evidence(q: Integers, sample: Sample) -> Evidence:
+def _design_evidence(q: Integers, sample: Subsample) -> Evidence:
     sizes, ease = q.sum(axis=1, keepdims=True), sample.correlations.ease
     answers_per_item = sample.answers.sum(dtype=float) / len(q)
     return {
@@ -117,7 +117,7 @@ def _error_evidence(name: str, errors: Floats, q: Integers) -> Evidence:
 
 
 def _pair_evidence(
-    task: Task, sample: Sample, ability: OneAbility, generator: np.random.Generator
+    task: Task, sample: Subsample, ability: OneAbility, generator: np.random.Generator
 ) -> Evidence:
     """From the correlations between items: the networks, and the signal."""
     posterior, prior = weigh_by_networks(sample.correlations, ability, task.q, task.locked)
@@ -132,7 +132,7 @@ def _pair_evidence(
 
 
 def _mastery_evidence(
-    q: Integers, sample: Sample, ability: OneAbility, chains: list[_Chain]
+    q: Integers, sample: Subsample, ability: OneAbility, chains: list[_Chain]
 ) -> Evidence:
     answers, likelihoods = sample.answers, np.array([chain.log_likelihood for chain in chains])
     each = np.array([np.abs(chain.probabilities - q) for chain, _ in chains])

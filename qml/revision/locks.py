@@ -9,7 +9,7 @@ from qml.arrays import Booleans, Integers
 from qml.data.names import name_keys
 from qml.data.q_matrix import QMatrix, as_q_matrix
 from qml.errors import InputError
-from qml.models.options import find_places
+from qml.models.options import find_indices
 
 
 def align_locks(locked: Any, q: QMatrix) -> Booleans:
@@ -29,11 +29,11 @@ def align_locks(locked: Any, q: QMatrix) -> Booleans:
     for entry in locked:
         names = list(entry) if isinstance(entry, tuple | list) else [entry]
         columns = (
-            find_places(names[1:], q.attributes, "locked", "attribute")
+            find_indices(names[1:], q.attributes, "locked", "attribute")
             if names[1:]
             else slice(None)
         )
-        mask[find_places(names[:1], q.items, "locked", "item"), columns] = True
+        mask[find_indices(names[:1], q.items, "locked", "item"), columns] = True
     return mask
 
 
@@ -60,8 +60,8 @@ def _from_table(table: QMatrix, q: QMatrix) -> Booleans:
             raise InputError(f"locked must have the shape {mask.shape}; got {table.entries.shape}.")
         if not table.labelled or set(name_keys(table.attributes)) != set(name_keys(q.attributes)):
             return table.entries == 1
-    rows = find_places(table.items, q.items, "locked", "item") if by_name else np.arange(len(mask))
-    mask[np.ix_(rows, find_places(table.attributes, q.attributes, "locked", "attribute"))] = (
+    rows = find_indices(table.items, q.items, "locked", "item") if by_name else np.arange(len(mask))
+    mask[np.ix_(rows, find_indices(table.attributes, q.attributes, "locked", "attribute"))] = (
         table.entries
     )
     return mask

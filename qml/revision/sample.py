@@ -15,7 +15,7 @@ _MAX_PERSONS = 30_000  # the chains tally answers in 16 bits
 _CONTRARY = 5  # how far a reverse-keyed item's negative correlations outweigh its positive ones
 
 
-class Sample(NamedTuple):
+class Subsample(NamedTuple):
     """As many persons as the method needs, in random order."""
 
     codes: Integers
@@ -25,7 +25,7 @@ class Sample(NamedTuple):
 
 def sample_answers(
     scores: Integers, generator: np.random.Generator, owners: Integers | None = None
-) -> Sample:
+) -> Subsample:
     """Every item keeps an answer. Reverse-keyed items are turned round.
 
     Left as they are, they would look like gross misfit, and so discredit all the other items.
@@ -41,9 +41,9 @@ def sample_answers(
     return sample
 
 
-def _summarise(codes: Integers, owners: Integers | None) -> Sample:
+def _summarise(codes: Integers, owners: Integers | None) -> Subsample:
     answers = np.hstack([codes == WRONG, codes == RIGHT], dtype=np.float32)
-    return Sample(
+    return Subsample(
         codes,
         answers,
         correlate_items(answers, True if owners is None else owners[:, None] != owners),

@@ -14,7 +14,7 @@ from qml.models.gdina import GDINA
 from qml.profiles import all_profiles
 from qml.revision.candidates import Candidates
 from qml.revision.cuts import cut_scores
-from qml.revision.sample import Sample, sample_answers
+from qml.revision.sample import Subsample, sample_answers
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Task:
         return np.where(gaps, np.float32("nan"), self.scores) if gaps.any() else self.scores
 
     @cached_property
-    def sample(self) -> Sample:
+    def sample(self) -> Subsample:
         """What the default method and the signal test read. It takes the seed's first stream."""
         return sample_answers(
             self.scores, np.random.default_rng(self.seed).spawn(1)[0], self.owners

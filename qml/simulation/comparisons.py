@@ -14,7 +14,7 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.limits import MAX_CELLS, check_limit
 from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.errors import InputError
-from qml.models.options import find_places
+from qml.models.options import find_indices
 from qml.simulation.condition import Condition
 from qml.simulation.items import Grading, item_probabilities, item_quality
 from qml.simulation.partial_credit import draw_scores, read_tops
@@ -112,7 +112,7 @@ def simulate_groups(
     skills += levels[groups] + generator.normal(0, cluster_spread, (clusters[-1] + 1, 1))[clusters]
     probabilities = _probabilities(matrix, skills, condition, generator)
     if dif:
-        items = find_places(list(dif), matrix.items, "dif", "item", not matrix.labelled)
+        items = find_indices(list(dif), matrix.items, "dif", "item", not matrix.labelled)
         last = groups == len(means) - 1
         for item, shift in zip(items, dif.values(), strict=True):
             probabilities[last, item] = _shifted(probabilities[last, item], shift, tops[item])

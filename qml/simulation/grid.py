@@ -114,8 +114,8 @@ class Grid:
         if not isinstance(blocks, list) or not all(isinstance(own, dict) for own in blocks):
             raise InputError("block must be a list of tables, each headed [[block]] in a file.")
         self._blocks = []
-        for place, own in enumerate(blocks, start=1):
-            name = str(own.get("name", place))
+        for index, own in enumerate(blocks, start=1):
+            name = str(own.get("name", index))
             with _naming(f"Block {name}: " if own else ""):
                 if "like" in own:  # written out, so that the table stands alone
                     own |= _inherit(_shipped_block(own.pop("like")), own)
@@ -159,8 +159,8 @@ class Grid:
         """
         require_number("seed", seed, Integral, 0, 2**32 - 1)
         return [
-            block.test(number, (int(seed), stream, place, number))
-            for place, block in enumerate(self._blocks)
+            block.test(number, (int(seed), stream, index, number))
+            for index, block in enumerate(self._blocks)
             for number in range(block.size)
         ]
 
@@ -217,8 +217,8 @@ class _Block:
     def test(self, number: int, seed: tuple[int, ...]) -> PlannedTest:
         generator, rest, settings = np.random.default_rng([*seed, 3]), number, {}
         for name, levels in self.levels.items():
-            rest, place = divmod(rest, len(levels))
-            level = levels[place if self.crossed else generator.integers(len(levels))]
+            rest, index = divmod(rest, len(levels))
+            level = levels[index if self.crossed else generator.integers(len(levels))]
             settings[name] = level.draw(generator) if isinstance(level, Range) else level
         return PlannedTest(self.name, number + 1, self._complete(settings), seed)
 
@@ -250,11 +250,11 @@ def _inherit(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _naming(index: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{place}{error}") from None
+        raise type(error)(f"{index}{error}") from None
 
 
 def _plain(value: Any, key: str = "") -> Any:

@@ -69,9 +69,9 @@ def _order(wanted: pd.Index, present: pd.Index) -> list[int] | slice:
     """Match by name if both have the same names, each once, and otherwise by position."""
     if wanted.equals(present):
         return slice(None)
-    places, keys = {key: place for place, key in enumerate(name_keys(present))}, name_keys(wanted)
-    same = len(places) == len(present) and places.keys() == set(keys)
-    return [places[key] for key in keys] if same else slice(None)
+    indices, keys = {key: index for index, key in enumerate(name_keys(present))}, name_keys(wanted)
+    same = len(indices) == len(present) and indices.keys() == set(keys)
+    return [indices[key] for key in keys] if same else slice(None)
 
 
 def _share(hits: Booleans) -> float:

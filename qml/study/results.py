@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from qml.arguments import require_choice
-from qml.data.writing import write_table
 from qml.files import FilePath
 from qml.folder import OwnFiles
+from qml.io.writing import write_table
 from qml.simulation.condition import SETTINGS
 from qml.study.diagnosing import DIAGNOSIS_MEASURES, IMPUTATION_MEASURES
 from qml.study.entrants import REVISION_MEASURES

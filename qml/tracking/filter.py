@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qml.arrays import Floats, Integers
-from qml.compiled import helper, in_place
+from qml.compiled import compiled, helper
 
 
 def _record(*names: str) -> np.dtype:
@@ -50,7 +50,7 @@ class Lines(NamedTuple):
     """NaN if the clock is the person's count of answers."""
 
 
-@in_place
+@compiled
 def follow(
     lines: Lines,
     ease: Floats,
@@ -137,7 +137,7 @@ def follow(
         memory.last_answer = person.n_answers
 
 
-@in_place
+@compiled
 def look_up(
     persons: Floats, skills: Floats, attributes: Integers, parameters: Floats, beliefs: Floats
 ) -> None:

@@ -6,16 +6,16 @@ from itertools import islice
 import pandas as pd
 
 from qml.data.cells import unescape_formula
-from qml.data.formats import open_sheets
 from qml.data.headings import is_heading
-from qml.data.item_files import item_source, read_item_table, upright
 from qml.data.item_texts import ITEM_TEXTS
 from qml.data.limits import MAX_ITEMS, check_limit
 from qml.data.names import listing, repeated_names
 from qml.data.q_matrix import as_q_matrix
-from qml.data.sheets import item_sheet
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.io.formats import open_sheets
+from qml.io.item_files import item_source, read_item_table, upright
+from qml.io.sheets import item_sheet
 from qml.wording.texts import match_texts
 
 _TOP_ROWS = 10  # among which the headings stand

@@ -17,7 +17,7 @@ from scipy.special import logit, softmax
 from qml.arrays import Booleans, Floats, Integers
 from qml.wording.likeness import Wording
 from qml.wording.scores import score_rows
-from qml.wording.weighing import Candidates, decide, is_informative, reweigh, siding_with, weigh
+from qml.wording.weighing import CandidateRows, decide, is_informative, reweigh, siding_with, weigh
 
 _SUREST = 1e-4
 
@@ -45,7 +45,7 @@ def join_evidence(
     """
     errors = np.where(locked, 0, np.abs(probabilities - expert)).clip(_SUREST, 1 - _SUREST)
     doubts = errors.max(axis=1, keepdims=True)
-    candidates = Candidates(expert, _proposed_rows(expert, errors))
+    candidates = CandidateRows(expert, _proposed_rows(expert, errors))
     rows = candidates.rows
     weighing = weigh(score_rows(wording, rows, candidates.written), candidates)
     n_items = len(wording.has_text)  # an item counts once, however many steps it has
@@ -76,7 +76,7 @@ def _differences(expert: Integers, rows: Integers, weights: Floats) -> Floats:
 
 
 def _belief_in_rows(
-    candidates: Candidates, expert: Integers, errors: Floats, is_allowed: Booleans
+    candidates: CandidateRows, expert: Integers, errors: Floats, is_allowed: Booleans
 ) -> Floats:
     """The answers' probability of each row (item × candidate).
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from qml.arrays import Floats, Integers
 from qml.wording.likeness import Likeness
-from qml.wording.weighing import Candidates
+from qml.wording.weighing import CandidateRows
 
 _DOUBT = 0.2  # an item is listed from this probability that its row is wrong
 _N_SIMILAR = 3
@@ -27,7 +27,7 @@ class TaggedItems:
     def suspects(
         self,
         likenesses: Sequence[Likeness],
-        candidates: Candidates,
+        candidates: CandidateRows,
         posterior: Floats,
         revised: Integers,
     ) -> pd.DataFrame:
@@ -54,7 +54,7 @@ class TaggedItems:
         self,
         texts: pd.Series,
         likenesses: Sequence[Likeness],
-        candidates: Candidates,
+        candidates: CandidateRows,
         posterior: Floats,
         tags: Integers,
     ) -> pd.DataFrame:
@@ -89,7 +89,7 @@ class TaggedItems:
         return ["; ".join(attributes[row == 1]) for row in rows]
 
 
-def _probability_of(rows: Integers, candidates: Candidates, posterior: Floats) -> Floats:
+def _probability_of(rows: Integers, candidates: CandidateRows, posterior: Floats) -> Floats:
     """That an item needs all the attributes of its row, and perhaps others."""
     return (posterior * (rows @ (1.0 - candidates.rows.T) == 0)).sum(axis=1)
 

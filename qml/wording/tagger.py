@@ -22,7 +22,7 @@ from qml.wording.scores import score_rows
 from qml.wording.suggestions import TaggedItems, to_html
 from qml.wording.texts import as_texts, attribute_texts, embeddings_of, match_texts
 from qml.wording.weighing import (
-    Candidates,
+    CandidateRows,
     bayes_factors,
     decide,
     is_informative,
@@ -93,7 +93,7 @@ class ItemTagger(BaseEstimator):
         """
         self._read(texts)
         expert, is_tagged = self.q_.entries, self._is_tagged
-        candidates = Candidates(expert[is_tagged])
+        candidates = CandidateRows(expert[is_tagged])
         scores = score_rows(self._wording, candidates.rows, candidates.written)
         posterior, _, self.weights_, self.evidence_ = weigh(scores, candidates)
         probabilities, revised = np.zeros(expert.shape), expert.copy()
@@ -206,7 +206,7 @@ class ItemTagger(BaseEstimator):
         """The probability of each entry of new items, and their suggestions."""
         if len(blank := texts.index[texts == ""]):
             raise InputError(f"Item {listing(blank)} has no text, so it cannot be tagged.")
-        candidates, new = Candidates(self.q_.entries[self._is_tagged]), texts.tolist()
+        candidates, new = CandidateRows(self.q_.entries[self._is_tagged]), texts.tolist()
         likenesses = self._wording.compare(new, embeddings_of(new, self.encoder))
         scores = score_rows(self._wording, candidates.rows, candidates.written, likenesses)
         frequencies = candidates.is_written.mean(axis=0)

@@ -36,7 +36,7 @@ class Weighing(NamedTuple):
     """The log Bayes factor for wording that predicts the rows, against wording that does not."""
 
 
-class Candidates:
+class CandidateRows:
     """The rows that an item may need: those that the expert wrote, and any `others`.
 
     Attributes
@@ -70,7 +70,7 @@ def bayes_factors(scores: Floats, weights: Floats, frequencies: Floats) -> Float
     return factors / (factors * frequencies).sum(axis=1, keepdims=True)
 
 
-def weigh(scores: Floats, candidates: Candidates) -> Weighing:
+def weigh(scores: Floats, candidates: CandidateRows) -> Weighing:
     """Fit the weights and the rate of misfiling to the written rows."""
     means, spreads = np.transpose(
         [_RATE, *[(_WEIGHTS / len(scores), _WEIGHT_SPREAD)] * len(scores)]

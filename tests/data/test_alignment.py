@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qml
+from qml.data.as_arrays import align_mask
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import match_responses
-from qml.data.responses import align_mask
 from qml.errors import DataWarning, InputError
 from qml.models.q_layouts import validate_strategies
 from qml.revision.locks import align_locks

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import qml
-from qml.data import formats, limits
+from qml.data import limits
 from qml.errors import LimitError
+from qml.io import formats
 
 
 def test_attributes_and_items(tmp_path):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import qml
-from qml.data.identifiability import meets_generic_conditions
-from qml.data.q_checks import indistinguishable_profiles, rater_agreement
+from qml.cleaning.identifiability import meets_generic_conditions
+from qml.cleaning.q_checks import indistinguishable_profiles, rater_agreement
 from qml.errors import InputError
 from qml.profiles import all_profiles, profile_labels
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import qml
-from qml.data.reading import read_locked
 from qml.errors import DataWarning, InputError
+from qml.io.reading import read_locked
 
 EXPECTED = pd.DataFrame(
     [[1, 0], [0, 1], [1, 1], [1, 0], [0, 1]],

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import qml
-from qml.data import administration, cleaning
+from qml.cleaning import cleaner
+from qml.data import administration
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import match_responses
 
@@ -66,7 +67,7 @@ def test_a_reviser_takes_the_cleaned_data():
 
 def test_an_analysis_looks_for_booklets_once(monkeypatch):
     calls, find = [], administration.find_booklets
-    for module in (administration, cleaning):
+    for module in (administration, cleaner):
         monkeypatch.setattr(module, "find_booklets", lambda seen: calls.append(1) or find(seen))
     test = qml.simulate(n_attributes=3, n_items=12, n_persons=300, missing_rate=0.1)
     X = test.responses.copy()

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import qml
-from qml.data.writing import print_table, write_table, write_workbook
 from qml.errors import InputError
+from qml.io.writing import print_table, write_table, write_workbook
 
 NAMES = ["=1+1", "+x", "-2", "@a", "'=b", "'c", "<script>", '语法, "一"', "007", "#REF!"]
 NAMES += ["a;=1+1;", "b;'=1", "c\t@d", 'e;"=1";']
@@ -111,7 +111,7 @@ def test_a_full_disk_is_named(tmp_path, monkeypatch, most_cells_held, full):
         raise OSError(28, "No space left on device")
 
     (path := tmp_path / "table.xlsx").write_text("old")
-    monkeypatch.setattr("qml.data.writing._MOST_CELLS_HELD", most_cells_held)
+    monkeypatch.setattr("qml.io.writing._MOST_CELLS_HELD", most_cells_held)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(full, refuse)
     with pytest.raises(OSError, match="No space"):

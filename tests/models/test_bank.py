@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 import qml
-from qml.data import long_tables
 from qml.data.answer_log import AnswerLog
 from qml.engine.chains.persons import bit_values, cell_edges
 from qml.engine.chains.population import ABILITY_WEIGHTS
 from qml.engine.measurement.scoring import StepAnswers
 from qml.engine.propagation import propagate
 from qml.errors import DataWarning, InputError, LimitError
+from qml.io import long_tables
 from qml.simulation.bank import simulate_bank
 
 

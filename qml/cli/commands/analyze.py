@@ -21,7 +21,7 @@ def run(
     context: typer.Context,
     responses: options.ResponsesFile,
     q_matrix: options.QMatrixFile,
-    revision: options.Revision,
+    revision: options.Revising,
     model: options.Model,
     reading: options.Reading,
     screening: options.Screening,

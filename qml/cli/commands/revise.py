@@ -12,7 +12,7 @@ from qml.errors import InputError
 def run(
     responses: options.ResponsesFile,
     q_matrix: options.QMatrixFile,
-    revision: options.Revision,
+    revision: options.Revising,
     model: options.Model,
     reading: options.Reading,
     screening: options.Screening,

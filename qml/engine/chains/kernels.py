@@ -70,22 +70,22 @@ def draw_errors(
         current = value = errors[parameter]
         own = 1 - current if parameter % 2 else current
         successes = 0.0
-        for place in range(edges[parameter], edges[parameter + 1]):
-            successes += cells.right[governed[place]]
+        for index in range(edges[parameter], edges[parameter + 1]):
+            successes += cells.right[governed[index]]
         lowest, highest, level = 0.0, ceiling, 0.0
         for attempt in range(_MOST_SHRINKS):
             ratio = (1 - value if parameter % 2 else value) / own
             log_density = np.log(ceiling - value) + successes * np.log(ratio)
-            for place in range(edges[parameter], edges[parameter + 1]):
-                cell = governed[place]
+            for index in range(edges[parameter], edges[parameter + 1]):
+                cell = governed[index]
                 if cells.wrong[cell] > _NOBODY:
                     log_density += cells.wrong[cell] * np.log(1 - ratio * cells.probabilities[cell])
             if attempt == 0:
                 level = log_density + np.log(generator.random())
             elif log_density > level:
                 errors[parameter] = value
-                for place in range(edges[parameter], edges[parameter + 1]):
-                    cells.probabilities[governed[place]] *= ratio
+                for index in range(edges[parameter], edges[parameter + 1]):
+                    cells.probabilities[governed[index]] *= ratio
                 break
             elif value < current:
                 lowest = value

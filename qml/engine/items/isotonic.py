@@ -15,7 +15,7 @@ from qml.compiled import compiled, helper
 _UNSEEN, _SOURCE = -1, -2
 
 
-class _Work(NamedTuple):
+class _Scratch(NamedTuple):
     """By class, in the order of their bits."""
 
     cells: Integers
@@ -40,7 +40,7 @@ def _fit_items(
     sizes: Integers, bits: Integers, weights: Floats, rates: Floats, marks: Integers, flows: Floats
 ) -> None:
     # Named here, since a named tuple is slow to pass in from Python.
-    work = _Work(marks[0], marks[1], marks[2], marks[3], flows[0], flows[1:])
+    work = _Scratch(marks[0], marks[1], marks[2], marks[3], flows[0], flows[1:])
     cells, blocks, reached, excess = work.cells, work.blocks, work.reached, work.excess
     first = 0
     for size in sizes:
@@ -82,7 +82,7 @@ def _fit_items(
 
 
 @helper
-def _reach_after_flow(size: int, work: _Work) -> int:
+def _reach_after_flow(size: int, work: _Scratch) -> int:
     """Send excess upwards to deficits while any can go; mark and count what the rest can reach."""
     blocks, reached, queue, excess = work.blocks, work.reached, work.queue, work.excess
     flows = work.flows

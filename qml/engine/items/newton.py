@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from qml.arrays import Floats, Integers
-from qml.compiled import helper, in_place
+from qml.compiled import compiled, helper
 from qml.engine.cholesky import solve_free
 
 IDENTITY, LOGIT, LOG = range(3)
@@ -36,7 +36,7 @@ def work_space_shape(size: int) -> tuple[int, int]:
     return 4 * size + 9, 2 * size + 2
 
 
-@in_place
+@compiled
 def fit_additive(
     sizes: Integers,
     bits: Integers,

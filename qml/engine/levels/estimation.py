@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qml.arrays import Floats
-from qml.engine.levels.items import ItemModel, Items
+from qml.engine.levels.items import ItemEstimates, ItemLayout
 from qml.engine.levels.outcomes import StepOutcomes
-from qml.engine.levels.parameters import Parameters, Population
+from qml.engine.levels.parameters import Parameters, SkillDistribution
 from qml.engine.levels.population import (
     correlation_errors,
     first_correlations,
@@ -37,11 +37,11 @@ _SETTLING_SWEEPS, _PLAIN_ITERATIONS = 3, 2
 _DAMPING, _MEMORY, _LONGEST_LEAP = 0.8, 5, 0.5
 
 
-class Fit(NamedTuple):
+class LevelFit(NamedTuple):
     """The parameters, on scales where each skill has mean 0 and variance 1 in the whole sample."""
 
     parameters: Parameters
-    groups: Population
+    groups: SkillDistribution
     correlation_errors: Floats
     n_iterations: int
     converged: bool
@@ -49,11 +49,11 @@ class Fit(NamedTuple):
 
 def estimate(
     answers: StepOutcomes,
-    model: ItemModel,
+    model: ItemLayout,
     start: Parameters | None = None,
     tolerance: float = TOLERANCE,
     max_iterations: int = MAX_ITERATIONS,
-) -> Fit:
+) -> LevelFit:
     """Fit `model`. Groups have their own means, and share their covariance."""
     n_skills, n_persons = model.q.shape[1], answers.weights.sum()
     stride = answers.table.nnz // (_ENOUGH_ANSWERS * len(model.q))
@@ -87,19 +87,19 @@ def estimate(
     n_iterations = min(len(accelerator.lengths) + 1, max_iterations)
     errors = correlation_errors(state.correlations, sums, n_persons)
     on_whole = _on_whole(parameters, state.population, shares)
-    return Fit(*on_whole, errors, n_iterations, length < tolerance)
+    return LevelFit(*on_whole, errors, n_iterations, length < tolerance)
 
 
 class _State(NamedTuple):
     """All that is estimated. Any mixture of flattened states is a valid one."""
 
-    items: Items
+    items: ItemEstimates
     correlations: Floats
     means: Floats
 
     @property
-    def population(self) -> Population:
-        return Population(self.means, np.tile(self.correlations, (len(self.means), 1, 1)))
+    def population(self) -> SkillDistribution:
+        return SkillDistribution(self.means, np.tile(self.correlations, (len(self.means), 1, 1)))
 
     def flatten(self) -> Floats:
         parts = *self.items, of_matrix(np.log, self.correlations), self.means
@@ -109,7 +109,7 @@ class _State(NamedTuple):
         own = *self.items, self.correlations, self.means
         pieces = np.split(flat, np.cumsum([part.size for part in own[:-1]]))
         *items, log, means = (new.reshape(old.shape) for new, old in zip(pieces, own, strict=True))
-        return _State(Items(*items), standardize(of_matrix(np.exp, log)), means)
+        return _State(ItemEstimates(*items), standardize(of_matrix(np.exp, log)), means)
 
 
 class _Accelerator:
@@ -132,11 +132,13 @@ class _Accelerator:
 
 
 def _on_whole(
-    parameters: Parameters, groups: Population, shares: Floats
-) -> tuple[Parameters, Population]:
+    parameters: Parameters, groups: SkillDistribution, shares: Floats
+) -> tuple[Parameters, SkillDistribution]:
     """The same model, with each skill's variance 1 in the whole and not within the groups."""
     covariance = parameters.correlations + groups.means.T * shares @ groups.means
     spreads = np.sqrt(covariance.diagonal())
     slopes, correlations = parameters.slopes * spreads, standardize(covariance)
-    groups = Population(groups.means / spreads, groups.covariances / np.outer(spreads, spreads))
+    groups = SkillDistribution(
+        groups.means / spreads, groups.covariances / np.outer(spreads, spreads)
+    )
     return replace(parameters, slopes=slopes, correlations=correlations), groups

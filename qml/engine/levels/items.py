@@ -27,7 +27,7 @@ _FREE_SLOPE_SPREAD = 1.2
 _LONGEST_MOVE = 0.7
 
 
-class Items(NamedTuple):
+class ItemEstimates(NamedTuple):
     """The coordinates (step, coordinate), and the prior's mean and log spread of each kind."""
 
     coordinates: Floats
@@ -36,7 +36,7 @@ class Items(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ItemModel:
+class ItemLayout:
     """Which parameters the steps have.
 
     Attributes
@@ -52,13 +52,13 @@ class ItemModel:
     guessing: bool = True
     exploratory: bool = False
 
-    def first_guess(self, counts: Floats) -> Items:
+    def first_guess(self, counts: Floats) -> ItemEstimates:
         """From the `counts` of failures and passes of each step."""
         coordinates, shares = self._kinds @ _USUAL_MEANS, (counts[1] + 1) / (counts.sum(axis=0) + 2)
         coordinates[:, 2] = 1.35 * ndtri(((shares - 0.08) / 0.9).clip(0.03, 0.97))
-        return Items(coordinates, _USUAL_MEANS, np.log(_USUAL_SPREADS))
+        return ItemEstimates(coordinates, _USUAL_MEANS, np.log(_USUAL_SPREADS))
 
-    def resume(self, found: Parameters) -> Items:
+    def resume(self, found: Parameters) -> ItemEstimates:
         """From parameters that were found before."""
         slopes = np.take_along_axis(found.slopes, self._entries[0], axis=1)
         if not self.exploratory:
@@ -68,7 +68,7 @@ class ItemModel:
         coordinates = np.column_stack([ends, found.intercepts, slopes * self._present])
         by_kind = np.einsum("jc,jck->jk", coordinates, self._averaging)
         spreads = np.append(_USUAL_SPREADS[:2], np.hypot(by_kind[:, 2:].std(axis=0), 0.15))
-        return Items(coordinates, by_kind.mean(axis=0), np.log(spreads))
+        return ItemEstimates(coordinates, by_kind.mean(axis=0), np.log(spreads))
 
     def steps(self, coordinates: Floats) -> Steps:
         """What the coordinates stand for, as the compiled loops read it."""
@@ -81,7 +81,7 @@ class ItemModel:
         np.put_along_axis(slopes, self._entries[0], by_entry, axis=1)
         return Parameters(*by_step, slopes, correlations)
 
-    def improve(self, items: Items, sums: Sums) -> tuple[Items, float]:
+    def improve(self, items: ItemEstimates, sums: Sums) -> tuple[ItemEstimates, float]:
         """A scoring step for the coordinates and their prior, and its length in standard errors."""
         coordinates, means, log_spreads = items
         kinds, jacobian = self._kinds, self._jacobian(coordinates)
@@ -110,7 +110,7 @@ class ItemModel:
         is_learned = np.array([False, False, True, not self.exploratory])
         log_spreads = np.where(is_learned, np.log(variances) / 2, log_spreads)
         length = np.sqrt((move * np.matvec(information, move)).sum(axis=1).mean())
-        return Items(coordinates, means, log_spreads), float(length)
+        return ItemEstimates(coordinates, means, log_spreads), float(length)
 
     def _values(self, coordinates: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         guesses, slips = expit(coordinates[:, :2].T) * self.guessing

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from qml.arrays import Booleans, Floats, Integers, distinct_rows
-from qml.engine.levels.parameters import Population
+from qml.engine.levels.parameters import SkillDistribution
 from qml.engine.levels.propagation import Block, Steps, Sums, Work, settle, sweep
 from qml.parallel import side_by_side
 
@@ -19,7 +19,7 @@ FAILED, PASSED = 1, 2
 _BLOCK_ANSWERS, _BLOCK_FLOATS, _MOST_TASKS = 2**16, 2**21, 16
 
 
-class Beliefs(NamedTuple):
+class SkillBeliefs(NamedTuple):
     """The normal posteriors of the skills of a block of persons."""
 
     rows: slice
@@ -79,12 +79,12 @@ class StepOutcomes:
             counts += [self.weights[rows] @ (outcomes == outcome) for outcome in (FAILED, PASSED)]
         return counts
 
-    def sweeper(self) -> Callable[[Steps, Population], Sums]:
+    def sweeper(self) -> Callable[[Steps, SkillDistribution], Sums]:
         """What sums the derivatives at given parameters, and keeps the sites between its calls."""
         blocks = [self._block(rows)[0] for rows in self._rows]
         tasks = [(block, _empty_sites(block)) for block in blocks]
 
-        def at(steps: Steps, population: Population) -> Sums:
+        def at(steps: Steps, population: SkillDistribution) -> Sums:
             def run(first: int) -> Sums:
                 sums, work = _empty_sums(steps, population), _work(self.q.shape[1])
                 for block, sites in tasks[first::_MOST_TASKS]:
@@ -97,7 +97,7 @@ class StepOutcomes:
         return at
 
     def summarize(
-        self, steps: Steps, population: Population, summary: Callable[[Beliefs], Floats]
+        self, steps: Steps, population: SkillDistribution, summary: Callable[[SkillBeliefs], Floats]
     ) -> Floats:
         """A row for each person. Each starts from the prior, and so depends on nobody else."""
         n_skills, unused = self.q.shape[1], _empty_sums(steps, population)
@@ -107,7 +107,7 @@ class StepOutcomes:
             found = [np.empty((len(order), *[n_skills] * n_axes)) for n_axes in (1, 2, 0)]
             settle(block, steps, *population, _empty_sites(block), unused, _work(n_skills), *found)
             back = np.argsort(order)
-            return summary(Beliefs(rows, *(values[back] for values in found)))
+            return summary(SkillBeliefs(rows, *(values[back] for values in found)))
 
         return np.concatenate(side_by_side(run, self._rows))
 
@@ -147,7 +147,7 @@ def _empty_sites(block: Block) -> Floats:
     return np.zeros((len(block.steps), 2))
 
 
-def _empty_sums(steps: Steps, population: Population) -> Sums:
+def _empty_sums(steps: Steps, population: SkillDistribution) -> Sums:
     n_steps, width = len(steps.sizes), 3 + steps.slopes.shape[1]
     by_step = np.zeros((n_steps, width)), np.zeros((n_steps, width, width))
     means, covariances = population

@@ -20,7 +20,7 @@ _LEAST_PROBABILITY = 1e-7
 _N_NODES = 21
 
 
-class Population(NamedTuple):
+class SkillDistribution(NamedTuple):
     """The normal distribution of the skills in each group."""
 
     means: Floats
@@ -38,9 +38,9 @@ class Parameters:
     correlations: Floats
 
     @property
-    def population(self) -> Population:
+    def population(self) -> SkillDistribution:
         """Everybody as one group."""
-        return Population(np.zeros((1, len(self.correlations))), self.correlations[None])
+        return SkillDistribution(np.zeros((1, len(self.correlations))), self.correlations[None])
 
     @cached_property
     def steps(self) -> Steps:

@@ -12,7 +12,7 @@ import math
 from typing import NamedTuple
 
 from qml.arrays import Floats, Integers
-from qml.compiled import helper, in_place
+from qml.compiled import compiled, helper
 
 # Undamped updates of all of a person's sites at once can swing back and forth for ever.
 _DAMPING = 0.8
@@ -77,7 +77,7 @@ class Work(NamedTuple):
     gradient: Floats
 
 
-@in_place
+@compiled
 def sweep(
     block: Block,
     steps: Steps,
@@ -122,7 +122,7 @@ def sweep(
                 sums.gradient_products[group, met[row], met[column]] += products[row, column]
 
 
-@in_place
+@compiled
 def settle(
     block: Block,
     steps: Steps,

@@ -17,7 +17,7 @@ from scipy.special import ndtr, ndtri
 
 from qml.arrays import Booleans, Floats
 from qml.engine.levels.outcomes import FAILED, PASSED, StepOutcomes
-from qml.engine.levels.parameters import Parameters, Population
+from qml.engine.levels.parameters import Parameters, SkillDistribution
 
 _READINESS_SPREAD, _EFFECT_SPREAD = 6.0, 2.0
 _N_ITERATIONS = 6
@@ -73,8 +73,12 @@ def fit_skips(
 
 
 def with_attempts(
-    parameters: Parameters, population: Population, mixes: Floats, effects: Floats, slope: float
-) -> tuple[Parameters, Population]:
+    parameters: Parameters,
+    population: SkillDistribution,
+    mixes: Floats,
+    effects: Floats,
+    slope: float,
+) -> tuple[Parameters, SkillDistribution]:
     """The model with a further step for attempting each item, and readiness as the last skill."""
     nothing, readiness = np.zeros(len(mixes)), np.full(len(mixes), _READINESS_SPREAD)
     answering = np.pad(parameters.slopes, [(0, 0), (0, 1)])
@@ -86,7 +90,7 @@ def with_attempts(
         _widened(parameters.correlations[None])[0],
     )
     means = np.pad(population.means, [(0, 0), (0, 1)])
-    return wider, Population(means, _widened(population.covariances))
+    return wider, SkillDistribution(means, _widened(population.covariances))
 
 
 def add_attempts(

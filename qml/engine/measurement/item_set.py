@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers, distinct_rows
-from qml.compiled import in_place
+from qml.compiled import compiled
 from qml.engine.bounds import LEAST_PRIOR_STRENGTH, short_of_the_edge, within_bounds
 from qml.engine.items import ITEM_MODELS
 from qml.engine.items.base import ItemModel, by_cell
@@ -219,9 +219,9 @@ class ItemSet:
     def indices_in(self, other: "ItemSet", order: Order) -> Integers:
         """Where each parameter stands in `other`, which is this model taken in `order`."""
         steps = np.argsort(order.items[other.scoring.step_items], kind="stable")
-        places = np.zeros(self.edges[-1], int)
-        places[self.cells[:, order.of_classes(self.cells.shape[1])]] = other.cells[steps]
-        return places
+        indices = np.zeros(self.edges[-1], int)
+        indices[self.cells[:, order.of_classes(self.cells.shape[1])]] = other.cells[steps]
+        return indices
 
     def class_kinds(self) -> tuple[Integers, Integers]:
         """One class of each kind that the items can tell apart, and each class's kind."""
@@ -254,7 +254,7 @@ class ItemSet:
         return pools + self.edges[self._owners]
 
 
-@in_place
+@compiled
 def _pool(counts: Floats, cells: Integers, right: Floats, total: Floats) -> None:
     """Add counts by step, outcome and class to the right answers and all answers of each cell."""
     for step in range(cells.shape[0]):

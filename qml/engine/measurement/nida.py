@@ -35,10 +35,10 @@ class NoisyInputs(DINAItems):
         size = q.shape[1]
         super().__init__(1.0 - profiles.T, prior)
         self.scoring, self.lacking = Scoring(np.ones(len(q), int)), shares_lacking(q, profiles)
-        places = 3 ** np.arange(size)
+        indices = 3 ** np.arange(size)
         # In base 3, an attribute's digit is 0 if not needed, 1 if lacking and 2 if mastered.
-        keys, cells = np.unique((q * places) @ (1 + profiles.T), return_inverse=True)
-        takes = (keys[:, None] // places % 3)[:, :, None] == [1, 2]
+        keys, cells = np.unique((q * indices) @ (1 + profiles.T), return_inverse=True)
+        takes = (keys[:, None] // indices % 3)[:, :, None] == [1, 2]
         self.design = np.vstack([np.eye(2 * size), takes.reshape(len(keys), -1)])
         self.cells = 2 * size + cells.reshape(len(q), -1)
         self._least_total = np.full(len(self.design), LEAST_PRIOR_STRENGTH)

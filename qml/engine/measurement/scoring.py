@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qml.arrays import MISSING, Floats, Integers
-from qml.compiled import in_place
+from qml.compiled import compiled
 from qml.engine.patterns import NO_ANSWER, RIGHT, WRONG, binary_probabilities
 
 
@@ -125,7 +125,7 @@ def _differences(exceeding: Floats) -> Floats:
     return probabilities
 
 
-@in_place
+@compiled
 def _count_steps(counts: Floats, items: Integers, scores: Integers, by_step: Floats) -> None:
     """Those who stopped at the score that a step leaves failed it, and all above passed."""
     for step in range(len(items)):

@@ -83,8 +83,8 @@ def fit_curves(
     for member in range(len(counts)):
         n_persons += counts[member]
         inclusion = min(before[member] * _SAMPLING / len(counts), 1.0)
-        place = member * _GOLDEN_RATIO
-        if inclusion > place - math.floor(place):
+        index = member * _GOLDEN_RATIO
+        if inclusion > index - math.floor(index):
             _differentiate(tables, member, row)
             _hand_to_owners(row, owners)
             for first in range(size):
@@ -96,12 +96,12 @@ def fit_curves(
     move = _scoring_step(row, information, parameters, lowest, highest)
 
     moved, length = np.empty(size), 1.0
-    for place in range(size):
-        length = min(length, 1 / abs(move[place]))
+    for index in range(size):
+        length = min(length, 1 / abs(move[index]))
     for _ in range(_MOST_HALVINGS):
-        for place in range(size):
-            step = length * move[owners[place]] if owners[place] >= 0 else 0.0
-            moved[place] = min(max(parameters[place] + step, lowest[place]), highest[place])
+        for index in range(size):
+            step = length * move[owners[index]] if owners[index] >= 0 else 0.0
+            moved[index] = min(max(parameters[index] + step, lowest[index]), highest[index])
         after, gain = _sum_over_nodes(tabulate(moved)), 0.0
         for member in range(len(counts)):
             gain += counts[member] * math.log(after[member] / before[member])
@@ -161,10 +161,10 @@ def _score(tables: Tables, counts: Floats, proportions: Floats, scale: float, ro
 
 @helper
 def _hand_to_owners(row: Floats, owners: Integers) -> None:
-    for place in range(len(row)):
-        if owners[place] != place:
-            row[owners[place]] += row[place] if owners[place] >= 0 else 0.0
-            row[place] = 0.0
+    for index in range(len(row)):
+        if owners[index] != index:
+            row[owners[index]] += row[index] if owners[index] >= 0 else 0.0
+            row[index] = 0.0
 
 
 @helper
@@ -174,15 +174,15 @@ def _scoring_step(
     """The step, holding the parameters at a bound that it would take out of range."""
     size = len(gradient)
     move, free, factor = np.empty(size), np.empty(size), np.empty((size, size))
-    for place in range(size):
-        move[place], free[place] = gradient[place], 1.0
-        information[place, place] += 1e-10  # keeps the matrix regular
+    for index in range(size):
+        move[index], free[index] = gradient[index], 1.0
+        information[index, index] += 1e-10  # keeps the matrix regular
     is_solved = False
     while True:
-        for place in range(size):
-            bound = highest[place] if move[place] > 0 else lowest[place]
-            if free[place] and move[place] and (bound - parameters[place]) * move[place] <= 0:
-                free[place], is_solved = 0.0, False
+        for index in range(size):
+            bound = highest[index] if move[index] > 0 else lowest[index]
+            if free[index] and move[index] and (bound - parameters[index]) * move[index] <= 0:
+                free[index], is_solved = 0.0, False
         if is_solved:
             return move
         solve_free(information, gradient, free, size, factor, move)

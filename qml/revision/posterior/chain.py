@@ -3,7 +3,7 @@
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.compiled import in_place
+from qml.compiled import compiled
 from qml.revision.posterior.expert import (
     Expert,
     draw_error_rates,
@@ -13,14 +13,14 @@ from qml.revision.posterior.expert import (
 )
 from qml.revision.posterior.item_shapes import draw_ends, draw_probabilities
 from qml.revision.posterior.item_vectors import (
-    Items,
+    ItemState,
     draw_shape_prior,
     draw_vectors,
     gather,
     start_items,
 )
 from qml.revision.posterior.population import (
-    Population,
+    PersonState,
     draw_each_attribute,
     draw_population_prior,
     draw_whole_profiles,
@@ -31,7 +31,7 @@ from qml.revision.posterior.population import (
 _SETTLING_SWEEPS = 10
 
 
-class Chain:
+class QMatrixChain:
     """The chain starts from `q`, given `codes` (person × item) in random order."""
 
     def __init__(
@@ -61,10 +61,10 @@ class Chain:
         return sums
 
 
-@in_place
+@compiled
 def _sweep(
-    population: Population,
-    items: Items,
+    population: PersonState,
+    items: ItemState,
     expert: Expert,
     schedule: Integers,
     n_settling: int,

@@ -12,7 +12,7 @@ from qml.revision.posterior.item_shapes import EIGHTHS, N_SHAPES, log_gamma_tabl
 _BLOCK = 4
 
 
-class Items(NamedTuple):
+class ItemState(NamedTuple):
     """The items' part of a chain's state."""
 
     vectors: Integers
@@ -30,12 +30,12 @@ class Items(NamedTuple):
     weights: Floats
 
 
-def start_items(q: Integers, n_persons: int) -> Items:
+def start_items(q: Integers, n_persons: int) -> ItemState:
     """Roughly additive items with the q-vectors of `q`."""
     n_items, n_attributes = q.shape
     bits = np.arange(n_attributes)
     counts, wider = np.zeros((2, 2, 1 << n_attributes), np.int64)
-    return Items(
+    return ItemState(
         vectors=q @ (1 << bits),
         shapes=np.full(n_items, 2),
         probabilities=np.zeros((n_items, 1 << n_attributes)),
@@ -70,7 +70,7 @@ def _clear(counts: Integers, vector: int) -> None:
 
 @helper
 def draw_vectors(
-    items: Items, expert: Expert, tallies: Integers, occupied: Integers, sums: Floats
+    items: ItemState, expert: Expert, tallies: Integers, occupied: Integers, sums: Floats
 ) -> None:
     """Draw each item's shape together with a few of its entries: with up to four, all of them.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.revision.posterior.chain import Chain
+from qml.revision.posterior.chain import QMatrixChain
 
 _FIRST_PERSONS, _N_DRAWS = 150, 6
 # The sweeps of the warm-up, and those kept. Drawing whole profiles mixes faster.
@@ -36,7 +36,7 @@ def run_mastery_chain(
     codes: Integers, q: Integers, locked: Booleans, generator: np.random.Generator
 ) -> MasteryChain:
     """Sample from the expert's Q-matrix on, given `codes` (person × item) in random order."""
-    chain = Chain(codes, q, locked, generator)
+    chain = QMatrixChain(codes, q, locked, generator)
     items, population = chain.items, chain.population
     n_warm_up, n_kept = _SWEEPS_IF_WHOLE if len(population.joint) else _SWEEPS
     n_warm_up = max(int(n_warm_up * min(1, _LONG_TEST / len(q)) ** 2), _LEAST_WARM_UP)

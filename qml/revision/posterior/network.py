@@ -30,7 +30,7 @@ _SIMPLE_SIZE = 1.1  # the mean size of a row, below which an item is taken to ne
 _MOST_ITEMS = 200  # a longer test is read in parts
 
 
-class Inputs(NamedTuple):
+class Channels(NamedTuple):
     """What a network is told of the answers, each channel scaled to be of order one."""
 
     pairs: Floats
@@ -48,7 +48,7 @@ def weigh_by_networks(
         odds = np.array([log_odds(each, inputs, *expert) for each in simple + compound])
         is_simple = np.abs(q[part] - expit(odds.mean(axis=0))).sum(axis=1).mean() < _SIMPLE_SIZE
         posterior[part] = (odds[: len(simple)] if is_simple else odds[len(simple) :]).mean(axis=0)
-        withheld = Inputs(*map(np.zeros_like, inputs))
+        withheld = Channels(*map(np.zeros_like, inputs))
         prior[part] = log_odds((simple if is_simple else compound)[0], withheld, *expert)
     return posterior, prior
 
@@ -67,7 +67,7 @@ def _networks() -> list[list[Weights]]:
         ]
 
 
-def describe(correlations: ItemCorrelations, ability: OneAbility, part: Integers) -> Inputs:
+def describe(correlations: ItemCorrelations, ability: OneAbility, part: Integers) -> Channels:
     """The inputs for some of a test's items."""
     within, n_items = np.ix_(part, part), len(part)
     ease, loadings = correlations.ease[part], correlations.loadings[part]
@@ -95,10 +95,12 @@ def describe(correlations: ItemCorrelations, ability: OneAbility, part: Integers
         *np.log([usual / 150, size**2 / seen, 8 * size / usual**0.5, seen]),
         1,  # all inputs are zero when the answers are withheld
     )
-    return Inputs(np.array(pairs * (1 - np.eye(n_items)), np.float32), np.array(items, np.float32))
+    return Channels(
+        np.array(pairs * (1 - np.eye(n_items)), np.float32), np.array(items, np.float32)
+    )
 
 
-def weight_shapes(inputs: Inputs) -> dict[str, tuple[int, int]]:
+def weight_shapes(inputs: Channels) -> dict[str, tuple[int, int]]:
     """The channels that each matrix gives, and those that it takes."""
     width, heard = _ENTRY_WIDTH, _ENTRY_WIDTH // 2
     each_round = {
@@ -125,7 +127,7 @@ def weight_shapes(inputs: Inputs) -> dict[str, tuple[int, int]]:
     }
 
 
-def log_odds(weights: Weights, inputs: Inputs, q: Floats, locked: Floats) -> Floats:
+def log_odds(weights: Weights, inputs: Channels, q: Floats, locked: Floats) -> Floats:
     """Of each entry being wrong."""
     arrays = q.__array_namespace__()
     sizes = q.sum(axis=-1, keepdims=True)
@@ -163,7 +165,7 @@ def _believe(weights: Weights, state: Floats, pairs: Floats, q: Floats) -> tuple
 
 
 def _confer(
-    weights: Weights, entries: Floats, pairs: Floats, q: Floats, inputs: Inputs
+    weights: Weights, entries: Floats, pairs: Floats, q: Floats, inputs: Channels
 ) -> tuple[Floats, Floats]:
     """One round of attention, which updates the state of every entry and of every pair of items.
 

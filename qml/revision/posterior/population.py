@@ -23,7 +23,7 @@ _ABILITY_WEIGHTS /= _ABILITY_WEIGHTS.sum()
 _FEW_PROFILES, _FEW_ANSWERS = 32, 100
 
 
-class Population(NamedTuple):
+class PersonState(NamedTuple):
     """The persons' part of a chain's state."""
 
     codes: Integers
@@ -51,7 +51,7 @@ class Population(NamedTuple):
     mastery: Floats
 
 
-def start_population(codes: Integers, q: Integers) -> Population:
+def start_population(codes: Integers, q: Integers) -> PersonState:
     """Each person starts with the attributes on whose items they did better than most."""
     (n_persons, n_items), n_attributes = codes.shape, q.shape[1]
     right, answered, n_profiles = codes == RIGHT, codes != NO_ANSWER, 1 << n_attributes
@@ -61,7 +61,7 @@ def start_population(codes: Integers, q: Integers) -> Population:
     n_listed, width = (n_persons, max(n_profiles, LANES)) if is_small else (0, LANES)
     chunks = Chunks(n_items, max(2, int(codes.max()) + 1), 1, n_persons // 2)
     ways = chunks.locate(codes[:n_listed], np.zeros(n_listed, np.int64))
-    return Population(
+    return PersonState(
         codes=np.ascontiguousarray(codes.T),
         answers=np.stack([codes == WRONG, right], axis=2).reshape(n_persons, -1).astype(np.int16),
         profiles=held @ (1 << np.arange(n_attributes)),
@@ -82,7 +82,7 @@ def start_population(codes: Integers, q: Integers) -> Population:
 
 @helper
 def draw_whole_profiles(
-    population: Population, n_persons: int, vectors: Integers, probabilities: Floats
+    population: PersonState, n_persons: int, vectors: Integers, probabilities: Floats
 ) -> None:
     """Draw the proportions, and then each of the first `n_persons` profiles from its posterior."""
     by_code, joint, likelihoods = population.by_code, population.joint, population.odds
@@ -112,7 +112,7 @@ def draw_whole_profiles(
 
 @helper
 def draw_each_attribute(
-    population: Population, n_persons: int, vectors: Integers, probabilities: Floats
+    population: PersonState, n_persons: int, vectors: Integers, probabilities: Floats
 ) -> None:
     """Draw the attributes of the first `n_persons` in turn, with the proportions summed out."""
     codes, profiles, members = population.codes, population.profiles, population.members
@@ -161,7 +161,7 @@ def _next_uniform(state: np.uint64) -> tuple[np.uint64, float]:
 
 
 @helper
-def tally(population: Population, n_persons: int) -> int:
+def tally(population: PersonState, n_persons: int) -> int:
     """Update the tallies of the first `n_persons`; list the occupied profiles and count them."""
     answers, profiles, members = population.answers, population.profiles, population.members
     tallied, tallies, listed = population.tallied, population.tallies, population.listed
@@ -185,7 +185,7 @@ def tally(population: Population, n_persons: int) -> int:
 
 
 @helper
-def draw_population_prior(population: Population, n_persons: int, occupied: Integers) -> None:
+def draw_population_prior(population: PersonState, n_persons: int, occupied: Integers) -> None:
     """One Metropolis step for each parameter of the prior; then refresh `pseudo_counts`."""
     members, pseudo_counts = population.members, population.pseudo_counts
     prior, mastery = population.prior, population.mastery

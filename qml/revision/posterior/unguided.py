@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qml.arrays import Booleans, Floats, Integers
-from qml.revision.posterior.chain import Chain
+from qml.revision.posterior.chain import QMatrixChain
 
 _FIRST_PERSONS, _SWEEPS_PER_DRAW = 300, 4
 _MOST_PROFILES = 1024
@@ -33,7 +33,7 @@ def run_unguided_chain(
     generator: np.random.Generator,
 ) -> PosteriorMeans:
     """Sample given `codes` (person × item) in random order. Locked entries stay as in `start`."""
-    chain, bits = Chain(codes, start, locked, generator), np.arange(start.shape[1])
+    chain, bits = QMatrixChain(codes, start, locked, generator), np.arange(start.shape[1])
     items, population = chain.items, chain.population
     chain.expert.row_frequencies[:] = _ANY_ROW
     chain.warm_up(n_warm_up, _FIRST_PERSONS)

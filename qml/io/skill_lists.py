@@ -9,11 +9,11 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from qml.data.cells import UNREADABLE, cell_mark, cell_number
-from qml.data.formats import Sheet
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_ITEM_FILE_CELLS
 from qml.data.names import name_key
 from qml.data.numbering import number_order, split_name
+from qml.io.formats import Sheet
 
 _COLON = re.compile(r"([^:：,;\t]+)[:：](.*)")
 _BETWEEN = re.compile(r"~~|[,;|、，；\n]")

@@ -9,15 +9,15 @@ import pandas as pd
 
 from qml.data.answer_log import map_stored
 from qml.data.codes import CODE_OPTIONS, Coding
-from qml.data.formats import Source
 from qml.data.headings import describes_person
-from qml.data.item_files import read_item_table, read_key, upright
-from qml.data.long_tables import Described
 from qml.data.names import has_names, listing, name_key, name_keys, numbered
 from qml.data.q_matrix import as_q_matrix, validate_q_matrix
-from qml.data.response_files import read_recorded
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
+from qml.io.formats import Source
+from qml.io.item_files import read_item_table, read_key, upright
+from qml.io.long_tables import Described
+from qml.io.response_files import read_recorded
 from qml.parallel import working
 
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Table
+from qml.cleaning.q_checks import check_q_matrix
+from qml.cleaning.recorded import Recorded
 from qml.data import key_checks
 from qml.data.names import has_names
-from qml.data.q_checks import check_q_matrix
-from qml.data.recorded import Recorded
 from qml.data.response_data import ResponseData
 
 if TYPE_CHECKING:
-    from qml.data.cleaning import Cleaner
+    from qml.cleaning.cleaner import Cleaner
 
 
 @dataclass(frozen=True, eq=False, repr=False)

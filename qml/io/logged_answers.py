@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from qml.data.codes import Coding
-from qml.data.raw_table import RawTable
-from qml.data.repeats import sitting_column
+from qml.io.raw_table import RawTable
+from qml.io.repeats import sitting_column
 
 _MOST_SITTINGS = 5
 

@@ -13,21 +13,21 @@ import pandas as pd
 
 from qml.arrays import Integers, Table
 from qml.data.answer_log import map_stored
-from qml.data.answer_strings import spread_strings
 from qml.data.cells import NOT_A_QUANTITY, UNREADABLE, as_text, cell_number, code_key, to_numbers
 from qml.data.codes import Coding
-from qml.data.formats import Sheet, Source, open_sheets
 from qml.data.headings import describes_person, is_heading
-from qml.data.item_files import read_key
-from qml.data.long_tables import UNDESCRIBED, Described, long_columns, widen
 from qml.data.names import listing
 from qml.data.numbering import UNORDERED, find_items
-from qml.data.person_rows import find_ids, holds_ids, keep_silent_persons, persons_only
-from qml.data.raw_table import RawTable, find_table
-from qml.data.sheets import ALL_SHEETS, response_sheets
 from qml.data.undeclared import is_missing_code
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
+from qml.io.answer_strings import spread_strings
+from qml.io.formats import Sheet, Source, open_sheets
+from qml.io.item_files import read_key
+from qml.io.long_tables import UNDESCRIBED, Described, long_columns, widen
+from qml.io.person_rows import find_ids, holds_ids, keep_silent_persons, persons_only
+from qml.io.raw_table import RawTable, find_table
+from qml.io.sheets import ALL_SHEETS, response_sheets
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _ZERO_DECIMALS = re.compile(r"[.,]0+$")
@@ -110,8 +110,8 @@ def _read_table(
         raise InputError(f"{path} has only one column. Separate cells by commas or tabs.")
     labels = raw.named(named.labels)
     cells = {
-        place: _values(*raw.distinct(at), coding, is_label=at in labels)
-        for place, at in enumerate(positions)
+        index: _values(*raw.distinct(at), coding, is_label=at in labels)
+        for index, at in enumerate(positions)
     }
     names = _headings(raw, positions, has_key=key_row is not None)
     for item, codes in answers.items() if columns else ():
@@ -163,12 +163,12 @@ def _headings(raw: RawTable, positions: list[int], has_key: bool) -> list[str] |
         return None
     first, last = np.flatnonzero(~is_other)[[0, -1]]
     return [
-        str(place - first + 1) if first <= place <= last else f"Unnamed: {at}"
-        for place, at in enumerate(positions)
+        str(index - first + 1) if first <= index <= last else f"Unnamed: {at}"
+        for index, at in enumerate(positions)
     ]
 
 
-def _values(places: Integers, spellings: Table, coding: Coding, is_label: bool = False) -> Table:
+def _values(indices: Integers, spellings: Table, coding: Coding, is_label: bool = False) -> Table:
     """A column as numbers, or as text if numbers would lose anything."""
     numbers = np.array([cell_number(text) for text in spellings])
     missing, is_scored = np.isnan(numbers), {0, 1} <= set(numbers) or np.isnan(numbers).all()
@@ -191,12 +191,12 @@ def _values(places: Integers, spellings: Table, coding: Coding, is_label: bool =
         )
     elif not is_text:  # classes 7.1 and 7.10
         is_text = pd.Index(values[values % 1 > 0]).has_duplicates
-    return (np.where(missing, nan, spellings) if is_text else numbers)[places]
+    return (np.where(missing, nan, spellings) if is_text else numbers)[indices]
 
 
 def _logged_values(spellings: Table, coding: Coding, codes: Integers) -> Table:
-    places, distinct = pd.factorize(codes)
-    return _values(places, spellings[distinct], coding)
+    indices, distinct = pd.factorize(codes)
+    return _values(indices, spellings[distinct], coding)
 
 
 def _is_scored(table: pd.DataFrame, key: dict[str, str]) -> bool:

@@ -12,16 +12,16 @@ import pandas as pd
 
 from qml.arrays import Table
 from qml.data.cells import UNREADABLE, cell_mark, to_numbers
-from qml.data.formats import Source, open_sheets
 from qml.data.headings import is_heading
 from qml.data.item_texts import with_texts
 from qml.data.limits import MAX_ITEM_FILE_CELLS, MAX_ITEMS, check_limit
 from qml.data.names import has_names, is_numbering, listing, name_key, numbered, repeated_names
-from qml.data.raw_table import RawTable, find_table, warn_left_out
-from qml.data.sheets import item_sheet, key_sheet
-from qml.data.skill_lists import read_lists
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
+from qml.io.formats import Source, open_sheets
+from qml.io.raw_table import RawTable, find_table, warn_left_out
+from qml.io.sheets import item_sheet, key_sheet
+from qml.io.skill_lists import read_lists
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
 _ITEM_NAME = re.compile(r"(item|question|[iq]|第?题目?)[ _.-]?\d.*|第?\d+题")

@@ -12,13 +12,13 @@ import pandas as pd
 from qml.arrays import Table
 from qml.data.cells import cell_number, to_numbers
 from qml.data.codes import Coding
-from qml.data.formats import Source, open_sheets
 from qml.data.limits import MAX_ITEMS
 from qml.data.matching import points_beside
 from qml.data.names import name_key, name_keys, shown
 from qml.data.numbering import find_items, heading_points
 from qml.data.q_matrix import as_q_matrix
 from qml.errors import InputError
+from qml.io.formats import Source, open_sheets
 
 _NEAR = 10  # rows
 

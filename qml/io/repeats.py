@@ -13,7 +13,7 @@ from qml.data.codes import Coding
 from qml.data.headings import is_heading
 from qml.data.log import note
 from qml.data.names import counted, name_key, shown
-from qml.data.raw_table import RawTable
+from qml.io.raw_table import RawTable
 
 ATTEMPTS = ("first", "last", "best")
 _OF_ATTEMPTS = re.compile(r"attempt|opportunit|hint|次数|(?<![a-z])(try|tries|view)")

@@ -13,10 +13,10 @@ from qml.data.codes import Coding
 from qml.data.headings import is_heading
 from qml.data.names import name_key
 from qml.data.numbering import split_name
-from qml.data.raw_table import RawTable, warn_left_out
 from qml.data.undeclared import is_missing_code
 from qml.errors import DataWarning
 from qml.files import FilePath
+from qml.io.raw_table import RawTable, warn_left_out
 
 _MOMENT = re.compile(r"\d+[-/.年]\d+[-/.月]\d+|\d:\d\d")
 _ALSO_NAMES = {"key", "sum", "max", "mean", "mark", "marks", "count"}

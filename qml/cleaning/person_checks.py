@@ -66,9 +66,9 @@ def same_option(choices: Iterable[tuple[Table, Integers]], persons: pd.Index, lo
     varied = np.zeros(len(persons), dtype=bool)
     n_chosen, n_right = np.zeros((2, len(persons)), dtype=np.int32)
     for cells, scores in choices:
-        places, spellings = pd.factorize(cells)
+        indices, spellings = pd.factorize(cells)
         numbers = [options.setdefault(code_key(cell), len(options)) for cell in spellings]
-        chosen = np.where(scores >= 0, np.array([*numbers, -1])[places], -1)
+        chosen = np.where(scores >= 0, np.array([*numbers, -1])[indices], -1)
         varied |= (previous >= 0) & (chosen >= 0) & (chosen != previous)
         previous = np.where(chosen >= 0, chosen, previous)
         n_chosen += chosen >= 0

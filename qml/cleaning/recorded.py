@@ -10,6 +10,7 @@ import pandas as pd
 from qml.arrays import MISSING, Booleans, Floats, Integers, Table
 from qml.data import side_by_side
 from qml.data.answer_log import is_sparse
+from qml.data.as_arrays import item_scores, log_scores, stays_a_log
 from qml.data.cells import to_numbers
 from qml.data.codes import Coding, Meaning
 from qml.data.headings import describes_person
@@ -19,7 +20,6 @@ from qml.data.names import counted, has_names, listing, name_key, name_keys, rep
 from qml.data.numbering import find_items, find_series, match_headings
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
-from qml.data.responses import item_scores, log_scores, stays_a_log
 from qml.data.undeclared import is_missing_code
 from qml.errors import InputError
 
@@ -59,10 +59,10 @@ class Recorded:
 
     def choices(self) -> Iterator[tuple[Table, Integers]]:
         """The raw cells and the scores of each choice item; a declared code is no choice."""
-        for place, item in enumerate(self.q.items):
+        for index, item in enumerate(self.q.items):
             if self.meanings is not None and self.coding.is_choice(item):
-                scores = np.where(self.meanings[:, place], -1, self.data.scores[:, place])
-                yield _column(self.table, self.data.columns[place]), scores
+                scores = np.where(self.meanings[:, index], -1, self.data.scores[:, index])
+                yield _column(self.table, self.data.columns[index]), scores
 
 
 def score_recorded(
@@ -229,7 +229,7 @@ def _log_occasions(
 def _like_items(table: pd.DataFrame, columns: Integers, others: Integers) -> pd.Index:
     """Other columns that are numbered as the items are, or that hold right and wrong answers."""
     series = [set(found) for found in find_series(table.columns).values()]
-    numbered = set().union(*(places for places in series if set(columns) <= places))
+    numbered = set().union(*(indices for indices in series if set(columns) <= indices))
 
     def is_scored(at: int) -> bool:
         values = to_numbers(_column(table, at)[:1000])

@@ -15,10 +15,10 @@ from qml.data.headings import describes_person
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from qml.data.names import listing, name_key, shown, typed
 from qml.data.numbering import number_order
-from qml.data.raw_table import RawTable
-from qml.data.repeats import ATTEMPTS, chosen_lines, sitting_column
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.io.raw_table import RawTable
+from qml.io.repeats import ATTEMPTS, chosen_lines, sitting_column
 
 _KINDS = (("person", "e-mail", "name"), ("item",), ("score",))
 _FEWEST_ITEMS = 4
@@ -107,11 +107,11 @@ def widen(
                 f"Line {listing(odd.tolist())} of {path} differs from the same person's first "
                 f"line in column {shown((raw.header or [])[at])}. A person has one value there."
             )
-    places, items = _items(raw, columns[1])
-    pairs, by_line = rows * len(items) + places, pd.Categorical.from_codes(places, items)
+    indices, items = _items(raw, columns[1])
+    pairs, by_line = rows * len(items) + indices, pd.Categorical.from_codes(indices, items)
     chosen = chosen_lines(raw, columns, pairs, by_line, attempt or "first", coding)
     shape = len(persons), len(items)
-    cells = csc_array((score[chosen], (rows[chosen], places[chosen])), shape=shape)
+    cells = csc_array((score[chosen], (rows[chosen], indices[chosen])), shape=shape)
     # A code for blank cells applies to those without a line too.
     if prod(shape) > max(_MOST_WIDE_CELLS, 4 * len(chosen)) and "" not in coding.meanings:
         answers = pd.DataFrame.sparse.from_spmatrix(cells, columns=items)
@@ -148,19 +148,19 @@ def _holds_triplets(raw: RawTable) -> bool:
 
 def _items(raw: RawTable, column: int) -> tuple[Integers, pd.Index]:
     """Each row's item, and the items in order of their numbers if they have any."""
-    places, spellings = raw.distinct(column)
+    indices, spellings = raw.distinct(column)
     same_item, _ = pd.factorize(np.array([name_key(text) for text in spellings], dtype=object))
     items = pd.Index(spellings[np.unique(same_item, return_index=True)[1]])
     check_limit(len(items), MAX_COLUMNS, "columns", "Is the right column taken for the item?")
     if (order := number_order(items)) is None:
-        return same_item[places], items
-    return np.argsort(order)[same_item][places], items[order]
+        return same_item[indices], items
+    return np.argsort(order)[same_item][indices], items[order]
 
 
 def _spellings(raw: RawTable, column: int) -> Integers:
     """A number for each cell, the same for those that differ only in letter case or spaces."""
-    places, spellings = raw.distinct(column)
-    return pd.factorize(np.array(list(map(name_key, spellings)), dtype=object))[0][places]
+    indices, spellings = raw.distinct(column)
+    return pd.factorize(np.array(list(map(name_key, spellings)), dtype=object))[0][indices]
 
 
 def _own_columns(raw: RawTable, firsts: Integers, columns: list[int]) -> list[int]:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import MISSING, Booleans, Floats, Table
+from qml.cleaning.recorded import Recorded
 from qml.data.cells import as_text, code_key
 from qml.data.log import Log
 from qml.data.names import name_key, shown
-from qml.data.recorded import Recorded
 
 CHECK = "answer key"
 _STRONG_SHARE, _FEWEST_STRONG = 1 / 3, 3
@@ -21,21 +21,21 @@ def rival_options(recorded: Recorded, set_aside: Booleans) -> pd.DataFrame:
     who chose it. The key's own answer is not given, since results are passed around.
     """
     found, items = {}, recorded.q.items
-    keyed = [place for place, item in enumerate(items) if name_key(item) in recorded.coding.key]
+    keyed = [index for index, item in enumerate(items) if name_key(item) in recorded.coding.key]
     if keyed:
         scores, cells = recorded.data.scores, pd.DataFrame(recorded.table)
         observed = scores != MISSING
         means = scores.sum(axis=0, where=observed) / observed.sum(axis=0).clip(1)
         totals = scores.sum(axis=1, where=observed) - np.einsum("ij,j->i", observed, means)
         others = (observed.sum(axis=1) - 1).clip(1)
-    for place in keyed:
-        rows = observed[:, place] & ~set_aside
+    for index in keyed:
+        rows = observed[:, index] & ~set_aside
         if recorded.meanings is not None:
-            rows &= recorded.meanings[:, place] == 0  # a declared code is no choice
-        own, chosen = scores[rows, place], cells.iloc[:, recorded.data.columns[place]].to_numpy()
-        rest = (totals[rows] - own + means[place]) / others[rows]
+            rows &= recorded.meanings[:, index] == 0  # a declared code is no choice
+        own, chosen = scores[rows, index], cells.iloc[:, recorded.data.columns[index]].to_numpy()
+        rest = (totals[rows] - own + means[index]) / others[rows]
         if rows.any() and (rival := _rival(chosen[rows], own > 0, rest)):
-            found[items[place]] = rival
+            found[items[index]] = rival
     return pd.DataFrame(found.values(), list(found), ["strong_option", "strong_option_share"])
 
 
@@ -50,8 +50,8 @@ def log_rival_options(rivals: pd.DataFrame, log: Log) -> None:
 
 
 def _rival(chosen: Table, is_right: Booleans, rest: Floats) -> tuple[str, float] | None:
-    places, spellings = pd.factorize(chosen)
-    options = pd.factorize(np.array(list(map(code_key, spellings)), dtype=object))[0][places]
+    indices, spellings = pd.factorize(chosen)
+    options = pd.factorize(np.array(list(map(code_key, spellings)), dtype=object))[0][indices]
     is_strong = rest >= np.quantile(rest, 1 - _STRONG_SHARE)
     votes = np.bincount(options[is_strong & ~is_right], minlength=1)
     if votes.max() < max(_FEWEST_STRONG, (is_strong & is_right).sum() + 1):

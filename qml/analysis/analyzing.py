@@ -29,9 +29,9 @@ from qml.analysis.revising import Proposal, is_revisable, refuse_refits_of_a_ban
 from qml.analysis.tracking import PracticeAnalysis, analyze_table
 from qml.arguments import require_choice, require_number
 from qml.arrays import Table
+from qml.cleaning.q_checks import check_q_matrix
 from qml.data.item_texts import ITEM_TEXTS
 from qml.data.log import Log
-from qml.data.q_checks import check_q_matrix
 from qml.diagnostics.bootstrap import bootstrap_consistency
 from qml.diagnostics.mastery import check_mastery_rates, prerequisites_of
 from qml.errors import InputError

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from qml.data.formats import Sheet, Source
 from qml.data.headings import is_heading
 from qml.data.names import listing, name_key
-from qml.data.raw_table import is_data
 from qml.errors import DataWarning, InputError
+from qml.io.formats import Sheet, Source
+from qml.io.raw_table import is_data
 
 ALL_SHEETS = "all"
 

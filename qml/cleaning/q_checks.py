@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Table
-from qml.data.identifiability import (
+from qml.cleaning.identifiability import (
     equivalent_profiles,
     identical_columns,
     meets_generic_conditions,
     single_attribute_items,
     without_identities,
 )
+from qml.cleaning.raters import rater_agreement
 from qml.data.names import listing, shown
 from qml.data.q_matrix import QMatrix, as_q_matrix
-from qml.data.raters import rater_agreement
 from qml.data.tags import similar_tags
 from qml.parallel import working
 from qml.profiles import MAX_PROFILE_ATTRIBUTES

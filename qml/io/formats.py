@@ -22,9 +22,9 @@ from qml.data.headings import is_heading
 from qml.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, check_limit
 from qml.data.log import note
 from qml.data.names import has_names, is_numbering, numbered
-from qml.data.workbooks import reading_as, workbook_sheets
 from qml.errors import InputError
 from qml.files import FilePath
+from qml.io.workbooks import reading_as, workbook_sheets
 
 Rows = Iterator[list[str]]
 

@@ -14,23 +14,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
 from qml.arrays import Booleans, Table
+from qml.cleaning.cleaned import Cleaned, as_given
+from qml.cleaning.recorded import Recorded, absent_items, score_recorded, unknown_items, with_items
 from qml.data import item_checks, key_checks, person_checks
 from qml.data.answer_log import AnswerLog
+from qml.data.as_arrays import as_responses
 from qml.data.booklets import find_booklets, left_out_by_booklet
-from qml.data.cleaned import Cleaned, as_given
 from qml.data.codes import CODE_OPTIONS, Coding, Meaning, several
-from qml.data.item_files import read_key
 from qml.data.limits import MAX_SCORE
 from qml.data.log import Log
 from qml.data.names import listing
 from qml.data.numbering import UNORDERED
 from qml.data.q_matrix import QMatrix, as_q_matrix, validate_q_matrix
-from qml.data.recorded import Recorded, absent_items, score_recorded, unknown_items, with_items
 from qml.data.response_data import ResponseData, record_features
-from qml.data.responses import as_responses
 from qml.data.tags import log_merged_tags
 from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
+from qml.io.item_files import read_key
 from qml.parallel import working
 
 _UNSEEN = (Meaning.NOT_ADMINISTERED, Meaning.NOT_REACHED)

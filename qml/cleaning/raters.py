@@ -72,13 +72,13 @@ def rater_agreement(first: Table, second: Table) -> RaterAgreement:
 
 
 def _order(ours: pd.Index, theirs: pd.Index, kind: str, named: bool) -> Integers:
-    places = pd.Index(name_keys(theirs)).get_indexer(name_keys(ours))
-    by_name = named and ((places >= 0).any() or not (is_numbering(ours) or is_numbering(theirs)))
-    if by_name and (unmatched := [*ours[places < 0], *theirs.delete(places[places >= 0])]):
+    indices = pd.Index(name_keys(theirs)).get_indexer(name_keys(ours))
+    by_name = named and ((indices >= 0).any() or not (is_numbering(ours) or is_numbering(theirs)))
+    if by_name and (unmatched := [*ours[indices < 0], *theirs.delete(indices[indices >= 0])]):
         raise InputError(f"Only one of the two raters has the {kind} {listing(unmatched)}.")
     if len(ours) != len(theirs):
         raise InputError(f"The first rater has {len(ours)} {kind}s, and the second {len(theirs)}.")
-    return places if by_name else np.arange(len(ours))
+    return indices if by_name else np.arange(len(ours))
 
 
 def _kappa(first: Integers, second: Integers) -> Floats:

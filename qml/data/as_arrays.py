@@ -152,10 +152,10 @@ def _refuse_codes(table: Table, columns: Integers, max_score: int) -> NoReturn:
         codes |= dict.fromkeys(pd.unique(cells[faults])[:20].tolist())
         if not first and faults.any():
             row, column = np.argwhere(faults)[0]
-            place = f"row {rows.start + row + 1}"
+            index = f"row {rows.start + row + 1}"
             if labelled:
-                place = f"person {shown(table.index[rows.start + row])} ({place})"
-            first = f"{place}, item {shown(items[column])} holds {shown(cells[row, column])}"
+                index = f"person {shown(table.index[rows.start + row])} ({index})"
+            first = f"{index}, item {shown(items[column])} holds {shown(cells[row, column])}"
     counts = (f"{shown(item)}: {n:,}" for item, n in zip(items, by_item, strict=True) if n)
     # An item with two values would pass for right and wrong, so the advice goes by another.
     faulty = pd.DataFrame(table).iloc[:, columns[by_item > 0]]

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import chain
 from statistics import mode
 
-from qml.data.formats import Rows, Sheet
 from qml.data.headings import describes_person
 from qml.errors import InputError
+from qml.io.formats import Rows, Sheet
 
 _MISSING_MARKS = " .*_?-"
 _SHORTEST = 5
@@ -48,7 +48,7 @@ def _find_strings(head: list[list[str]]) -> tuple[int, int, int, bool] | None:
             continue
         if 10 * sum(len(string) != end for string in strings) > len(strings):
             continue
-        symbols = [set(place) - set(_MISSING_MARKS) for place in zip(*strings, strict=False)]
+        symbols = [set(index) - set(_MISSING_MARKS) for index in zip(*strings, strict=False)]
         # An ID that is written up against the answers ends with its last much varying digit.
         start = max((at + 1 for at, seen in enumerate(symbols) if len(seen) > 8), default=0)
         options = "".join(set().union(*symbols[start:]))

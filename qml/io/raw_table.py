@@ -12,13 +12,13 @@ import pandas as pd
 
 from qml.arrays import Booleans, Integers, Table
 from qml.data.cells import cell_mark, unescape_formula
-from qml.data.formats import Rows, Sheet, Source
 from qml.data.headings import is_heading
 from qml.data.limits import MAX_COLUMNS, check_limit
 from qml.data.names import is_numbering, listing, name_key, shown
-from qml.data.workbooks import NO_RESULT
 from qml.errors import DataWarning, InputError
 from qml.files import FilePath
+from qml.io.formats import Rows, Sheet, Source
+from qml.io.workbooks import NO_RESULT
 
 _HEAD_ROWS = 100
 _CHUNK_ROWS = 256
@@ -34,7 +34,7 @@ class RawTable:
     ----------
     header : list of str or None
     codes : ndarray of int32, shape (n_rows, n_columns)
-        Each cell's place in `spellings`; 0 is an empty cell.
+        Each cell's index in `spellings`; 0 is an empty cell.
     spellings : ndarray of str
     lines : ndarray of shape (n_rows,)
         Where each row stands in the file, from 1.
@@ -53,9 +53,9 @@ class RawTable:
         return self.spellings[self.codes[:, column]]
 
     def distinct(self, column: int) -> tuple[Integers, Table]:
-        """Each row's place among a column's spellings, and those spellings."""
-        places, codes = pd.factorize(self.codes[:, column])
-        return places, self.spellings[codes]
+        """Each row's index among a column's spellings, and those spellings."""
+        indices, codes = pd.factorize(self.codes[:, column])
+        return indices, self.spellings[codes]
 
     def count(self, column: int) -> int:
         """How many different things a column holds, apart from nothing."""
@@ -72,12 +72,12 @@ class RawTable:
 
     def position(self, heading: Hashable, path: FilePath) -> int:
         """The column that the user has named, or numbered from 1."""
-        places = {str(at + 1): at for at in range(self.codes.shape[1])}
-        places |= {name_key(name): at for at, name in reversed(list(enumerate(self.header or ())))}
-        if name_key(heading) not in places:
+        indices = {str(at + 1): at for at in range(self.codes.shape[1])}
+        indices |= {name_key(name): at for at, name in reversed(list(enumerate(self.header or ())))}
+        if name_key(heading) not in indices:
             headings = listing(self.header) if self.header else "none, so number them from 1"
             raise InputError(f"{path} has no column {shown(heading)}; its headings are {headings}.")
-        return places[name_key(heading)]
+        return indices[name_key(heading)]
 
     def joined(self, columns: list[int]) -> "RawTable":
         """With a last column that spells out these together, as a school and a pupil's number."""
@@ -214,17 +214,17 @@ def _find_start(head: list[list[str]]) -> tuple[int, bool]:
     A title fills few cells. The corner counts as filled, since many programs leave it empty.
     """
     fullness = [1 + sum(map(bool, row[1:])) for row in head]
-    start = next(place for place, count in enumerate(fullness) if 2 * count > max(fullness))
+    start = next(index for index, count in enumerate(fullness) if 2 * count > max(fullness))
     is_above = is_heading(head[start][0], "points", "key") and is_data(head[start])
     if is_above and start + 1 < len(head) and not is_data(head[start + 1]):
         return start + 1, True  # full marks above the header
     if is_data(head[start]):
-        return next(place for place, row in enumerate(head) if is_data(row)), False
-    for place in range(start + 1, min(start + 6, len(head))):
-        if is_data(head[place]) or _has_names_heading(head[start]):
+        return next(index for index, row in enumerate(head) if is_data(row)), False
+    for index in range(start + 1, min(start + 6, len(head))):
+        if is_data(head[index]) or _has_names_heading(head[start]):
             break
-        if fullness[place] > fullness[start] or _has_names_heading(head[place]):
-            start = place
+        if fullness[index] > fullness[start] or _has_names_heading(head[index]):
+            start = index
     return start, True
 
 

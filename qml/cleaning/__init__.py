@@ -1,0 +1,1 @@
+"""The checks of responses and of a Q-matrix, and what is done about them."""
