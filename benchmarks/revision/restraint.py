@@ -4,7 +4,7 @@
 
 idle      real tests whose Q-matrix also lists formats and processes, drawn at random
 sheet     the length of the review sheet of a right simulated Q-matrix
-analyze   the planted errors that the reviser repairs on the clear tests, and those that analyze does
+analyze   the planted errors of the clear tests that the reviser repairs, and that analyze does
 """
 
 import argparse

@@ -44,9 +44,11 @@ def analyze(
     X: Table,
     q: Any,
     *,
-    model: Any = "gdina",
+    model: Any = "best",
     method: Any = "forest",
     locked: Any = None,
+    item_texts: Any = None,
+    encoder: Any = None,
     keep_q: bool = False,
     review: pd.DataFrame | FilePath | None = None,
     groups: Any = None,
@@ -78,12 +80,13 @@ def analyze(
         "polytomous", "ms-dina" or "mix-dina"; or any diagnosis model, such as
         ``qml.NIDA(None, method="mcmc")``, whose q and seed are replaced. With more profiles than
         persons, a model given by name is higher-order unless told its `structure`.
-    method, locked, n_jobs
+    method, locked, item_texts, encoder, n_jobs
         As for `QMatrixReviser`. ``method=None`` skips the revision, and so does the default where
         there are strategies.
     keep_q : bool
         Diagnose under the expert's Q-matrix. Changes are still proposed and compared.
-        Without this or `review`, they are made if they predict held-out persons no worse.
+        Without this or `review`, a change is made only if it is sure, and if its gain holds when
+        the search is repeated without each third of the persons.
     review : DataFrame or path, optional
         An edited review sheet. Just the changes with "yes" under ``accept`` are made. Advice on
         the list of attributes is followed only if it is accepted there.
@@ -138,7 +141,7 @@ def analyze(
     options |= {"sample_weight": sample_weight, "occasions": occasions}
     options |= {} if occasion_order is None else {"occasion_order": occasion_order}
     method = None if isinstance(method, str) and method.lower() == "none" else method
-    for_tests = {"model": model != "gdina", "method": method not in ("forest", None)}
+    for_tests = {"model": model != "best", "method": method not in ("forest", None)}
     for_tests |= {"locked": locked is not None, "review": review is not None, "support": support}
     for_tests |= {"second_rater": second_rater is not None, "n_resamples": n_resamples}
     if tracked := analyze_table(X, q, for_tests, options | {"language": language}):
@@ -153,11 +156,12 @@ def analyze(
     method = None if method == "forest" and not is_revisable(job) else method
     cleaned, data = job.cleaned, job.cleaned.data
     refuse_refits_of_a_bank(job, support, n_resamples)
+    texts = getattr(q, "attrs", {}).get(ITEM_TEXTS) if item_texts is None else item_texts
 
     with noting_warnings(job.origin.warnings), thread_limit(n_jobs), one_blas_thread():
         checks = {"expert": _check_design(job, first, second_rater)}
         choice = job.choose_model()
-        proposal, omitted = Proposal(job, method, locked), dict[str, str]()
+        proposal, omitted = Proposal(job, method, locked, texts, encoder), dict[str, str]()
         revised = proposal.decide(decisions, followed, keep_q, support, omitted)
         revised_q = revised.q_matrix.reindex_like(job.rows.frame())
         if not revised_q.equals(job.rows.frame()):
@@ -191,6 +195,7 @@ def analyze(
         model,
         estimation=model.get_params().get("method", "em"),
         method=method,
+        encoder=encoder,
         keep_q=bool(keep_q),
         reviewed=review is not None,
         locked=[entry for entry, is_locked in proposal.locks.stack().items() if is_locked],
