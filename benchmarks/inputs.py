@@ -6,12 +6,18 @@ import numpy as np
 import pandas as pd
 
 import qml
-from qml.arrays import Integers
+from qml.arrays import Floats, Integers
 
 SHARED = Path(__file__).parents[2] / "shared"
 PAPER_SUITE = SHARED / "benchmark" / "paper.npz"
 PARTS = ("responses", "expert_q", "true_q")
 FILES = ("responses.csv", "q_matrix.csv")
+REAL = (
+    *("balance_scale", "bfi25", "icar16", "npi40", "pie_pilot", "r_motivation", "roar_pa"),
+    *("sat_subjects", "aced", "chess", "ecpe", "fractions", "mars_calibration", "mathexam14w"),
+    *("mcmi", "pisa12_deu", "pks_fraction17", "probability", "spatial_rotation"),
+    *("timss11_g4_aut", "transitive12", "transitive16", "zareki"),
+)
 
 Tests = list[tuple[Integers, ...]]
 
@@ -33,6 +39,16 @@ def write_suite(tests: Tests, folder: Path) -> None:
 def read_test(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The responses and the Q-matrix in a folder."""
     return qml.read_responses(folder / FILES[0]), qml.read_q_matrix(folder / FILES[1])
+
+
+def real_test(name: str) -> tuple[Floats, Integers]:
+    """One of the `REAL` tests, without constant items, and with at most 3,000 persons."""
+    X, q = read_test(SHARED / "data" / name)
+    X = X[q.index].astype(float)
+    usable = ((X.std() > 0) & (X.count() >= 20)).to_numpy()
+    X, q = X.loc[:, usable].dropna(how="all"), q[usable]
+    X = X.sample(min(len(X), 3000), random_state=0)
+    return X.to_numpy(), q.loc[:, q.sum() > 0].to_numpy(int)
 
 
 def write_test(X: pd.DataFrame, q: pd.DataFrame, folder: Path) -> list[Path]:

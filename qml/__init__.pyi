@@ -16,6 +16,7 @@ from .diagnostics.accuracy import classification_accuracy as classification_accu
 from .diagnostics.bootstrap import bootstrap_consistency as bootstrap_consistency
 from .diagnostics.classification import classify as classify
 from .diagnostics.comparison import compare_models as compare_models
+from .diagnostics.comparison import one_ability as one_ability
 from .diagnostics.dimensions import dimensionality as dimensionality
 from .diagnostics.fit import fit_statistics as fit_statistics
 from .diagnostics.item_fit import item_fit as item_fit
@@ -34,6 +35,7 @@ from .groups.rates import mastery_rates as mastery_rates
 from .groups.regression import regress_mastery as regress_mastery
 from .groups.regression import regress_outcome as regress_outcome
 from .imputation.conformity import response_conformity as response_conformity
+from .imputation.draws import impute_draws as impute_draws
 from .imputation.held_out import held_out_score as held_out_score
 from .imputation.rfti import RFTIImputer as RFTIImputer
 from .imputation.sensitivity import gap_sensitivity as gap_sensitivity

@@ -23,9 +23,8 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import qml
-from benchmarks.inputs import SHARED, read_test, write_test
+from benchmarks.inputs import REAL, SHARED, read_test, real_test, write_test
 from benchmarks.markdown import print_table, rate
-from benchmarks.revision.planted import CLEAR, FAINT
 from benchmarks.timing import best_seconds, run_r
 from qml.arrays import Floats, Integers
 from qml.diagnostics.dimensions import ATTRIBUTES, ONE_ABILITY, TOO_FEW
@@ -33,18 +32,7 @@ from qml.engine.levels import items, population
 
 Rows = Iterator[dict[str, Any]]
 SEED = 7000  # the design used lower ones
-REAL = [*CLEAR.split(), *FAINT.split()]
 LOGISTIC = 1.702  # a logistic slope over the normal ogive's that is nearest to it
-
-
-def real_test(name: str) -> tuple[Floats, Integers]:
-    """Without constant items, and with at most 3,000 persons."""
-    X, q = read_test(SHARED / "data" / name)
-    X = X[q.index].astype(float)
-    usable = ((X.std() > 0) & (X.count() >= 20)).to_numpy()
-    X, q = X.loc[:, usable].dropna(how="all"), q[usable]
-    X = X.sample(min(len(X), 3000), random_state=0)
-    return X.to_numpy(), q.loc[:, q.sum() > 0].to_numpy(int)
 
 
 def hide(model: Any, X: Floats, seed: int) -> tuple[float, float]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from qml.arrays import Floats
+from qml.arrays import Booleans, Floats
 from qml.data.answer_log import AnswerLog
 from qml.data.response_data import ResponseData
 from qml.engine.measurement.scoring import StepAnswers
@@ -78,7 +78,7 @@ def compare_on_hidden_answers(
     return table
 
 
-def _only(log: AnswerLog, is_kept: Any) -> AnswerLog:
+def _only(log: AnswerLog, is_kept: Booleans) -> Any:
     cells = log.cells.copy()
     cells.data *= is_kept
     cells.eliminate_zeros()
@@ -102,8 +102,10 @@ def _hidden_losses(
         # The sampler of the averaged diagnosis needs no EM, whatever the number of attributes.
         given = fitted.q, step_q, fitted.n_steps, known, ["gdina"] * len(step_q), "higher_order"
         draws = sample_bank(*given, generator, most_sweeps=_SWEEPS)
-        shared = {"q": fitted.q, "n_persons": known.size, "scale": fitted.scale}
-        return _losses(BankPosterior(**shared, step_q=step_q, draws=draws), known, steps, generator)
+        posterior = BankPosterior(
+            q=fitted.q, n_persons=known.size, scale=fitted.scale, step_q=step_q, draws=draws
+        )
+        return _losses(posterior, known, steps, generator)
 
     first, second = generator.spawn(2)
     losses = at_once(partial(gdina, first), partial(_losses, fitted, known, steps, second))

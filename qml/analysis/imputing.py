@@ -13,6 +13,7 @@ import pandas as pd
 
 import qml
 from qml.analysis.files import put_table
+from qml.analysis.pipeline import Job
 from qml.arrays import MISSING
 from qml.cleaning.cleaned import Cleaned
 from qml.cleaning.cleaner import Cleaner, cleaner_of
@@ -23,14 +24,14 @@ from qml.folder import write_file
 from qml.imputation.rfti import RFTIImputer
 
 _BINARY_ONLY = (
-    "qml impute fills only answers scored 0 or 1, and takes no partial credit; qml analyze "
-    "--max-score does, and needs nothing filled."
+    "The forests of qml impute fill only answers scored 0 or 1. For partial credit, add --draws 5 "
+    "and --max-score. qml analyze needs nothing filled."
 )
 
 
 @contextmanager
 def refusing_scores() -> Iterator[None]:
-    """Where cleaning refuses a cell, say that imputation has no --max-score to offer."""
+    """Where cleaning refuses a cell, say that the forests have no --max-score to offer."""
     try:
         yield
     except InputError as error:
@@ -77,6 +78,20 @@ def in_place(cleaned: Cleaned, filled: ResponseData) -> pd.DataFrame:
             cells = np.where(is_missing & unseen[:, item], codes, cells)
         table.isetitem(column, cells)
     return table
+
+
+def completed_tables(job: Job, n_draws: int) -> pd.DataFrame:
+    """The input `n_draws` times over, with its items scored and their gaps drawn from the model."""
+    job.choose_model()
+    recorded, kept = job.cleaned.recorded, job.cleaned.cleaner.kept_items_
+    points, tables = recorded.data.points(), []
+    for drawn in qml.impute_draws(job.fit(), job.cleaned.data, n_draws, random_state=job.seed):
+        points[:, kept] = drawn
+        table = recorded.table.copy()
+        for column, cells in zip(recorded.data.columns, points.T, strict=True):
+            table.isetitem(column, pd.Series(cells, copy=True).convert_dtypes().array)
+        tables.append(table)
+    return pd.concat(tables, keys=range(1, n_draws + 1), names=["draw"])
 
 
 def write_imputer(

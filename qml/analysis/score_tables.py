@@ -12,7 +12,7 @@ MOST_CLASSES = 16
 def score_probabilities(fitted: Posterior) -> pd.DataFrame:
     """For each item with partial credit, the probability of each score in each reduced class."""
     rows = []
-    for index in np.flatnonzero(fitted.n_steps > 1):
+    for index in np.flatnonzero(fitted.n_steps > 1).tolist():
         item, points = fitted.q.items[index], item_points(fitted, index)
         needed = fitted.q.attributes[fitted.q.entries[index] == 1]
         for pattern, shares in zip(*scores_by_class(fitted, index, MOST_CLASSES), strict=True):

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats, Table
+from qml.cleaning import key_checks
 from qml.cleaning.q_checks import check_q_matrix
 from qml.cleaning.recorded import Recorded
-from qml.cleaning import key_checks
 from qml.data.names import has_names
 from qml.data.response_data import ResponseData
 

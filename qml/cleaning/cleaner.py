@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
 from qml.arrays import Booleans, Table
+from qml.cleaning import item_checks, key_checks, person_checks
 from qml.cleaning.cleaned import Cleaned, as_given
 from qml.cleaning.recorded import Recorded, absent_items, score_recorded, unknown_items, with_items
-from qml.cleaning import item_checks, key_checks, person_checks
 from qml.data.answer_log import AnswerLog
 from qml.data.as_arrays import as_responses
 from qml.data.booklets import find_booklets, left_out_by_booklet

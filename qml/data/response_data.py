@@ -142,6 +142,13 @@ class ResponseData:
         order = np.lexsort((self.frequencies, self.row_keys()))
         return order[self.frequencies[order] > 0]
 
+    def counted(self) -> Self:
+        """One row for each pattern of scores, in `own_order`, with its persons as a count."""
+        order = self.own_order()
+        firsts = np.unique(self.row_keys()[order], return_index=True)[1]
+        counts = np.add.reduceat(self.frequencies[order], firsts)
+        return replace(self.take(order[firsts]), weights=counts, weight_kind="counts")
+
     def take(self, rows: Integers | Booleans | slice) -> Self:
         """These persons alone."""
         fields = ("scores", "persons", "administered", "weights", "groups", "clusters", "occasions")

@@ -17,13 +17,17 @@ _GENERAL_LOADING = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """For each answer its person, its item, and its share of the item's highest score."""
+    """For each answer its person, its item, and its share of the item's highest score.
+
+    The items and `q` are in the order of their names. `columns` has their indices in the Q-matrix.
+    """
 
     persons: Integers
     items: Integers
     shares: Floats
     person_weights: Floats
     q: Integers
+    columns: Integers
 
     @cached_property
     def weights(self) -> Floats:
@@ -62,7 +66,8 @@ class Answers:
         rest = np.bincount(cells.row, cells.data * others, len(own))
         rest -= self.item_means(rest)[self.items]
         spread = np.sqrt(self.item_means(own**2) * self.item_means(rest**2))
-        return self.item_means(own * rest) / np.where(spread > 1e-9, spread, np.nan)
+        correlations = self.item_means(own * rest) / np.where(spread > 1e-9, spread, np.nan)
+        return correlations[np.argsort(self.columns)]
 
 
 def list_answers(data: ResponseData, q: Integers, enough: int) -> Answers:
@@ -77,4 +82,5 @@ def list_answers(data: ResponseData, q: Integers, enough: int) -> Answers:
         rows = rows[np.arange(0, len(rows) - 0.5, 1 / share).astype(int)]
     log = log[rows].take(columns)
     shares = log.scores / log.max(axis=0).clip(1)[log.items]
-    return Answers(log.persons, columns[log.items], shares, data.frequencies[rows], q)
+    q = q[columns][:, np.lexsort(q[columns])]
+    return Answers(log.persons, log.items, shares, data.frequencies[rows], q, columns)

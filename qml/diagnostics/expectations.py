@@ -91,7 +91,7 @@ class OverProfiles(Expectations):
         sample, sums = self.sample, NOBODY
         means, variances = sample.model.means.T, sample.model.variances.T
         if not sample.has_informative_skips:
-            return PairSums.of(means, np.True_, sample.model.proportions, variances).whole()
+            return PairSums.of(means, np.array(True), sample.model.proportions, variances).whole()
         for block in sample.posteriors():
             rows, posterior = block.rows, block.by_class
             seen, weighted = sample.scores[rows] != MISSING, posterior * sample.weights[rows, None]
@@ -203,7 +203,7 @@ class OverPlausibleValues(Expectations):
 
     @cached_property
     def _mean(self) -> Floats:
-        return sum(probabilities for probabilities, _ in self._draws) / len(self._draws)
+        return np.mean([probabilities for probabilities, _ in self._draws], axis=0)
 
     def _probabilities(self, values: PlausibleValues) -> Floats:
         n_steps, items = self.sample.posterior.n_steps, self._log.items

@@ -53,8 +53,8 @@ def propagate(
     """
     attributes = np.ascontiguousarray(np.nonzero(q)[1])
     needs = _Needs(np.append(0, q.sum(axis=1).cumsum()), attributes, cell_edges(q))
-    edges = answers.persons.searchsorted(np.arange(n_persons + 1))
-    edges, steps, passed = (np.ascontiguousarray(at, np.int32) for at in (edges, *answers[1:]))
+    firsts = answers.persons.searchsorted(np.arange(n_persons + 1))
+    edges, steps, passed = (np.ascontiguousarray(at, np.int32) for at in (firsts, *answers[1:]))
     mastery, abilities = np.zeros((n_persons, q.shape[1])), np.zeros((n_persons, 2))
     evidence = np.zeros(mastery.shape) if shifts is None else np.array(shifts, float, order="C")
     success, rates = np.ascontiguousarray(success, float), np.ascontiguousarray(rates, float)

@@ -77,7 +77,7 @@ class GrowthPosterior(BankPosterior):
     @classmethod
     def of(cls, draws: ParameterDraws, occasions: pd.Index, **fields: Any) -> Self:
         """From draws whose rates are those of the transitions."""
-        mastery, total = np.zeros_like(draws.rates[:, 0, 0]), 0.0
+        mastery, total = np.zeros((2, *draws.rates[:, 0, 0].shape), draws.rates.dtype)
         for learning, keeping in draws.rates.transpose(1, 2, 0, 3, 4):
             mastery = (1 - mastery) * learning + mastery * keeping
             total += mastery

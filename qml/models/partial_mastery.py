@@ -136,7 +136,7 @@ class PartialMastery(Predictions):
         self._set_cuts(standards)
         skips, self.missing_reason_ = choose_skips(self.missing, self.fitted_, data)
         self.missing_ = "ignore" if skips is None else "informative"
-        self._skips = None if skips is None else list(skips)
+        self._skips: list[Any] | None = None if skips is None else list(skips)
         self.log_likelihood_ = float(data.frequencies @ self.fitted_.log_likelihoods(data))
         record_features(self, X)
         return self

@@ -114,7 +114,7 @@ class PolytomousDINA(GuessSlipModel):
     @property
     def score_probabilities_(self) -> Floats:
         """The probability of each score, of shape (n_items, highest score + 1, n_profiles)."""
-        return self.fitted_.category_probabilities
+        return self._listed().category_probabilities
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         require_choice("form", self.form, FORMS)

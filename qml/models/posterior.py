@@ -309,12 +309,12 @@ class Posterior(ABC):
             observed = np.resize(data.observed[data.frequencies > 0], scores.shape)
             scores = np.where(observed, scores, np.int8(MISSING))
             data = replace(self.unanswered(len(scores)), scores=scores)
-        data = data.take(data.own_order())
+        is_counted = data.clusters is None and not data.has_sampling_weights
+        data = data.counted() if is_counted else data.take(data.own_order())
         units = np.arange(len(data))
         if data.clusters is not None and len(np.unique(data.clusters.codes)) > 1:
             units = np.unique(data.clusters.codes, return_inverse=True)[1]
         # A multiplier varies less where it stands for more of the fit's persons.
-        is_counted = data.clusters is None and not data.has_sampling_weights
         shapes = (data.frequencies if is_counted else np.ones(units.max() + 1)) * (
             self.n_persons / data.size
         )

@@ -169,6 +169,6 @@ class SampledModel(GuessSlipModel):
     def _listing(self, parameters: Integers) -> str:
         names = (
             f"{kind} of {' '.join(map(str, owner)).strip()}"
-            for kind, *owner in self._parameter_index(self.fitted_)[parameters]
+            for kind, *owner in self._parameter_index(self._listed())[parameters]
         )
         return listing(names, 4, quote=False)

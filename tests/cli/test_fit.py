@@ -160,7 +160,7 @@ def test_the_tables_of_an_analysis_are_not_replaced(command, files, tmp_path):
         assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
 
 
-def test_a_mastery_level_asks_for_skills_by_degrees(command):
+def test_a_mastery_level_asks_for_skills_by_degrees(command, files):
     assert command("fit", "x.csv", "q.csv", "--mastery-level", 0.7, "--out", "out").status == 0
     model = qml.load("out/model.skops")
     assert isinstance(model, qml.PartialMastery) and model.mastery_level == 0.7

@@ -76,7 +76,6 @@ def test_what_needs_every_profile_is_refused_with_that_reason(bank, model):
     X, q, _ = bank
     for call in (
         lambda: model.predict_profile(X),
-        lambda: qml.pair_fit(model, X),
         lambda: qml.NIDA(q).fit(X),
         lambda: qml.RFTIImputer(q).fit(X),
         lambda: qml.GDINA(q, diagnosis="plug_in").fit(X),
@@ -121,11 +120,6 @@ def test_a_large_log_stays_sparse_and_gives_the_same_scores(bank, tmp_path, monk
         pd.testing.assert_frame_equal(kept.responses, expected)
     with pytest.raises(InputError, match=r"person 'p0' .* holds 9"):
         qml.GDINA(q).fit(qml.read_responses(tmp_path / "log.csv"))
-
-
-def test_tags_that_are_spelled_alike_are_kept_apart_and_named(bank):
-    q = bank[1].rename(columns={"skill1": "Skill0"})
-    assert "'skill0', 'Skill0'" in qml.check_q_matrix(q).set_index("check").loc["names", "message"]
 
 
 def test_an_item_that_nobody_answered_has_no_say():

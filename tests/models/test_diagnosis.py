@@ -55,7 +55,7 @@ def test_coin_flips_get_no_sure_diagnosis():
 
 def test_auto_averages_in_a_thin_sample_alone_and_says_so(small):
     assert small[2].diagnosis_ == "posterior"
-    assert "too few" in small[2].diagnosis_reason_
+    assert "some of them are uncertain" in small[2].diagnosis_reason_
     test = simulate(3000)
     assert qml.GDINA(test.q_matrix).fit(test.responses).diagnosis_ == "plug_in"
     weak = simulate(1500, quality="low")
@@ -64,7 +64,7 @@ def test_auto_averages_in_a_thin_sample_alone_and_says_so(small):
 
 def test_a_rival_counts_if_it_is_about_as_high_and_diagnoses_otherwise():
     test = simulate(300)
-    model = qml.GDINA(test.q_matrix)
+    model = qml.GDINA(test.q_matrix).fit(test.responses)
     problem, best, *_ = model._fit(model._read(test.responses, None, None), Known())
     other = best.parameters.copy()
     problem.split(other)[0][:] = problem.measurement.start(None)
@@ -101,7 +101,7 @@ def test_every_table_tells_the_same_story(small):
 
 @pytest.mark.parametrize("most_to_sum", [512, 0])
 def test_a_result_depends_on_neither_the_batch_nor_any_order(small, most_to_sum, monkeypatch):
-    monkeypatch.setattr(averaging, "_MOST_PROFILES_TO_SUM", most_to_sum)
+    monkeypatch.setattr(averaging, "MOST_PROFILES_TO_SUM", most_to_sum)
     X, q, model = small
     whole = model.predict_proba(X)
     assert np.allclose(model.predict_proba(X.iloc[[7, 3]]), whole.iloc[[7, 3]], atol=1e-12)
@@ -109,9 +109,9 @@ def test_a_result_depends_on_neither_the_batch_nor_any_order(small, most_to_sum,
     assert np.allclose(turned.predict_proba(X)[whole.columns], whole, atol=1e-12)
 
 
-def test_a_weight_of_two_is_the_row_twice(small):
+def test_a_count_of_two_is_the_row_twice(small):
     X, q, _ = small
-    weighted = qml.GDINA(q).fit(X, sample_weight=np.full(len(X), 2.0))
+    weighted = qml.GDINA(q, weight_kind="counts").fit(X, sample_weight=np.full(len(X), 2.0))
     doubled = qml.GDINA(q).fit(pd.concat([X, X], ignore_index=True))
     assert np.allclose(weighted.predict_proba(X), doubled.predict_proba(X))
 
@@ -121,7 +121,7 @@ def test_a_chain_for_each_person_finds_the_sum_over_profiles(small, structure, m
     X, q, _ = small
     model = qml.GDINA(q, structure=structure).fit(X)
     exact = model.predict_proba(X).to_numpy()
-    monkeypatch.setattr(averaging, "_MOST_PROFILES_TO_SUM", 0)
+    monkeypatch.setattr(averaging, "MOST_PROFILES_TO_SUM", 0)
     monkeypatch.setattr(averaging, "_SWEEPS_A_DRAW", 200)
     assert np.allclose(model.predict_proba(X), exact, atol=0.02)
 

@@ -1,4 +1,4 @@
-"""`qml impute`: fill the skipped answers that a random forest is sure of."""
+"""`qml impute`: fill the skips that a random forest is sure of, or draw every gap from a model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -23,11 +23,22 @@ def run(
     out: Annotated[
         Path | None, option("FILE", "The filled responses; standard output by default.")
     ] = None,
+    draws: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Multiple imputation: N completed copies, stacked."),
+    ] = None,
+    max_score: options.MaxScore = None,
     threshold: Annotated[
         float | None, typer.Option(help="Use this threshold and search no other; 0.5 is plain RFI.")
     ] = None,
     item_model: Annotated[
-        str | None, option("NAME", "Judges thresholds; dina by default.", "--model", "--item-model")
+        str | None,
+        option(
+            "NAME",
+            "Judges thresholds (dina), or gives the draws (best).",
+            "--model",
+            "--item-model",
+        ),
     ] = None,
     fill_unseen: Annotated[
         bool | None, typer.Option("--fill-unseen", help="Also fill items not given or not reached.")
@@ -46,7 +57,7 @@ def run(
     jobs: options.Jobs = -1,
     seed: options.Seed = 0,
 ) -> None:
-    """Fill skipped answers by random forest threshold imputation (RFTI)."""
+    """Fill skipped answers by random forest threshold imputation (RFTI), or by draws."""
     inputs = reading.inputs(responses, q_matrix, saved, screening.times)
     inputs.check_outputs([out, probabilities, search], plot, save)
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
@@ -55,6 +66,7 @@ def run(
 
     from qml.analysis.files import put_table
     from qml.analysis.imputing import (
+        completed_tables,
         fit_imputer,
         in_place,
         load_imputer,
@@ -64,6 +76,16 @@ def run(
     from qml.analysis.pipeline import Job
     from qml.report import terminal
 
+    if draws:
+        if not q_matrix or any([threshold, fill_unseen, probabilities, search, plot, save, saved]):
+            raise InputError("--draws needs the Q-matrix, and takes no option of the forests.")
+        chosen = options.given(max_score=max_score) | screening.keywords()
+        job = Job(**inputs.read(q_matrix, **chosen), model=item_model or "best", random_state=seed)
+        put_table(completed_tables(job, draws), out)
+        terminal.tell(*terminal.cleaning_notes(job.cleaned))
+        return
+    if max_score:
+        raise InputError("The forests fill only answers scored 0 or 1. Add --draws N.")
     if saved:
         if fixed := [*settings, *screening.keywords().keys() - {"times"}]:
             raise InputError(f"A saved imputer keeps its own {', '.join(fixed)}; leave that out.")

@@ -76,10 +76,10 @@ class ItemLayout:
 
     def parameters(self, coordinates: Floats, correlations: Floats) -> Parameters:
         """What the coordinates stand for."""
-        *by_step, by_entry = self._values(coordinates)
+        guesses, slips, intercepts, by_entry = self._values(coordinates)
         slopes = np.zeros(self.q.shape)
         np.put_along_axis(slopes, self._entries[0], by_entry, axis=1)
-        return Parameters(*by_step, slopes, correlations)
+        return Parameters(guesses, slips, intercepts, slopes, correlations)
 
     def improve(self, items: ItemEstimates, sums: Sums) -> tuple[ItemEstimates, float]:
         """A scoring step for the coordinates and their prior, and its length in standard errors."""

@@ -155,7 +155,7 @@ def _empty_sums(steps: Steps, population: SkillDistribution) -> Sums:
 
 
 def _work(n_skills: int) -> Work:
-    prior, covariance, *spare = np.zeros((5, n_skills, n_skills))
+    prior, covariance, first, second, third = np.zeros((5, n_skills, n_skills))
     centre, deviation, pull, gradient = np.zeros((4, n_skills + 3))
     local = np.zeros(n_skills, np.uint32)
-    return Work(local, prior, centre, covariance, deviation, pull, *spare, gradient)
+    return Work(local, prior, centre, covariance, deviation, pull, first, second, third, gradient)

@@ -51,8 +51,8 @@ class Parameters:
 
     def take(self, steps: Booleans | Integers) -> "Parameters":
         """These steps alone."""
-        by_step = self.guesses, self.slips, self.intercepts, self.slopes
-        return Parameters(*(values[steps] for values in by_step), self.correlations)
+        by_step = self.guesses[steps], self.slips[steps], self.intercepts[steps], self.slopes[steps]
+        return Parameters(*by_step, self.correlations)
 
     def passing(self, skills: Floats, persons: Integers, steps: Integers) -> Floats:
         """The probability that these `persons` pass these `steps`, given everybody's `skills`."""
