@@ -71,6 +71,7 @@ class ItemTagger(BaseEstimator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> texts = [f"{n}/9 + 1/9" for n in range(20)] + [f"Solve {n}x = 8" for n in range(20)]
     >>> q = pd.DataFrame({"fractions": [1] * 21 + [0] * 19, "equations": [0] * 21 + [1] * 19})
     >>> tagger = qml.ItemTagger(q).fit(texts)

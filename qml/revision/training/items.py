@@ -43,7 +43,7 @@ class ItemTrainer(Trainer):
 
     def decide(self, model: Any, examples: Sequence[Example]) -> list[Revision]:
         ends = np.cumsum([len(example.q) for example in examples])[:-1]
-        q, probabilities, _ = model.decide(self._rows(examples))
+        q, probabilities, *_ = model.decide(self._rows(examples))
         return list(map(Revision, np.split(q, ends), np.split(probabilities, ends)))
 
     def scores(self, examples: Sequence[Example], revisions: list[Revision]) -> dict[str, float]:
