@@ -16,7 +16,7 @@ from qml.data.groups import Groups, GroupShifts
 from qml.data.own_sample import OwnSample
 from qml.data.scales import Scale
 from qml.engine.averaging import GuessSlipDraws, ParameterDraws
-from qml.forests.migration import from_release_0_1
+from qml.forests.migration import from_release_0_1, without_absolute
 
 Fields = dict[str, Any]
 
@@ -194,8 +194,9 @@ SCHEMAS: dict[str, Schema] = {
     ),
     "QMatrixReviser": Schema(
         _ESTIMATOR
-        | _same("q_matrix_", "probabilities_", "changes_", "doubtful_", "model_")
-        | _same("log_bayes_factors_", "sources_"),
+        | _same("q_matrix_", "probabilities_", "changes_", "doubtful_")
+        | _same("log_bayes_factors_", "sources_")
+        | {"model_": "_model"},
         migrations=[
             lambda fields: fields | {"log_bayes_factors_": None} if "q_" in fields else fields
         ],
@@ -219,6 +220,6 @@ SCHEMAS: dict[str, Schema] = {
         | _private("mastery_levels", "skips", "correlation_errors")
     ),
     "MasteryTracker": Schema({"fit": "_stored"} | _same("converged_", "codes_")),
-    "EntryForest": Schema(migrations=[from_release_0_1]),
+    "EntryForest": Schema(migrations=[from_release_0_1, without_absolute]),
 }
 """By class name. A class that is not here is stored as its constructor's arguments alone."""

@@ -96,9 +96,7 @@ class Proposal:
         announce("Revising the Q-matrix")
         with _trial_fits():
             reviser = QMatrixReviser(q, self._method, *settings, weight_kind=weight_kind)
-            reviser.fit(self._test)
-        job.offer(reviser.model_)
-        return reviser
+            return reviser.fit(self._test)
 
     def in_full(self, by_entry: pd.DataFrame) -> pd.DataFrame:
         """A table of the reviser's, with the expert's entries for what cleaning set aside."""
@@ -181,7 +179,9 @@ class Proposal:
         rows = self._job.rows.frame()
         used = "expert" if keep_q or q.reindex_like(rows).equals(rows) else "revised"
         if used == "revised" and decisions is None:
-            self._job.fit(q.reindex_like(rows)).retagged_ = (q.reindex_like(rows) > rows).to_numpy()
+            # A model's own Q-matrix has a row for each item, also where the revision is by step.
+            before, after = self._job.fit(), self._job.fit(q.reindex_like(rows))
+            after.retagged_ = after.q_.entries > before.q_.entries
         form = with_advice(form, decided_advice, advice)
         followed = accepted_advice(decided_advice)
         evidence |= {"advice": advice, "followed": followed, "steps": self._job.all_rows.steps}

@@ -281,12 +281,18 @@ class Model:
         return keywords
 
 
+Encoder = Annotated[
+    str | None, option("MODEL", "Read the wording with this sentence-embedding model or folder.")
+]
+
+
 @dataclass(frozen=True)
 class Revising:
     """How the Q-matrix is to be revised."""
 
     method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_HELP)] = "forest"
     locked: Annotated[Path | None, option("FILE", "Items by attributes: 1 or x is kept.")] = None
+    encoder: Encoder = None
     support: Annotated[
         bool, typer.Option("--support", help="Simulate whether these data can support a revision.")
     ] = False

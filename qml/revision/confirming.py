@@ -51,7 +51,7 @@ def confirm_changes(
         return Confirmation(reasons, NOT_JUDGED)
     kept = [waiting | (_objections(expert, repeat) != "") for repeat in repeats]
     matrices = np.where(np.array(kept)[..., None], expert, [repeat.q for repeat in repeats])
-    gain = folds.gain(model, matrices)
+    gain = folds.gain(model, list(matrices))
     # Dropping an attribute that an item does not need can gain only the little noise that it cost.
     least = np.where((revision.q > expert).any(axis=1), _CLEAR_GAIN * gain.error, 0)
     reasons[is_open() & ~(gain.total > least)] = "no gain"

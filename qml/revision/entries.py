@@ -1,11 +1,13 @@
 """The entries of a revision as a table, with the evidence that needs no further fit."""
 
+from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from qml.arrays import Floats, Integers
+from qml.arrays import Booleans, Floats, Integers
 from qml.data.names import listing
 from qml.revision.prepared import PreparedTest
 from qml.revision.task import Revision
@@ -31,6 +33,11 @@ def error_probabilities(expert: Integers, revision: Revision) -> Floats:
     return np.abs(
         (revision.q if revision.probabilities is None else revision.probabilities) - expert
     )
+
+
+def as_entries(mask: Booleans) -> list[Entry]:
+    """The entries at which a table (item × attribute) is true."""
+    return [(item, attribute) for item, attribute in np.argwhere(mask).tolist()]
 
 
 def suspect_entries(expert: Integers, revision: Revision) -> list[Entry]:
@@ -66,10 +73,10 @@ def advised_rows(
     return rows
 
 
-def advice(item: Any, attributes: pd.Index, before: Integers, after: Integers) -> str:
+def advice(item: Any, attributes: Iterable[Any], before: Integers, after: Integers) -> str:
     """A change to one item's row, in one line."""
     added, removed = (
-        listing(attributes[changed], len(attributes), quote=False)
+        listing(list(compress(attributes, changed)), len(changed), quote=False)
         for changed in (after > before, after < before)
     )
     if added and removed:

@@ -104,8 +104,11 @@ class Folds:
         seen, unseen = self._data.take(self._folds != fold), np.flatnonzero(self._folds == fold)
         if len(unseen) and (matrices[fold] != q.entries).any():
             judge = _hidden_log_likelihoods if is_bank(q, seen) else _log_likelihoods
+            # With one start, both fits keep the meaning that the expert gave the attributes.
+            options = {"n_init": 1} if "n_init" in model.get_params() else {}
             for sign, entries in (-1, q.entries), (1, matrices[fold]):
-                fit = clone(model).set_params(q=q.with_entries(entries).as_argument()).fit(seen)
+                fit = clone(model).set_params(q=q.with_entries(entries).as_argument(), **options)
+                fit.fit(seen)
                 gains[unseen] += sign * judge(fit, self._data.take(unseen))
         return gains
 

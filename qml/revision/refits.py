@@ -3,25 +3,23 @@
 from copy import copy
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from qml.arrays import Floats, Integers
+from qml.arrays import MISSING, Floats, Integers
 from qml.engine.bounds import within_bounds
 from qml.engine.em import Solution
 from qml.engine.family import FamilyModel
-from qml.engine.information import sum_within
 from qml.engine.patterns import (
+    NO_ANSWER,
     RIGHT,
     WRONG,
     Patterns,
     binary_codes,
     binary_probabilities,
-    class_posterior,
     posterior_blocks,
 )
 from qml.engine.structures import STRUCTURES
-from qml.models.base import DiagnosisModel
-from qml.models.q_layouts import q_rows
 from qml.profiles import reduced_classes
 from qml.revision.candidates import warm_refit
 from qml.revision.folds import N_FOLDS, Gain, deal_persons
@@ -37,27 +35,29 @@ _MOST_STEPS, _MOST_FOLD_STEPS = 150, 30
 _MOST_FOLDED_PERSONS = 6000
 # One M-step seldom misjudges what an entry does to the likelihood by more than this factor.
 _LEEWAY = 3
-_LONG_TEST = 200  # items
+# Beyond so many items, or answers × profiles, whole fits for each entry would take minutes.
+_LONG_TEST, _MOST_WORK = 200, 5_000_000
 
 Trial = tuple[int, tuple[int, ...]]
 """An item, and a row to try for it."""
 
 
 class Refits:
-    """Saturated G-DINA fits to a test under other Q-matrices than that of `model`.
+    """Saturated G-DINA fits to a test under Q-matrices that are close to `q`.
 
     A fresh start might end on another local optimum, which would drown the effect of one entry.
     Q-matrices are given in the user's order. `units` has the cluster of each person in `held_out`.
     """
 
-    def __init__(self, test: PreparedTest, model: DiagnosisModel) -> None:
+    def __init__(self, test: PreparedTest, q: Integers) -> None:
+        model = test.task.candidates(test.arrange(q)).model
         n_held = np.count_nonzero(model.class_proportions_ * model.n_persons_ > _EMPTY)
         n_kept = min(max(n_held, _FEWEST_CLASSES), _MOST_CLASSES)
         kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:n_kept])
-        self._test, self._model = test, model
-        self._structure = STRUCTURES["saturated"](model.profiles_[np.ix_(kept, test.attributes)])
+        self._test, self._q, self._tol = test, q, model.tol
+        self._structure = STRUCTURES["saturated"](model.profiles_[kept])
         self._proportions = _shrink(model.class_proportions_[kept], 1 / len(kept))
-        success = _passing(model)[np.ix_(test.items, kept)]
+        success = model.class_item_probabilities_[:, kept]
         self._probabilities = binary_probabilities(_shrink(success, 0.5))
         self._counts = self._expected_counts(test.task.patterns)
         self._penalty = np.log(len(test.task.scores))
@@ -66,13 +66,12 @@ class Refits:
         self.units = units[np.argsort(units % N_FOLDS, kind="stable")]
 
     def trial(self, item: int, row: Integers) -> Trial:
-        """Most comparisons share the fit under the model's own Q-matrix."""
-        own = q_rows(self._model)
-        return (0, tuple(own[0])) if (row == own[item]).all() else (item, tuple(row))
+        """Most comparisons share the fit under `q` itself."""
+        return (0, tuple(self._q[0])) if (row == self._q[item]).all() else (item, tuple(row))
 
     def judge(self, trial: Trial) -> tuple[float, Floats]:
         """`bic` and `held_out`, to set beside those of another row for the same item."""
-        (item, row), q = trial, q_rows(self._model).copy()
+        (item, row), q = trial, self._q.copy()
         q[item] = row
         return self._judge(item, q) if q.any(axis=0).all() else (np.nan, self.units * np.nan)
 
@@ -90,15 +89,12 @@ class Refits:
         return np.concatenate(found)
 
     def hoped_bic_changes(self) -> Floats:
-        """For each entry, a hopeful guess at what flipping it would do to BIC, from one M-step."""
-        q = self._test.arrange(q_rows(self._model))
-        fit, size = self._expected_log_likelihood(q), 2.0 ** q.sum(axis=1)
-        changes = np.empty(q.shape)
-        for attribute, flip in enumerate(np.eye(q.shape[1], dtype=q.dtype)):
-            gain, adds = self._expected_log_likelihood(q ^ flip) - fit, q[:, attribute] == 0
-            hoped = np.where(adds, _LEEWAY, 1 / _LEEWAY) * gain
-            changes[:, attribute] = np.where(adds, size, -size / 2) * self._penalty - 2 * hoped
-        return self._test.restore(changes)
+        """A hopeful guess at what setting each entry to 1 would do to BIC, from one M-step."""
+        q = self._test.arrange(self._q)
+        fit, penalty = self._expected_log_likelihood(q), 2.0 ** q.sum(axis=1) * self._penalty
+        additions = np.eye(q.shape[1], dtype=q.dtype)
+        gains = [self._expected_log_likelihood(q | added) - fit for added in additions]
+        return self._test.restore(np.transpose(penalty - 2 * _LEEWAY * np.array(gains)))
 
     def _judge(self, item: int, q: Integers) -> tuple[float, Floats]:
         return self.bic(q), self.held_out(q)
@@ -137,22 +133,23 @@ class Refits:
     def _fit(
         self, q: Integers, patterns: Patterns, counts: Floats, most_steps: int
     ) -> tuple[FamilyModel, Solution]:
-        start, settings = (counts, self._proportions), (self._model.tol, most_steps)
+        start, settings = (counts, self._proportions), (self._tol, most_steps)
         return warm_refit(self._test.arrange(q), copy(patterns), self._structure, start, *settings)
 
 
 class ItemRefits(Refits):
-    """For a long test, where one entry moves no other item: only its own item is fitted again."""
+    """For a large test, where one entry moves the other items little: only its item is refitted."""
 
-    def __init__(self, test: PreparedTest, model: DiagnosisModel) -> None:
-        super().__init__(test, model)
-        q = q_rows(model)
+    def __init__(self, test: PreparedTest, q: Integers) -> None:
+        super().__init__(test, q)
         whole = test.task.patterns.codes[:0], test.task.patterns, self._counts
         self._samples = []
         for unseen, patterns, counts in (whole, *self._folds):
             probabilities, priors = self._fold_tables(q, patterns, counts)
             codes = np.vstack([patterns.codes, unseen])
-            posterior = class_posterior(codes, probabilities, priors[0])
+            posterior = np.empty((priors.size, len(codes)), np.float32)
+            for rows, block, _ in posterior_blocks(codes, probabilities, priors):
+                posterior[:, rows] = block.T
             self._samples.append((codes, patterns.weights, probabilities, posterior))
 
     def trial(self, item: int, row: Integers) -> Trial:
@@ -171,19 +168,34 @@ class ItemRefits(Refits):
         groups, size = reduced_classes(row[None], self._structure.profiles)[0], 2 ** int(row.sum())
         fits, held_out = [], []
         for codes, weights, probabilities, posterior in self._samples:
-            answers, n_seen = codes[:, step], len(weights)
-            others = sum_within(posterior / probabilities[step, answers], groups, size)
-            success = _fit_item(answers[:n_seen], weights, others[:n_seen])
+            rows = np.flatnonzero(codes[:, step] != NO_ANSWER)
+            answers, is_seen = codes[rows, step], rows < len(weights)
+            others = _without_item(posterior, probabilities[step], groups, size)[answers, :, rows]
+            success = _fit_item(answers[is_seen], weights[rows[is_seen]], others[is_seen])
             tables = binary_probabilities(np.array([success, _shrink(success, 0.5)]))
-            seen, unseen = np.log((tables[:, answers] * others).sum(axis=2))
-            fits.append(weights @ seen[:n_seen])
-            held_out.append(unseen[n_seen:])
+            logs = np.zeros((2, len(codes)))
+            logs[:, rows] = np.log((tables[:, answers] * others).sum(axis=2))
+            fits.append(weights @ logs[0, : len(weights)])
+            held_out.append(logs[1, len(weights) :])
         return size * self._penalty - 2 * fits[0], np.concatenate(held_out)
 
 
-def refits_of(test: PreparedTest, model: DiagnosisModel) -> Refits:
-    """The kind that suits the length of the test."""
-    return (Refits if len(test.items) <= _LONG_TEST else ItemRefits)(test, model)
+def is_large(test: PreparedTest) -> bool:
+    """Whether a whole fit for each entry, or for each round of a baseline, would take too long."""
+    scores, n_profiles = test.task.scores, min(2 ** len(test.attributes), _MOST_CLASSES)
+    work = np.count_nonzero(scores != MISSING) * n_profiles
+    return bool(scores.shape[1] > _LONG_TEST or work > _MOST_WORK)
+
+
+def _without_item(posterior: Floats, item: Floats, groups: Integers, size: int) -> Floats:
+    """The posterior (class, person) with one item's likelihood (code, class) divided out.
+
+    The result is by code, reduced class and person.
+    """
+    cells = np.append(groups, size + groups), np.tile(np.arange(len(groups)), 2)
+    divisors = item[[WRONG, RIGHT]].ravel().astype(posterior.dtype)
+    sums = csr_array((1 / divisors, cells), (2 * size, len(groups))) @ posterior
+    return sums.reshape(2, size, -1)
 
 
 def _fit_item(codes: Integers, weights: Floats, others: Floats) -> Floats:
@@ -196,14 +208,6 @@ def _fit_item(codes: Integers, weights: Floats, others: Floats) -> Floats:
         if np.abs(success - before).max() < 1e-3:
             break
     return success[0]
-
-
-def _passing(model: DiagnosisModel) -> Floats:
-    """The probability of passing each step (step, profile)."""
-    fitted = model.fitted_
-    if fitted.max_score == 1:
-        return fitted.expected_shares
-    return fitted.items.cell_probabilities(fitted.probabilities)[fitted.items.cells]
 
 
 def total_gain(gains: Floats) -> Gain:

@@ -1,6 +1,7 @@
 """The review sheet: the entries that the evidence speaks against, for an expert to decide on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -18,6 +19,7 @@ from qml.revision.entries import (
     DOUBT,
     Entry,
     advised_rows,
+    as_entries,
     entry_table,
     error_probabilities,
     suspect_entries,
@@ -26,12 +28,12 @@ from qml.revision.entries import (
 from qml.revision.folds import Gain
 from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
-from qml.revision.refits import Refits
-from qml.revision.task import Revision
+from qml.revision.refits import ItemRefits, Refits, is_large
+from qml.revision.task import Method, Revision, Task
 
 BASELINES = ("gdi", "wald-xpd", "hull", "mlr-b")
 QUICK_BASELINES = ("gdi", "wald-ic", "hull-once", "mlr-b")
-"""For many attributes, where each fit takes seconds: these share one."""
+"""For a large test, or many attributes: these share one fit, and judge each item by itself."""
 
 REASONS = ("probably wrong", "doubtful", "fits better otherwise", "asked for")
 """Why an entry is listed. The first two speak of the expert's error, the third only of fit."""
@@ -42,46 +44,42 @@ _LEVEL = 0.05
 
 @working("Review sheet")
 def review_sheet(
-    test: PreparedTest,
-    revision: Revision,
-    refits: Refits,
-    baselines: Sequence[Any] | None,
-    asked: Booleans,
+    test: PreparedTest, revision: Revision, baselines: Sequence[Any] | None, asked: Booleans
 ) -> pd.DataFrame:
     """`entry_table` with the evidence that takes further fits, the most worthwhile first."""
-    expert, flips = test.q.entries, _flips_by_baseline(test, baselines)
-    votes = sum(flips.values(), np.zeros(expert.shape)) / max(1, len(flips))
-    changed, doubtful = revision.q != expert, error_probabilities(expert, revision) >= DOUBT
+    expert, errors = test.q.entries, error_probabilities(test.q.entries, revision)
+    refits = (ItemRefits if is_large(test) else Refits)(test, revision.q)
+    changed, doubtful = revision.q != expert, errors >= DOUBT
     if revision.log_bayes_factors is not None:
         doubtful |= verdicts(revision.log_bayes_factors) == DISPUTED
-    others = np.argwhere(doubtful | (votes > 0.5) | asked | _hopefuls(test, revision, refits))
-    tried = list(dict.fromkeys([*suspect_entries(expert, revision), *map(tuple, others.tolist())]))
-    advised = advised_rows(expert, revision, tried)
+    others = as_entries(doubtful | asked | _hopefuls(test, revision, refits))
+    advised = advised_rows(expert, revision, [*suspect_entries(expert, revision), *others])
     listed = tuple(np.array(list(advised), int).reshape(-1, 2).T)
 
     bic, gain, error = _refit(test, refits, revision, advised)
     adds = np.array([(row > expert[item]).any() for (item, _), row in advised.items()], bool)
-    fits_better = _is_clear(bic, gain, error, adds, n_tried=np.count_nonzero(~test.locked))
+    fits_better = _is_clear(bic, gain, error, adds, n_tried=int((~test.locked).sum()))
     sheet = entry_table(test, revision, advised)
     grounds = [changed[listed], doubtful[listed], fits_better, asked[listed]]
+    reasons = _reasons(grounds, sheet["advice"])
+    flips = _flips_by_baseline(test, baselines, listed[0][reasons != ""])
+    votes = sum(flips.values(), np.zeros(expert.shape)) / max(1, len(flips))
     sheet = sheet.assign(
-        reason=_reasons(grounds, sheet["advice"]),
+        reason=reasons,
         baselines_agreeing=[", ".join(name for name in flips if flips[name][at]) for at in advised],
         bic_change=bic,
         held_out_gain=gain,
         held_out_gain_error=error,
     )
-    worth = error_probabilities(expert, revision)[listed] + votes[listed] / 4 + fits_better / 4
-    order = _in_order(worth + 2 * changed[listed], sheet["advice"], bic)
-    sheet = sheet.iloc[order].query("reason != ''")
+    worth = (2 * changed + errors + votes / 4)[listed] + fits_better / 4
+    sheet = sheet.iloc[_in_order(worth, sheet["advice"], bic)].query("reason != ''")
     sheet.attrs["baselines"] = list(flips)
     return sheet.reset_index(drop=True)
 
 
 def sheet_without_refits(test: PreparedTest, revision: Revision, asked: Booleans) -> pd.DataFrame:
     """The same columns for an item bank, with those blank that would take its profiles."""
-    suspects = suspect_entries(test.q.entries, revision)
-    entries = list(dict.fromkeys([*suspects, *map(tuple, np.argwhere(asked).tolist())]))
+    entries = [*suspect_entries(test.q.entries, revision), *as_entries(asked)]
     sheet = entry_table(test, revision, advised_rows(test.q.entries, revision, entries))
     grounds = [sheet["expert"] != sheet["revised"], sheet["probability"] >= DOUBT, False, True]
     blank = dict.fromkeys(["bic_change", "held_out_gain", "held_out_gain_error"], np.nan)
@@ -116,9 +114,11 @@ def _in_order(worth: Floats, advice: pd.Series, bic: Floats) -> Integers:
 
 
 def _hopefuls(test: PreparedTest, revision: Revision, refits: Refits) -> Booleans:
-    """The entries whose flip may improve the fit, and so is worth a refit."""
-    sole = revision.q == revision.q.sum(axis=1, keepdims=True)
-    settled = test.locked | sole | (revision.q != test.q.entries)
+    """The additions that may improve the fit, and so are worth a refit.
+
+    A removal is not tried for its fit alone, since it can seldom gain more than chance does.
+    """
+    settled = test.locked | (revision.q == 1) | (test.q.entries == 1)
     hopes = np.where(settled, 0, refits.hoped_bic_changes()).clip(max=0)
     return (hopes < 0) & (hopes <= np.sort(hopes, axis=None)[:_MOST_HOPEFULS][-1])
 
@@ -146,11 +146,32 @@ def _is_swap(before: Integers, after: Integers) -> bool:
     return bool((after > before).any() and (after < before).any())
 
 
-def _flips_by_baseline(test: PreparedTest, baselines: Sequence[Any] | None) -> dict[str, Booleans]:
-    usual = BASELINES if len(test.q.attributes) <= MAX_EXHAUSTIVE_ATTRIBUTES else QUICK_BASELINES
-    chosen = usual if baselines is None else baselines
-    listed = several(chosen)
-    methods = {str(method): as_method(method) for method in listed}
+class _OnSomeItems(Method):
+    """Another method, with the items that are not `wanted` (item × attribute) locked."""
+
+    def __init__(self, method: Method, wanted: Booleans) -> None:
+        self.method = method
+        self.wanted = wanted
+
+    def revise(self, task: Task) -> Revision:
+        return self.method.revise(replace(task, locked=task.locked | ~self.wanted))
+
+
+def _flips_by_baseline(
+    test: PreparedTest, baselines: Sequence[Any] | None, items: Integers
+) -> dict[str, Booleans]:
+    """What each baseline would change, at least in these items."""
+    if baselines is not None:
+        methods = {str(method): as_method(method) for method in several(baselines)}
+    elif not len(items):
+        methods = {}
+    elif is_large(test) or len(test.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES:
+        wanted = np.zeros_like(test.locked)
+        wanted[items] = True
+        wanted = test.arrange(wanted)
+        methods = {name: _OnSomeItems(as_method(name), wanted) for name in QUICK_BASELINES}
+    else:
+        methods = {name: as_method(name) for name in BASELINES}
     flips = {}
     for name, method in progress(methods.items(), "Baselines", len(methods)):
         try:

@@ -1,25 +1,25 @@
 """The estimator through which every revision method is used."""
 
 import warnings
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Integers, Table
 from qml.data.item_texts import ITEM_TEXTS
+from qml.data.names import counted
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, record_features
 from qml.errors import DataWarning, InputError
 from qml.models.fitting import all_or_nothing
 from qml.models.gdina import GDINA
-from qml.models.q_layouts import q_rows
-from qml.parallel import at_once
 from qml.revision.bank import PreparedBank
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
 from qml.revision.comparison import compare_fits, mesa_table
@@ -28,17 +28,17 @@ from qml.revision.folds import Folds, Gain
 from qml.revision.locks import align_locks
 from qml.revision.prepared import PreparedTest
 from qml.revision.preparing import prepare
-from qml.revision.refits import refits_of
 from qml.revision.review import review_sheet, sheet_without_refits
 from qml.revision.support import estimate_support
 from qml.revision.task import Revision
+from qml.wording.notebook import SuggestingEstimator
 from qml.wording.texts import read_wording
 
 # With more item parameters than persons, EM over so many profiles would crawl on for minutes.
 _STEPS_IF_UNDETERMINED = 300
 
 
-class QMatrixReviser(BaseEstimator):
+class QMatrixReviser(SuggestingEstimator):
     """Find the entries of an expert's Q-matrix that the responses contradict.
 
     Parameters
@@ -86,7 +86,7 @@ class QMatrixReviser(BaseEstimator):
     doubtful_ : DataFrame
         The same columns, for entries left alone with a probability of 0.2 or more of being wrong.
     model_ : GDINA
-        Fitted under the revised Q-matrix.
+        Fitted under the revised Q-matrix; by default, when it is first used.
 
     See Also
     --------
@@ -160,13 +160,8 @@ class QMatrixReviser(BaseEstimator):
             warnings.warn(message, DataWarning, stacklevel=3)
         revised, *evidence = revision = test.search(self.method)
         suspects = advised_rows(test.q.entries, revision, suspect_entries(test.q.entries, revision))
-        # Each takes a fit, which with many attributes is worth a thread.
-        jobs = (
-            partial(self._final_model, test, revised),
-            partial(entry_table, test, revision, suspects),
-        )
-        n_jobs = self.n_jobs if len(test.q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES else 1
-        self.model_, sheet = at_once(*jobs, n_jobs=n_jobs)
+        sheet = entry_table(test, revision, suspects)
+        self._model = self._final_model(test, revised)
         self.q_ = test.q
         record_features(self, test.data if X is test else X)
         self.q_matrix_ = test.q.like_input(revised.astype(int))
@@ -179,10 +174,32 @@ class QMatrixReviser(BaseEstimator):
         return self
 
     @property
+    def model_(self) -> GDINA:
+        check_is_fitted(self)
+        return self._model() if callable(self._model) else self._model
+
+    @property
+    def revision_(self) -> Revision:
+        """The result as plain arrays."""
+        check_is_fitted(self)
+        evidence = self.probabilities_, self.log_bayes_factors_, self.sources_
+        arrays = (None if table is None else np.asarray(table) for table in evidence)
+        return Revision(np.asarray(self.q_matrix_, dtype=np.int8), *arrays)
+
+    @property
     def verdicts_(self) -> Table | None:
         check_is_fitted(self)
         factors = self.log_bayes_factors_
         return None if factors is None else self.q_.like_input(verdicts(np.asarray(factors)))
+
+    def summary(self) -> str:
+        """What the revision found, in a sentence."""
+        check_is_fitted(self)
+        changed, doubtful = set(self.changes_["item"]), set(self.doubtful_["item"])
+        return (
+            f"The revision changes {len(changed):,} of {counted(len(self.q_.items), 'item')}, "
+            f"and doubts {len(doubtful - changed):,} more."
+        )
 
     def predict(self, X: Table, *, administered: Table | None = None, groups: Any = None) -> Table:
         """The diagnosis under the revised Q-matrix (person × attribute)."""
@@ -216,7 +233,7 @@ class QMatrixReviser(BaseEstimator):
         ----------
         X : DataFrame or array of shape (n_persons, n_items)
         baselines : list of methods, optional
-            By default "gdi", "wald-xpd", "hull" and "mlr-b", or quicker ones above ten attributes.
+            By default "gdi", "wald-xpd", "hull" and "mlr-b", or quicker ones for a large test.
             The table's ``attrs["baselines"]`` lists those that were run.
         entries : optional
             Further entries to give the evidence for, in any form that `locked` takes.
@@ -236,7 +253,7 @@ class QMatrixReviser(BaseEstimator):
         asked = align_locks(entries, test.q)
         if isinstance(test, PreparedBank):
             return sheet_without_refits(test, self.revision_, asked)
-        return review_sheet(test, self.revision_, refits_of(test, self.model_), baselines, asked)
+        return review_sheet(test, self.revision_, baselines, asked)
 
     def compare(
         self,
@@ -253,9 +270,10 @@ class QMatrixReviser(BaseEstimator):
         """
         check_is_fitted(self)
         data = self.model_.fitted_.match(X, sample_weight, administered, clusters=clusters)
-        if np.array_equal(self.q_.entries, q_rows(self.model_)):
+        if np.array_equal(self.q_.entries, self.revision_.q):
             return compare_fits(self.model_, self.model_, data, Gain(0, 0))
-        expert, test = self._fit_model(self.q_, data, self._max_scores()), self._prepare(data, None)
+        expert = self._model_for(self.q_, data, self._max_scores()).fit(data)
+        test = self._prepare(data, None)
         self._add_wording(test)
         folds = Folds(test)
         gain = folds.gain(expert, [revision.q for revision in folds.search(self.method)])
@@ -267,7 +285,7 @@ class QMatrixReviser(BaseEstimator):
         The rows are the item's ``best`` q-vector of each size, the ``expert``'s and the
         ``revised`` one, as those three columns say. PVAF is from the fit under the expert's Q.
         """
-        return mesa_table(self._prepare(X, sample_weight), q_rows(self.model_))
+        return mesa_table(self._prepare(X, sample_weight), self.revision_.q)
 
     def support(
         self, X: Table, wrong: float = 0.1, n_tests: int = 10, *, sample_weight: Any = None
@@ -295,10 +313,20 @@ class QMatrixReviser(BaseEstimator):
         test, revised = self._prepare(X, sample_weight), self.revision_.q
         return estimate_support(test, revised, self.method, wrong, n_tests)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """With the fitted model, in place of the answers that it would be fitted to."""
+        state = dict(super().__getstate__())
+        return state | {"_model": self.model_} if "_model" in state else state
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _rows_to_show(self) -> pd.DataFrame:
+        parts = self.changes_.assign(status="changed"), self.doubtful_.assign(status="doubtful")
+        table = pd.concat(parts).filter(["status", "advice", "probability", "verdict", "source"])
+        return table.drop_duplicates("advice").dropna(axis=1, how="all")
 
     def _add_wording(self, test: PreparedTest) -> None:
         own = getattr(self.q, "attrs", {}).get(ITEM_TEXTS)
@@ -306,26 +334,29 @@ class QMatrixReviser(BaseEstimator):
         if test.wording is None:
             test.wording = read_wording(test.q, texts, self.encoder)
 
-    def _final_model(self, test: PreparedTest, revised: Integers) -> GDINA:
-        is_same = not self.model and test.max_score is None and (revised == test.q.entries).all()
+    def _final_model(self, test: PreparedTest, revised: Integers) -> GDINA | Callable[[], GDINA]:
+        model = self._model_for(test.q.with_entries(revised), test.data, test.max_score)
+        if self.model is not None:
+            return model.fit(test.data)  # so that a wrong option is refused now
+        is_same = test.max_score is None and (revised == test.q.entries).all()
         if is_same and isinstance(test, PreparedBank):
             return test.model
-        return self._fit_model(test.q.with_entries(revised), test.data, test.max_score)
+        # Many revisions never diagnose, so the fit waits until one does.
+        return cache(partial(model.fit, deepcopy(test.data)))
 
-    def _fit_model(self, q: QMatrix, data: ResponseData, max_score: Any) -> GDINA:
-        model = (
-            GDINA(None, random_state=self.random_state) if self.model is None else clone(self.model)
-        )
-        model.set_params(q=q.as_argument(), max_score=max_score, weight_kind=self.weight_kind)
-        if self.model is not None:
-            return model.fit(data)
+    def _model_for(self, q: QMatrix, data: ResponseData, max_score: Any) -> GDINA:
+        model = GDINA(None, random_state=self.random_state) if self.model is None else self.model
+        model = clone(model).set_params(q=q.as_argument(), max_score=max_score)
         n_item_parameters = (2 ** q.entries.sum(axis=1)).sum()
-        if len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES and n_item_parameters > data.size:
+        is_wide = len(q.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES
+        if self.model is None and is_wide and n_item_parameters > data.size:
             model.set_params(max_iter=_STEPS_IF_UNDETERMINED)
-        return model.fit(data)
+        return model.set_params(weight_kind=self.weight_kind)
 
     def _prepare(self, X: Table, sample_weight: Any, **known: Any) -> PreparedTest:
         check_is_fitted(self)
+        if isinstance(X, PreparedTest):
+            return X
         q = self.q_ if self.q_.steps is None else self.q_.as_argument()
         settings = q, self.locked, self.random_state, self.n_jobs
         known |= {"sample_weight": sample_weight, "weight_kind": self.weight_kind}
@@ -333,11 +364,3 @@ class QMatrixReviser(BaseEstimator):
 
     def _max_scores(self) -> Any:
         return None if self.model_.scale_ is None else self.model_.scale_.max_scores
-
-    @property
-    def revision_(self) -> Revision:
-        """The result as plain arrays."""
-        check_is_fitted(self)
-        evidence = self.probabilities_, self.log_bayes_factors_, self.sources_
-        arrays = (None if table is None else np.asarray(table) for table in evidence)
-        return Revision(q_rows(self.model_), *arrays)

@@ -7,14 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 
 from qml.arrays import MISSING, Booleans, Floats, Integers
 from qml.engine.patterns import Patterns, binary_codes
+from qml.models.fitting import refitting
 from qml.models.gdina import GDINA
 from qml.profiles import all_profiles
-from qml.revision.candidates import Candidates
+from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES, Candidates
 from qml.revision.cuts import cut_scores
 from qml.revision.sample import Subsample, sample_answers
+
+# With thousands of profiles, later steps of EM do little but empty the profiles that nobody has.
+_STEPS_IF_WIDE = 100
 
 
 @dataclass(eq=False)
@@ -86,7 +91,11 @@ class Task:
 
     def _fit(self, q: Integers) -> Candidates:
         # One start, from the expert's meaning of the attributes, as in the published methods.
-        model = GDINA(q, missing="ignore", n_init=1).fit(self.responses)
+        model = GDINA(q, missing="ignore", n_init=1)
+        if q.shape[1] <= MAX_EXHAUSTIVE_ATTRIBUTES:
+            return Candidates(model.fit(self.responses), self.patterns)
+        with refitting(ConvergenceWarning):
+            model.set_params(max_iter=_STEPS_IF_WIDE).fit(self.responses)
         return Candidates(model, self.patterns)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from qml.wording.weighing import CandidateRows
 
 _DOUBT = 0.2  # an item is listed from this probability that its row is wrong
 _N_SIMILAR = 3
-_MOST_ROWS, _WIDTH = 20, 96  # of what is shown
+_MOST_ROWS, _WIDTH = 10, 96  # of what is shown
 _HEADINGS = {"changed": "Changed:", "doubtful": "Doubtful, but left alone:", "new": "Newly tagged:"}
 
 
@@ -94,32 +93,22 @@ def _probability_of(rows: Integers, candidates: CandidateRows, posterior: Floats
     return (posterior * (rows @ (1.0 - candidates.rows.T) == 0)).sum(axis=1)
 
 
-def to_html(summary: str, suggestions: pd.DataFrame) -> str:
-    """The first suggestions as a table, under a sentence."""
-    shown = suggestions.head(_MOST_ROWS).drop(columns="similar_text")
-    shown["text"] = [_shorten(text, 2 * _WIDTH) for text in shown["text"]]
-    table = shown.to_html(index=False, na_rep="", float_format="{:.2f}".format)
-    rest = len(suggestions) - len(shown)
-    more = f"<p>{rest:,} more are in <code>suggestions_</code>.</p>" if rest else ""
-    return f"<p>{escape(summary)}</p>{table if len(shown) else ''}{more}"
-
-
 def to_text(summary: str, suggestions: pd.DataFrame) -> str:
     """The first suggestions of each status, for a terminal."""
     lines = [summary]
     for status, rows in suggestions.groupby("status", sort=False):
         lines.append(f"\n{_HEADINGS[status]}")
-        for row in rows.head(_MOST_ROWS // 2).itertuples():
+        for row in rows.head(_MOST_ROWS).itertuples():
             advice = f"{row.item}: {row.suggested} ({row.probability:.2f})"
             lines.append(advice + (f" instead of {row.expert}" if row.expert else ""))
-            lines.append(f"    {_shorten(row.text, _WIDTH)}")
+            lines.append(f"    {shorten(row.text)}")
             lines.append(f"    most like: {row.similar or 'no other item'}")
-        if (rest := len(rows) - _MOST_ROWS // 2) > 0:
+        if (rest := len(rows) - _MOST_ROWS) > 0:
             lines.append(f"and {rest:,} more, which --write-review lists.")
     return "\n".join(lines)
 
 
-def _shorten(text: str, width: int) -> str:
+def shorten(text: str) -> str:
     """A text on one line. Unlike `textwrap.shorten`, this suits a script without spaces."""
     line = " ".join(text.split())
-    return line if len(line) <= width else f"{line[: width - 3]}..."
+    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."

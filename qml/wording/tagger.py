@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Booleans, Floats, Table
@@ -18,8 +17,9 @@ from qml.errors import InputError
 from qml.models.fitting import all_or_nothing, warn
 from qml.models.q_layouts import has_steps
 from qml.wording.likeness import Wording
+from qml.wording.notebook import SuggestingEstimator
 from qml.wording.scores import score_rows
-from qml.wording.suggestions import TaggedItems, to_html
+from qml.wording.suggestions import TaggedItems, shorten
 from qml.wording.texts import as_texts, attribute_texts, embeddings_of, match_texts
 from qml.wording.weighing import (
     CandidateRows,
@@ -34,7 +34,7 @@ from qml.wording.weighing import (
 _USELESS = "The wording predicts the items' tags no better than chance"
 
 
-class ItemTagger(BaseEstimator):
+class ItemTagger(SuggestingEstimator):
     """Check a Q-matrix against the wording of its items, and tag new items. No answers are needed.
 
     Each item is judged by the other items' tags and the attributes' names. Nothing is trained
@@ -143,16 +143,9 @@ class ItemTagger(BaseEstimator):
             f"{counted(self._is_tagged.sum(), 'item')}, and doubts {counts['doubtful']:,} more."
         )
 
-    @property
-    def _repr_html_(self) -> Any:
-        # scikit-learn's own view, of the arguments, serves until there is something to show.
-        if not hasattr(self, "suggestions_"):
-            return super()._repr_html_
-        return lambda: to_html(self.summary(), self.suggestions_)
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**options)
-        return bundle | {"text/html": self._repr_html_()} if "text/html" in bundle else bundle
+    def _rows_to_show(self) -> pd.DataFrame:
+        table = self.suggestions_.drop(columns="similar_text")
+        return table.assign(text=table["text"].map(shorten))
 
     def _read(self, texts: Any) -> None:
         if has_steps(self.q):

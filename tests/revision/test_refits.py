@@ -13,10 +13,9 @@ from qml.storage import load_shipped
 def test_in_a_long_test_one_item_refitted_says_what_all_do():
     test = qml.simulate(n_items=120, n_persons=150, n_attributes=3, wrong=0.05, missing_rate=0.1)
     prepared = PreparedTest(test.responses, test.q_matrix)
-    model = qml.GDINA(test.q_matrix).fit(test.responses)
     given, true = test.q_matrix.to_numpy(), test.true_q_matrix.to_numpy()
     found = []
-    for refits in (Refits(prepared, model), ItemRefits(prepared, model)):
+    for refits in (Refits(prepared, given), ItemRefits(prepared, given)):
         for item in np.flatnonzero((given != true).any(axis=1))[:5]:
             before, after = (refits.judge(refits.trial(item, q[item])) for q in (given, true))
             found.append([after[0] - before[0], (after[1] - before[1]).sum()])

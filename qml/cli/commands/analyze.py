@@ -65,6 +65,7 @@ def run(
             **keywords,
             method=revision.method,
             locked=inputs.locks(revision.locked),
+            encoder=revision.encoder,
             keep_q=keep_q,
             review=review,
             second_rater=inputs.q_matrix(second_rater),

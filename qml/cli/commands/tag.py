@@ -15,9 +15,7 @@ def run(
     ] = None,
     new: Annotated[Path | None, option("FILE", "Further items and their texts, to tag.")] = None,
     skills: Annotated[Path | None, option("FILE", "Attributes and their descriptions.")] = None,
-    encoder: Annotated[
-        str | None, option("MODEL", "A sentence-embedding model: its name on the hub, or a folder.")
-    ] = None,
+    encoder: options.Encoder = None,
     out: Annotated[
         Path | None, option("FILE", "The revised Q-matrix; standard output by default.")
     ] = None,

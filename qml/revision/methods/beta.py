@@ -83,7 +83,7 @@ def beta_indices(candidates: Candidates) -> Floats:
 
 def _aic(candidates: Candidates, item: int, vector: Integers) -> float:
     """Of a fit that sets out from the expert's, less the terms that all q-vectors share."""
-    fitted = candidates.model.fitted_
+    fitted = candidates.model.fitted_.over_profiles("baselines")
     q = fitted.q.entries.copy()
     q[item] = vector
     start = candidates.counts, fitted.structural

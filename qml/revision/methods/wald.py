@@ -113,7 +113,8 @@ class _Tests:
 
     def __init__(self, candidates: Candidates, information: str) -> None:
         self.candidates = candidates
-        self._scores = candidates.model.fitted_.score_function(information)  # type: ignore[arg-type]
+        fitted = candidates.model.fitted_.over_profiles("baselines")
+        self._scores = fitted.score_function(information)  # type: ignore[arg-type]
         self._roots = np.sqrt(candidates.patterns.weights)[:, None]
         self._held, self._posterior = held_classes(candidates.posterior)
 
