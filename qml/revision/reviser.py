@@ -18,7 +18,7 @@ from qml.data.names import counted
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, record_features
 from qml.errors import DataWarning, InputError
-from qml.models.fitting import all_or_nothing
+from qml.models.fitting import all_or_nothing, check_sample
 from qml.models.gdina import GDINA
 from qml.revision.bank import PreparedBank
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES
@@ -341,6 +341,8 @@ class QMatrixReviser(SuggestingEstimator):
         is_same = test.max_score is None and (revised == test.q.entries).all()
         if is_same and isinstance(test, PreparedBank):
             return test.model
+        if test.q.steps is None:
+            check_sample(test.data, test.q)
         # Many revisions never diagnose, so the fit waits until one does.
         return cache(partial(model.fit, deepcopy(test.data)))
 
