@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import qml
+from qml.revision import restraint
 
 FOLDER = Path(__file__).parent / "fixtures" / "version_2"
 FILES = sorted(FOLDER.glob("*.skops"))
@@ -68,7 +69,10 @@ def groups(model, X):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_a_file_answers_as_it_did_also_when_saved_again(path, tmp_path):
+def test_a_file_answers_as_it_did_also_when_saved_again(path, tmp_path, monkeypatch):
+    # Every forest now holds back where right entries look wrong, as the changelog says. Apart from
+    # that, a stored one must give the same probabilities.
+    monkeypatch.setattr(restraint, "_weights", lambda: [0, 0])
     opened, record = qml.load(path), json.loads(path.with_suffix(".json").read_text())
     qml.save(opened, tmp_path / path.name)
     X = read(record["responses"])
@@ -83,6 +87,10 @@ def test_a_file_answers_as_it_did_also_when_saved_again(path, tmp_path):
             answer = np.asarray(answer, dtype=float)
             answer = answer[: len(values)] if values.ndim else answer
             np.testing.assert_allclose(answer, values, rtol=1e-5, atol=1e-7, err_msg=question)
+
+
+def test_a_stored_forest_loses_the_argument_that_is_gone():
+    assert not hasattr(qml.load(FOLDER / "adjusted_forest.skops"), "absolute")
 
 
 def test_the_files_are_there():
