@@ -172,6 +172,29 @@ def calibration() -> Rows:
         }
 
 
+def rates() -> Rows:
+    """The 95% intervals of the share above a level of .6: in the whole, and between two groups."""
+    for n_persons in (30, 100, 300, 1500):
+        whole, gaps, everybody = [], [], 20_000
+        for seed in range(SEED, SEED + OPTIONS.persons // 200):
+            X, q, levels, _ = simulate(everybody, seed)
+            chance = np.random.default_rng(seed).normal(0, 0.3, everybody)
+            is_strong = levels.mean(axis=1) + chance > levels.mean()
+            masters, X, groups = levels > 0.6, X[:n_persons], is_strong[:n_persons]
+            model = qml.PartialMastery(q, 0.6).fit(X)
+            table = qml.attribute_table(model, X)
+            truth = pd.Series(masters.mean(axis=0), table.index)
+            whole.extend(truth.between(table["rate_lower"], table["rate_upper"]))
+            table = qml.mastery_differences(model, X, groups, reference=False)
+            truth = pd.Series(masters[is_strong].mean(axis=0) - masters[~is_strong].mean(axis=0))
+            gaps.extend(truth.between(table["lower"], table["upper"]))
+        yield {
+            "Persons": n_persons,
+            "Rates": rate(np.mean(whole)),
+            "Differences": rate(np.mean(gaps)),
+        }
+
+
 def verdict() -> Rows:
     """What `dimensionality` says of 40 tests of each kind."""
     designs = {
@@ -253,7 +276,7 @@ def scale() -> Rows:
         }
 
 
-STUDIES = real, auc, priors, calibration, verdict, mirt, scale
+STUDIES = real, auc, priors, calibration, rates, verdict, mirt, scale
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,14 +13,13 @@ from qml.arrays import Floats, Integers
 from qml.data.administration import AdministrationDesign
 from qml.data.response_data import ResponseData
 from qml.engine.levels.curves import LevelCurves
-from qml.engine.levels.estimation import ROUGH, estimate
 from qml.engine.levels.items import ItemLayout
 from qml.engine.levels.outcomes import SkillBeliefs, StepOutcomes
 from qml.engine.levels.parameters import Parameters, SkillDistribution
 from qml.engine.levels.skips import add_attempts, skill_mixes, with_attempts
+from qml.engine.levels.uncertainty import plausible_parameters
 from qml.errors import InputError
 from qml.models.posterior import PlausibleValues, Posterior
-from qml.parallel import side_by_side
 
 _MOST_DRAWN_AT_ONCE = 2**24
 
@@ -158,12 +158,11 @@ class LevelPosterior(Posterior):
         return self._states(generator.standard_normal((n_persons, len(root))) @ root.T, generator)
 
     def alternatives(self, data: ResponseData, n_draws: int) -> Sequence[Self]:
-        return side_by_side(self.refit, [*self.resamples(data, n_draws)], label="Refitting")
-
-    def refit(self, data: ResponseData) -> Self:
-        """For other persons or weights, found roughly. The same levels count as mastery."""
-        found = estimate(self.answers(data), self.item_model, self.parameters, ROUGH)
-        return replace(self, parameters=found.parameters)
+        answers = self.answers(self.like_the_fits(data))
+        draws = plausible_parameters(
+            self.parameters, self.item_model, answers, np.random.default_rng(0)
+        )
+        return [replace(self, parameters=drawn) for drawn in islice(draws, n_draws)]
 
     # The persons' normal posteriors, from which all of the above follows.
 

@@ -127,7 +127,7 @@ class Posterior(ABC):
         """About so many posteriors, each at other parameters that the fit leaves plausible.
 
         The spread of a statistic over them is what the estimation of the model adds to its error.
-        A model that has no draws of its parameters refits itself to `resamples` of `data`.
+        A model that keeps no draws of its parameters finds them from `like_the_fits`.
         """
 
     # What a kind of model supplies if it can.
@@ -298,30 +298,20 @@ class Posterior(ABC):
         values = self.population(n_persons, generator)
         return self.draw_scores(values, generator), values.mastered
 
-    def resamples(self, data: ResponseData, n_draws: int) -> Iterator[ResponseData]:
-        """The Bayesian bootstrap of `data`, or of its clusters, as large as the fit's sample.
+    def like_the_fits(self, data: ResponseData) -> ResponseData:
+        """`data` in an order of its own, and weighted to be as large as the fit's sample.
 
         If too few persons are at hand to show what the fit knew, simulated ones stand in.
         """
-        generator = np.random.default_rng(0)
         if 2 * data.size < self.n_persons:
-            scores, _ = self.sample(min(round(self.n_persons), _SIMULATED_PERSONS), generator)
+            size = min(round(self.n_persons), _SIMULATED_PERSONS)
+            scores, _ = self.sample(size, np.random.default_rng(0))
             observed = np.resize(data.observed[data.frequencies > 0], scores.shape)
             scores = np.where(observed, scores, np.int8(MISSING))
-            data = replace(self.unanswered(len(scores)), scores=scores)
+            data = replace(self.unanswered(size), scores=scores)
         is_counted = data.clusters is None and not data.has_sampling_weights
         data = data.counted() if is_counted else data.take(data.own_order())
-        units = np.arange(len(data))
-        if data.clusters is not None and len(np.unique(data.clusters.codes)) > 1:
-            units = np.unique(data.clusters.codes, return_inverse=True)[1]
-        # A multiplier varies less where it stands for more of the fit's persons.
-        shapes = (data.frequencies if is_counted else np.ones(units.max() + 1)) * (
-            self.n_persons / data.size
-        )
-        for _ in range(n_draws):
-            multipliers = generator.gamma(shapes.round(6)) / shapes
-            weights = data.frequencies * multipliers[units] * (self.n_persons / data.size)
-            yield replace(data, weights=weights, weight_kind="counts", groups=None)
+        return replace(data, weights=data.frequencies * (self.n_persons / data.size), groups=None)
 
     @cached_property
     def _population(self) -> PlausibleValues:

@@ -188,7 +188,8 @@ class ProfilePosterior(Posterior):
 
     def alternatives(self, data: ResponseData, n_draws: int) -> Sequence[Posterior]:
         if self.draws is None:
-            return side_by_side(self.refit, [*self.resamples(data, n_draws)], label="Refitting")
+            resamples = _resamples(self.like_the_fits(data), n_draws)
+            return side_by_side(self.refit, [*resamples], label="Refitting")
         draws = self.draws()
         is_unrestricted = len(self.profiles) == 2 ** len(self.q.attributes)
         is_large = is_unrestricted and len(self.profiles) > MOST_PROFILES_TO_SUM
@@ -358,6 +359,19 @@ class ProfilePosterior(Posterior):
         return PlausibleValues(
             mastered, mastered, lambda persons, steps: self.passing[steps, classes[persons]]
         )
+
+
+def _resamples(data: ResponseData, n_draws: int) -> Iterator[ResponseData]:
+    """The Bayesian bootstrap of the rows, or of their clusters."""
+    generator, units = np.random.default_rng(0), np.arange(len(data))
+    if data.clusters is not None and len(np.unique(data.clusters.codes)) > 1:
+        units = np.unique(data.clusters.codes, return_inverse=True)[1]
+    # A multiplier varies less where it stands for more of the fit's persons.
+    is_counted = data.clusters is None and data.weight_kind == "counts"
+    shapes = data.frequencies if is_counted else np.ones(units.max() + 1)
+    for _ in range(n_draws):
+        multipliers = generator.gamma(shapes.round(6)) / shapes
+        yield replace(data, weights=data.frequencies * multipliers[units], weight_kind="counts")
 
 
 def _with_skips(posterior: Floats, data: ResponseData, rows: slice, skips: Skips | None) -> Floats:

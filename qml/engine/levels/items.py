@@ -15,6 +15,7 @@ from scipy.special import expit, logit, ndtri
 
 from qml.arrays import Floats, Integers
 from qml.engine.levels.parameters import Parameters, list_entries, make_steps
+from qml.engine.levels.population import of_matrix
 from qml.engine.levels.propagation import Steps, Sums
 
 # For guesses, slips, intercepts and slopes. The study models.degrees shows how little they matter.
@@ -86,8 +87,7 @@ class ItemLayout:
         coordinates, means, log_spreads = items
         kinds, jacobian = self._kinds, self._jacobian(coordinates)
         prior = self._prior_precision(np.exp(log_spreads))
-        information = sums.step_information + np.tril(sums.step_information, -1).mT
-        information = jacobian.mT @ information @ jacobian + prior
+        information = _information(sums, jacobian) + prior
         covariance = np.linalg.inv(information)
         gradient = np.vecmat(sums.step_gradients, jacobian)
         move = np.matvec(covariance, gradient - np.matvec(prior, coordinates - kinds @ means))
@@ -111,6 +111,13 @@ class ItemLayout:
         log_spreads = np.where(is_learned, np.log(variances) / 2, log_spreads)
         length = np.sqrt((move * np.matvec(information, move)).sum(axis=1).mean())
         return ItemEstimates(coordinates, means, log_spreads), float(length)
+
+    def error_roots(self, found: Parameters, sums: Sums) -> Floats:
+        """What turns standard normal numbers into errors of each step's intercept and slopes."""
+        coordinates, _, log_spreads = self.resume(found)
+        jacobian = self._jacobian(coordinates)
+        information = _information(sums, jacobian) + self._prior_precision(np.exp(log_spreads))
+        return jacobian[:, 2:, 2:] @ of_matrix(lambda values: values**-0.5, information[:, 2:, 2:])
 
     def _values(self, coordinates: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         guesses, slips = expit(coordinates[:, :2].T) * self.guessing
@@ -162,3 +169,9 @@ class ItemLayout:
     def _averaging(self) -> Floats:
         """What takes the mean of a step's coordinates of each kind."""
         return self._kinds / self._kinds.sum(axis=1, keepdims=True).clip(1)
+
+
+def _information(sums: Sums, jacobian: Floats) -> Floats:
+    """What the answers say of each step's coordinates."""
+    whole = sums.step_information + np.tril(sums.step_information, -1).mT
+    return jacobian.mT @ whole @ jacobian

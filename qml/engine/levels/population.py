@@ -35,7 +35,7 @@ def improve_correlations(correlations: Floats, sums: Sums, n_persons: float) -> 
     gradient = (sums.gradient_products - sums.mean_information).sum(axis=0)
     gradient += weight * (precision @ target @ precision - precision)
 
-    axes, curvature = _curvature(correlations, sums, n_persons)
+    axes, curvature = curvature_on_axes(correlations, sums, n_persons)
     curvature = curvature.ravel()
     gradient = (axes.T @ gradient @ axes).ravel()
     variances = (axes[:, :, None] * axes[:, None]).reshape(size, -1)
@@ -48,7 +48,7 @@ def improve_correlations(correlations: Floats, sums: Sums, n_persons: float) -> 
 
 def correlation_errors(correlations: Floats, sums: Sums, n_persons: float) -> Floats:
     """The posterior standard deviation of each correlation, by the delta method."""
-    axes, curvature = _curvature(correlations, sums, n_persons)
+    axes, curvature = curvature_on_axes(correlations, sums, n_persons)
     squares, products = axes**2, axes[:, None] * axes
     across = squares @ (1 / curvature) @ squares.T
     weighted = products @ (1 / curvature)
@@ -73,7 +73,7 @@ def improve_means(means: Floats, correlations: Floats, sums: Sums, shares: Float
     return means - shares @ means
 
 
-def _curvature(correlations: Floats, sums: Sums, n_persons: float) -> tuple[Floats, Floats]:
+def curvature_on_axes(correlations: Floats, sums: Sums, n_persons: float) -> tuple[Floats, Floats]:
     """Axes along which both the skills and the errors of their measurement are independent.
 
     With them comes the curvature of the log-posterior in each entry of the covariance on them.
@@ -84,9 +84,9 @@ def _curvature(correlations: Floats, sums: Sums, n_persons: float) -> tuple[Floa
 
 
 def of_matrix(function: Callable[[Floats], Floats], matrix: Floats) -> Floats:
-    """A function of a symmetric matrix, such as its logarithm."""
+    """A function of a symmetric matrix, or of each in a stack, such as its logarithm."""
     values, vectors = np.linalg.eigh(matrix)
-    return vectors * function(values) @ vectors.T
+    return vectors * function(values)[..., None, :] @ vectors.mT
 
 
 def standardize(covariance: Floats) -> Floats:
