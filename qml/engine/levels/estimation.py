@@ -34,7 +34,9 @@ ROUGH = 0.1
 _ENOUGH_ANSWERS = 3000
 _CORRELATION_ERROR = 0.1  # what counts as a standard error of a correlation or of a group's mean
 _SETTLING_SWEEPS, _PLAIN_ITERATIONS = 3, 2
-_DAMPING, _MEMORY, _LONGEST_LEAP = 0.8, 5, 0.5
+_DAMPING, _MEMORY, _LONGEST_LEAP, _CLEAR_MOVE = 0.8, 5, 0.5, 0.05
+# A fit that takes longer than this is creeping along a level ridge, so its tolerance then grows.
+_USUAL_ITERATIONS = 30
 
 
 class LevelFit(NamedTuple):
@@ -71,7 +73,7 @@ def estimate(
     with one_blas_thread():
         for _ in range(_SETTLING_SWEEPS):
             sweep(model.steps(items.coordinates), state.population)
-        for _ in range(max_iterations):
+        for iteration in range(max_iterations):
             sums = sweep(model.steps(state.items.coordinates), state.population)
             items, length = model.improve(state.items, sums)
             if not model.exploratory:
@@ -79,15 +81,14 @@ def estimate(
             means = improve_means(state.means, state.correlations, sums, shares)
             moved = abs(np.append(correlations - state.correlations, means - state.means)).max()
             length = max(length / leniency, moved / _CORRELATION_ERROR)
-            if length < tolerance:
+            if converged := length < tolerance * max(1, iteration / _USUAL_ITERATIONS):
                 break
             here, there = state.flatten(), _State(items, correlations, means).flatten()
             state = state.like(accelerator.next(here, there - here, length))
     parameters = model.parameters(state.items.coordinates, state.correlations)
-    n_iterations = min(len(accelerator.lengths) + 1, max_iterations)
     errors = correlation_errors(state.correlations, sums, n_persons)
     on_whole = _on_whole(parameters, state.population, shares)
-    return LevelFit(*on_whole, errors, n_iterations, length < tolerance)
+    return LevelFit(*on_whole, errors, iteration + 1, bool(converged))
 
 
 class _State(NamedTuple):
@@ -128,7 +129,9 @@ class _Accelerator:
         products = moves @ moves.T
         products += np.diag(1e-4 * products.diagonal() + 1e-14)
         leap = np.linalg.solve(products, moves @ move) @ (points + _DAMPING * moves)
-        return point + _DAMPING * move - leap / max(1, abs(leap).max() / _LONGEST_LEAP)
+        step = _DAMPING * move - leap / max(1, abs(leap).max() / _LONGEST_LEAP)
+        # Moves also cancel out at a saddle, so the mixture may never overrule a clear one.
+        return point + np.where((step * move < 0) & (abs(move) > _CLEAR_MOVE), move, step)
 
 
 def _on_whole(
