@@ -9,8 +9,8 @@ from qml.report.class_views import is_absent, occasion_names, rows_on, skills_on
 from qml.report.group_findings import difference_findings, growth_gap_findings
 from qml.report.language import _, _n, prose
 from qml.report.person_list import person_names
-from qml.report.results import AnyResults, Results
-from qml.report.sentences import Finding, names
+from qml.report.results import AnyResults, PracticeResults, Results
+from qml.report.sentences import MOST_NAMES, Finding, names, span
 from qml.report.trust_findings import looks_like_noise
 
 _CLEAR = 2  # standard errors
@@ -26,6 +26,8 @@ def class_findings(results: AnyResults, occasion: int) -> Iterator[Finding]:
     tested = skills[skills["tested"] > 0]
     if len(tested):
         yield _weakest(tested)
+    if isinstance(results, PracticeResults):
+        yield Finding("note", "skills", _("Each verdict is as of that person's last answer."))
     if occasion and len(results.growth.rates):
         yield from _growth(results, occasion)
         yield from growth_gap_findings(
@@ -37,28 +39,33 @@ def class_findings(results: AnyResults, occasion: int) -> Iterator[Finding]:
         rows_on(at, results, occasion) for at in (groups.rates, groups.differences)
     )
     yield from difference_findings(rates, differences, groups)
+    if standard := mastery_standard(results.attributes):
+        yield standard
     if len(tested) > 1 and _stands_out(tested, -1):
         headline = _("The strongest skill is %(name)s.", name=tested.index[-1])
         yield Finding("note", "skills", headline, _needs(tested.iloc[-1]))
-    if len(untested := skills.index[skills["not_tested"] > 0]):
-        headline = _("Some persons answered no item on %(names)s.", names=names(untested))
-        yield Finding("note", "skills", headline, _("They get no verdict on such a skill."))
-    if standard := mastery_standard(results.attributes):
-        yield Finding("note", "skills", _("Skills are measured by degrees."), standard)
+    if skills["not_tested"].any():
+        headline = _("Not everyone was tested on every skill.")
+        detail = _("A person gets no verdict on a skill of which they answered no item.")
+        yield Finding("note", "skills", headline, detail)
 
 
-def mastery_standard(attributes: pd.DataFrame) -> str:
-    """Which level counts as mastery; no text if a skill is all or nothing."""
+def mastery_standard(attributes: pd.DataFrame) -> Finding | None:
+    """Which level counts as mastery; None if a skill is all or nothing."""
     if "mastery_level" not in attributes:
-        return ""
-    levels = attributes["mastery_level"].map("{:.0%}".format)
-    if levels.nunique() > 1:
-        levels = [_("%(level)s for %(name)s", level=at, name=name) for name, at in levels.items()]
-    return _(
-        "A person's level is the share of a skill's items that they would get right. Mastery is "
-        "a level of at least %(levels)s.",
-        levels=names(dict.fromkeys(levels)),
+        return None
+    levels, detail = attributes["mastery_level"], ""
+    low, high = f"{levels.min():.0%}", f"{levels.max():.0%}"
+    headline = _(
+        "Mastery is the level at which one gets %(levels)s of a skill's items right.",
+        levels=span(low, high),
     )
+    if low != high and len(levels) > MOST_NAMES:
+        detail = _("Each skill has its own level, which attributes.csv gives.")
+    elif low != high:
+        each = [_("%(level)s for %(name)s", level=f"{at:.0%}", name=n) for n, at in levels.items()]
+        detail = _("It is %(levels)s.", levels=names(each))
+    return Finding("note", "skills", headline, detail)
 
 
 def _weakest(skills: pd.DataFrame) -> Finding:

@@ -17,11 +17,16 @@ LIKELY = 0.5
 
 
 def skills_on(results: AnyResults, occasion: int) -> pd.DataFrame:
-    """The persons in each band of each skill, with its mastery rate. The weakest comes first."""
+    """The persons in each band of each skill, with its mastery rate. The weakest comes first.
+
+    That goes by the lower end of Wilson's interval for the share who have not mastered it, so that
+    1 of 2 persons does not come before 60 of 130.
+    """
     table = results.attributes if results.occasions is None else _count_bands(results, occasion)
     table = table.assign(tested=table[BANDS].sum(axis=1))
-    shares = table["not_mastered"] / table["tested"]
-    return table.iloc[np.lexsort((table["mastery_rate"], -shares))]
+    lacking, tested = table["not_mastered"], table["tested"]
+    at_least = (lacking + 2 - 2 * np.sqrt(lacking * (1 - lacking / tested) + 1)) / (tested + 4)
+    return table.iloc[np.lexsort((table["mastery_rate"], -at_least))]
 
 
 def rows_on(table: pd.DataFrame, results: AnyResults, occasion: int) -> pd.DataFrame:

@@ -55,19 +55,17 @@ def find(results: AnyResults) -> Findings:
 
 def trust_line(results: AnyResults, findings: Findings) -> Finding:
     """How far to trust the results, with the first reason."""
-    warnings = [finding for finding in findings.trust if finding.level == "warning"]
-    if not warnings:
+    warning = next((finding for finding in findings.trust if finding.level == "warning"), None)
+    if warning is None:
         accuracy = next(finding for finding in findings.trust if finding.topic == "attributes")
-        return Finding(
-            "good", "trust", _("No check speaks against these results."), accuracy.headline
-        )
-    _level, topic, reason, detail = warnings[0]
+        headline = _("No check speaks against these results.")
+        return Finding("good", "trust", headline, accuracy.headline)
+    _level, topic, reason, detail = warning
     if topic == "cleaning":  # such a headline names the check, and not the trouble
         reason = prose(reason, re.split(r"(?<=\.) |(?<=。)", detail)[0])
-    is_measured = isinstance(results, PracticeResults) or has_something_to_measure(
-        results.dimensionality
-    )
-    if results.model.converged_ and is_measured:
+    if not results.model.converged_:
+        reason = _("The calculation stopped before its estimates had settled.")
+    elif isinstance(results, PracticeResults) or has_something_to_measure(results.dimensionality):
         return Finding("warning", "trust", _("Use these results with care."), reason)
     return Finding("warning", "trust", _("Do not rely on these results."), reason)
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from qml.diagnostics.item_flags import FAULTS, LARGE_RESIDUAL, LOW_CORRELATION, LOW_DISCRIMINATION
 from qml.report.language import _, _n, prose
-from qml.report.sentences import Finding
+from qml.report.sentences import Finding, names
 
 _MOST_NAMED, _FEW_ANSWERS = 3, 100
 
@@ -17,7 +17,12 @@ def item_finding(items: pd.DataFrame) -> Finding:
     faulty = ranked[ranked["flags"].str.contains("|".join(FAULTS))]
     if faulty.empty:
         return Finding("good", "items", _("No item shows a fault."))
-    worst = [_fault(item, row) for item, row in faulty.head(_MOST_NAMED).iterrows()]
+    named = faulty.head(_MOST_NAMED)
+    is_weak = named["flags"].str.startswith("nearly uninformative")
+    worst = [
+        _weak(named.index[is_weak]) if is_weak[item] else _fault(item, row)
+        for item, row in named.iterrows()
+    ]
     if items["n_answers"].median() < _FEW_ANSWERS:
         worst.append(_("With so few answers to each item, some flags may be chance."))
     headline = _n(
@@ -36,20 +41,27 @@ def flag_reasons(row: Any) -> dict[str, str]:
     return dict(_explained(flag, row) for flag in row["flags"].split("; ") if flag)
 
 
+def _weak(items: pd.Index) -> str:
+    return _n(
+        "%(items)s barely tells who has its skills.",
+        "%(items)s barely tell who has their skills.",
+        len(items),
+        items=names(items),
+    )
+
+
 def _fault(item: Any, row: Any) -> str:
     """An item's gravest flag, without the figures behind it."""
     match row["flags"].partition("; ")[0]:
         case "miskeyed":
-            option = row["strong_option"]
             return _(
-                "On %(item)s, strong persons choose %(option)s, so check its key.",
+                "On %(item)s, %(share)s of the strongest third chose %(option)s, so check its key.",
                 item=item,
-                option=option,
+                share=f"{row['strong_option_share']:.0%}",
+                option=row["strong_option"],
             )
         case "masters do worse":
             return _("On %(item)s, stronger persons do worse, so check its key.", item=item)
-        case "nearly uninformative":
-            return _("%(item)s barely tells who has its skills.", item=item)
     item, other = sorted(map(str, (item, row["worst_partner"])))
     return _(
         "%(item)s and %(other)s are linked in a way that their skills do not explain.",

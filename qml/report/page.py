@@ -59,7 +59,7 @@ def render_report(results: AnyResults, review_file: str = "", language: str = "e
             trust=trust_line(results, findings),
             class_needs=[*(list(class_findings(results, at)) for at in earlier), findings.persons],
             test_needs=gravest_first(findings.test),
-            standard=mastery_standard(results.attributes),
+            standard=str(mastery_standard(results.attributes) or ""),
             review_file=review_file,
             command=(windows_command if os.name == "nt" else shlex.join)(results.command),
             plain=partial(in_plain_words, known=results.names),

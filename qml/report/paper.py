@@ -47,14 +47,19 @@ def _items(results: Results) -> PaperTable:
         "guess": _("Guess"),
         "slip": _("Slip"),
         "discrimination": _("Discrimination"),
+        "slope": _("Slope"),
+        "difficulty": _("Difficulty"),
         "rmsea": "RMSEA",
     }
-    headings, rows = _estimates(results.items, columns)
-    skills = results.items["attributes"]
-    rows = [[row[0], needed, *row[1:]] for row, needed in zip(rows, skills, strict=True)]
+    items, notes = results.items, []
+    if "slope" in results.parameters:  # skills by degrees have parameters of their own
+        items = items.filter(["attributes", "mean_score", "rmsea"]).join(results.parameters, how="inner")
+        notes.append(_("Guess and slip are those of the very weakest and the very strongest."))
+    headings, rows = _estimates(items, columns)
+    rows = [[row[0], needed, *row[1:]] for row, needed in zip(rows, items["attributes"], strict=True)]
     headings = [_("Item"), _("Attributes"), *headings]
-    note = _("Standard errors are in parentheses.") * ("guess_se" in results.items)
-    return PaperTable(_("Item parameters"), headings, rows, note, 2)
+    notes.append(_("Standard errors are in parentheses.") * ("guess_se" in items))
+    return PaperTable(_("Item parameters"), headings, rows, prose(*notes), 2)
 
 
 def _attributes(results: Results) -> PaperTable:

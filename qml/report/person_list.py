@@ -16,7 +16,7 @@ from qml.data.cells import as_text
 from qml.data.headings import describes_person, is_heading
 from qml.data.names import name_key, name_keys
 from qml.report.class_views import changes_on, is_absent, occasion_names
-from qml.report.language import restate
+from qml.report.language import _, restate
 from qml.report.results import AnyResults
 
 _MOST_NUMBERS = 8_000_000  # about 20 MB of the page
@@ -24,6 +24,8 @@ _MOST_OWN_COLUMNS = 20
 _ABSENT, _NOT_TESTED = 0, 5
 _GAINED, _LOST = 1, 2
 _LEVELS = {"levels": "level", "lowers": "level_lower", "uppers": "level_upper"}
+# The page shows no probability for a skill without answers, and names such skills itself.
+_INFERRED = re.compile(r" ?(No answers on|A skill without answers) .*", re.DOTALL)
 _CLASS = re.compile(r"class(room)?( ?(id|name|no))?|section|form|sheet|.{0,6}班[级別别級]?")
 
 
@@ -64,7 +66,7 @@ def person_list(results: AnyResults) -> dict[str, Any]:
         ],
         "attributes": [skill(index, name) for index, name in enumerate(skills)],
         "plans": _coded(table["remediation"].mask(absent), _plan_reader(skills)),
-        "notes": _coded(table["note"].mask(absent), restate),
+        "notes": _coded(table["note"].mask(absent), lambda note: restate(_INFERRED.sub("", note))),
     }
 
 
@@ -74,7 +76,7 @@ def person_names(results: AnyResults, persons: Integers) -> list[str]:
     found = []
     for person, *parts in zip(results.roster.index[persons], *columns, strict=True):
         name = " ".join(filter(None, map(as_text, parts)))
-        found.append(f"{name} ({person})" if name else str(person))
+        found.append(_("%(name)s (%(id)s)", name=name, id=person) if name else str(person))
     return found
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS
 from qml.report.language import _, _n, prose
 from qml.report.results import PracticeResults
 from qml.report.sentences import Finding, names
@@ -23,7 +24,9 @@ def practice_trust_findings(results: PracticeResults) -> Iterator[Finding]:
     )
     if results.shows_learning:
         headline = _("Answers improved with practice, so each verdict is as of the last answer.")
-        order = prose(order, _("To diagnose from first attempts instead, pass --attempt first."))
+        if len(results.items) <= MAX_ITEMS and len(results.attributes) <= MAX_ATTRIBUTES:
+            way_back = _("To diagnose from first attempts instead, pass --attempt first.")
+            order = prose(order, way_back)
     else:
         headline = _(
             "The log is too large to be one test, so each verdict is as of the last answer."

@@ -7,8 +7,11 @@ import pandas as pd
 from qml.report.language import _, _n, prose
 from qml.report.results import Results
 from qml.report.review_cards import Card, review_cards, why_held_back
-from qml.report.sentences import Finding, in_plain_words, names, persons
+from qml.report.sentences import Finding, in_plain_words, names, sheets
 from qml.revision.permutation import SIGNAL_LEVEL
+
+UNLIKE_TRAINING = "outside the forest's training range"
+"""Words of the reviser's warning, which bears on its advice and not on the diagnosis."""
 
 _MOST_FAULTS = 3
 
@@ -65,9 +68,12 @@ def revision_findings(results: Results) -> Iterator[Finding]:
             "Doubtful, with too little evidence for a change: %(items)s.", items=names(doubtful)
         )
         last = last._replace(topic="review", detail=prose(last.detail, doubts))
+    if any(UNLIKE_TRAINING in text for text in results.warnings):
+        caveat = _("The check of the items' skills is less sure on a test of this size or shape.")
+        last = last._replace(detail=prose(last.detail, caveat))
     yield from (*findings, last)
-    if made and {"bic", "held_out_gain"} <= set(revised.comparison.dropna().index):
-        yield _effect_of_changes(revised.comparison, int((~results.cleaned.set_aside).sum()))
+    if made and pd.notna(revised.comparison["revised"].get("held_out_gain")):
+        yield _effect_of_changes(results)
 
 
 def design_findings(results: Results) -> Iterator[Finding]:
@@ -139,15 +145,19 @@ def _why_not_made(results: Results) -> str:
     return prose(_("Nothing was changed there."), *map(why_held_back, dict.fromkeys(reasons)))
 
 
-def _effect_of_changes(comparison: pd.DataFrame, n_persons: int) -> Finding:
-    before, after = comparison.loc["bic"]
-    moved = comparison.loc["persons_diagnosed_differently", "revised"]
+def _effect_of_changes(results: Results) -> Finding:
+    revised = results.revised.comparison["revised"]
+    gain, error = revised["held_out_gain"], revised["held_out_gain_error"]
+    moved = revised["persons_diagnosed_differently"]
     detail = _(
-        "The changes alter the diagnosis of %(persons)s (%(share)s).",
-        persons=persons(moved),
-        share=f"{moved / n_persons:.0%}",
+        "In predicting persons who were held out, it gains %(gain)s ± %(error)s. The changes "
+        "alter the diagnosis of %(persons)s (%(share)s).",
+        gain=f"{gain:z,.0f}",
+        error=f"{error:,.0f}",
+        persons=sheets(moved, results.occasions is not None),
+        share=f"{moved / (~results.cleaned.set_aside).sum():.0%}",
     )
-    if after < before:
+    if gain > 0:
         return Finding("good", "fit", _("The revised Q-matrix fits better."), detail)
     detail = prose(detail, _("Accept only the changes that make sense for the item."))
     return Finding("warning", "review", _("The revised Q-matrix fits no better."), detail)

@@ -1,5 +1,6 @@
 """The review sheet as the page offers it: one card and one decision for each item."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,26 +57,32 @@ def change_in_words(item: Any, before: pd.Series, after: pd.Series) -> str:
     return _("%(item)s does not need %(removed)s", item=item, removed=removed)
 
 
-def evidence(row: Row) -> tuple[list[str], list[str]]:
-    """What speaks for the change in a row of the sheet, and what speaks against it."""
+def evidence(option: Option) -> tuple[list[str], list[str]]:
+    """What speaks for an option's change, and what speaks against it."""
     pros, cons = [], []
-    if row.get("verdict") == "disputed" or row.get("source") in ("answers", "both"):
-        pros.append(_("the answers"))
-    elif row.get("verdict") == "supported":
-        cons.append(_("the answers"))
-    if row.get("source") in ("wording", "both"):
-        pros.append(_("the wording"))
+    for row in option.rows:
+        for is_for, words in _grounds(row):
+            (pros if is_for else cons).append(words)
+    return list(dict.fromkeys(pros)), list(dict.fromkeys(cons))
+
+
+def _grounds(row: Row) -> Iterator[tuple[bool, str]]:
+    """Each piece of evidence in a row of the sheet, and whether it is for the change."""
+    source, name = row.get("source"), row["attribute"]
+    is_disputed = source in ("answers", "both") or row.get("verdict") == "disputed"
+    if is_disputed or row.get("verdict") == "supported":
+        yield is_disputed, _("the answers, on %(name)s", name=name)
+    if source in ("wording", "both"):
+        yield True, _("the wording, on %(name)s", name=name)
     if methods := as_text(row.get("baselines_agreeing")):
-        listed = names(map(method_name, methods.split(", ")))
-        pros.append(_("other methods (%(names)s)", names=listed))
+        listed = names(dict.fromkeys(map(method_name, methods.split(", "))))
+        yield True, _("other methods, on %(name)s (%(names)s)", name=name, names=listed)
     if pd.notna(bic := row.get("bic_change", np.nan)):
-        (pros if bic < 0 else cons).append(_("fit (BIC %(change)s)", change=f"{bic:+z,.0f}"))
-    gain, error = (row.get(name, np.nan) for name in ("held_out_gain", "held_out_gain_error"))
+        yield bic < 0, _("fit (BIC %(change)s)", change=f"{bic:+z,.0f}")
+    gain, error = (row.get(key, np.nan) for key in ("held_out_gain", "held_out_gain_error"))
     if abs(gain) > error:
         figures = {"gain": f"{gain:+,.1f}", "error": f"{error:,.1f}"}
-        words = _("prediction for other persons (%(gain)s ± %(error)s)", **figures)
-        (pros if gain > 0 else cons).append(words)
-    return pros, cons
+        yield gain > 0, _("prediction for other persons (%(gain)s ± %(error)s)", **figures)
 
 
 def why_held_back(reason: str) -> str:

@@ -33,6 +33,13 @@ def persons(number: float) -> str:
     return _n("%(n)s person", "%(n)s persons", number)
 
 
+def sheets(number: float, has_occasions: bool) -> str:
+    """A number of rows of the responses. With occasions, a person has several."""
+    if has_occasions:
+        return _n("%(n)s answer sheet", "%(n)s answer sheets", number)
+    return persons(number)
+
+
 def names(values: Iterable[Any], separator: str | None = None, most: int = MOST_NAMES) -> str:
     """The first few, and how many more there are."""
     texts = list(map(str, values))

@@ -4,6 +4,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
@@ -26,10 +27,9 @@ def print_findings(findings: Iterable[Finding]) -> None:
     """A paragraph for each finding."""
     width = min(max(shutil.get_terminal_size().columns, 40), 100)
     for finding in findings:
-        indents = {"initial_indent": _SIGNS[finding.level], "subsequent_indent": "  "}
-        text = str(finding)
+        text = _SIGNS[finding.level] + str(finding)
         letters = width * len(text) // cell_len(text)  # a Chinese character takes two columns
-        print(textwrap.fill(text, letters, **indents))  # type: ignore[arg-type]
+        print(textwrap.fill(text, letters, subsequent_indent="  ", break_on_hyphens=False))
 
 
 def print_analysis(results: AnyResults, language: str) -> None:
@@ -46,6 +46,12 @@ def print_analysis(results: AnyResults, language: str) -> None:
         ):
             print(f"\n{title}")
             print_findings(own)
+
+
+def print_where(report: Path, language: str) -> None:
+    """The last line of an analysis."""
+    with writing_in(language):
+        print("\n" + _("Open %(report)s. The tables and the model are beside it.", report=report))
 
 
 def print_check(cleaned: Cleaned, q_checks: pd.DataFrame, n_occasions: int = 1) -> None:
@@ -188,7 +194,7 @@ def _describe_fit(model: Any, cleaned: Cleaned) -> list[str]:
         run = f"{state} after {model.n_iter_:,} steps."
     if is_by_degrees:
         standard = mastery_standard(model.mastery_level_.to_frame("mastery_level"))
-        return [f"{persons}; {space}, by degrees.", f"{run} {model.missing_reason_}", standard]
+        return [f"{persons}; {space}, by degrees.", f"{run} {model.missing_reason_}", str(standard)]
     if model.fitted_.lists_profiles:
         space = f"{len(model.profiles_):,} profiles"
     kinds = pd.Series(model.item_models_).value_counts()

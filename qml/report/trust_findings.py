@@ -8,12 +8,13 @@ from qml.diagnostics.dimensions import ATTRIBUTES, SHARED_LEVEL, TOO_FEW, abilit
 from qml.diagnostics.fit_verdict import MOST_CHANCE, fit_verdict
 from qml.diagnostics.tables import LOW_AGREEMENT
 from qml.report.language import _, _n, prose, restate
-from qml.report.q_findings import signal_findings
+from qml.report.q_findings import UNLIKE_TRAINING, signal_findings
 from qml.report.results import AnyResults, Results
-from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, percent, persons, span
+from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, percent, sheets, span
 
 LOW_ACCURACY = 0.8
 _MANY_SENSITIVE, _HINT_LEVEL = 0.1, 0.02
+_SAID_ELSEWHERE = "nothing to revise", UNLIKE_TRAINING  # by the findings on the revision
 
 
 def trust_findings(results: Results) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def trust_findings(results: Results) -> Iterator[Finding]:
         yield from (*signal_findings(results.revised.signal), *model, _accuracy(results))
     else:
         yield from model
-    yield from _model_choice(results.model_choice)
+    yield from _model_in_use(results)
     yield from _missing(results)
     yield from _cleaning(results)
     for reason in dict.fromkeys(results.left_out.values()):
@@ -86,16 +87,26 @@ def _rivals(attributes: pd.DataFrame) -> Iterator[Finding]:
     yield Finding("warning", "attributes", headline, detail)
 
 
-def _model_choice(choice: pd.DataFrame) -> Iterator[Finding]:
-    if choice.empty:
-        return
-    if choice["chosen"].idxmax() == "gdina":
-        headline = _("Each skill is taken as mastered or not (G-DINA).")
-        detail = _("Skills by degrees did not predict hidden answers clearly better.")
+def _model_in_use(results: Results) -> Iterator[Finding]:
+    """Which kind of model diagnoses and why, unless the user named it."""
+    is_by_degrees = "mastery_level" in results.attributes
+    if len(results.model_choice) and is_by_degrees:
+        sentence = _(
+            "Skills are taken to come by degrees (partial mastery), since that predicts the "
+            "answers better than all or nothing."
+        )
+    elif len(results.model_choice):
+        sentence = _(
+            "Skills are taken as all or nothing (G-DINA), since degrees of mastery do not predict "
+            "the answers clearly better."
+        )
+    elif results.growth.model is not None and not is_by_degrees:
+        sentence = _(
+            "Skills are taken as all or nothing (G-DINA), since that model follows growth."
+        )
     else:
-        headline = _("Each skill is taken to come by degrees (partial mastery).")
-        detail = _("That predicts hidden answers better than skills that are all or nothing.")
-    yield Finding("note", "fit", headline, detail)
+        return
+    yield Finding("note", "fit", sentence)
 
 
 def _one_ability(found: pd.Series) -> Finding:
@@ -132,35 +143,35 @@ def _fit(fit: pd.Series) -> Finding:
 
 
 def _accuracy(results: Results) -> Finding:
+    attributes, note = results.attributes, ""
     is_small = (results.cleaned.log["gate"] == "sample size").any()
-    return accuracy_finding(results.attributes, is_small and not results.is_averaged)
+    if is_small and results.is_averaged:
+        note = _("The diagnosis averages over the uncertainty that so few persons leave.")
+    # Skills by degrees have few parameters, and their figures hold in a small class too.
+    is_too_sure = is_small and not results.is_averaged and "mastery_level" not in attributes
+    finding = accuracy_finding(attributes, is_too_sure)
+    return finding._replace(detail=prose(finding.detail, note))
 
 
 def accuracy_finding(attributes: pd.DataFrame, is_too_sure: bool = False) -> Finding:
     """How many of the verdicts are right, and on which skills too few are."""
-    accuracy = attributes["accuracy"]
-    headline = _(
-        "If the model holds, %(span)s of the verdicts on a skill are right.", span=_range(accuracy)
-    )
-    details = []
-    if len(unsure := attributes.index[accuracy < LOW_ACCURACY]):
-        values = {"limit": f"{LOW_ACCURACY:.0%}", "names": names(unsure)}
-        details.append(_("Under %(limit)s, so read with care: %(names)s.", **values))
+    accuracy = attributes["accuracy"].dropna().sort_values()
+    sentences = []
+    if len(unsure := accuracy.index[accuracy < LOW_ACCURACY]):
+        values = {"limit": f"{LOW_ACCURACY:.0%}", "names": names(unsure, most=3)}
+        sentences.append(_("Under %(limit)s of the verdicts are right on %(names)s.", **values))
     if (is_unstable := attributes.filter(like="bootstrap").min(axis=1) < LOW_AGREEMENT).any():
         listed = names(attributes.index[is_unstable])
-        details.append(
-            _("Unstable over resamples, so for reference only: %(names)s.", names=listed)
-        )
+        sentences.append(_("Unstable over resamples, so for reference only: %(names)s.", names=listed))
     if is_too_sure:
-        details.append(_("With so few persons, these figures are probably too high."))
-    level = "warning" if details else "good"
+        sentences.append(_("With so few persons, the stated accuracy is probably too high."))
+    level, right = "warning" if sentences else "good", _range(accuracy)
+    sentences.append(_("If the model holds, %(span)s of the verdicts on a skill are right.", span=right))
     # The model's own figure is too high where it misfits, so the lower of the two is stated.
     repeated = attributes.filter(["consistency", "split_half_agreement"]).min(axis=1).dropna()
     if len(repeated):
-        details.append(
-            _("A second test would repeat about %(span)s of them.", span=_range(repeated))
-        )
-    return Finding(level, "attributes", headline, prose(*details))
+        sentences.append(_("A second test would repeat about %(span)s of them.", span=_range(repeated)))
+    return Finding(level, "attributes", sentences[0], prose(*sentences[1:]))
 
 
 def _range(shares: pd.Series) -> str:
@@ -168,29 +179,38 @@ def _range(shares: pd.Series) -> str:
 
 
 def _missing(results: Results) -> Iterator[Finding]:
-    gaps = results.gaps
-    if (missing := 1 - gaps.shares["answered"]) == 0:
-        return
-    if not gaps.shares["skipped"]:
-        meaning = _("These items were not given or not reached, and count against nobody.")
-    elif results.model.missing_ == "informative":
-        meaning = _("Persons tend to skip what they have not mastered, so skips count as evidence.")
-    else:
-        meaning = _("They count neither for nor against anyone.")
-    shown = f"{missing:.1%}" if missing >= 0.001 else "<0.1%"
-    sentences = [_("%(share)s of the answers are missing.", share=shown), meaning]
+    gaps, sentences = results.gaps, []
+
+    def share(kind: str) -> str:
+        return f"{gaps.shares[kind]:.1%}" if gaps.shares[kind] >= 0.001 else "<0.1%"
+
+    if gaps.shares["skipped"]:
+        sentences += [
+            _("%(share)s of the answers are missing because of skips.", share=share("skipped")),
+            _("Persons tend to skip what they have not mastered, so skips count as evidence.")
+            if results.model.missing_ == "informative"
+            else _("They count neither for nor against anyone."),
+        ]
+    if gaps.shares["not_given_or_reached"]:
+        sentences.append(
+            _(
+                "%(share)s of the answers are missing because the item was not given or not "
+                "reached, which counts against nobody.",
+                share=share("not_given_or_reached"),
+            )
+        )
+    level = "note"
     if len(gaps.sensitivity):
-        number, share = gaps.treatments.loc["any"]
+        number, moved = gaps.treatments.loc["any"]
         effect = _(
             "How skipped answers are counted could alter the diagnosis of %(persons)s (%(share)s).",
-            persons=persons(number),
-            share=f"{share:.0%}",
+            persons=sheets(number, results.occasions is not None),
+            share=f"{moved:.0%}",
         )
-        if share > _MANY_SENSITIVE:
-            yield Finding("warning", "gaps", effect, prose(*sentences))
-            return
-        sentences.append(effect)
-    yield Finding("note", "gaps", sentences[0], prose(*sentences[1:]))
+        level = "warning" if moved > _MANY_SENSITIVE else "note"
+        sentences.insert(0 if level == "warning" else 2, effect)
+    if sentences:
+        yield Finding(level, "gaps", sentences[0], prose(*sentences[1:]))
 
 
 def _cleaning(results: Results) -> Iterator[Finding]:
@@ -209,7 +229,10 @@ def _cleaning(results: Results) -> Iterator[Finding]:
                 "warning", "cleaning", headline, restate(" ".join(rows["reason"].unique()))
             )
     if n_aside:
-        headline = _("The model was fitted without %(persons)s.", persons=persons(n_aside))
+        headline = _(
+            "The model was fitted without %(persons)s.",
+            persons=sheets(n_aside, results.occasions is not None),
+        )
         detail = _("The cleaning log says why. Each keeps a row, and a diagnosis if they answered.")
         yield Finding("note", "cleaning", headline, detail)
     yield from warning_findings(results)
@@ -234,5 +257,5 @@ def warning_findings(results: AnyResults) -> Iterator[Finding]:
         detail = prose(*reasons, restate(first["remedy"]))
         yield Finding("warning", "cleaning", headline, detail)
     for text in results.warnings:
-        if "nothing to revise" not in text:  # the finding on the revision says so
+        if not any(words in text for words in _SAID_ELSEWHERE):
             yield Finding("warning", "cleaning", _("Take note:"), in_plain_words(text, known))

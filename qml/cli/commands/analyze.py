@@ -76,11 +76,11 @@ def run(
             n_jobs=jobs,
         )
 
-    from qml.report.terminal import print_analysis
+    from qml.report.terminal import print_analysis, print_where
 
     report = replace(analysis, command=typed_command(context, ("review", "keep_q"))).write(out)
     print_analysis(analysis, language)
-    print(f"\nOpen {report}. The tables and the model are beside it.")
+    print_where(report, language)
 
 
 def _for_tests(context: typer.Context, reading: options.Reading) -> list[str]:

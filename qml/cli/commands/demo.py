@@ -16,7 +16,7 @@ def run(
     import qml
     from qml.analysis.demo import demo_test, outcome
     from qml.analysis.folder import FILES, Folder
-    from qml.report.terminal import print_findings
+    from qml.report.terminal import print_analysis
 
     test = demo_test(seed)
     inputs = {name: getattr(test, name) for name in ("responses", "q_matrix", "true_q_matrix")}
@@ -25,6 +25,6 @@ def run(
     files = (str(out / name) for name in ("responses.csv", "q_matrix.csv"))
     settings = "--language", language, "--seed", str(seed), "--out", str(out / "reviewed")
     report = replace(analysis, command=[program(), "analyze", *files, *settings]).write(out, inputs)
-    print_findings(analysis.findings)
+    print_analysis(analysis, language)
     print("", *outcome(test, analysis), sep="\n")
     print(f"\nOpen {report}. The simulated responses.csv and q_matrix.csv are beside it.")

@@ -12,11 +12,18 @@ function detailsOf(person, onPaper) {
   return columns.map((column) => fill(words.pair, { name: column.heading, value: cellOf(column, person) })).join(" · ");
 }
 
+function firstFew(all, most) {
+  const names = all.slice(0, most).join(words.comma);
+  return all.length > most ? fill(words.more, { names, n: all.length - most }) : names;
+}
+
 function planText(person, most = Infinity) {
-  const plan = planOf(person);
-  const named = plan.slice(0, most).map(({ name, bands }) => (bands[at(person)] === UNCERTAIN ? fill(words.unsure, { name }) : name));
-  const names = named.join(words.comma);
-  return plan.length > most ? fill(words.more, { names, n: plan.length - most }) : names;
+  return firstFew(planOf(person).map(({ name, bands }) => (bands[at(person)] === UNCERTAIN ? fill(words.unsure, { name }) : name)), most);
+}
+
+function untestedText(person) {
+  const names = data.attributes.filter(({ bands }) => bands[at(person)] === NOT_TESTED).map(({ name }) => name);
+  return names.length ? fill(words.pair, { name: words.bands[NOT_TESTED], value: firstFew(names, MOST_NAMED) }) : "";
 }
 
 function addChip(parent, skill, cell) {
@@ -47,7 +54,7 @@ function listTable(persons, onPaper) {
     add(head, "div", detailsOf(person, onPaper), "quiet details");
     const [advice, plan] = [add(row, "td"), planText(person, isFew ? Infinity : MOST_NAMED)];
     add(advice, "div", plan || (isAbsent(person) ? words.absent : words.nothing), plan ? "" : "quiet");
-    add(advice, "div", cellOf(data.notes, at(person)), "quiet remark");
+    for (const text of [isFew ? untestedText(person) : "", cellOf(data.notes, at(person))]) add(advice, "div", text, "quiet remark");
     for (const skill of skills) addChip(add(row, "td", "", classOf(skill)), skill, at(person));
   }
   return table;
@@ -64,6 +71,7 @@ function sheetUnder(heading, details) {
 
 function printedList(persons) {
   const sheet = sheetUnder(title, words.cut);
+  add(sheet, "p", words.standard, "small");
   sheet.append(bandKey(), listTable(persons, true));
   return sheet;
 }
@@ -80,9 +88,9 @@ function addSkill(list, skill, person) {
   if (isAbsent(person)) return;
   add(verdict, "span", ` · ${fill(words.answers, { n: skill.answers[cell] })}`);
   if (!skill.levels) return;
-  const level = { level: `${skill.levels[cell]}%`, lower: `${skill.lowers[cell]}%`, upper: `${skill.uppers[cell]}%` };
+  const level = { level: `${skill.levels[cell]}%`, lower: `${skill.lowers[cell]}%`, upper: `${skill.uppers[cell]}%`, standard: `${skill.standard}%` };
   const scale = add(line, "span", "", "interval level");
-  add(scale, "i").style = `--value: ${level.level}; --lower: ${level.lower}; --upper: ${level.upper}; --standard: ${skill.standard}%`;
+  add(scale, "i").style = `--value: ${level.level}; --lower: ${level.lower}; --upper: ${level.upper}; --standard: ${level.standard}`;
   add(scale, "span", fill(words.level, level), "quiet");
 }
 
@@ -99,9 +107,9 @@ function personPage(person, onPaper) {
     const list = add(sheet, "ul", "", className);
     for (const skill of skills) addSkill(list, skill, person);
   }
-  add(sheet, "p", cellOf(data.notes, at(person)), "small");
+  for (const text of [untestedText(person), cellOf(data.notes, at(person))]) add(sheet, "p", text, "small");
   sheet.append(bandKey());
-  for (const text of [words.standard, words.standardMark]) add(sheet, "p", text, "small");
+  add(sheet, "p", words.levelKey, "small");
   return sheet;
 }
 
@@ -109,7 +117,7 @@ function listRows(persons) {
   const headingsOf = ({ name, levels }) => [name, `${name} (%)`, ...(levels ? [`${name}, ${words.levelHeading} (%)`] : [])];
   const cellsOf = ({ bands, percents, levels }, cell) => [
     words.bands[bands[cell]],
-    ...[percents, levels].filter(Boolean).map((values) => (bands[cell] === ABSENT ? "" : values[cell])),
+    ...[percents, levels].filter(Boolean).map((values) => ([ABSENT, NOT_TESTED].includes(bands[cell]) ? "" : values[cell])),
   ];
   const row = (person) => [
     data.ids[person],
@@ -119,5 +127,5 @@ function listRows(persons) {
     cellOf(data.notes, at(person)),
   ];
   const headings = [data.heading, ...data.about.map((column) => column.heading), words.workOn, ...data.attributes.flatMap(headingsOf), words.note];
-  return [[[title, words.source, words.caveat, words.cut].filter(Boolean).join(" · ")], headings, ...persons.map(row)];
+  return [[[title, words.source, words.caveat, words.standard, words.cut].filter(Boolean).join(" · ")], headings, ...persons.map(row)];
 }

@@ -1,7 +1,7 @@
 // The list of persons: who is in it, in which order, and which page is in view.
 const part = (name) => byId(`person-${name}`);
 const [data, words, form] = [readJson("person-data"), readJson("person-words"), part("form")];
-const [PAGE, MOST_OPTIONS, FILTERS_IN_VIEW, MOST_ROWS, MOST_PAGES] = [50, 1000, 3, 5000, 1000];
+const [PAGE, MOST_OPTIONS, FILTERS_IN_VIEW, MOST_ROWS, MOST_ROWS_IN_REPORT, MOST_PAGES] = [50, 1000, 3, 5000, 500, 1000];
 const collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
 const cellOf = (column, index) => column.values[column.indexes[index]];
 const at = (person, when = occasion()) => when * data.ids.length + person;
@@ -127,7 +127,8 @@ function printAlone(most, makeParts) {
 addEventListener("beforeprint", () => {
   if (part("dialog").open) byId("printout").replaceChildren(personPage(opened, true));
   if (byId("printout").hasChildNodes()) return;
-  part("table").replaceChildren(listTable(matches.length <= MOST_ROWS ? matches : matches.slice(start, start + PAGE), true));
+  part("table").replaceChildren(listTable(matches.length <= MOST_ROWS_IN_REPORT ? matches : matches.slice(start, start + PAGE), true));
+  part("count").parentNode.hidden = matches.length <= MOST_ROWS_IN_REPORT;
 });
 addEventListener("afterprint", () => {
   byId("printout").replaceChildren();
