@@ -38,6 +38,7 @@ from qml.errors import InputError
 from qml.files import FilePath
 from qml.parallel import at_once, one_blas_thread, thread_limit
 from qml.report.language import LANGUAGES
+from qml.wording.texts import match_texts
 
 
 def analyze(
@@ -156,11 +157,13 @@ def analyze(
     method = None if method == "forest" and not is_revisable(job) else method
     cleaned, data = job.cleaned, job.cleaned.data
     refuse_refits_of_a_bank(job, support, n_resamples)
-    texts = getattr(q, "attrs", {}).get(ITEM_TEXTS) if item_texts is None else item_texts
+    texts = getattr(q, "attrs", {}).get(ITEM_TEXTS)
 
     with noting_warnings(job.origin.warnings), thread_limit(n_jobs), one_blas_thread():
         checks = {"expert": _check_design(job, first, second_rater)}
         choice = job.choose_model()
+        if item_texts is not None:
+            texts = match_texts(item_texts, cleaned.cleaner.q_.items, "item_texts")
         proposal, omitted = Proposal(job, method, locked, texts, encoder), dict[str, str]()
         revised = proposal.decide(decisions, followed, keep_q, support, omitted)
         revised_q = revised.q_matrix.reindex_like(job.rows.frame())
@@ -212,7 +215,9 @@ def analyze(
         attributes=attributes,
         dimensionality=dimensions,
         profiles=profile_table(model),
-        item_curves=item_curves(model, tables["items"]),
+        item_curves=item_curves(
+            model, tables["items"], map(revised.item_of, revised.entry_sheet["item"])
+        ),
         gaps=gaps,
         attribute_correlations=correlations,
         occasions=job.design.occasions,
@@ -222,7 +227,7 @@ def analyze(
         left_out=left_out(model) | omitted,
         warnings=list(dict.fromkeys(job.origin.warnings)),
         record=record,
-        item_texts=dict(getattr(q, "attrs", {}).get(ITEM_TEXTS, {})),
+        item_texts={} if texts is None else {item: text for item, text in texts.items() if text},
         prerequisites=prerequisites_of(model.fitted_) if has_order else (),
         language=language,
         inputs=[*job.origin.paths, *paths],

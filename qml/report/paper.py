@@ -53,10 +53,16 @@ def _items(results: Results) -> PaperTable:
     }
     items, notes = results.items, []
     if "slope" in results.parameters:  # skills by degrees have parameters of their own
-        items = items.filter(["attributes", "mean_score", "rmsea"]).join(results.parameters, how="inner")
+        labels = results.parameters.index  # with partial credit, those of items and steps
+        about = items.filter(["attributes", "rmsea"]).reindex(labels.get_level_values(0))
+        items = results.parameters.assign(**about.set_axis(labels))
+        if labels.nlevels > 1:
+            items.index = [_("%(item)s, step %(n)s", item=item, n=step) for item, step in labels]
         notes.append(_("Guess and slip are those of the very weakest and the very strongest."))
     headings, rows = _estimates(items, columns)
-    rows = [[row[0], needed, *row[1:]] for row, needed in zip(rows, items["attributes"], strict=True)]
+    rows = [
+        [row[0], needed, *row[1:]] for row, needed in zip(rows, items["attributes"], strict=True)
+    ]
     headings = [_("Item"), _("Attributes"), *headings]
     notes.append(_("Standard errors are in parentheses.") * ("guess_se" in items))
     return PaperTable(_("Item parameters"), headings, rows, prose(*notes), 2)

@@ -59,11 +59,6 @@ def mesa_points(revised: Revised, item: Any, attributes: pd.Index) -> list[dict[
     ]
 
 
-def item_of(revised: Revised, row: Any) -> Any:
-    """The item that a row of the Q-matrix is, or is a step of."""
-    return row if revised.steps is None else revised.steps[revised.q_matrix.index.get_loc(row)][0]
-
-
 def by_item(table: pd.DataFrame) -> dict[Any, dict[tuple[Any, ...], list[Any]]]:
     """The rows of the item curves or the score probabilities, by item and by skills mastered."""
     items: dict[Any, dict[tuple[Any, ...], list[Any]]] = {}

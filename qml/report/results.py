@@ -70,6 +70,10 @@ class Revised:
         rows = self.review_sheet.iloc[len(self.followed) :].head(len(self.advice))
         return self.advice.assign(rejected=rows.filter(["reviewed"]).eq("yes").any(axis=1).array)
 
+    def item_of(self, row: Any) -> Any:
+        """The item that a row of the Q-matrix is, or is a step of."""
+        return row if self.steps is None else self.steps[self.q_matrix.index.get_loc(row)][0]
+
     def as_given(self, by_entry: pd.DataFrame) -> pd.DataFrame:
         """A table like the Q-matrix, indexed by item or by item and step."""
         if self.steps is None:

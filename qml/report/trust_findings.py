@@ -162,15 +162,21 @@ def accuracy_finding(attributes: pd.DataFrame, is_too_sure: bool = False) -> Fin
         sentences.append(_("Under %(limit)s of the verdicts are right on %(names)s.", **values))
     if (is_unstable := attributes.filter(like="bootstrap").min(axis=1) < LOW_AGREEMENT).any():
         listed = names(attributes.index[is_unstable])
-        sentences.append(_("Unstable over resamples, so for reference only: %(names)s.", names=listed))
+        sentences.append(
+            _("Unstable over resamples, so for reference only: %(names)s.", names=listed)
+        )
     if is_too_sure:
         sentences.append(_("With so few persons, the stated accuracy is probably too high."))
     level, right = "warning" if sentences else "good", _range(accuracy)
-    sentences.append(_("If the model holds, %(span)s of the verdicts on a skill are right.", span=right))
+    sentences.append(
+        _("If the model holds, %(span)s of the verdicts on a skill are right.", span=right)
+    )
     # The model's own figure is too high where it misfits, so the lower of the two is stated.
     repeated = attributes.filter(["consistency", "split_half_agreement"]).min(axis=1).dropna()
     if len(repeated):
-        sentences.append(_("A second test would repeat about %(span)s of them.", span=_range(repeated)))
+        sentences.append(
+            _("A second test would repeat about %(span)s of them.", span=_range(repeated))
+        )
     return Finding(level, "attributes", sentences[0], prose(*sentences[1:]))
 
 

@@ -44,7 +44,8 @@ def test_a_missing_attribute_is_not_made_up_for_with_other_entries():
     analysis = qml.analyze(test.responses, test.q_matrix, method="wald-ic", **QUICK)
     [items] = analysis.revised.advice.query("suggestion == 'add'")["items"]
     sheet = analysis.revised.review_sheet
-    assert (sheet["status"] == "waiting").any() and "not made, since" in repr(analysis)
+    assert (sheet["status"] == "waiting").any()
+    assert "Nothing was changed there: decide on the list of skills first." in repr(analysis)
     assert not sheet.query("accept == 'yes'")["item"].isin(items).any()
 
 

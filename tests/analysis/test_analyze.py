@@ -197,7 +197,8 @@ def test_gaps_are_counted_by_kind(X, q):
     assert gaps.patterns.index.tolist() == [193, 100, 7]
     assert gaps.patterns.sum().tolist() == [1, 0, 0, 1, 0, 0, 0, 0, 0, 0]
     assert gaps.treatments.loc["any", "persons"] == gaps.sensitivity["changes"].sum()
-    assert "3.6% of the answers are missing" in repr(analysis)
+    assert "0.2% of the answers are missing because of skips" in repr(analysis)
+    assert "3.3% of the answers are missing because the item was not given" in repr(analysis)
 
 
 def test_sensitivity_goes_on_without_forests_past_their_limit(X, q, monkeypatch):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import qml
-from qml.analysis.folder import FILES, PAPER_TABLES, TABLES
+from qml.analysis.folder import FILES, TABLES
 from qml.errors import DataWarning, InputError
 from qml.files import replacing
 
@@ -33,11 +33,15 @@ def test_files(analysis, small, fill, tmp_path):
     assert analysis.write(tmp_path) == tmp_path / "report.html"
     empty = {f"{name}.csv" for name, table in analysis.tables.items() if not len(table)}
     assert "growth.csv" in empty
-    assert {*contents(tmp_path), *PAPER_TABLES} == {*FILES, "record.json"} - empty
+    only_over_time = {"learning_curves.csv", "growth.skops"}
+    assert set(contents(tmp_path)) == {*FILES, "record.json"} - empty - only_over_time
+    assert all(len(pd.read_csv(path)) for path in tmp_path.glob("*.csv"))
     assert qml.read_q_matrix(tmp_path / "revised_q_matrix.csv").equals(small[2])
     mastery = pd.read_csv(tmp_path / "mastery.csv", dtype=str)
     assert mastery.iloc[:, 0].tolist() == small[0].index.tolist()
-    assert openpyxl.load_workbook(tmp_path / "results.xlsx").sheetnames == list(TABLES)
+    assert openpyxl.load_workbook(tmp_path / "results.xlsx").sheetnames == [
+        name for name in TABLES if f"{name}.csv" not in empty
+    ]
     model = qml.load(tmp_path / "model.skops")
     assert model.predict_proba(small[0]).equals(analysis.model.predict_proba(small[0]))
 

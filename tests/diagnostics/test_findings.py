@@ -102,7 +102,6 @@ def test_a_miskeyed_item_names_the_option_that_strong_persons_chose(test):
     assert analysis.cleaned.rival_options["strong_option"].to_dict() == {"Item2": "A", "Item5": "A"}
     worst = analysis.items.loc["Item2"]
     assert worst["rank"] == 1 and worst["flags"].startswith("miskeyed")
-    assert f"Item2: Of the strongest third, {worst['strong_option_share']:.0%} chose A" in repr(
-        analysis
-    )
+    share = worst["strong_option_share"]
+    assert f"On Item2, {share:.0%} of the strongest third chose A" in repr(analysis)
     assert "Check the answer key: Item2, Item5" in repr(analysis)

@@ -218,7 +218,7 @@ def test_the_report_says_that_it_averaged(small, tmp_path, command, monkeypatch)
     small[1].to_csv("q.csv")
     result = command("analyze", "x.csv", "q.csv", "--method", "gdi", "--out", "out")
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert "averages over the uncertainty" in result.out
+    assert "averages over the uncertainty" in " ".join(result.out.split())
     assert "averages over the uncertainty" in page
     assert "probably too high" not in page
 

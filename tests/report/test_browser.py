@@ -238,7 +238,7 @@ def test_a_pupil_s_page_shows_their_growth_and_levels(visit, terms):
     shown = [int(text.strip("<>%")) for text in line.locator(".chip").all_inner_texts()]
     assert shown == pytest.approx(list(100 * chances), abs=1)
     assert "gained" in line.inner_text() and "level 62% (48% to 75%)" in line.inner_text()
-    assert "Mastery is a level of at least 70%." in page.inner_text("dialog")
+    assert "needs 70%" in line.inner_text()
 
 
 def test_a_large_change_on_a_pupil_s_page_is_counted_under_growth(terms):
@@ -287,9 +287,8 @@ def test_a_group_is_filtered_sorted_and_downloaded(page, school):
     saved = pd.read_csv(path, skiprows=1, index_col=0)
     assert heading in path.read_text("utf-8-sig").splitlines()[0]
     assert saved.index.tolist() == listed(page) and saved["name"].equals(names)
-    np.testing.assert_allclose(
-        saved["Ratio (%)"] / 100, group.loc[saved.index, "Ratio_probability"], atol=0.0051
-    )
+    chances = group["Ratio_probability"].where(group["Ratio_n_answers"] > 0)
+    np.testing.assert_allclose(saved["Ratio (%)"] / 100, chances[saved.index], atol=0.0051)
     page.click("[data-sort=skill-2]")
     *tested, untested = listed(page)
     assert saved.loc[tested, "Ratio (%)"].is_monotonic_increasing and untested == "S2"
@@ -331,7 +330,7 @@ def test_the_order_of_work_is_the_file_s_and_no_verdict_is_without_answers(page,
     for pupil, plan in mastery["remediation"].dropna().items():
         shown = rows[pupil].splitlines()[0].replace(" (uncertain)", "")
         assert shown.split(", ") == plan.split(" > ")
-    assert "No answers on Fractions, Ratio" in rows["S2"] and "Absent" in rows["S1"]
+    assert "not tested: Fractions, Ratio" in rows["S2"] and "Absent" in rows["S1"]
     page.click("[data-person='1']")
     assert page.locator("dialog li .verdict").all_inner_texts() == ["not mastered · answers: 3"]
 
@@ -434,7 +433,8 @@ def test_the_map_and_the_cards_give_the_same_items_and_chances(visit, school):
     assert heat_cell(page, "Q12", 2) == ("doubtful 66%", True)
     card = card_of(page, "Q12").inner_text()
     assert "doubtful Remove Ratio · the chance that the item needs it is 66%" in card
-    assert "For this change: other methods" in card and "Against this change: the answers" in card
+    assert "For this change: other methods, on Ratio" in card
+    assert "Against this change: the answers, on Ratio" in card
 
 
 def swapping(analysis, accept):
