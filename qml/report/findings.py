@@ -61,7 +61,8 @@ def trust_line(results: AnyResults, findings: Findings) -> Finding:
         headline = _("No check speaks against these results.")
         return Finding("good", "trust", headline, accuracy.headline)
     _level, topic, reason, detail = warning
-    if topic == "cleaning":  # such a headline names the check, and not the trouble
+    # Unless it lists the items at fault, such a headline names the check and not the trouble.
+    if topic == "cleaning" and not re.search("[:：].", reason):
         reason = prose(reason, re.split(r"(?<=\.) |(?<=。)", detail)[0])
     if not results.model.converged_:
         reason = _("The calculation stopped before its estimates had settled.")

@@ -59,29 +59,29 @@ def change_in_words(item: Any, before: pd.Series, after: pd.Series) -> str:
 
 def evidence(option: Option) -> tuple[list[str], list[str]]:
     """What speaks for an option's change, and what speaks against it."""
-    pros, cons = [], []
-    for row in option.rows:
-        for is_for, words in _grounds(row):
-            (pros if is_for else cons).append(words)
-    return list(dict.fromkeys(pros)), list(dict.fromkeys(cons))
+    grounds = dict.fromkeys(ground for row in option.rows for ground in _grounds(row))
+    agreeing = ", ".join(as_text(row.get("baselines_agreeing")) for row in option.rows)
+    if methods := dict.fromkeys(map(method_name, filter(None, agreeing.split(", ")))):
+        grounds[True, _("other methods (%(names)s)", names=names(methods))] = None
+    pros, cons = ([words for is_for, words in grounds if is_for == side] for side in (True, False))
+    return pros, cons
 
 
 def _grounds(row: Row) -> Iterator[tuple[bool, str]]:
     """Each piece of evidence in a row of the sheet, and whether it is for the change."""
-    source, name = row.get("source"), row["attribute"]
+    source = row.get("source")
     is_disputed = source in ("answers", "both") or row.get("verdict") == "disputed"
     if is_disputed or row.get("verdict") == "supported":
-        yield is_disputed, _("the answers, on %(name)s", name=name)
+        yield is_disputed, _("the answers")
     if source in ("wording", "both"):
-        yield True, _("the wording, on %(name)s", name=name)
-    if methods := as_text(row.get("baselines_agreeing")):
-        listed = names(dict.fromkeys(map(method_name, methods.split(", "))))
-        yield True, _("other methods, on %(name)s (%(names)s)", name=name, names=listed)
+        yield True, _("the wording")
+    if row["status"] in _UNPROPOSED and row.get("probability", np.nan) < 0.5:
+        yield False, _("the evidence weighed as a whole")
     if pd.notna(bic := row.get("bic_change", np.nan)):
-        yield bic < 0, _("fit (BIC %(change)s)", change=f"{bic:+z,.0f}")
+        yield bic < 0, _("fit (BIC %(change)s)", change=f"{bic:+z,.0f}".replace("-", "−"))
     gain, error = (row.get(key, np.nan) for key in ("held_out_gain", "held_out_gain_error"))
     if abs(gain) > error:
-        figures = {"gain": f"{gain:+,.1f}", "error": f"{error:,.1f}"}
+        figures = {"gain": f"{gain:+,.1f}".replace("-", "−"), "error": f"{error:,.1f}"}
         yield gain > 0, _("prediction for other persons (%(gain)s ± %(error)s)", **figures)
 
 

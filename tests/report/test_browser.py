@@ -433,8 +433,8 @@ def test_the_map_and_the_cards_give_the_same_items_and_chances(visit, school):
     assert heat_cell(page, "Q12", 2) == ("doubtful 66%", True)
     card = card_of(page, "Q12").inner_text()
     assert "doubtful Remove Ratio · the chance that the item needs it is 66%" in card
-    assert "For this change: other methods, on Ratio" in card
-    assert "Against this change: the answers, on Ratio" in card
+    assert "For this change: other methods" in card
+    assert "Against this change: the answers" in card
 
 
 def swapping(analysis, accept):

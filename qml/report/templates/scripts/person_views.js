@@ -37,7 +37,8 @@ function listTable(persons, onPaper) {
   const isFew = data.attributes.length <= MOST_COLUMNS;
   const skills = data.attributes.filter((skill) => isFew || skill === chosenSkill());
   const classOf = (skill) => (skill === chosenSkill() ? "chance" : "chance on-wide");
-  const table = Object.assign(document.createElement("table"), { className: skills.length > 5 ? "list crowded" : "list" });
+  const isCrowded = skills.length > 5 || skills.map(({ name }) => name).join("").length > 50;
+  const table = Object.assign(document.createElement("table"), { className: isCrowded ? "list crowded" : "list" });
   const headings = table.createTHead().insertRow();
   const columns = skills.map((skill) => [skill.name, `skill-${data.attributes.indexOf(skill)}`, classOf(skill)]);
   for (const [text, key, className] of [[words.person, "id", ""], [words.workOn, "needs", ""], ...columns]) {
