@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from qml.arguments import require_number
@@ -21,6 +20,7 @@ from qml.data.names import listing, name_keys, numbered
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import record_features
 from qml.diagnostics.dimensions import ATTRIBUTES, ONE_ABILITY, TOO_FEW, dimensionality
+from qml.estimator import Estimator
 from qml.models.fitting import all_or_nothing, warn
 from qml.parallel import one_blas_thread
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
@@ -32,7 +32,7 @@ _ITEMS_PER_ATTRIBUTE = 3
 _N_TYPICAL = 5
 
 
-class QMatrixEstimator(BaseEstimator):
+class QMatrixEstimator(Estimator):
     """Find the number of attributes, and a Q-matrix, from the answers alone.
 
     Each number is fitted twice: as the skills of `PartialMastery`, and as all-or-nothing attributes

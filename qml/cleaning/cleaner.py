@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
@@ -30,6 +30,7 @@ from qml.data.response_data import ResponseData, record_features
 from qml.data.tags import log_merged_tags
 from qml.data.unreached import zero_runs
 from qml.errors import DataWarning, InputError
+from qml.estimator import Estimator
 from qml.io.item_files import read_key
 from qml.parallel import working
 
@@ -68,7 +69,7 @@ def clean(X: Table, q: Table, *, times: Table = None, **options: Any) -> Cleaned
         return cleaner._result(*cleaner._learn(X, times))
 
 
-class Cleaner(TransformerMixin, BaseEstimator):
+class Cleaner(TransformerMixin, Estimator):
     """Learns a cleaning from one cohort and replays it on others; a step for a Pipeline.
 
     The output has a column for each of q's items, so that a model built on the same q can follow.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +18,7 @@ from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
 from qml.engine.order import order_items
 from qml.errors import InputError
+from qml.estimator import Estimator
 from qml.forests.forest import Forest
 from qml.imputation.conformity import response_conformity
 from qml.imputation.miss_forest import Grower, missing_probabilities
@@ -37,7 +38,7 @@ MAX_SEARCH_CELLS = 500_000_000
 MAX_DRAWS = 200_000_000  # the forests take about four bytes for each person drawn
 
 
-class RFTIImputer(TransformerMixin, BaseEstimator):
+class RFTIImputer(TransformerMixin, Estimator):
     """Fill the skipped answers that a random forest is sure of, and leave the rest missing.
 
     A skip becomes 0 where the forest's probability of a 1 is at most .5, and 1 where that is at

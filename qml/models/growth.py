@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,6 +25,7 @@ from qml.data.response_data import ResponseData, name_items
 from qml.data.scales import Scale
 from qml.data.weights import WEIGHT_KINDS
 from qml.errors import InputError
+from qml.estimator import Estimator
 from qml.models.bank import check_bank
 from qml.models.fitting import all_or_nothing, check_sample, warn
 from qml.models.growth_posterior import GrowthPosterior, sample_growth
@@ -37,7 +37,7 @@ from qml.models.q_layouts import as_layout, step_numbers, within_items
 MAX_GROUP_RATES = 4000
 
 
-class GrowthGDINA(BaseEstimator):
+class GrowthGDINA(Estimator):
     """Mastery on two or more occasions, with items that keep their parameters throughout.
 
     From one occasion to the next, a person may learn or forget each attribute::

@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +13,7 @@ from qml.data.limits import check_limit
 from qml.data.q_matrix import validate_q_matrix
 from qml.data.response_data import match_responses, name_items, record_features
 from qml.engine.patterns import row_blocks
+from qml.estimator import Estimator
 from qml.models.base import MAX_ITEM_CLASSES
 from qml.models.fitting import all_or_nothing
 from qml.profiles import all_profiles, reduced_classes
@@ -21,7 +21,7 @@ from qml.profiles import all_profiles, reduced_classes
 _ROUNDING = 9  # decimals, so that distances that are equal tie
 
 
-class NPC(BaseEstimator):
+class NPC(Estimator):
     """Nonparametric classification (Chiu & Douglas, 2013).
 
     Each person gets the profile whose ideal responses η are nearest to the answers given, by

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from qml.arguments import make_generator, require_number
 from qml.arrays import Floats, Table
 from qml.data.limits import MAX_CELLS, check_limit
+from qml.estimator import Estimator
 from qml.models.fitting import warn
 from qml.models.posterior import Posterior
 from qml.profiles import most_probable, profile_labels
 
 
-class Predictions(TransformerMixin, BaseEstimator, ABC):
+class Predictions(TransformerMixin, Estimator, ABC):
     """The methods of a fitted model that take responses.
 
     `X` and `administered` are as for `fit`, but may hold new persons. Labelled input gives labelled
