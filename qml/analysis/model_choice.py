@@ -18,7 +18,7 @@ from qml.data.names import listing, name_key, name_keys
 from qml.data.q_matrix import as_q_matrix
 from qml.data.scales import read_max_scores, reading_limit
 from qml.engine.item_choice import CHOICE_RULES
-from qml.engine.items import ITEM_MODELS
+from qml.engine.items import NAMED_MODELS
 from qml.errors import InputError
 from qml.models.options import read_item_models, read_structures
 from qml.models.partial_credit import has_partial_credit, split_max_score
@@ -40,7 +40,7 @@ _FEW_PROFILES = 8
 
 def model_name(name: Any, argument: str = "model") -> str:
     """`BEST`, an item model, a rule that chooses among them, or one of the `OTHER_MODELS`."""
-    return read_choice(argument, name, [BEST, *ITEM_MODELS, *CHOICE_RULES, *OTHER_MODELS])
+    return read_choice(argument, name, [BEST, *NAMED_MODELS, *CHOICE_RULES, *OTHER_MODELS])
 
 
 def narrow_choice(model: Any, options: Collection[str]) -> tuple[Any, bool]:

@@ -181,9 +181,10 @@ class Model:
         list[str] | None,
         option(
             "[ITEM=]NAME",
-            "gdina, dina, dino, acdm, llm, rrum, or auto, bic or wald to choose by item; repeat "
-            "with ITEM= for single items. Or partial-mastery, nida, polytomous, ms-dina, mix-dina. "
-            "best chooses between gdina and partial-mastery, and is the default of qml analyze.",
+            "gdina, lcdm, dina, dino, acdm, llm, rrum, or auto, bic or wald to choose by item; "
+            "repeat with ITEM= for single items. Or partial-mastery, nida, polytomous, ms-dina, "
+            "mix-dina. best chooses between gdina and partial-mastery, and is the default of qml "
+            "analyze.",
             "--model",
             "--item-model",
         ),

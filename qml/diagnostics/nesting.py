@@ -53,7 +53,7 @@ def _items_nested(
 def _item_nested(inner: str, inner_row: Integers, outer: str, outer_row: Integers) -> bool:
     if (inner_row > outer_row).any():
         return False
-    if outer == "gdina" or outer_row.sum() == 1:
+    if outer in ("gdina", "lcdm") or outer_row.sum() == 1:
         return True
     if outer in _ADDITIVE:
         return inner == outer or inner_row.sum() == 1  # with one attribute, all models are alike

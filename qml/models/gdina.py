@@ -67,8 +67,8 @@ class GDINA(DiagnosisModel):
     ----------
     q : DataFrame or array of shape (n_items, n_attributes)
     item_model : str, list of str, or mapping from item to str
-        "gdina", "dina", "dino", "acdm", "llm" or "rrum"; or a rule that chooses among them for
-        each item: "auto", "bic" or "wald". Items that a mapping leaves out are "gdina".
+        "gdina", "lcdm", "dina", "dino", "acdm", "llm" or "rrum"; or a rule that chooses for each
+        item: "auto", "bic" or "wald". Items that a mapping leaves out are "gdina".
     structure : str, or list of pairs (prerequisite, attribute)
         "saturated", "independent", "higher_order", "higher_order_1pl", "higher_order_rasch" or
         "uniform"; or "auto", for the lowest Hannan-Quinn criterion of "uniform", "independent",

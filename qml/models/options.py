@@ -12,7 +12,7 @@ from qml.arrays import Integers
 from qml.data.names import listing, name_key, name_keys, shown
 from qml.data.q_matrix import QMatrix
 from qml.engine.item_choice import CHOICE_RULES
-from qml.engine.items import ITEM_MODELS
+from qml.engine.items import NAMED_MODELS
 from qml.engine.structures import STRUCTURES, AttributeStructure
 from qml.engine.structures.prerequisites import permitted_profiles
 from qml.errors import InputError
@@ -24,7 +24,7 @@ _PAIRS = "a list of pairs (prerequisite, attribute)"
 
 def read_item_models(option: Any, q: QMatrix, default: str = "gdina") -> list[str]:
     """Each item's model, or the rule that is to choose it. A mapping leaves items to `default`."""
-    choices = [*ITEM_MODELS, *CHOICE_RULES]
+    choices = [*NAMED_MODELS, *CHOICE_RULES]
     if isinstance(option, pd.Series) and not isinstance(option.index, pd.RangeIndex):
         option = _by_item(option.index, option, q, default)
     elif isinstance(option, Mapping):

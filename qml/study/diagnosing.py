@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone
 
 import qml
 from qml.arrays import Floats
-from qml.engine.items import ITEM_MODELS
+from qml.engine.items import NAMED_MODELS
 from qml.parallel import thread_limit
 from qml.simulation.recovery import profile_recovery
 from qml.simulation.simulate import SimulatedTest
@@ -21,7 +21,7 @@ DIAGNOSIS_MEASURES = ("pmr", "mmr", "brier", "ece", "seconds")
 IMPUTATION_MEASURES = ("filled", "filled_right")
 
 ESTIMATORS: dict[str, Callable[[], Any]] = {
-    **{name: partial(qml.GDINA, None, name) for name in ITEM_MODELS},
+    **{name: partial(qml.GDINA, None, name) for name in NAMED_MODELS},
     "npc": partial(qml.NPC, None),
     "gnpc": partial(qml.GNPC, None),
     "rfti": partial(qml.RFTIImputer, None),

@@ -1,6 +1,7 @@
 """The saturated G-DINA item (de la Torre, 2011)."""
 
 import numpy as np
+from scipy.special import logit
 
 from qml.arrays import Floats, Integers
 from qml.engine.items.base import ItemModel, class_bits
@@ -34,3 +35,19 @@ class SaturatedItems(ItemModel):
         if self.monotone:
             fit_isotonic(self.sizes, self._bits, total, rates)
         return rates
+
+
+class LCDM(SaturatedItems):
+    """The same probabilities, with effects in log-odds (Henson, Templin & Willse, 2009)."""
+
+    @staticmethod
+    def link(probabilities: Floats) -> Floats:
+        return logit(probabilities)
+
+    @staticmethod
+    def link_slope(probabilities: Floats) -> Floats:
+        return probabilities * (1 - probabilities)
+
+    @staticmethod
+    def jacobian(probabilities: Floats) -> Floats:
+        return np.diag(LCDM.link_slope(probabilities))

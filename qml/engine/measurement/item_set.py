@@ -11,7 +11,7 @@ import numpy as np
 from qml.arrays import Booleans, Floats, Integers, distinct_rows
 from qml.compiled import compiled
 from qml.engine.bounds import LEAST_PRIOR_STRENGTH, short_of_the_edge, within_bounds
-from qml.engine.items import ITEM_MODELS
+from qml.engine.items import NAMED_MODELS
 from qml.engine.items.base import ItemModel, by_cell
 from qml.engine.measurement.scoring import Scoring
 from qml.engine.order import Order
@@ -44,7 +44,7 @@ class ItemSet:
     q : int array of shape (n_pseudo_items, n_attributes)
     profiles : int array of shape (n_classes, n_attributes)
     item_models : sequence of str
-        One key of `ITEM_MODELS` for each row of `q`.
+        One key of `NAMED_MODELS` for each row of `q`.
     monotone : bool
     prior : pair of floats, optional
         The shapes of a Beta prior on guesses and slips. Classes between take a blend of the two.
@@ -76,7 +76,7 @@ class ItemSet:
         self.sizes = q.sum(axis=1, dtype=np.int64)
         self.edges = np.concatenate([[0], np.cumsum(2**self.sizes)])
         self.cells = self.edges[:-1, None] + reduced_classes(q, profiles)
-        self.models = [ITEM_MODELS[name] for name in item_models]
+        self.models = [NAMED_MODELS[name] for name in item_models]
         self._owners = np.repeat(np.arange(len(q)), 2**self.sizes)
         self._least_total = np.full(self.edges[-1], LEAST_PRIOR_STRENGTH)
 
