@@ -3,7 +3,8 @@
 python -m benchmarks tracking.adaptive [TEST ...]
 
 A model is fitted to the other persons, and each replayed person is asked among the items that they
-answered. Agreement is with their verdicts from all their answers.
+answered. Agreement is with their verdicts from all their answers. With "a quarter on average",
+`sure` is the strictest of `SURE` that asks for no more; the agreement has no say in that choice.
 """
 
 import sys
@@ -18,23 +19,20 @@ from benchmarks.markdown import print_table, rate
 
 TESTS = ("spatial_rotation", "roar_pa", "sat_subjects", "npi40", "mcmi", "trog")
 MODELS = {"G-DINA": qml.GDINA, "partial mastery": qml.PartialMastery}
-N_REPLAYED, N_FITTED, N_HALVES = 70, 1000, 10
+N_REPLAYED, N_FITTED, N_HALVES = 200, 1000, 10
+SURE = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99, 0.999)
 
 
-def replay(model: Any, X: pd.DataFrame, most: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The answers that were asked for: the first `most` if no verdict counts as settled, and all
-    until the default rule stops."""
-    found = []
-    for settings, n_turns in ({"sure": 1}, most), ({}, X.shape[1]):
-        asked, going = X * np.nan, X.index
-        for _ in range(n_turns):
-            items = qml.next_items(model, asked.loc[going], **settings)[1].dropna()
-            for person, item in items.items():
-                asked.loc[person, item] = X.loc[person, item]
-            if (going := items.index).empty:
-                break
-        found.append(asked)
-    return found[0], found[1]
+def replay(model: Any, X: pd.DataFrame, n_turns: int, **settings: Any) -> pd.DataFrame:
+    """The answers that were asked for, one at a time."""
+    asked, going = X * np.nan, X.index
+    for _ in range(n_turns):
+        items = qml.next_items(model, asked.loc[going], **settings)[1].dropna()
+        for person, item in items.items():
+            asked.loc[person, item] = X.loc[person, item]
+        if (going := items.index).empty:
+            break
+    return asked
 
 
 def study(name: str, kind: str) -> dict[str, Any]:
@@ -49,15 +47,23 @@ def study(name: str, kind: str) -> dict[str, Any]:
 
     ranks = (generator.random(X.shape).argsort(axis=1) for _ in range(N_HALVES))
     halves = np.mean([agreement(X.where(rank < len(q) / 2)) for rank in ranks])
-    quarter, stopped = replay(model, X, len(q) // 4)
+    stopped, within = replay(model, X, len(q)), None
+    for sure in SURE:
+        if (asked := replay(model, X, len(q), sure=sure)).notna().to_numpy().mean() > 0.25:
+            break
+        within = asked
+
+    def with_share(answers: pd.DataFrame) -> str:
+        return f"{rate(agreement(answers))} ({answers.notna().to_numpy().mean():.0%})"
+
     return {
         "test": f"`{name}`",
         "items, skills": f"{q.shape[0]}, {q.shape[1]}",
         "model": kind,
         "random half": rate(halves),
-        "chosen quarter": rate(agreement(quarter)),
-        "until sure": rate(agreement(stopped)),
-        "its share of the items": rate(stopped.notna().to_numpy().mean()),
+        "a quarter on average": "–" if within is None else with_share(within),
+        "a quarter each": rate(agreement(replay(model, X, len(q) // 4, sure=1))),
+        "default": with_share(stopped),
     }
 
 

@@ -26,7 +26,7 @@ from qml.analysis.record import announce, noting_warnings
 from qml.analysis.result import Analysis
 from qml.analysis.reviewing import apply_review
 from qml.analysis.revising import Proposal, is_revisable, refuse_refits_of_a_bank
-from qml.analysis.tracking import PracticeAnalysis, analyze_table
+from qml.analysis.tracking import PracticeAnalysis, analyze_table, as_test
 from qml.arguments import require_choice, require_number
 from qml.arrays import Table
 from qml.cleaning.q_checks import check_q_matrix
@@ -73,6 +73,7 @@ def analyze(
     X : DataFrame or array of shape (n_persons, n_columns)
         Or a practice log that shows learning, as for `MasteryTracker`. The result then has the
         tables ``mastery``, ``attributes``, ``items`` and ``learning_curves``, and no revision.
+        Any other log is analysed as a test, from the first attempts.
     q : DataFrame or array of shape (n_items, n_attributes)
         Or whatever else the model takes, such as a list with a Q-matrix for each strategy.
     model : str or estimator
@@ -147,6 +148,7 @@ def analyze(
     for_tests |= {"second_rater": second_rater is not None, "n_resamples": n_resamples}
     if tracked := analyze_table(X, q, for_tests, options | {"language": language}):
         return tracked
+    X, q = as_test(X, q, options)
     first = Job(X, q, model, random_state=random_state, **options)
 
     def restart(advised: pd.DataFrame, **changes: Any) -> Job:

@@ -22,7 +22,7 @@ from qml.io.formats import Source
 from qml.io.full_marks import find_max_scores
 from qml.io.item_files import counted_from_one, item_source, read_item_table, read_key, upright
 from qml.io.logged_answers import LoggedAnswers, has_sittings, logged_answers
-from qml.io.long_tables import UNDESCRIBED, Described
+from qml.io.long_tables import UNDESCRIBED, Described, long_columns
 from qml.io.reading import read_locked, read_q_matrix, read_responses
 from qml.io.response_files import OpenedFile, open_responses, read_recorded
 from qml.io.writing import check_table_path, print_table, write_table
@@ -114,6 +114,11 @@ class Inputs:
                     _, table, max_score = find_max_scores(max_score, pd.DataFrame(), table, sources)
             if (practice := find_practice(answers, table, max_score)) is None:
                 return None
+            if for_tests and practice.is_large:
+                raise InputError(
+                    f"{for_tests[0]} is for tests, and this log has too many items or skills to be "
+                    "taken as one. Without that option, it is followed as practice."
+                )
             if for_tests:
                 if practice.learning[1]:
                     warn_of_learning(for_tests[0])
@@ -149,7 +154,10 @@ class Inputs:
             key = read_key(self._key, encoding=self._source.encoding) if self._key else None
             coding = Coding(**(codes := complete(self._codes | {"key": key})))
             self._opened = open_responses(self._source, coding)
-        (raw, _, columns), *others = self._opened.tables.values()
+        (raw, ids, columns), *others = self._opened.tables.values()
+        if sittings and not columns:  # with one line for each person, a log looks like a test
+            with suppress(InputError):
+                columns = long_columns(raw.filled(), True, ids, self._source.path)
         if others or not columns or self._source.attempt:
             return None, codes
         if not sittings and has_sittings(raw.filled(), columns):

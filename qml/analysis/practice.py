@@ -1,6 +1,6 @@
 """A practice log on its way to the tracker: which lines count, and whether they show learning."""
 
-from contextlib import suppress
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Booleans, Floats
+from qml.data.cells import to_numbers
+from qml.data.codes import Coding
 from qml.data.headings import describes_person, is_heading
-from qml.data.limits import MAX_ATTRIBUTES, MAX_ITEMS
+from qml.data.limits import MAX_ATTRIBUTES, MAX_CELLS, MAX_ITEMS, check_limit
 from qml.data.log import Log
 from qml.data.names import counted, listing, name_keys
-from qml.data.numbering import find_items
-from qml.errors import InputError
+from qml.data.numbering import UNORDERED, find_items
+from qml.errors import DataWarning, InputError
 from qml.io.logged_answers import LoggedAnswers
 from qml.tracking.curves import learning_gains
 from qml.tracking.log import PracticeLog
 from qml.tracking.tags import Tags
+from qml.tracking.times import UnreadableTimes, order_lines
 from qml.tracking.tracker import read_max_scores
 
 _LEAST_TAGGED = 0.5  # of the lines; with fewer, the Q-matrix is probably another log's
@@ -76,6 +79,11 @@ class Practice:
         return learning_gains(self.lines, self.tags)
 
     @property
+    def is_large(self) -> bool:
+        """Whether it has more items or attributes than a test may have."""
+        return len(self.tags.items) > MAX_ITEMS or len(self.tags.attributes) > MAX_ATTRIBUTES
+
+    @property
     def person_columns(self) -> pd.DataFrame:
         """The columns that say who a person is, with each person's last value."""
         headings = [at for at in self.table if describes_person(at) and at != self.lines.names.name]
@@ -95,12 +103,36 @@ def find_practice(answers: LoggedAnswers, q: Any, max_score: Any) -> Practice | 
 
     if answers.table[answers.headings[1]].nunique() > MAX_ITEMS:
         return read()
-    with suppress(InputError):
+    try:
         practice = read()
-        n_items, n_attributes = practice.tags.weights.shape
-        if n_items > MAX_ITEMS or n_attributes > MAX_ATTRIBUTES or practice.learning[1]:
-            return practice
-    return None
+    except UnreadableTimes as fault:
+        # Where items repeat, the verdicts depend on the order, whichever model gives them.
+        if answers.table.duplicated(answers.headings[:2]).any():
+            raise InputError(f"{fault} Or take one answer to each item, with --attempt.") from None
+        warnings.warn(f"The log was taken as a test, with no learning. {fault}", DataWarning, 2)
+        return None
+    except InputError:
+        return None
+    return practice if practice.is_large or practice.learning[1] else None
+
+
+def first_attempts(answers: LoggedAnswers, coding: Coding) -> pd.DataFrame:
+    """A row for each person: the columns that never change for them, and their first answers."""
+    table, (person, item, score) = answers
+    persons, items = (pd.factorize(table[at])[0] for at in (person, item))
+    if len(nameless := table.index[(persons < 0) | (items < 0)]):
+        raise InputError(f"Line {listing(nameless)} of the log lacks its person or item.")
+    check_limit((persons.max() + 1) * (items.max() + 1), MAX_CELLS, "cells (persons × items)")
+    rows = np.arange(len(table))
+    if table.duplicated([person, item]).any():
+        rows = order_lines(table, persons, items)[0]
+    is_blank = np.isnan(to_numbers(answers.decoded(coding).table[score].to_numpy()))
+    firsts = table.iloc[rows[is_blank[rows].argsort(kind="stable")]].drop_duplicates([person, item])
+    others = table.drop(columns=[item, score]).groupby(person, sort=False, observed=True)
+    about = others.first().loc[:, (others.nunique() <= 1).all()]
+    wide = about.join(firsts.pivot(index=person, columns=item, values=score))
+    wide.attrs[UNORDERED] = True
+    return wide
 
 
 def _named_as_in(answers: LoggedAnswers, tags: Tags) -> pd.DataFrame:
@@ -120,6 +152,6 @@ def _for_another_skill(lines: PracticeLog, table: pd.DataFrame) -> Booleans:
     if not headings:
         return np.zeros(len(lines), bool)
     skills = pd.factorize(table[headings[0]])[0][lines.rows]
-    same = lines.persons, lines.items, lines.shares, *[lines.times] * (lines.times is not None)
+    same = [at for at in (lines.persons, lines.items, lines.shares, lines.times) if at is not None]
     is_same = np.all([np.diff(column, prepend=np.nan) == 0 for column in same], axis=0)
     return is_same & (np.diff(skills, prepend=0) != 0)

@@ -1,12 +1,13 @@
 """The analysis of a practice log, and the diagnosis of the next log with its tracker."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from qml.analysis.practice import Practice, find_practice
+from qml.analysis.practice import Practice, find_practice, first_attempts
 from qml.analysis.record import Origin, announce, make_record, noting_warnings
 from qml.analysis.result import Presented
 from qml.data.codes import CODE_OPTIONS, Coding, several
@@ -19,6 +20,7 @@ from qml.tracking.curves import learning_curves
 from qml.tracking.log import find_columns
 from qml.tracking.records import Records
 from qml.tracking.tables import attribute_table, item_table, person_table, practised_table
+from qml.tracking.tags import Tags, is_pairs
 from qml.tracking.tracing import Tracing
 from qml.tracking.tracker import MasteryTracker
 
@@ -126,6 +128,19 @@ def analyze_table(
             "To analyse it as a test, pass qml.read_responses(path, attempt='first')."
         )
     return analyze_practice(practice, codes=codes, **settings)
+
+
+def as_test(table: Any, q: Any, options: dict[str, Any]) -> tuple[Any, Any]:
+    """A log that is not tracked, as each person's first attempts; and its Q-matrix as a table."""
+    headings = find_columns(table)
+    if headings is None or table[headings[0]].is_unique or options["occasions"] is not None:
+        return table, q
+    coding = Coding(**{name: options[name] for name in _CODES if name in options})
+    message = "This log shows no learning, so it is analysed as a test, from the first attempts."
+    warnings.warn(message, DataWarning, stacklevel=3)
+    if isinstance(q, Mapping | pd.Series) or is_pairs(q):
+        q = Tags.read(q, drop_untagged=True).frame()
+    return first_attempts(LoggedAnswers(table, headings), coding), q
 
 
 def with_own_codes(model: MasteryTracker, codes: dict[str, Any]) -> dict[str, Any]:

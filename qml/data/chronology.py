@@ -1,13 +1,11 @@
 """The order of time among the labels of occasions: as it was given, or where it is beyond doubt."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from qml.arrays import Floats, Integers
 from qml.data.names import listing, name_key, name_keys
@@ -27,6 +25,11 @@ _DATE_FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%y %m %d", "%d %m %y", "%m %d %y", "%Y %m", "%m %Y"),
     *("%d %b %Y", "%d %b %y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %b"),
 )
+_TIME_OF_DAY = r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?"
+_NO_PART_OF_DATE = re.compile(
+    r"t?\d+:\d\d.*|[年月日]|[上下]午|(?<=\d)(st|nd|rd|th)\b|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+)
+DAY = 86_400  # seconds
 
 
 def order_of_time(labels: pd.Index, given: Sequence[Any] | None, heading: str = "") -> Integers:
@@ -62,17 +65,44 @@ def order_of_time(labels: pd.Index, given: Sequence[Any] | None, heading: str = 
 
 def timestamp_ranks(texts: list[str]) -> Floats:
     """Each timestamp's rank; NaN if it matters whether the day or the month is written first."""
-    with warnings.catch_warnings(action="ignore"):  # that the day cannot stand there
-        layouts = {guess_datetime_format(texts[0], dayfirst=first) for first in (False, True)}
-    if _YEAR.match(texts[0]):  # after a year, the month always comes first
-        layouts = {"ISO8601"}
-    readings = (
-        pd.to_datetime(texts, errors="coerce", format=layout, utc=True)
-        for layout in layouts
-        if layout
+    readings = timestamp_readings(pd.Series(texts))
+    return (
+        pd.Series(readings[0] if same_order(readings) else [np.nan] * len(texts)).rank().to_numpy()
     )
-    ranks = [pd.Series(moments).rank().to_numpy() for moments in readings if moments.notna().all()]
-    return ranks[0] if ranks and (ranks[0] == ranks[-1]).all() else np.full(len(texts), np.nan)
+
+
+def timestamp_readings(texts: pd.Series) -> list[Floats]:
+    """Seconds since 1970, under each likely way to read all the texts; the shortest span first."""
+    if _YEAR.match(texts.iloc[0]):  # after a year, the month always comes first
+        moments = pd.to_datetime(texts, errors="coerce", format="ISO8601", utc=True)
+        if moments.notna().all():
+            return [(moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()]
+    codes, days = pd.factorize(texts.str.replace(r"T?\d+:\d\d.*", "", regex=True))
+    dates = [_date_parts(name_key(day)) for day in days]
+    parsed = (pd.to_datetime(dates, errors="coerce", format=layout) for layout in _DATE_FORMATS)
+    readings = {tuple(at.as_unit("s").astype(np.int64)) for at in parsed if at.notna().all()}
+    if not readings:
+        return []
+    # To take the day for a year of two digits would spread a month over decades.
+    longest = min(map(np.ptp, readings)) + 365 * DAY
+    likely = sorted((np.ptp(at), at) for at in readings if np.ptp(at) < longest)
+    seconds = np.nan_to_num(times_of_day(texts))
+    return [np.array(at)[codes] + seconds for _, at in likely]
+
+
+def times_of_day(texts: pd.Series) -> Floats:
+    """Seconds since midnight, on a clock of 12 or 24 hours; NaN for a text that has none."""
+    hours, minutes, seconds = texts.str.extract(_TIME_OF_DAY).to_numpy(float).T
+    is_early, is_late = (
+        texts.str.contains(at) for at in (r"(?i)a\.?m\b|上午", r"(?i)p\.?m\b|下午")
+    )
+    hours = np.where(is_early | is_late, hours % 12 + 12 * is_late, hours)
+    return 3600 * hours + 60 * minutes + np.nan_to_num(seconds)
+
+
+def same_order(readings: list[Floats]) -> bool:
+    """Whether there is a reading, and every other puts the moments in its order."""
+    return len({moments.argsort(kind="stable").tobytes() for moments in readings}) == 1
 
 
 def stage(label: str) -> int | None:
@@ -97,7 +127,7 @@ def _readings(keys: list[str], heading: str) -> Iterator[Any]:
 
 def _date_parts(key: str) -> str:
     """A date's numbers and the first three letters of its month, without the time of day."""
-    date = re.sub(r"\d+:\d\d.*|[年月日]|(?<=\d)(st|nd|rd|th)\b", " ", key)
+    date = _NO_PART_OF_DATE.sub(" ", key)
     return " ".join(
         part[:3] if part.isalpha() else part for part in re.findall(r"\d+|[^\W\d_]+", date)
     )

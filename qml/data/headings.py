@@ -11,6 +11,7 @@ _PERSON = (
     "|learner)"
 )
 _POINTS = "(points?|pts|marks?|scores?)"
+_POSITION = "order(id)?|(作答|答题)?顺序"
 _HEADINGS = {
     "person": f"(anon|sis)?{_PERSON}s?{_NUMBER}?|id({_PERSON}|number|no)?|[psu]id|idstud|"
     "login(id)?|.{0,6}(学号|學號|(准考证|考生?|学籍)号)|(学生|考生|被试)(id|编号)?|编号",
@@ -26,8 +27,11 @@ _HEADINGS = {
     f"(learning)?objective)s?({_NUMBER}s?|list|default)?|(知识点|技能|属性|考点)(id|编号|名称)?",
     "score": "(item|is)?(score|response|answer|correct|value|result|outcome)s?|resp|firstattempt|"
     "得分|分数|作答|答案|是否正确",
-    "order": "attempt(no|nr|number)?|order(id)?|time(stamp)?|date(time)?|"
-    "(start|end|submit|submission)(time|date)|submitted(at)?|createdat|(提交|作答)?时间",
+    "position": _POSITION,
+    "order": f"attempt(no|nr|number)?|{_POSITION}|time(stamp)?|timestamp(ms|utc)|date(time)?|"
+    "(start|end|submit|submission|finish|event|log|created?|(first)?transaction)(time(stamp)?|date)|"
+    "(submitted|answered|created|started|completed|finished)(at|on)?|"
+    "(提交|作答|答题|开始|结束|完成|创建)?(时间戳?|日期)",
     "key": "(answer|scoring)?key|(correct|right)(answer|response|option)s?|(正确|标准|参考)?答案",
     "notes": "readme|notes?|about|info|instructions?|codebook|comments?|remarks?|description|"
     "(item|question)?(text|stem)|说明|备注|题干",

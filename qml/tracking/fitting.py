@@ -140,7 +140,8 @@ class _Scoring:
         self.items, self.tags, self.prior, self.estimates = log.items, tags, prior, start
         self.records, self.lines = records.prepare(log, tags, is_timed)
         # What each line's person has added to the estimate of its item.
-        self.own_precisions = self.own_sums = np.zeros(len(log))
+        self.own_precisions: Floats = np.zeros(len(log))
+        self.own_sums: Floats = np.zeros(len(log))
 
     def refit_items(self) -> float:
         """Improve the items' ease alone, and return the log likelihood from before."""

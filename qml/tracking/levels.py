@@ -103,5 +103,5 @@ class LevelScale:
                 shares = ndtr((centre + point * np.sqrt(variance) - lacking) / spread)
                 bins = (_N_BINS * (self.floor + self.height * shares)).astype(int)
                 counts += np.bincount(attributes * _N_BINS + bins, weights, len(counts))
-        counts = counts.reshape(-1, _N_BINS)
-        return counts / counts.sum(axis=1, keepdims=True).clip(1)
+        table = counts.reshape(-1, _N_BINS)
+        return table / table.sum(axis=1, keepdims=True).clip(1)

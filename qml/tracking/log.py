@@ -1,6 +1,5 @@
 """A practice log, checked and put in order of time."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,9 +10,10 @@ from qml.arrays import Booleans, Floats, Integers
 from qml.data.cells import to_numbers
 from qml.data.headings import is_heading
 from qml.data.limits import check_limit
-from qml.data.names import listing, name_key, shown
-from qml.errors import DataWarning, InputError
+from qml.data.names import listing, shown
+from qml.errors import InputError
 from qml.tracking.tags import Tags
+from qml.tracking.times import order_lines
 
 MAX_LOG_LINES = 30_000_000
 COLUMNS = {"user_id": "person", "item_id": "item", "correct": "score"}
@@ -35,7 +35,10 @@ class PracticeLog:
     times : float array, or None
         Dates are in seconds.
     time_kind : {"dates", "numbers", None}
+        None also where `times` are a counter, which tells no pauses.
     time_column : the heading of `times`, or None
+    has_ambiguous_dates : bool
+        Whether the day and the month could be exchanged, which would leave the order as it is.
     rows : int array
         Where each line stood in the table.
     """
@@ -48,6 +51,7 @@ class PracticeLog:
     times: Floats | None = None
     time_kind: str | None = None
     time_column: Any = None
+    has_ambiguous_dates: bool = False
 
     @classmethod
     def read(cls, table: Any, tags: Tags, max_scores: Floats, headings: Any = None) -> Self:
@@ -77,8 +81,11 @@ class PracticeLog:
             )
         names = pd.Index(names.tolist(), name=headings[0])
         log = cls(names, persons, items, shares, np.arange(len(table)))
-        log = log.take(np.argsort(persons, kind="stable"))._with_times(table)
-        return log if log.times is None else log.take(np.lexsort((log.times, log.persons)))
+        rows, times = order_lines(table, persons, items)
+        if times is not None:
+            log = replace(log, times=times.values, time_kind=times.kind, time_column=times.heading)
+            log = replace(log, has_ambiguous_dates=times.is_ambiguous)
+        return log.take(rows)
 
     def __len__(self) -> int:
         return len(self.persons)
@@ -122,25 +129,6 @@ class PracticeLog:
         pauses = np.diff(self.times)[np.diff(self.persons) == 0]
         return float(pauses.sum() / max(len(pauses), 1))
 
-    def _with_times(self, table: pd.DataFrame) -> Self:
-        """With the first column that tells when an answer was given. Dates go before counters."""
-        headings = [at for at in table.columns if is_heading(at, "order")]
-        # An attempt's number counts the tries at one item, and so does not order the items.
-        headings = [at for at in headings if not name_key(at).startswith("attempt")]
-        for heading in sorted(headings, key=lambda at: name_key(at).startswith("order")):
-            try:
-                times, kind = read_times(table[heading])
-            except InputError as error:
-                message = f"Column {shown(heading)} was not used for the order of time. {error}"
-                warnings.warn(message, DataWarning, stacklevel=4)
-                continue
-            times = times[self.rows]
-            goes_back = ((np.diff(times) < 0) & (np.diff(self.persons) == 0)).any()
-            is_duration = name_key(heading) in ("time", "时间", "作答时间") and kind == "numbers"
-            if not (is_duration and goes_back):
-                return replace(self, times=times, time_kind=kind, time_column=heading)
-        return self
-
 
 def merge_persons(known: pd.Index, names: pd.Index) -> tuple[Integers, pd.Index]:
     """The index of each of the `names`, among the known persons followed by the new ones."""
@@ -161,18 +149,3 @@ def find_columns(table: Any) -> list[Any] | None:
         for usual, kind in COLUMNS.items()
     ]
     return [each[0] for each in found] if all(len(each) == 1 for each in found) else None
-
-
-def read_times(cells: pd.Series) -> tuple[Floats, str]:
-    """Numbers as they are, or dates in seconds; and which of the two they were."""
-    if cells.dtype.kind == "m":
-        cells = cells.dt.total_seconds()
-    if cells.dtype.kind != "M" and np.isfinite(to_numbers(cells[:1].to_numpy())).all():
-        times, kind = to_numbers(cells.to_numpy()).astype(float), "numbers"
-    else:
-        values = cells if cells.dtype.kind == "M" else cells.astype(str)
-        dates = pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True)
-        times, kind = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), "dates"
-    if not np.isfinite(times).all():
-        raise InputError("Each time must be a number, or a date such as 2025-03-01 14:30.")
-    return times, kind

@@ -1,5 +1,6 @@
 """What further answers might show, by a model's posterior or by a tracker's beliefs."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import ndtr
 
 from qml.arrays import Booleans, Floats, Integers
 from qml.data.answer_log import AnswerLog
+from qml.data.names import name_keys
 from qml.models.posterior import Posterior, as_fitted
 from qml.tracking.records import Records
 from qml.tracking.states import beliefs_of, is_state
@@ -54,7 +56,8 @@ def prospects_of(model: Any, X: Any) -> Prospects:
 
 class _InTest:
     def __init__(self, posterior: Posterior, X: Any) -> None:
-        self.posterior, self.data, q = posterior, posterior.match(X), posterior.q
+        self.posterior, q = posterior, posterior.q
+        self.data = posterior.match(_with_blanks(X, q.items))
         entries = csr_array(q.entries)
         self.tags = Tags(q.items, q.attributes, entries.indptr, entries.indices)
         self.persons, self.answered = self.data.index, AnswerLog.of(self.data.scores).cells
@@ -81,6 +84,18 @@ class _InTest:
         return Prospect(np.stack(mastered, axis=2), np.stack(expected, axis=2), noise / n_draws)
 
 
+def _with_blanks(X: Any, items: pd.Index) -> Any:
+    """With a column for every item, if X names some of them and nothing else."""
+    if isinstance(X, Mapping | pd.Series) and all(np.ndim(at) == 0 for _, at in X.items()):
+        X = pd.DataFrame([dict(X.items())], [getattr(X, "name", None) or 0])
+    if not isinstance(X, pd.DataFrame):
+        return X
+    given, known = pd.Index(name_keys(X.columns)), pd.Index(name_keys(items))
+    if known.isin(given).all() or not (given.isin(known).all() and given.is_unique):
+        return X
+    return X.reindex(columns=[*X.columns, *items[~known.isin(given)]])
+
+
 class _InPractice:
     """A state holds only the items answered lately, so older ones may be asked again."""
 
@@ -92,10 +107,8 @@ class _InPractice:
             persons = np.zeros_like(items)
         else:
             log = tracing.read(X)
-            self.persons, self.beliefs = (
-                log.names,
-                tracing.beliefs(tracing.follow(log, Records())[0]),
-            )
+            records, _ = tracing.follow(log, Records())
+            self.persons, self.beliefs = log.names, tracing.beliefs(records)
             persons, items = log.answered().persons, log.answered().items
         shape = len(self.persons), len(self.tags.items)
         self.answered = csr_array((np.ones(len(items)), (persons, items)), shape=shape)

@@ -37,8 +37,10 @@ def next_items(
     Parameters
     ----------
     model : a fitted diagnosis model or `MasteryTracker`
+        Not `NPC` or `GNPC`, which give no probabilities.
     X : DataFrame or array of shape (n_persons, n_items)
-        The answers so far, with NaN for the rest. For a tracker, a log or one person's state.
+        The answers so far; the other items are NaN or left out. One person's may be a mapping. For
+        a tracker, a log or one person's state, which holds only the last 250 answers.
     n : int
         Each further item is chosen as if those before it had been answered.
     attributes : list of names, optional
@@ -64,10 +66,8 @@ def next_items(
     --------
     >>> test = qml.simulate(n_attributes=3, n_items=12)
     >>> model = qml.GDINA(test.q_matrix).fit(test.responses)
-    >>> so_far = test.responses.head(2).astype(float)
-    >>> so_far.iloc[:, 2:] = np.nan
-    >>> qml.next_items(model, so_far, n=3).shape
-    (2, 3)
+    >>> qml.next_items(model, {"Item1": 1, "Item2": 0}, n=3).shape
+    (1, 3)
     """
     require_number("n", n, Integral, 1)
     require_number("sure", sure, Real, 0.5, 1)
@@ -88,8 +88,9 @@ def next_items(
             # A verdict for which no item is left is no reason to go on asking.
             verdicts = is_open[persons] & (is_free @ tagged > 0)
             is_free &= verdicts @ tagged.T > 0
-            found = _choose(prospects, persons, items, verdicts, is_free, n, randomness, generator)
-            chosen[persons] = np.append(items, -1)[found]
+            useful, is_free = items[is_free.any(axis=0)], is_free[:, is_free.any(axis=0)]
+            found = _choose(prospects, persons, useful, verdicts, is_free, n, randomness, generator)
+            chosen[persons] = np.append(useful, -1)[found]
     names = np.fromiter([*tags.items.tolist(), None], object)
     return pd.DataFrame(names[chosen], prospects.persons, pd.RangeIndex(1, n + 1), dtype=object)
 

@@ -6,6 +6,7 @@ what kind of time they hold.
 """
 
 from collections.abc import Hashable
+from datetime import datetime
 from math import nan
 from numbers import Real
 from typing import Any, TypeAlias
@@ -23,12 +24,13 @@ from qml.tracking.tracing import Tracing
 
 State: TypeAlias = dict[str, Any]
 
-_NEW_SKILL, _NEW_MEMORY = [0.0] * len(SKILL), [0.0] * len(MEMORY)
+_NEW_SKILL, _NEW_MEMORY = np.zeros(1, SKILL).item(), np.zeros(1, MEMORY).item()
 
 
 def new_state(tracing: Tracing) -> State:
     """That of a person who has answered nothing."""
-    return {"clock": tracing.clock, "person": [0.0] * len(PERSON), "skills": {}, "items": {}}
+    person = list(np.zeros(1, PERSON).item())
+    return {"clock": tracing.clock, "person": person, "skills": {}, "items": {}}
 
 
 def states_of(records: Records, tracing: Tracing) -> dict[Hashable, State]:
@@ -108,19 +110,21 @@ def _check(state: Any, tracing: Tracing) -> None:
 
 def _records(rows: Any, kind: np.dtype) -> Floats:
     try:
-        return np.array(rows, float).reshape(len(rows), len(kind)).view(kind)[:, 0]
+        return np.array(rows, float).reshape(len(rows), kind.itemsize // 8).view(kind)[:, 0]
     except (TypeError, ValueError):
         raise InputError("This state is damaged: its lists are not as update left them.") from None
 
 
 def _moment(time: Any, tracing: Tracing) -> float:
-    """On the tracker's clock, as `qml.tracking.log.read_times` gives it."""
+    """On the tracker's clock, as a log gives it."""
     if tracing.clock is None:
         return nan
     if pd.isna(time):
         tracing.check_clock(None)
     tracing.check_clock("numbers" if isinstance(time, Real) else "dates")
     try:
+        # pandas would read 01/03/2025 as a day in January, whatever was meant.
+        time = datetime.fromisoformat(time) if isinstance(time, str) else time
         return float(time) if isinstance(time, Real) else pd.Timestamp(time).timestamp()
     except (TypeError, ValueError):
         raise InputError(

@@ -58,11 +58,8 @@ class Tags:
                 matrix.frame().reset_index(drop=True) if not matrix.labelled else matrix.frame()
             )
         named = [heading for heading in q.columns[:2] if is_heading(heading, "item")]
-        if named and len(q.columns) == 2:
-            skills = q.set_index(named[0]).iloc[:, 0]
-            if is_heading(skills.name, "skills") or not skills.isin([0, 1]).all():
-                return cls._of_any(skills)
-        return cls._of_table(q.set_index(named[0]) if named else q)
+        table = q.set_index(named[0]) if named else q
+        return cls._of_any(table.iloc[:, 0]) if is_pairs(q) else cls._of_table(table)
 
     @classmethod
     def _of_pairs(cls, items: pd.Index, skills: Any) -> Self:
@@ -124,6 +121,10 @@ class Tags:
         items = self.items.repeat(np.diff(self.edges))
         return pd.DataFrame({"item_id": items, "skill": self.attributes[self.indices]})
 
+    def frame(self) -> pd.DataFrame:
+        """As a Q-matrix."""
+        return pd.DataFrame((self.weights > 0).toarray().astype(int), self.items, self.attributes)
+
     def find(self, items: list[Hashable]) -> Integers:
         """The index of each of these items."""
         indices = np.array([self.item_indices.get(name_key(item), -1) for item in items], int)
@@ -150,6 +151,16 @@ class Tags:
         if len(changed := self.items[np.diff(both.edges)[: len(self.items)] > np.diff(self.edges)]):
             raise InputError(f"Item {listing(changed)} is known already, with other skills.")
         return both
+
+
+def is_pairs(q: Any) -> bool:
+    """Whether this is a table with a row for each item and each of its skills."""
+    if not isinstance(q, pd.DataFrame) or len(q.columns) != 2:
+        return False
+    if not (named := [heading for heading in q if is_heading(heading, "item")]):
+        return False
+    skills = q.set_index(named[0]).iloc[:, 0]
+    return is_heading(skills.name, "skills") or not skills.isin([0, 1]).all()
 
 
 def _factorize(names: pd.Index) -> tuple[Integers, pd.Index]:

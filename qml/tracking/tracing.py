@@ -53,11 +53,19 @@ class Tracing:
     def scale(self) -> LevelScale:
         return LevelScale.of(self.estimates, self.tags)
 
-    def read(self, table: Any) -> PracticeLog:
-        """A log for this tracker."""
+    def read(self, table: Any, resume: bool = False) -> PracticeLog:
+        """A log for this tracker; with `resume`, one that goes on from the `records`."""
         log = PracticeLog.read(table, self.tags, self.max_scores)
         if len(log):
             self.check_clock(log.time_kind)
+        if resume and self.clock is not None:
+            if log.has_ambiguous_dates:
+                raise InputError(
+                    "These dates do not show whether the day or the month is written first, so "
+                    "the time since the fit is unknown. Write each as 2025-03-01 14:30."
+                )
+            if self.records.is_ahead_of(log):
+                raise InputError("Persons go on only with lines that come after those of the fit.")
         return log
 
     def check_clock(self, kind: str | None) -> None:

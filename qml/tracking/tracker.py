@@ -9,13 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arguments import require_number
 from qml.arrays import Floats
 from qml.errors import InputError
+from qml.estimator import Estimator
 from qml.models.mastery_levels import read_mastery_levels
 from qml.parallel import one_blas_thread, working
 from qml.tracking.fitting import TrackerEstimates, TrackerFit, fit_log
@@ -32,7 +32,7 @@ _CLEAR_GAIN = 3.0
 _KEPT_LINES = 200_000
 
 
-class MasteryTracker(BaseEstimator):
+class MasteryTracker(Estimator):
     """Follows each person's skills through a practice log, in which they learn and forget.
 
     A *log* is a DataFrame with a line for each answer, and the columns ``user_id``, ``item_id`` and
@@ -93,7 +93,7 @@ class MasteryTracker(BaseEstimator):
         self.codes_: dict[str, Any] = {}
         with one_blas_thread():
             fit, clock = fit_log(lines, tags, TrackerEstimates.prior(tags), Records(), False), None
-            if pause := lines.mean_pause():
+            if lines.time_kind and (pause := lines.mean_pause()):
                 timed = fit_log(lines, tags, TrackerEstimates.prior(tags, pause), Records(), True)
                 if timed.log_likelihood > fit.log_likelihood + _CLEAR_GAIN:
                     fit, clock = timed, lines.time_kind
@@ -107,11 +107,9 @@ class MasteryTracker(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             return self.fit(log)
         before = self.tracing_
-        if not len(lines := before.read(log).answered()):
+        if not len(lines := before.read(log, resume=True).answered()):
             return self
         is_timed, prior = before.clock is not None, before.estimates
-        if is_timed and before.records.is_ahead_of(lines):
-            raise InputError("partial_fit takes only lines that come after those already fitted.")
         if is_whole := before.history is not None:
             lines, before = before.history.then(lines), replace(before, records=Records())
             prior = TrackerEstimates.prior(before.tags, lines.mean_pause() if is_timed else 1)
@@ -145,7 +143,7 @@ class MasteryTracker(BaseEstimator):
         from their states; otherwise everybody starts from the population.
         """
         tracing = self.tracing_
-        lines, predicted = tracing.read(log), np.empty(len(log))
+        lines, predicted = tracing.read(log, resume), np.empty(len(log))
         predicted[lines.rows] = tracing.follow(lines, tracing.records if resume else Records())[1]
         return pd.Series(predicted, log.index, name="probability")
 

@@ -45,6 +45,8 @@ def test_analyze_and_score_follow_a_log(practice, tracker, log, files, command, 
     run = command("score", out / "model.skops", paths[0], "--out", tmp_path / "new.csv")
     assert run.status == 0 and "last answer" in run.err
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "new.csv", index_col="student"), mastery)
+    files(recorded[:1].assign(timestamp="2025/3/1 9:05"))
+    assert command("score", out / "model.skops", paths[0]).status == 0
     run = command("score", out / "model.skops", paths[0], "--attempt", "first")
     assert run.status and "tracker" in run.err
 
@@ -65,6 +67,19 @@ def test_what_stays_a_test(log, files):
             )
         )
     )
+
+
+def test_a_table_without_learning_is_analysed_as_its_file_is(files):
+    still = qml.simulate_practice(150, 3, 30, 40, pace=0)
+    log = still.log.assign(form=still.log.index // 40 % 2).sample(frac=1, random_state=0)
+    pairs = still.q_matrix.stack().loc[lambda entries: entries == 1].index
+    settings = {"model": "dina", "method": None, "groups": "form"}
+    with pytest.warns(UserWarning, match="shows no learning"):
+        found = qml.analyze(log, pairs.to_frame(False, ["item_id", "skill"]), **settings)
+    with pytest.warns(UserWarning, match="first attempt"):
+        expected = qml.analyze(qml.read_responses(files(log)[0]), still.q_matrix, **settings)
+    ours, theirs = (at.mastery["A1_probability"].sort_index() for at in (found, expected))
+    assert np.allclose(ours, theirs, atol=1e-3)
 
 
 def test_an_answer_written_once_for_each_skill_counts_once(practice, log, files):

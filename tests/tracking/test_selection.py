@@ -57,6 +57,16 @@ def test_skills_and_a_pool_narrow_the_choice(test, model, blank):
         qml.next_items(model, blank, pool=["Item99"])
 
 
+def test_items_not_yet_asked_may_be_left_out(model, blank):
+    so_far = blank[:1].assign(Item1=1, Item2=0)
+    expected = qml.next_items(model, so_far, n=3).iloc[0].tolist()
+    for form in so_far.dropna(axis=1), so_far.iloc[0].dropna(), {"item2": 0, "Item1": 1}:
+        assert qml.next_items(model, form, n=3).iloc[0].tolist() == expected
+    assert qml.next_items(model, {}).equals(qml.next_items(model, blank[:1]).set_axis([0]))
+    with pytest.raises(qml.InputError):
+        qml.next_items(model, {"Item99": 1})
+
+
 def test_randomness_spreads_the_items(model, blank):
     first, again = (qml.next_items(model, blank, randomness=0.5, random_state=1) for _ in "12")
     assert first[1].nunique() > 2 and first.equals(again)

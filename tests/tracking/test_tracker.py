@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss, roc_auc_score
 
 import qml
-from qml.errors import DataWarning, LimitError
+from qml.errors import LimitError
 from qml.tracking.curves import learning_gains
 from qml.tracking.filter import MEMORY_SPAN
 
@@ -45,14 +45,6 @@ def test_persons_may_be_interleaved_and_times_give_the_order(forgetful):
     shuffled = log.sample(frac=1, random_state=0)
     for table in shuffled, shuffled.astype({"timestamp": str}):
         assert_series_equal(tracker.predict_log(table), expected[table.index])
-
-
-def test_a_duration_or_an_attempt_is_no_order_of_time(tracker, log):
-    numbers = np.random.default_rng(0).integers(1, 9, len(log))
-    other = log.assign(time=numbers, attempt=numbers)
-    assert_series_equal(tracker.predict_log(other), tracker.predict_log(log))
-    with pytest.warns(DataWarning, match="'date' was not used"):
-        tracker.predict_log(log.assign(date="3/4/25"))
 
 
 @pytest.mark.parametrize("is_timed", [False, True])
@@ -118,7 +110,7 @@ def test_time_is_used_only_where_it_predicts_better(practice, forgetful):
         tracker.update(state, "Item1", 1, 12345)
     with pytest.raises(qml.InputError, match="measures time otherwise"):
         tracker.read(state | {"clock": None})
-    with pytest.raises(qml.InputError, match="only lines that come after"):
+    with pytest.raises(qml.InputError, match="lines that come after"):
         tracker.partial_fit(log)
 
 

@@ -2,13 +2,17 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from qml.cli import options
 from qml.cli.options import option
 from qml.cli.typed import typed_command
+
+if TYPE_CHECKING:
+    from qml.analysis.result import Analysis
+    from qml.analysis.tracking import PracticeAnalysis
 
 _FOR_LOGS_TOO = (
     *("responses", "q_matrix", "out", "language", "seed", "jobs"),
@@ -54,6 +58,7 @@ def run(
     design = weighting.keywords(groups=group, clusters=cluster, **following.keywords())
     chosen = model.keywords() | screening.keywords() | design
     for_tests = _for_tests(context, reading)
+    analysis: Analysis | PracticeAnalysis
     if not following.occasion and (log := inputs.practice(q_matrix, for_tests, model.max_score)):
         from qml.analysis.tracking import analyze_practice
 

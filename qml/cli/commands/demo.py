@@ -22,6 +22,7 @@ def run(
     inputs = {name: getattr(test, name) for name in ("responses", "q_matrix", "true_q_matrix")}
     Folder(out, [*FILES, *(f"{name}.csv" for name in inputs)])  # refused now, not after the work
     analysis = qml.analyze(test.responses, test.q_matrix, language=language, random_state=seed)
+    assert isinstance(analysis, qml.Analysis)  # a test is never taken for a practice log
     files = (str(out / name) for name in ("responses.csv", "q_matrix.csv"))
     settings = "--language", language, "--seed", str(seed), "--out", str(out / "reviewed")
     report = replace(analysis, command=[program(), "analyze", *files, *settings]).write(out, inputs)
