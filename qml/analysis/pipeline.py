@@ -167,11 +167,6 @@ class Job:
             self._fits[key] = model.fit(self.cleaned.data)
         return self._fits[key]
 
-    def offer(self, model: Any) -> None:
-        """Keep another stage's fit, if it is the one that `fit` would make without a warning."""
-        if model.converged_ and repr(settings_of(model)) == repr(settings_of(self.estimator)):
-            self._fits[_key(model.q)] = model
-
     def record(self, model: Any = None, **settings: Any) -> dict[str, Any]:
         """The input files, the settings of the cleaning and the `model`, the seed and versions."""
         fitting = {} if model is None else {"model": type(model).__name__} | settings_of(model)

@@ -1,7 +1,6 @@
 """The review sheet: the entries that the evidence speaks against, for an expert to decide on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -29,11 +28,11 @@ from qml.revision.folds import Gain
 from qml.revision.methods import as_method
 from qml.revision.prepared import PreparedTest
 from qml.revision.refits import ItemRefits, Refits, is_large
-from qml.revision.task import Method, Revision, Task
+from qml.revision.task import Revision
 
 BASELINES = ("gdi", "wald-xpd", "hull", "mlr-b")
-QUICK_BASELINES = ("gdi", "wald-ic", "hull-once", "mlr-b")
-"""For a large test, or many attributes: these share one fit, and judge each item by itself."""
+QUICK_BASELINES = ("gdi", "hull-once")
+"""For a large test, or many attributes: these need only the PVAF of one fit."""
 
 REASONS = ("probably wrong", "doubtful", "fits better otherwise", "asked for")
 """Why an entry is listed. The first two speak of the expert's error, the third only of fit."""
@@ -62,7 +61,9 @@ def review_sheet(
     sheet = entry_table(test, revision, advised)
     grounds = [changed[listed], doubtful[listed], fits_better, asked[listed]]
     reasons = _reasons(grounds, sheet["advice"])
-    flips = _flips_by_baseline(test, baselines, listed[0][reasons != ""])
+    # The baselines only comment on what is listed, so an empty sheet needs none of the usual ones.
+    is_needless = baselines is None and (reasons == "").all()
+    flips = {} if is_needless else _flips_by_baseline(test, baselines)
     votes = sum(flips.values(), np.zeros(expert.shape)) / max(1, len(flips))
     sheet = sheet.assign(
         reason=reasons,
@@ -146,32 +147,11 @@ def _is_swap(before: Integers, after: Integers) -> bool:
     return bool((after > before).any() and (after < before).any())
 
 
-class _OnSomeItems(Method):
-    """Another method, with the items that are not `wanted` (item × attribute) locked."""
-
-    def __init__(self, method: Method, wanted: Booleans) -> None:
-        self.method = method
-        self.wanted = wanted
-
-    def revise(self, task: Task) -> Revision:
-        return self.method.revise(replace(task, locked=task.locked | ~self.wanted))
-
-
-def _flips_by_baseline(
-    test: PreparedTest, baselines: Sequence[Any] | None, items: Integers
-) -> dict[str, Booleans]:
-    """What each baseline would change, at least in these items."""
-    if baselines is not None:
-        methods = {str(method): as_method(method) for method in several(baselines)}
-    elif not len(items):
-        methods = {}
-    elif is_large(test) or len(test.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES:
-        wanted = np.zeros_like(test.locked)
-        wanted[items] = True
-        wanted = test.arrange(wanted)
-        methods = {name: _OnSomeItems(as_method(name), wanted) for name in QUICK_BASELINES}
-    else:
-        methods = {name: as_method(name) for name in BASELINES}
+def _flips_by_baseline(test: PreparedTest, baselines: Sequence[Any] | None) -> dict[str, Booleans]:
+    is_wide = len(test.attributes) > MAX_EXHAUSTIVE_ATTRIBUTES
+    usual = QUICK_BASELINES if is_wide or is_large(test) else BASELINES
+    chosen = several(usual if baselines is None else baselines)
+    methods = {str(method): as_method(method) for method in chosen}
     flips = {}
     for name, method in progress(methods.items(), "Baselines", len(methods)):
         try:

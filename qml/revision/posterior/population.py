@@ -26,8 +26,8 @@ _FEW_PROFILES, _FEW_ANSWERS = 32, 100
 class PersonState(NamedTuple):
     """The persons' part of a chain's state."""
 
-    codes: Integers
-    """By item and person."""
+    given: tuple[Integers, Integers, Integers]
+    """The answers item by item: where each item's begin, and their persons and codes."""
     answers: Integers
     """By person: for each item, 1 if wrong and then 1 if right."""
     profiles: Integers
@@ -61,8 +61,10 @@ def start_population(codes: Integers, q: Integers) -> PersonState:
     n_listed, width = (n_persons, max(n_profiles, LANES)) if is_small else (0, LANES)
     chunks = Chunks(n_items, max(2, int(codes.max()) + 1), 1, n_persons // 2)
     ways = chunks.locate(codes[:n_listed], np.zeros(n_listed, np.int64))
+    items, persons = np.nonzero(answered.T)
+    starts = items.searchsorted(np.arange(n_items + 1))
     return PersonState(
-        codes=np.ascontiguousarray(codes.T),
+        given=(starts, persons.astype(np.uint32), codes[persons, items].astype(np.uint8)),
         answers=np.stack([codes == WRONG, right], axis=2).reshape(n_persons, -1).astype(np.int16),
         profiles=held @ (1 << np.arange(n_attributes)),
         tallied=np.full(n_persons, -1),
@@ -72,7 +74,7 @@ def start_population(codes: Integers, q: Integers) -> PersonState:
         prior=np.array([5.0, 1.0] + [0.0] * n_attributes),
         listed=np.arange(n_profiles),
         odds=np.zeros(n_persons),
-        ratios=np.ones((n_profiles, 3)),
+        ratios=np.ones((n_profiles, 2)),
         joint=np.empty((n_listed, width)),
         by_code=np.ones((n_items, 3, width)),
         layout=(ways, np.zeros((1, width)), *chunks.layout),
@@ -115,7 +117,7 @@ def draw_each_attribute(
     population: PersonState, n_persons: int, vectors: Integers, probabilities: Floats
 ) -> None:
     """Draw the attributes of the first `n_persons` in turn, with the proportions summed out."""
-    codes, profiles, members = population.codes, population.profiles, population.members
+    profiles, members = population.profiles, population.members
     pseudo_counts, odds, ratios = population.pseudo_counts, population.odds, population.ratios
     state, flag = np.uint64(np.random.random() * 2.0**63), 1
     while flag < len(members):
@@ -136,9 +138,7 @@ def draw_each_attribute(
                 if group == 0:
                     break
                 group = (group - 1) & others
-            for person in range(n_persons):  # unsigned indices need no check for wrapping round
-                held = np.uint64(profiles[person] & others)
-                odds[person] *= ratios[held, np.uint8(codes[item, person])]
+            _weigh_answers(population, n_persons, item, others)
 
         for person in range(n_persons):
             now = np.uint64(profiles[person])
@@ -151,6 +151,23 @@ def draw_each_attribute(
                 members[other] += 1
                 profiles[person] = other
         flag *= 2
+
+
+@helper
+def _weigh_answers(population: PersonState, n_persons: int, item: int, others: int) -> None:
+    """Multiply the `odds` of those who answered an item by the `ratios` of their answers."""
+    (starts, persons, codes), profiles = population.given, population.profiles
+    odds, ratios = population.odds, population.ratios
+    persons, codes = persons[starts[item] : starts[item + 1]], codes[starts[item] :]
+    # Unsigned indices need no check for wrapping round.
+    if len(persons) == len(profiles):
+        for person in range(n_persons):
+            odds[person] *= ratios[np.uint64(profiles[person] & others), codes[person]]
+        return
+    for answer, person in enumerate(persons):
+        if person >= n_persons:
+            break
+        odds[person] *= ratios[np.uint64(profiles[person] & others), codes[answer]]
 
 
 @helper
