@@ -217,7 +217,7 @@ SCHEMAS: dict[str, Schema] = {
         | _same("converged_", "n_iter_", "n_parameters_", "log_likelihood_", "retagged_")
         | _same("missing_", "missing_reason_")
         | _private("own_sample", "parameters", "group_population", "item_counts")
-        | _private("mastery_levels", "skips", "correlation_errors")
+        | _private("mastery_levels", "skips", "correlation_errors", "item_errors")
     ),
     "MasteryTracker": Schema({"fit": "_stored"} | _same("converged_", "codes_")),
     "EntryForest": Schema(migrations=[from_release_0_1, without_absolute]),

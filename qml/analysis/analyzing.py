@@ -10,15 +10,15 @@ import pandas as pd
 
 from qml.analysis.advising import correlations_table
 from qml.analysis.comparing import check_comparable, compare_groups
-from qml.analysis.growth import compare_on_occasions, follow_growth, with_latest_rates
+from qml.analysis.growth import follow_growth, with_latest_rates
 from qml.analysis.missing_tables import describe_missing
 from qml.analysis.model_tables import (
-    attributes_table,
-    diagnosis_tables,
     dimensionality_table,
     item_curves,
+    item_tables,
     left_out,
-    mastery_table,
+    log_after_fit,
+    person_tables,
     profile_table,
 )
 from qml.analysis.pipeline import Job
@@ -31,9 +31,8 @@ from qml.arguments import require_choice, require_number
 from qml.arrays import Table
 from qml.cleaning.q_checks import check_q_matrix
 from qml.data.item_texts import ITEM_TEXTS
-from qml.data.log import Log
 from qml.diagnostics.bootstrap import bootstrap_consistency
-from qml.diagnostics.mastery import check_mastery_rates, prerequisites_of
+from qml.diagnostics.mastery import prerequisites_of
 from qml.errors import InputError
 from qml.files import FilePath
 from qml.parallel import at_once, one_blas_thread, thread_limit
@@ -180,21 +179,17 @@ def analyze(
                 model, data, n_resamples, n_jobs=n_jobs, random_state=job.seed
             )
         _ = model.fitted_.disagreement  # any draws are sampled once, before the threads ask
-        growth = follow_growth(job, model, omitted)
-        # With occasions, whatever is said of persons rests on all their answers.
+        growth, on_occasions = follow_growth(job, model, omitted)
+        # A model of growth says of each person what all their answers show.
         diagnosing = growth.model or model
-        tables, attributes, gaps, dimensions = at_once(
-            partial(diagnosis_tables, model, cleaned),
-            partial(attributes_table, diagnosing, data, job.design, agreement),
+        of_persons, of_items, gaps, dimensions, by_group = at_once(
+            partial(person_tables, diagnosing, cleaned, job.design, agreement),
+            partial(item_tables, model, cleaned),
             partial(describe_missing, model, data),
             partial(dimensionality_table, cleaned),
+            partial(compare_groups, job, diagnosing, omitted),
         )
         correlations = correlations_table(model, job.seed, omitted)
-        by_group = compare_groups(job, diagnosing, omitted)
-        if growth.model is not None:
-            tables["mastery"] = mastery_table(growth.model, cleaned)
-            attributes = with_latest_rates(attributes, growth)
-            by_group = compare_on_occasions(job, growth.model, by_group)
 
     record = job.record(
         model,
@@ -211,20 +206,21 @@ def analyze(
     paths = [path for path in (review, cleaned.cleaner.key) if isinstance(path, str | os.PathLike)]
     return Analysis(
         model=model,
-        cleaned=replace(cleaned, log=_extreme_rates(model).after(cleaned.log)),
+        cleaned=replace(cleaned, log=log_after_fit(model, cleaned.log)),
         revised=revised,
         q_checks=pd.concat(checks, names=["q_matrix", None]).droplevel(1).reset_index(),
-        attributes=attributes,
+        mastery=of_persons["mastery"],
+        attributes=with_latest_rates(of_persons["attributes"], growth),
         dimensionality=dimensions,
         profiles=profile_table(model),
         item_curves=item_curves(
-            model, tables["items"], map(revised.item_of, revised.entry_sheet["item"])
+            model, of_items["items"], map(revised.item_of, revised.entry_sheet["item"])
         ),
         gaps=gaps,
         attribute_correlations=correlations,
         occasions=job.design.occasions,
         model_choice=choice,
-        groups=by_group,
+        groups=replace(by_group, **on_occasions),
         growth=growth,
         left_out=left_out(model) | omitted,
         warnings=list(dict.fromkeys(job.origin.warnings)),
@@ -233,7 +229,7 @@ def analyze(
         prerequisites=prerequisites_of(model.fitted_) if has_order else (),
         language=language,
         inputs=[*job.origin.paths, *paths],
-        **tables,
+        **of_items,
     )
 
 
@@ -244,11 +240,3 @@ def _check_design(job: Job, first: Job, second_rater: Table) -> pd.DataFrame:
         return checks
     on_raters = checks[checks["check"].str.startswith("rater")]
     return pd.concat([job.cleaned.check_q_matrix(), on_raters], ignore_index=True)
-
-
-def _extreme_rates(model: Any) -> Log:
-    """The one check of cleaning that needs a fit."""
-    log = Log()
-    for name, row in check_mastery_rates(model).iterrows():
-        log.add("mastery rates", "attribute", [name], "warning", row["reason"], row["remedy"])
-    return log

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 import qml
 from qml.analysis.pipeline import Job
 from qml.analysis.record import announce
 from qml.data.limits import check_limit
-from qml.errors import InputError
 from qml.groups.dif import MAX_GROUPS as MOST_DIF_GROUPS
 from qml.groups.rates import MAX_GROUPS, estimate_rates
 from qml.report.results import GroupComparison
@@ -16,22 +17,20 @@ _MOST_PAIRED_GROUPS = 20  # more are compared with the largest alone
 
 
 def check_comparable(job: Job) -> None:
-    """Refuse, before any fit, a comparison that the model cannot make."""
-    design = job.design
-    can_grow = isinstance(job.estimator, qml.GDINA | qml.PartialMastery)
-    if design.occasions is not None and not can_grow:
-        raise InputError(
-            "--occasion (occasions=) needs a model of the G-DINA family, or of skills by "
-            "degrees. To compare the rates alone, pass the occasions as groups."
-        )
-    if design.groups is not None:
-        check_limit(len(design.groups.categories), MAX_GROUPS, "groups", "Is it the right column?")
+    """Refuse, before any fit, more groups than can be compared."""
+    if (groups := job.design.groups) is not None:
+        check_limit(len(groups.categories), MAX_GROUPS, "groups", "Is it the right column?")
+
+
+def reference_group(groups: pd.Categorical) -> Any:
+    """The group that all others are compared with, or None if every pair is."""
+    return groups.value_counts().idxmax() if len(groups.categories) > _MOST_PAIRED_GROUPS else None
 
 
 def compare_groups(job: Job, model: Any, left_out: dict[str, str]) -> GroupComparison:
     """Mastery by group, and DIF. A survey without groups gets the rates of the whole.
 
-    With occasions, the rates are left to the model of growth.
+    With occasions, the rates are left to `follow_growth`.
     """
     design, data = job.design, replace(job.cleaned.data, groups=job.design.groups)
     is_survey = design.clusters is not None or data.has_sampling_weights
@@ -44,9 +43,7 @@ def compare_groups(job: Job, model: Any, left_out: dict[str, str]) -> GroupCompa
         rates = estimate_rates(model.fitted_, data)
         found = replace(found, rates=rates.table())
         if len(rates.groups) > 1:
-            is_many = len(rates.groups) > _MOST_PAIRED_GROUPS
-            reference = rates.groups[rates.n_persons.argmax()] if is_many else None
-            found = replace(found, differences=rates.differences(reference))
+            found = replace(found, differences=rates.differences(reference_group(design.groups)))
     if design.groups is None or len(design.groups.categories) < 2:
         return found
     if len(design.groups.categories) > MOST_DIF_GROUPS:

@@ -12,13 +12,14 @@ from qml.analysis.design import Design
 from qml.analysis.score_tables import MOST_CLASSES, score_probabilities, steps_in_points
 from qml.cleaning.cleaned import Cleaned
 from qml.cleaning.person_checks import CHECK
-from qml.data.response_data import ResponseData
+from qml.data.log import Log
 from qml.diagnostics.diagnosis import Diagnosis
 from qml.diagnostics.dimensions import dimensionality
 from qml.diagnostics.fit import fit_statistics
 from qml.diagnostics.items import FullestTables, describe_items, fullest_parameter_tables
+from qml.diagnostics.mastery import check_mastery_rates
 from qml.diagnostics.sample import answered_sample, as_sample
-from qml.diagnostics.tables import NO_ANSWERS, describe_attributes, describe_persons
+from qml.diagnostics.tables import NO_ANSWERS, HasLevels, describe_attributes, describe_persons
 from qml.errors import LimitError
 from qml.profiles import all_profiles, profile_labels
 from qml.report.scores import drawn_classes
@@ -56,10 +57,6 @@ def item_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
     }
 
 
-def diagnosis_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
-    return {"mastery": mastery_table(model, cleaned)} | item_tables(model, cleaned)
-
-
 def fit_tables(model: Any, cleaned: Cleaned, design: Design) -> dict[str, pd.DataFrame]:
     """What ``qml fit`` has besides the `item_tables`. A table that does not apply is empty."""
     statistics, choice = fit_statistics(model, cleaned.data), getattr(model, "item_choice_", None)
@@ -72,14 +69,6 @@ def fit_tables(model: Any, cleaned: Cleaned, design: Design) -> dict[str, pd.Dat
         "item_choice": pd.DataFrame() if choice is None else _with_reasons(choice),
         "cleaning_log": cleaned.log,
     }
-
-
-def attributes_table(
-    model: Any, data: ResponseData, design: Design, agreement: Any = None
-) -> pd.DataFrame:
-    diagnosis = Diagnosis.of(as_sample(model, data))
-    heads = (design.head_counts * diagnosis.sample.is_latest * data.answered).astype(int)
-    return describe_attributes(diagnosis, agreement, heads).rename_axis("attribute")
 
 
 def dimensionality_table(cleaned: Cleaned) -> pd.DataFrame:
@@ -149,6 +138,16 @@ def profile_table(model: Any) -> pd.DataFrame:
     return pd.DataFrame(columns=[*attributes, "proportion"]).rename_axis("profile")
 
 
+def log_after_fit(model: Any, cleaning_log: pd.DataFrame) -> pd.DataFrame:
+    """With the one check that needs a fit, and without a rule that is not for this model."""
+    log = Log()
+    for name, row in check_mastery_rates(model).iterrows():
+        log.add("mastery rates", "attribute", [name], "warning", row["reason"], row["remedy"])
+    if isinstance(model.fitted_, HasLevels):  # the rule of thumb grows with the number of profiles
+        cleaning_log = cleaning_log[cleaning_log["gate"] != "sample size"].reset_index(drop=True)
+    return log.after(cleaning_log)
+
+
 def left_out(model: Any) -> dict[str, str]:
     """What this model cannot give, and why."""
     return {} if model.fitted_.lists_profiles else {"profiles": NO_PROFILES}
@@ -161,10 +160,10 @@ def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:
         information, tables = found
         return tables.stacked().assign(information=information)
     table = model.item_parameters_
-    if "guess_se" in table:
-        return table.assign(note="posterior means and standard deviations")
     if "slope" in table:
         return table.assign(note="guess and slip are those of the very weakest and strongest")
+    if "guess_se" in table:
+        return table.assign(note="posterior means and standard deviations")
     return table.assign(note="too many parameters for standard errors")
 
 

@@ -23,20 +23,28 @@ def rank_items(table: pd.DataFrame) -> pd.DataFrame:
     clear = max(_CLEAR, -special.ndtri(_FALSE_ALARMS / len(table)))
     at_most = correlation + clear / np.sqrt(table["n_answers"].clip(lower=1))
     is_reversed = (at_most < 0) | (discrimination < -LOW_DISCRIMINATION) & ~(correlation > 0)
+    # The same odds ratio gives a very easy or hard item a smaller difference and correlation.
+    middle = (1 + table["guess"] - table["slip"]) / 2
+    room = 4 * middle * (1 - middle)
+    is_flat = discrimination.abs() < LOW_DISCRIMINATION * room
     # An item of pure noise can discriminate between classes that hold next to nobody.
-    is_unrelated = (correlation < LOW_CORRELATION) & (at_most < correlation.median())
+    is_unrelated = (correlation < LOW_CORRELATION * room**0.5) & (at_most < correlation.median())
     conditions = [
         figures["strong_option_share"].notna(),
         is_reversed,
-        ((discrimination.abs() < LOW_DISCRIMINATION) | is_unrelated) & ~is_reversed,
+        (is_flat | is_unrelated) & ~is_reversed,
         (figures["p_adjusted"] < MISFIT_LEVEL) & (figures["residual"].abs() >= LARGE_RESIDUAL),
         table.filter(like="_se").isna().any(axis=1),
     ]
     raised, names = np.column_stack(conditions), np.array([*FAULTS, "not identified"])
     gravest = np.select(list(raised.T[: len(FAULTS)]), range(len(FAULTS)), len(FAULTS))
+    # Items with the same flag are ranked by the figure that the report gives as its reason.
+    is_weak = (gravest == FAULTS.index("nearly uninformative")) & (
+        discrimination.abs() < LOW_DISCRIMINATION
+    )
     merit = np.select(
-        [gravest == FAULTS.index("misfit"), gravest < len(FAULTS)],
-        [-figures["residual"].abs(), correlation.fillna(0)],
+        [gravest == FAULTS.index("misfit"), is_weak, gravest < len(FAULTS)],
+        [-figures["residual"].abs(), discrimination.abs() - 1, correlation.fillna(0)],
         discrimination.fillna(np.inf),
     )
     ranks = np.lexsort((merit, gravest)).argsort() + 1

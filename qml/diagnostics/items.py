@@ -80,7 +80,8 @@ def describe_items(
         "discrimination": 1 - slip - guess,
     }
     table = pd.DataFrame(columns, q.items)
-    if (parameters := model.item_parameters_).index.equals(q.items):
+    # Beside a slope, a model's own guess and slip are those of extreme persons, and not these.
+    if (parameters := model.item_parameters_).index.equals(q.items) and "slope" not in parameters:
         table = table.join(parameters.filter(["model", "guess_se", "slip_se"]))
         if fitted.lists_profiles:
             table = table.assign(**_standard_errors(sample, find_tables))

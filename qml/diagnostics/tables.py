@@ -39,9 +39,7 @@ class HasLevels(Protocol):
 
     mastery_levels: Floats
 
-    def levels(self, data: ResponseData) -> Floats: ...
-
-    def level_bounds(self, data: ResponseData, coverage: float) -> tuple[Floats, Floats]: ...
+    def level_intervals(self, data: ResponseData, coverage: float) -> list[Floats]: ...
 
 
 @working("Attributes")
@@ -186,7 +184,7 @@ def describe_persons(
         pd.DataFrame(sample.n_answers, columns=attributes).add_suffix("_n_answers"),
     ]
     if isinstance(model, HasLevels):
-        levels = model.levels(data), *model.level_bounds(data, _LEVEL_COVERAGE)
+        levels = model.level_intervals(data, _LEVEL_COVERAGE)
         for values, suffix in zip(levels, ("_level", "_level_lower", "_level_upper"), strict=True):
             parts.append(pd.DataFrame(values, columns=attributes).add_suffix(suffix))
     return pd.concat(parts, axis=1).set_axis(data.index)

@@ -159,23 +159,29 @@ class GroupRates:
 
     def differences(self, reference: Any = None, level: float = 0.95) -> pd.DataFrame:
         """That of `mastery_differences`."""
-        (first, second), size = compared_pairs(self.groups, reference), len(self.attributes)
-        ones, others = self.variances[first], self.variances[second]
-        shared = np.transpose([(own.T @ own).toarray()[first, second] for own in self.terms])
-        # Satterthwaite's degrees of freedom.
-        df = (ones + others) ** 2 / (
-            ones**2 / self.df[first, None] + others**2 / self.df[second, None]
+        first, second = compared_pairs(self.groups, reference)
+        named = {"group": self.groups[first], "reference": self.groups[second]}
+        return self.contrasts(np.column_stack([first, second]), [1, -1], named, level)
+
+    def contrasts(
+        self, members: Integers, signs: list[int], named: dict[str, Any], level: float = 0.95
+    ) -> pd.DataFrame:
+        """Test sums of the rates of the groups in each row of `members`, with these `signs`.
+
+        The table has a row for each sum and attribute, and begins with the columns `named`.
+        """
+        own, products = self.variances[members], np.outer(signs, signs) - np.eye(len(signs))
+        pairs = members[:, :, None], members[:, None]
+        shared = [((at.T @ at).toarray()[pairs] * products).sum(axis=(1, 2)) for at in self.terms]
+        variances = (own.sum(axis=1) + np.transpose(shared)).clip(1e-12)
+        df = own.sum(axis=1) ** 2 / (own**2 / self.df[members, None]).sum(axis=1)  # Satterthwaite's
+        errors, df = add_model_error(variances, df, signs @ self.deviations[:, members])
+        differences, size = (signs @ self.values[members]).ravel(), len(self.attributes)
+        table = pd.DataFrame({name: labels.repeat(size) for name, labels in named.items()}).assign(
+            attribute=self.attributes[np.tile(np.arange(size), len(members))],
+            difference=differences,
         )
-        deviations = self.deviations[:, first] - self.deviations[:, second]
-        errors, df = add_model_error((ones + others - 2 * shared).clip(1e-12), df, deviations)
-        differences = (self.values[first] - self.values[second]).ravel()
-        columns = {
-            "group": self.groups[first.repeat(size)],
-            "reference": self.groups[second.repeat(size)],
-            "attribute": self.attributes[np.tile(np.arange(size), len(first))],
-            "difference": differences,
-        }
-        table = pd.DataFrame(columns).join(t_tests(differences, errors.ravel(), df.ravel(), level))
+        table = table.join(t_tests(differences, errors.ravel(), df.ravel(), level))
         return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
 
 

@@ -97,19 +97,19 @@ class LevelPosterior(Posterior):
             data, lambda block: self.curves.expected(block.means, block.variances), in_groups
         )
 
-    def level_bounds(
+    def level_intervals(
         self, data: ResponseData, coverage: float, *, in_groups: bool = False
-    ) -> tuple[Floats, Floats]:
-        """The lower and upper ends of the central interval of each level."""
+    ) -> list[Floats]:
+        """The `levels`, and the lower and upper ends of the central interval of each."""
         counts = self.item_counts @ self.q.entries
 
-        def bounds(block: SkillBeliefs) -> Floats:
+        def interval(block: SkillBeliefs) -> Floats:
             known = block.means, block.variances + self._origin_variance
             ends = (1 - coverage) / 2, (1 + coverage) / 2
-            return np.hstack([self.curves.quantile(*known, end, counts) for end in ends])
+            bounds = (self.curves.quantile(*known, end, counts) for end in ends)
+            return np.hstack([self.curves.expected(block.means, block.variances), *bounds])
 
-        lower, upper = np.hsplit(self._of_answered(data, bounds, in_groups), 2)
-        return lower, upper
+        return np.hsplit(self._of_answered(data, interval, in_groups), 3)
 
     @property
     def has_ability(self) -> bool:

@@ -23,6 +23,7 @@ from qml.engine.levels.estimation import MAX_ITERATIONS, estimate
 from qml.engine.levels.items import ItemLayout
 from qml.engine.levels.outcomes import StepOutcomes
 from qml.engine.levels.parameters import Parameters, SkillDistribution
+from qml.engine.levels.uncertainty import standard_errors
 from qml.engine.measurement.scoring import SequentialScoring
 from qml.models.fitting import all_or_nothing, check_sample, warn
 from qml.models.level_posterior import LevelPosterior, LevelSkips
@@ -189,7 +190,7 @@ class PartialMastery(Predictions):
         require_share("coverage", coverage)
         fitted = self.fitted_
         data = fitted.match(X, administered=administered, groups=groups)
-        lower, upper = fitted.level_bounds(data, coverage, in_groups=groups is not None)
+        _, lower, upper = fitted.level_intervals(data, coverage, in_groups=groups is not None)
         return data.label(lower, fitted.q.attributes), data.label(upper, fitted.q.attributes)
 
     def plausible_levels(
@@ -238,21 +239,23 @@ class PartialMastery(Predictions):
 
         ``guess`` and ``slip`` are the errors of the very weakest and strongest. ``slope`` is on the
         item's own mix of skills, in probits for one standard deviation, and ``difficulty`` is where
-        on that mix the curve is half way up. ``intercept`` and ``slope_<attribute>`` are as in the
-        formula. Multiply a slope by 1.7 to compare it with that of a logistic model.
+        on that mix the curve is half way up. Each has its ``_se``. ``intercept`` and
+        ``slope_on_<attribute>`` are as in the formula. Logistic slopes are 1.7 times these.
         """
         fitted = self.fitted_
         found, items = fitted.parameters, fitted.steps.step_items
-        slopes = np.sqrt((found.slopes @ found.correlations * found.slopes).sum(axis=1))
-        columns = {
+        estimates = {
             "guess": found.guesses,
             "slip": (1 - found.guesses) * found.slips,
-            "slope": slopes,
-            "difficulty": -found.intercepts / slopes,
-            "intercept": found.intercepts,
+            "slope": found.steepness,
+            "difficulty": -found.intercepts / found.steepness,
         }
+        columns = {}
+        for (name, values), errors in zip(estimates.items(), self._item_errors, strict=True):
+            columns |= {name: values, f"{name}_se": errors}
+        columns["intercept"] = found.intercepts
         columns |= dict(
-            zip(map("slope_{}".format, self.q_.attributes), found.slopes.T, strict=True)
+            zip(map("slope_on_{}".format, self.q_.attributes), found.slopes.T, strict=True)
         )
         index = self.q_.items[items]
         if self.scale_ is not None:
@@ -289,12 +292,14 @@ class PartialMastery(Predictions):
         log = AnswerLog.of(data.scores)
         listed = SequentialScoring(n_steps).step_answers(log.persons, log.items, log.scores)
         answers = StepOutcomes.of(listed, self.step_q_, data.frequencies, codes)
-        found = estimate(answers, ItemLayout(self.step_q_, guessing), max_iterations=self.max_iter)
+        layout = ItemLayout(self.step_q_, guessing)
+        found = estimate(answers, layout, max_iterations=self.max_iter)
         if not found.converged:
             warn(f"The fit stopped at max_iter={self.max_iter}. Raise it.", ConvergenceWarning)
         self.converged_, self.n_iter_ = found.converged, found.n_iterations
         self._parameters, self._group_population = asdict(found.parameters), list(found.groups)
         self._correlation_errors = found.correlation_errors
+        self._item_errors = standard_errors(found.parameters, layout, found.sums, data.size)
         counts = answers.counts.sum(axis=0)
         self._item_counts, self._skips = counts[n_steps.cumsum() - n_steps], None
         by_step = (self.step_q_.sum(axis=1) + 1 + 2 * guessing) @ (counts > 0)

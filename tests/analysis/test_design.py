@@ -186,7 +186,6 @@ def test_occasions_that_cannot_be_followed_are_refused(small, terms):
         (X, {"occasion_order": ["pre", "later"]}, "must name each of 'post', 'pre' once"),
         (pd.concat([X, X[:1]]), {}, "stands twice on occasion 'post'"),
         (X, {"sample_weight": np.linspace(1, 2, len(X))}, "different weights"),
-        (X, {"model": "nida"}, "G-DINA family"),
     ]:
         with pytest.raises(InputError, match=message):
             qml.analyze(table, q, occasions="term", **options)
@@ -204,3 +203,25 @@ def test_new_rows_are_scored_by_their_occasions(small, terms, command, tmp_path,
     np.testing.assert_allclose(pd.read_csv("new.csv")[found.columns], found)
     with pytest.raises(InputError, match="knows no occasion 'later'"):
         qml.diagnose(growth, after.assign(term="later"), occasions="term")
+
+
+def test_skills_by_degrees_grow_too(command, tmp_path):
+    q = qml.simulate(n_attributes=2, n_items=14).q_matrix
+    trial = qml.simulate_growth(q, learning={"a": 0.1, "b": 0.6}, n_persons=200, quality="good")
+    X = pd.concat(
+        table.assign(term=term, arm=trial.groups)
+        for term, table in zip(["pre", "post"], trial.responses, strict=True)
+    )[:-1]
+    settings = {"occasions": "term", "groups": "arm", "method": None}
+    found = {
+        model: qml.analyze(X, q, model=model, **settings) for model in ("gdina", "partial-mastery")
+    }
+    by_classes, by_degrees = (analysis.growth for analysis in found.values())
+    for name in "rates", "differences":
+        one, other = (getattr(growth, name) for growth in (by_classes, by_degrees))
+        assert other.columns.equals(one.columns)
+        np.testing.assert_allclose(other["lower"], one["lower"][: len(other)], atol=0.08)
+    assert (by_degrees.differences["lower"] > 0).all()
+    assert by_degrees.by_person["tested_both"].sum() == 2 * 399
+    assert "A1_level" in found["partial-mastery"].mastery
+    assert found["partial-mastery"].write(tmp_path).is_file()

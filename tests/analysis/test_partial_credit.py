@@ -52,7 +52,7 @@ def test_tables_speak_in_points_and_a_q_matrix_by_step_comes_back(scores, comman
 @pytest.mark.parametrize("q", ["q.csv", "steps.csv"])
 def test_impute_refuses_scores(scores, command, q):
     result = command("impute", "x.csv", q)
-    assert result.status == 2 and "takes no partial credit" in result.err
+    assert result.status == 2 and "For partial credit, add --draws" in result.err
 
 
 def test_persons_set_aside_are_counted_whatever_their_points(scores, small):

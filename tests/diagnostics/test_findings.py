@@ -86,10 +86,11 @@ def test_reversed_and_noise_items_rank_first(test):
     assert flags.index[:2].tolist() == ["Item12", "Item9"]
 
 
-def test_ecpe_s_weakest_items_are_the_ones_flagged(fitted):
-    table = qml.item_table(*fitted("ecpe")).sort_values("discrimination")
-    assert table["flags"].str.contains("uninformative").tolist() == [True] * 4 + [False] * 24
-    assert (table["flags"] != "").sum() <= 8
+def test_ecpe_s_easy_items_are_not_flagged_for_being_easy(fitted):
+    table = qml.item_table(*fitted("ecpe"))
+    assert table["mean_score"][table["discrimination"] < 0.2].gt(0.8).tolist() == [True] * 4
+    assert not table["flags"].str.contains("uninformative").any()
+    assert (table["flags"] != "").sum() <= 4
 
 
 def test_a_miskeyed_item_names_the_option_that_strong_persons_chose(test):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import ndtr, softmax
+from sklearn.base import clone
 
 import qml
 from qml.engine.levels.curves import GRID, LevelCurves, two_class_cut
@@ -43,9 +44,9 @@ def model():
 def test_the_parameters_are_recovered(model):
     found = model.item_parameters_
     np.testing.assert_allclose(model.correlations_, TRUTH.correlations, atol=0.06)
-    assert abs(found.filter(like="slope_") - TRUTH.slopes).to_numpy()[ENTRIES == 1].mean() < 0.12
+    assert abs(found.filter(like="slope_on_") - TRUTH.slopes).to_numpy()[ENTRIES == 1].mean() < 0.12
     assert abs(found["intercept"] - TRUTH.intercepts).mean() < 0.1
-    assert ((found.filter(like="slope_") > 0).to_numpy() == ENTRIES).all() and model.converged_
+    assert ((found.filter(like="slope_on_") > 0).to_numpy() == ENTRIES).all() and model.converged_
 
 
 def test_the_posterior_and_the_likelihood_are_those_by_quadrature(model):
@@ -225,3 +226,13 @@ def test_one_ability_is_declared_only_with_evidence():
     counted = qml.dimensionality(X[:50], Q, np.full(50, 2), weight_kind="counts")
     copied = qml.dimensionality(pd.concat([X[:50]] * 2, ignore_index=True), Q)
     pd.testing.assert_series_equal(counted, copied)
+
+
+def test_the_errors_of_the_items_are_their_spread_over_samples():
+    test = qml.simulate(n_attributes=2, n_items=12, distribution="correlated", quality="low")
+    truth = qml.PartialMastery(test.q_matrix, guessing=False).fit(test.responses)
+    tables = [clone(truth).fit(truth.sample(1000, seed)[0]).item_parameters_ for seed in range(30)]
+    by_item = pd.concat(tables).groupby(level=0)
+    for name in "slope", "difficulty":
+        ratios = by_item[f"{name}_se"].mean() / by_item[name].std()
+        assert ratios.median() == pytest.approx(1, abs=0.25)

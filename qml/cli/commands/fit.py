@@ -32,7 +32,7 @@ def run(
     keywords = inputs.read(q_matrix, **settings, **screening.keywords(), **design)
 
     from qml.analysis.comparing import check_comparable, compare_groups
-    from qml.analysis.model_tables import diagnosis_tables, fit_tables
+    from qml.analysis.model_tables import fit_tables, item_tables
     from qml.analysis.pipeline import Job
     from qml.report.terminal import print_fit, print_groups
 
@@ -44,7 +44,7 @@ def run(
     groups = compare_groups(job, fitted, left_out)
     tables = fit_tables(fitted, job.cleaned, job.design) | groups.tables
     if folder:
-        tables |= diagnosis_tables(fitted, job.cleaned)
+        tables |= item_tables(fitted, job.cleaned)
         folder.write_results(tables, job.record(fitted), fitted)
     print_fit(fitted, job.cleaned, tables)
     print_groups(groups, left_out)

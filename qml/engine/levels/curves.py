@@ -29,7 +29,7 @@ class LevelCurves:
     def of(cls, parameters: Parameters, q: Integers, gains: Floats) -> Self:
         """Over the items that `q` (item, skill) gives each skill. See `expected_shares`."""
         ties = parameters.slopes @ parameters.correlations
-        variances = (ties * parameters.slopes).sum(axis=1)
+        variances = parameters.steepness**2
         n_steps, levels = np.count_nonzero(gains, axis=1), []
         for tie, items in zip(ties.T, q.T == 1, strict=True):
             steps = items.repeat(n_steps)

@@ -22,6 +22,7 @@ from qml.engine.levels.population import (
     of_matrix,
     standardize,
 )
+from qml.engine.levels.propagation import Sums
 from qml.parallel import one_blas_thread
 
 TOLERANCE, MAX_ITERATIONS = 0.02, 200
@@ -45,6 +46,8 @@ class LevelFit(NamedTuple):
     parameters: Parameters
     groups: SkillDistribution
     correlation_errors: Floats
+    sums: Sums
+    """The derivatives at the estimates."""
     n_iterations: int
     converged: bool
 
@@ -88,7 +91,7 @@ def estimate(
     parameters = model.parameters(state.items.coordinates, state.correlations)
     errors = correlation_errors(state.correlations, sums, n_persons)
     on_whole = _on_whole(parameters, state.population, shares)
-    return LevelFit(*on_whole, errors, iteration + 1, bool(converged))
+    return LevelFit(*on_whole, errors, sums, iteration + 1, bool(converged))
 
 
 class _State(NamedTuple):

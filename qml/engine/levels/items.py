@@ -15,7 +15,6 @@ from scipy.special import expit, logit, ndtri
 
 from qml.arrays import Floats, Integers
 from qml.engine.levels.parameters import Parameters, list_entries, make_steps
-from qml.engine.levels.population import of_matrix
 from qml.engine.levels.propagation import Steps, Sums
 
 # For guesses, slips, intercepts and slopes. The study models.degrees shows how little they matter.
@@ -112,12 +111,11 @@ class ItemLayout:
         length = np.sqrt((move * np.matvec(information, move)).sum(axis=1).mean())
         return ItemEstimates(coordinates, means, log_spreads), float(length)
 
-    def error_roots(self, found: Parameters, sums: Sums) -> Floats:
-        """What turns standard normal numbers into errors of each step's intercept and slopes."""
+    def curvature(self, found: Parameters, sums: Sums) -> tuple[Floats, Floats]:
+        """That of the log-posterior in each step's coordinates, and the `_jacobian` there."""
         coordinates, _, log_spreads = self.resume(found)
         jacobian = self._jacobian(coordinates)
-        information = _information(sums, jacobian) + self._prior_precision(np.exp(log_spreads))
-        return jacobian[:, 2:, 2:] @ of_matrix(lambda values: values**-0.5, information[:, 2:, 2:])
+        return _information(sums, jacobian) + self._prior_precision(np.exp(log_spreads)), jacobian
 
     def _values(self, coordinates: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         guesses, slips = expit(coordinates[:, :2].T) * self.guessing

@@ -49,6 +49,11 @@ class Parameters:
         slopes = np.take_along_axis(self.slopes, skills, axis=1)
         return make_steps(self.guesses, self.slips, self.intercepts, slopes, skills, sizes)
 
+    @cached_property
+    def steepness(self) -> Floats:
+        """Each step's slope on its own mix of skills, in probits for one standard deviation."""
+        return np.sqrt((self.slopes @ self.correlations * self.slopes).sum(axis=1))
+
     def take(self, steps: Booleans | Integers) -> "Parameters":
         """These steps alone."""
         by_step = self.guesses[steps], self.slips[steps], self.intercepts[steps], self.slopes[steps]

@@ -33,8 +33,7 @@ class SkipFit(NamedTuple):
 
 def skill_mixes(first_steps: Parameters) -> Floats:
     """Each item's slopes (item, skill), scaled so that the mix of skills has variance 1."""
-    slopes = first_steps.slopes
-    return slopes / np.sqrt((slopes @ first_steps.correlations * slopes).sum(axis=1, keepdims=True))
+    return first_steps.slopes / first_steps.steepness[:, None]
 
 
 def fit_skips(
