@@ -9,6 +9,7 @@ MISFIT_LEVEL, LARGE_RESIDUAL = 0.05, 0.1
 FAULTS = ("miskeyed", "masters do worse", "nearly uninformative", "misfit")
 """The gravest first. The last flag, "not identified", faults the sample rather than the item."""
 
+_STANDING_OUT = 1.5  # times the median item's worst residual
 _CLEAR = 2  # standard errors
 _FALSE_ALARMS = 0.25  # in a whole test, which calls for more standard errors in a long one
 
@@ -29,11 +30,14 @@ def rank_items(table: pd.DataFrame) -> pd.DataFrame:
     is_flat = discrimination.abs() < LOW_DISCRIMINATION * room
     # An item of pure noise can discriminate between classes that hold next to nobody.
     is_unrelated = (correlation < LOW_CORRELATION * room**0.5) & (at_most < correlation.median())
+    # Where the model misses most items' pairs, the fault is the model's, and singles no item out.
+    residuals = figures["residual"].abs()
+    is_large = (residuals >= LARGE_RESIDUAL) & (residuals >= _STANDING_OUT * residuals.median())
     conditions = [
         figures["strong_option_share"].notna(),
         is_reversed,
         (is_flat | is_unrelated) & ~is_reversed,
-        (figures["p_adjusted"] < MISFIT_LEVEL) & (figures["residual"].abs() >= LARGE_RESIDUAL),
+        (figures["p_adjusted"] < MISFIT_LEVEL) & is_large,
         table.filter(like="_se").isna().any(axis=1),
     ]
     raised, names = np.column_stack(conditions), np.array([*FAULTS, "not identified"])
@@ -44,7 +48,7 @@ def rank_items(table: pd.DataFrame) -> pd.DataFrame:
     )
     merit = np.select(
         [gravest == FAULTS.index("misfit"), is_weak, gravest < len(FAULTS)],
-        [-figures["residual"].abs(), discrimination.abs() - 1, correlation.fillna(0)],
+        [-residuals, discrimination.abs() - 1, correlation.fillna(0)],
         discrimination.fillna(np.inf),
     )
     ranks = np.lexsort((merit, gravest)).argsort() + 1

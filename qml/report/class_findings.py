@@ -124,7 +124,7 @@ def _growth(results: AnyResults, occasion: int) -> Iterator[Finding]:
         headline,
         _("The occasions were taken in this order: %(order)s.", order=order),
     )
-    if not results.growth.model.converged_:
+    if results.growth.model is not None and not results.growth.model.converged_:
         detail = _("These answers do not settle them. Trust the intervals, not the estimates.")
         yield Finding("warning", "growth", _("The rates of growth are unstable."), detail)
 
