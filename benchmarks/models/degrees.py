@@ -215,6 +215,30 @@ def verdict() -> Rows:
             yield {"Truth": name, "Persons": n_persons, **said}
 
 
+def flags() -> Rows:
+    """The items flagged as published; and those found when a tenth are reversed or made random."""
+    for name in ("ecpe", "pisa12_deu", "timss11_g4_aut"):
+        X, q = read_test(SHARED / "data" / name)
+        X, found = X[q.index].astype(float), {"Reversed": [], "Random": []}
+
+        def flagged(X: pd.DataFrame, q: pd.DataFrame = q) -> pd.Series:
+            return qml.item_table(qml.PartialMastery(q).fit(X), X)["flags"] != ""
+
+        for seed in range(SEED, SEED + 5):
+            draw = np.random.default_rng(seed)
+            turned, random = np.array_split(draw.permutation(q.index)[: 2 * -(-len(q) // 20)], 2)
+            spoiled = X.copy()
+            spoiled[turned] = 1 - X[turned]
+            spoiled[random] = 0 * X[random] + (
+                draw.random(X[random].shape) < X[random].mean().values
+            )
+            is_flagged = flagged(spoiled)
+            found["Reversed"].extend(is_flagged[turned])
+            found["Random"].extend(is_flagged[random])
+        shares = {"Flagged": flagged(X)} | found
+        yield {"Test": f"`{name}`"} | {at: rate(np.mean(values)) for at, values in shares.items()}
+
+
 def mirt() -> Rows:
     """Without guessing, beside mirt's logistic model of ECPE, on the logistic scale."""
     X, q = read_test(SHARED / "data" / "ecpe")
@@ -276,7 +300,7 @@ def scale() -> Rows:
         }
 
 
-STUDIES = real, auc, priors, calibration, rates, verdict, mirt, scale
+STUDIES = real, auc, priors, calibration, rates, verdict, flags, mirt, scale
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,8 +1,8 @@
-"""Groups, weights, DIF and growth: agreement with R, and simulations.
+"""Groups, weights and DIF: agreement with R, and simulations.
 
 python -m benchmarks models.groups r FOLDER    # FOLDER keeps R's results; takes about 5 minutes
-python -m benchmarks models.groups gaps | regression | fit | dif | growth [REPLICATIONS]
-python -m benchmarks models.groups exam
+python -m benchmarks models.groups gaps | regression | fit | dif [REPLICATIONS]
+python -m benchmarks models.groups exam | whole
 """
 
 import json
@@ -60,7 +60,9 @@ def compare(job, peer, X, q, groups):
 
     def test():
         wald = {"method": "wald", "anchors": [], "information": "incomplete"}
-        return qml.dif(model, X, groups, **wald if job == "wald" else {"anchors": []})
+        return qml.dif(
+            model, X, groups, **wald if job == "wald" else {"method": "lr", "anchors": []}
+        )
 
     model = fit()
     if "rates" in peer:
@@ -103,10 +105,7 @@ def gaps(replications: int = 150):
             q = random_q(seed)
             study = qml.simulate_groups(q, random_state=seed, **{"n_persons": 700} | design)
             X, groups, weights = study.responses, study.groups, study.weights
-            # Only in a small sample does averaging bear on the rates.
-            model = qml.GDINA(q, diagnosis="auto" if len(X) < 500 else "plug_in").fit(
-                X, groups=groups, sample_weight=weights
-            )
+            model = qml.GDINA(q).fit(X, groups=groups, sample_weight=weights)
             given = model, X, groups, weights, study.clusters
             found, rates = qml.mastery_differences(*given).head(4), qml.mastery_rates(*given)
             truth = (study.rates.loc[1] - study.rates.loc[0]).to_numpy()
@@ -159,23 +158,30 @@ def fit(replications: int = 200):
 
 
 def dif(replications: int = 50):
+    by_degrees = {"softness": 1.0, "proficiency": (-0.5, 0.5)}
     designs = {
-        "no DIF": (0, {}, "lr"),
-        "3 items": (3, {}, "lr"),
-        "3 items, Wald": (3, {}, "wald"),
-        "7 items, all one way": (7, {}, "lr"),
-        "3 items, weights": (3, {"oversampling": 0.5}, "lr"),
-        "3 items, weak test": (3, {"quality": "low"}, "lr"),
-        "no DIF, skills by degrees": (0, {"softness": 0.5}, "lr"),
+        "no DIF": (0, {}),
+        "3 items": (3, {}),
+        "3 items, by likelihood ratio": (3, {"method": "lr"}),
+        "7 items, all one way": (7, {}),
+        "3 items, weights": (3, {"oversampling": 0.5}),
+        "3 items, weak test": (3, {"quality": "low"}),
+        "3 items, a tenth of 3 points": (3, {"max_score": 3, "shift": 0.1}),
+        "no DIF, skills by degrees 1 SD apart, GDINA": (0, by_degrees),
+        "the same, PartialMastery": (0, by_degrees | {"model": qml.PartialMastery}),
     }
-    for name, (n_items, design, method) in designs.items():
+    for name, (n_items, given) in designs.items():
+        design = dict(given)
+        method, shift = design.pop("method", "score"), design.pop("shift", 0.15)
+        kind = design.pop("model", qml.GDINA)
         flags = []
         for seed in range(replications):
             q = random_q(seed)
             items = np.random.default_rng(seed).permutation(q.index)[:n_items]
-            shifts = dict.fromkeys(items, 0.15 * (-1) ** seed)
+            shifts = dict.fromkeys(items, shift * (-1) ** seed)
             study = qml.simulate_groups(q, n_persons=700, dif=shifts, random_state=seed, **design)
-            model = qml.GDINA(q).fit(study.responses, sample_weight=study.weights)
+            model = kind(q, max_score=design.get("max_score"))
+            model.fit(study.responses, sample_weight=study.weights)
             table = qml.dif(model, study.responses, study.groups, study.weights, method=method)
             flags.append(table["flagged"].groupby(q.index.isin(items)).mean())
         means = pd.DataFrame(flags).mean()
@@ -190,32 +196,19 @@ def exam():
         yield {"groups": column, "flagged": table["effect"].round(2).to_dict()}
 
 
-def growth(replications: int = 50):
-    designs = {
-        "medium items": {},
-        "strong items": {"quality": "high"},
-        "weak items": {"quality": "low"},
-        "one attribute taught": {"learning": [0.8, 0.05, 0.05]},
-        "no change": {"learning": 0, "forgetting": 0},
-        "a tenth absent": {"absent": 0.1},
-    }
-    for name, design in designs.items():
-        errors, covered = [], []
-        for seed in range(replications):
-            q = random_q(seed, 3, 18)
-            study = qml.simulate_growth(q, n_persons=35, random_state=seed, **design)
-            table = qml.GrowthGDINA(q).fit(study.responses).summary().query("quantity == 'growth'")
-            errors.append(table["estimate"] - (study.profiles[1] - study.profiles[0]).mean().array)
-            truth = 0.6 * np.array(design.get("learning", 0.5)) - 0.4 * design.get(
-                "forgetting", 0.05
-            )
-            covered.append((table["lower"] <= truth) & (truth <= table["upper"]))
-        yield {
-            "design": name,
-            "mean error": rate(np.mean(np.abs(errors))),
-            "bias": f"{np.mean(errors):+.3f}",
-            "covered": rate(np.mean(covered)),
-        }
+def whole():
+    """How far the rate of the whole is from the weighted mean of the groups' rates."""
+    cases = ("bfi25", "gender"), ("mathexam14w", "group"), ("pisa12_deu", "SEX")
+    for name, column in (*cases, ("timss11_g4_aut", "female")):
+        X, q, persons = read(name)
+        weights = persons.get("TOTWGT", pd.Series(1.0, persons.index))
+        for model in ("best", "gdina"):
+            given = {"groups": persons[column], "sample_weight": weights, "method": None}
+            analysis = qml.analyze(X, q, model=model, **given)
+            rates = analysis.groups.rates.pivot(index="attribute", columns="group", values="rate")
+            sizes = weights[analysis.mastery["in_fit"].to_numpy()].groupby(persons[column]).sum()
+            gaps = rates @ sizes / sizes.sum() - analysis.attributes["mastery_rate"]
+            yield {"test": name, "model": model, "largest gap": f"{abs(gaps).max():.4f}"}
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Whether one arm of a trial grew more: the coverage of the interval, and a real trial.
+"""Growth in one class, and whether one arm of a trial grew more, simulated and real.
 
-python -m benchmarks models.growth_arms [N_TRIALS]
+python -m benchmarks models.growth [N_TRIALS]
 """
 
 import sys
@@ -14,6 +14,7 @@ import pandas as pd
 import qml
 from benchmarks.inputs import SHARED
 from benchmarks.markdown import print_frame, print_table, rate
+from benchmarks.models.groups import random_q
 
 Q = qml.simulate(n_attributes=3, n_items=15).q_matrix
 INITIAL, LEARNING = 0.4, {"control": 0.3, "taught": 0.55}
@@ -51,6 +52,34 @@ def coverage(n_trials: int) -> Iterator[dict[str, Any]]:
         }
 
 
+def one_class(replications: int = 50) -> Iterator[dict[str, Any]]:
+    designs = {
+        "medium items": {},
+        "strong items": {"quality": "high"},
+        "weak items": {"quality": "low"},
+        "one attribute taught": {"learning": [0.8, 0.05, 0.05]},
+        "no change": {"learning": 0, "forgetting": 0},
+        "a tenth absent": {"absent": 0.1},
+    }
+    for name, design in designs.items():
+        errors, covered = [], []
+        for seed in range(replications):
+            q = random_q(seed, 3, 18)
+            study = qml.simulate_growth(q, n_persons=35, random_state=seed, **design)
+            table = qml.GrowthGDINA(q).fit(study.responses).summary().query("quantity == 'growth'")
+            errors.append(table["estimate"] - (study.profiles[1] - study.profiles[0]).mean().array)
+            truth = 0.6 * np.array(design.get("learning", 0.5)) - 0.4 * design.get(
+                "forgetting", 0.05
+            )
+            covered.append((table["lower"] <= truth) & (truth <= table["upper"]))
+        yield {
+            "design": name,
+            "mean error": rate(np.mean(np.abs(errors))),
+            "bias": f"{np.mean(errors):+.3f}",
+            "covered": rate(np.mean(covered)),
+        }
+
+
 def real_trial() -> None:
     folder = SHARED / "data" / "probability_prepost"
     X, q = (pd.read_csv(folder / name, index_col=0) for name in ("responses.csv", "q_matrix.csv"))
@@ -63,4 +92,5 @@ def real_trial() -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     real_trial()
+    print_table(one_class())
     print_table(coverage(int(sys.argv[1]) if sys.argv[1:] else 100))
