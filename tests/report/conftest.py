@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import matplotlib
@@ -90,7 +91,7 @@ def visit(tab, tmp_path):
     page, events = tab
 
     def open_report(source, width=1280):
-        html = source.report() if isinstance(source, qml.Analysis) else None
+        html = None if isinstance(source, Path) else source.report()
         path = tmp_path / f"report{len(list(tmp_path.iterdir()))}.html"
         path.write_text(html or (source / "report.html").read_text("utf-8"), encoding="utf-8")
         page.set_viewport_size({"width": width, "height": 660})
@@ -119,3 +120,23 @@ def terms(school):
         three=qml.analyze(X, school.truth, **options),
         two=qml.analyze(X[X["term"] > 1], school.truth, **options),
     )
+
+
+@pytest.fixture(scope="session")
+def graded():
+    """A test whose skills come by degrees, and whose names are long."""
+    generator, items = np.random.default_rng(0), [f"ReadingItem{n}" for n in range(1, 25)]
+    skills = ["Conscientiousness", "Proportionality", "Simplifying fractions"]
+    q = pd.DataFrame(np.tile(np.eye(3, dtype=int), (8, 1)), items, skills)
+    abilities = generator.normal(size=(600, 3)) + generator.normal(size=(600, 1))
+    noise = generator.normal(np.linspace(-1.5, 1.5, 24), size=(600, 24))
+    X = (abilities @ q.T > noise).astype(int)
+    texts = [f"The wording of {item}" for item in q.index]
+    return qml.analyze(X, q, method=None, item_texts=texts)
+
+
+@pytest.fixture(scope="session")
+def practised():
+    """A practice log in which not everybody meets every skill."""
+    practice = qml.simulate_practice(200, 6, 60, 24, run_length=8)
+    return qml.analyze(practice.log, practice.q_matrix)

@@ -17,7 +17,7 @@ BROKEN_WORDS = """() => {
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     const [range, broken] = [new Range(), []];
     while (texts.nextNode()) {
-        for (const word of texts.currentNode.data.matchAll(/[A-Za-z]{2,}/g)) {
+        for (const word of texts.currentNode.data.matchAll(/[A-Za-z][A-Za-z0-9]+/g)) {
             range.setStart(texts.currentNode, word.index);
             range.setEnd(texts.currentNode, word.index + word[0].length);
             const boxes = [...range.getClientRects()];
@@ -221,24 +221,60 @@ def test_a_gap_that_closed_is_not_stated_as_current(terms):
     assert "No difference between the groups is clear" in findings and "leads" not in findings
 
 
-def test_a_pupil_s_page_shows_their_growth_and_levels(visit, terms):
-    analysis = terms.two
-    levels = {"level": 0.62, "level_lower": 0.48, "level_upper": 0.75}
-    columns = {
-        f"{skill}_{kind}": at for skill in analysis.attributes.index for kind, at in levels.items()
-    }
-    attributes = analysis.attributes.assign(mastery_level=0.7)
-    page = visit(
-        replace(analysis, mastery=analysis.mastery.assign(**columns), attributes=attributes)
-    )
+def test_a_pupil_s_page_shows_their_growth(visit, terms):
+    page, analysis = visit(terms.two), terms.two
     row = analysis.growth.by_person.query("tested_both and 0.6 < gained < 0.99").iloc[0]
     page.click(f"#person-table button:text-is('{row.person}')")
     line = page.locator("dialog li", has_text=row.attribute)
     chances = analysis.mastery.loc[row.person, f"{row.attribute}_probability"]
     shown = [int(text.strip("<>%")) for text in line.locator(".chip").all_inner_texts()]
-    assert shown == pytest.approx(list(100 * chances), abs=1)
-    assert "gained" in line.inner_text() and "level 62% (48% to 75%)" in line.inner_text()
-    assert "needs 70%" in line.inner_text()
+    assert shown == pytest.approx(list(100 * chances), abs=1) and "gained" in line.inner_text()
+
+
+@pytest.mark.parametrize("name", ["graded", "practised"])
+def test_levels_and_their_standard_are_those_of_the_tables(visit, request, name):
+    analysis = request.getfixturevalue(name)
+    page, mastery, standards = visit(analysis), analysis.mastery, analysis.attributes.mastery_level
+    standard = f"gets {standards.min():.0%} to {standards.max():.0%} of a skill's items right"
+    assert standard in page.inner_text("#class-needs")
+    for skill, *counts in cells(page, ".band-counts"):
+        bands = mastery[f"{skill}_band"].value_counts(sort=False, dropna=False)
+        assert list(map(int, counts))[: len(bands)] == bands.tolist()
+    assert all(count == size for count, size in counts_and_lists(page))
+
+    page.select_option("#person-verdict", "")
+    assert standard in download(page, "#person-download").path().read_text("utf-8")
+    page.click("[data-person='3']")
+    row, lines = mastery.iloc[3], page.locator("dialog li")
+    tested = [skill for skill in standards.index if row[f"{skill}_n_answers"]]
+    assert sorted(lines.locator("b").all_inner_texts()) == sorted(tested)
+    [sheet] = on_paper(page)
+    for skill in tested:
+        level, lower, upper = (row[f"{skill}_level{end}"] for end in ("", "_lower", "_upper"))
+        text = f"level {level:.0%} ({lower:.0%} to {upper:.0%}) · needs {standards[skill]:.0%}"
+        assert text in lines.filter(has_text=skill).inner_text() and text in sheet
+    assert "inferred" not in sheet and ("not tested:" in sheet) == (name == "practised")
+
+
+def test_a_log_shows_each_learning_curve_and_first_one_that_does_not_rise(visit, practised):
+    attributes = practised.attributes.copy()
+    attributes.loc["A4", ["learning_gain", "learning_gain_se"]] = 0.01, 0.01
+    page = visit(replace(practised, attributes=attributes))
+    assert "do not improve with practice on 1 skill: A4" in page.inner_text("#test-needs")
+    assert "as of that person's last answer" in page.inner_text("#class-needs")
+    first = page.locator("#learning figure").first.inner_text()
+    assert first.startswith("A4") and "does not rise Gain from practice: +1 ± 1 points" in first
+    assert page.locator("#learning circle").count() == len(practised.learning_curves)
+
+
+def test_work_waits_for_its_prerequisites(visit, school):
+    order = [("Place value", "Ratio")]
+    analysis = qml.analyze(school.X, school.truth, method=None, n_init=1, structure=order)
+    page, plans = visit(analysis), analysis.mastery["remediation"][2:50]
+    shown = [row[1].replace(" (uncertain)", "") for row in cells(page, "#person-table")[2:]]
+    assert shown == [plan.replace(" > ", ", ") or "Nothing to work on" for plan in plans]
+    both = [plan for plan in shown if "Ratio" in plan and "Place value" in plan]
+    assert both and all(plan.index("Place value") < plan.index("Ratio") for plan in both)
 
 
 def test_a_large_change_on_a_pupil_s_page_is_counted_under_growth(terms):
@@ -373,6 +409,30 @@ def test_printing_takes_the_whole_class(page):
     assert len(on_paper(page)) <= 2
 
 
+def test_a_printed_report_is_short_and_its_list_has_headings_on_each_sheet(visit, terms, graded):
+    sheets = on_paper(visit(terms.three))
+    lists = [sheet for sheet in sheets if "class: 7" in sheet]
+    assert len(sheets) <= 10 and len(lists) > 1 and all("Work on" in sheet for sheet in lists)
+    assert "".join(lists).count("class: 7") == 42
+    assert "1 to 50 of 600" in "".join(on_paper(visit(graded)))
+
+
+def test_the_page_s_command_works_after_the_demo(visit, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command("demo")
+    page = visit(tmp_path / "demo")
+    cards = page.locator("article[id]")
+    assert cards.count() == cards.filter(has_text="chance of a right answer").count() > 0
+    for kept in page.get_by_label("Keep the expert's").all():
+        kept.check()
+    saved = download(page, "#review-sheet")
+    saved.save_as(saved.suggested_filename)
+    words = shlex.split(page.inner_text("#review-command"))
+    assert command(*words[words.index("analyze") :]).status == 0
+    revised = qml.read_q_matrix("demo/reviewed/revised_q_matrix.csv")
+    assert revised.equals(qml.read_q_matrix("demo/q_matrix.csv"))
+
+
 def test_a_rejected_change_is_rerun_by_the_page_s_command(
     visit, school, command, tmp_path, monkeypatch
 ):
@@ -381,7 +441,8 @@ def test_a_rejected_change_is_rerun_by_the_page_s_command(
     card, older = card_of(page, "Q10"), page.inner_text("#review-file")
     for part in (
         "What is <b>Q10</b>?",
-        "For this change: other methods",
+        "For this change: fit (BIC −",
+        "other methods (",
         "chance of a right answer",
     ):
         assert part in card.inner_text()
@@ -433,8 +494,27 @@ def test_the_map_and_the_cards_give_the_same_items_and_chances(visit, school):
     assert heat_cell(page, "Q12", 2) == ("doubtful 66%", True)
     card = card_of(page, "Q12").inner_text()
     assert "doubtful Remove Ratio · the chance that the item needs it is 66%" in card
-    assert "For this change: other methods" in card
-    assert "Against this change: the answers" in card
+    assert re.search(r"For this change: .*other methods \(variance explained\)", card)
+    assert "Against this change: the answers; the evidence weighed as a whole." in card
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        ("answers", "the answers."),
+        ("wording", "the wording."),
+        ("both", "the answers; the wording."),
+    ],
+)
+def test_a_card_says_which_source_speaks_and_why_a_change_is_held_back(
+    visit, school, source, named
+):
+    figures = dict.fromkeys(["baselines_agreeing", "bic_change", "held_out_gain"], np.nan)
+    held = with_sheet(school.analysis, source=source, accept="no", held_back="no gain", **figures)
+    page = visit(held)
+    card = card_of(page, "Q10").inner_text()
+    assert f"For this change: {named}" in card and "Not made: The change does not clearly" in card
+    assert "may need other skills" in page.inner_text("#test-needs")
 
 
 def swapping(analysis, accept):
@@ -489,14 +569,31 @@ def test_one_verdict_on_fit_and_items_that_sort(visit, school):
 
 
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
-def test_no_serious_finding_of_the_accessibility_checker(visit, school, width):
+def test_no_serious_finding_of_the_accessibility_checker(
+    visit, school, terms, graded, practised, width
+):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
-    page = visit(replace(school.analysis, language="zh" if width == PHONE else "en"), width)
-    page.select_option("[name=column-0]", label="7K")
-    found = axe.run(page).response["violations"]
-    assert [
-        (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
-    ] == []
+
+    def serious(page):
+        found = axe.run(page).response["violations"]
+        grave = [one for one in found if one["impact"] in ("serious", "critical")]
+        return [(one["id"], one["nodes"][0]["html"]) for one in grave]
+
+    for analysis in (school.analysis, terms.three, practised, graded):
+        page = visit(replace(analysis, language="zh" if width == PHONE else "en"), width)
+        page.fill("#person-search", "12")  # the checker is slow on a long list
+        assert serious(page) == []
+    page.click("#person-table tbody button")
+    assert serious(page) == []
+
+
+@pytest.mark.parametrize("width", [DESKTOP, 800, PHONE])
+def test_no_word_is_broken_and_nothing_sticks_out(visit, terms, graded, practised, width):
+    for analysis in (terms.three, graded, practised):
+        page = visit(analysis, width)
+        page.click("#person-table tbody button")
+        assert page.evaluate(BROKEN_WORDS) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 @pytest.mark.parametrize("many", [False, True])
@@ -543,12 +640,18 @@ def test_a_hundred_thousand_persons(visit, hostile):
         hostile.analysis.cleaned, data=replace(hostile.analysis.cleaned.data, person_columns=None)
     )
     page = visit(replace(hostile.analysis, mastery=mastery, cleaned=cleaned))
+    browser = page.context.new_cdp_session(page)
+    browser.send("Performance.enable", {"timeDomain": "threadTicks"})  # unmoved by other work
+    page.reload()
     assert page.text_content("#person-count") == "1 to 50 of 100,000"
     assert page.evaluate("document.documentElement.outerHTML.length") < 4_000_000
     page.click("#person-pages")
     assert page.inner_text("#person-notice").startswith("At most 1,000 can be printed")
     page.fill("#person-search", "s77")
     assert listed(page)[0] == "S77" and page.text_content("#person-count").endswith("of 1,111")
+    metrics = {at["name"]: at["value"] for at in browser.send("Performance.getMetrics")["metrics"]}
+    assert 0 < metrics["TaskDuration"] < 2
+    browser.detach()
 
 
 def test_groups_scores_and_advice(visit, school, terms, tmp_path):

@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from qml.report.findings import find
+import qml
+from qml.errors import DataWarning
+from qml.report.class_views import skills_on
+from qml.report.findings import find, trust_line
 from qml.report.terminal import print_analysis
 
 
@@ -58,3 +62,47 @@ def test_the_terminal_opens_with_trust_and_then_the_class(school, capsys):
     assert "these results" in parts[0]
     titles = [part.splitlines()[0] for part in parts[1:]]
     assert titles == ["What the class needs", "What the test needs", "Checks"]
+
+
+def test_a_skill_that_a_handful_met_does_not_come_first(practised):
+    counts = {"not_mastered": [1, 60, 5, 5, 5, 5], "mastered": [1, 70, 95, 95, 95, 95]}
+    analysis = with_attributes(practised, uncertain=0, probably_mastered=0, **counts)
+    assert skills_on(analysis, 0).index[0] == "A2"
+
+
+def test_one_sentence_says_which_model_and_why(school, graded, terms):
+    assert "by degrees (partial mastery), since that predicts" in repr(graded)
+    assert "all or nothing (G-DINA), since that model follows growth." in repr(terms.two)
+    kept = graded.model_choice.assign(chosen=[True, False])
+    assert "(G-DINA), since degrees of mastery" in repr(replace(school.analysis, model_choice=kept))
+
+
+def test_the_line_on_trust_names_the_trouble(graded):
+    analysis = with_attributes(graded, accuracy=[0.9, 0.7, 0.9])
+    findings = find(analysis)
+    findings = findings._replace(trust=[at for at in findings.trust if at.topic == "attributes"])
+    assert str(trust_line(analysis, findings)) == (
+        "Use these results with care. Under 80% of the verdicts are right on Proportionality."
+    )
+
+
+def test_the_reviser_s_own_limits_are_no_doubt_on_the_diagnosis(school):
+    with pytest.warns(DataWarning, match="training range"):
+        findings = find(qml.analyze(school.X[2:32], school.truth, model="gdina"))
+    assert "forest" not in str(findings)
+    assert "less sure on a test of this size" in str(findings.test)
+
+
+def test_a_change_is_judged_by_its_gain_for_other_persons(school):
+    gain, error = school.analysis.fit[["held_out_gain", "held_out_gain_error"]]
+    assert f"held out, it gains {gain:,.0f} ± {error:,.0f}." in repr(school.analysis)
+
+
+def test_with_occasions_rows_are_not_called_persons(terms):
+    set_aside = np.arange(len(terms.two.mastery)) < 2
+    analysis = replace(terms.two, cleaned=replace(terms.two.cleaned, set_aside=set_aside))
+    assert "fitted without 2 answer sheets" in repr(analysis)
+
+
+def test_wording_that_is_passed_on_its_own_is_shown(graded):
+    assert "<blockquote>The wording of ReadingItem7</blockquote>" in graded.report()

@@ -61,15 +61,16 @@ def test_sentences_from_tables_are_restated_part_by_part():
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_chinese_report_of_a_faulty_test_has_no_english_sentence(school):
+def test_a_chinese_report_of_a_faulty_test_has_no_english_sentence(school, graded, practised):
     X = school.X.assign(Q3=1.0, Q4=1 - school.X["Q4"], Q6=school.X["Q5"]).fillna(9)
     q = school.q.assign(甲=school.q["Ratio"], 乙=school.q.index == "Q1").astype(int)
     quick = {"method": None, "n_init": 1, "diagnosis": "plug_in"}
     faulty = qml.analyze(X, q, not_reached_codes=[9], second_rater=1 - q, **quick)
-    for analysis in (faulty, school.analysis):
-        html = replace(analysis, language="zh", item_texts={}).report()
+    for analysis in (faulty, school.analysis, graded, practised):
+        html = replace(analysis, language="zh").report()
         assert '<html lang="zh">' in html
-        code = r"<(style|script|pre|footer)\b.*?</\1>|<[^>]*>|Place value|spring test"
+        code = r"<(style|script|pre|footer|blockquote)\b.*?</\1>|<[^>]*>|--attempt first"
+        code += "|Place value|spring test"
         assert re.findall(r"\b[a-z]+ [a-z]+\b", re.sub(code, "|", html, flags=re.S)) == []
 
 

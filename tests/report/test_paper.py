@@ -22,3 +22,11 @@ def test_names_stay_text_in_both_forms(hostile):
 def test_a_command_for_windows_quotes_what_its_shells_would_read():
     words = ["qml", "R&D.csv", r"data\q.csv", "spring test.csv", "8,9"]
     assert windows_command(words) == r'qml "R&D.csv" data\q.csv "spring test.csv" "8,9"'
+
+
+def test_skills_by_degrees_have_their_own_parameters_and_standard(graded):
+    _, latex = render_paper_tables(graded, "en")
+    row = graded.model.item_parameters_.iloc[0]
+    line = next(line for line in latex.splitlines() if line.startswith(f"{row.name} &"))
+    assert all(f"{abs(row[name]):.2f}" in line for name in ("guess", "slope", "difficulty"))
+    assert "Slope & Difficulty" in latex and "Level for mastery" in latex
