@@ -5,12 +5,13 @@ from html import escape
 from typing import Any
 
 import pandas as pd
-from sklearn.base import BaseEstimator
+
+from qml.estimator import Estimator
 
 _MOST_ROWS = 20
 
 
-class SuggestingEstimator(BaseEstimator, ABC):
+class SuggestingEstimator(Estimator, ABC):
     """Once fitted, it is shown as its `summary` above the first rows of its suggestions."""
 
     @abstractmethod
