@@ -120,6 +120,7 @@ class Growth:
     rates, by_person : DataFrame
         The model's `summary` and `predict_change`.
     model : GrowthGDINA, or None
+        None for skills by degrees, whose `rates` have no learning and forgetting.
     differences : DataFrame
         The model's `differences`: how much more each ``group`` grew than the ``reference``.
     """

@@ -88,7 +88,7 @@ def _rivals(attributes: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _model_in_use(results: Results) -> Iterator[Finding]:
-    """Which kind of model diagnoses and why, unless the user named it."""
+    """Which kind of model diagnoses, and why."""
     is_by_degrees = "mastery_level" in results.attributes
     if len(results.model_choice) and is_by_degrees:
         sentence = _(
@@ -100,7 +100,9 @@ def _model_in_use(results: Results) -> Iterator[Finding]:
             "Skills are taken as all or nothing (G-DINA), since degrees of mastery do not predict "
             "the answers clearly better."
         )
-    elif results.growth.model is not None and not is_by_degrees:
+    elif is_by_degrees:
+        sentence = _("Skills are taken to come by degrees (partial mastery), as asked.")
+    elif results.growth.model is not None:
         sentence = _(
             "Skills are taken as all or nothing (G-DINA), since that model follows growth."
         )

@@ -115,9 +115,11 @@ def terms(school):
         table.set_axis(ids).assign(**about, term=term).drop(away)
         for term, (table, away) in enumerate(zip(tables, absent, strict=True), 1)
     )
-    options = {"method": None, "n_init": 1, "occasions": "term", "groups": "class"}
+    design = {"occasions": "term", "groups": "class"}
+    options = {"method": None, "n_init": 1, **design}
     return SimpleNamespace(
         three=qml.analyze(X, school.truth, **options),
+        by_degrees=qml.analyze(X, school.truth, method=None, mastery_level=0.6, **design),
         two=qml.analyze(X[X["term"] > 1], school.truth, **options),
     )
 

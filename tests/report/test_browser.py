@@ -187,7 +187,7 @@ def test_every_count_is_that_of_the_files(page, school):
     assert int(cells(page, "#treatments")[-1][1]) == changes.sum()
 
 
-@pytest.mark.parametrize("name", ["two", "three"])
+@pytest.mark.parametrize("name", ["two", "three", "by_degrees"])
 def test_each_occasion_counts_each_person_once(visit, terms, name):
     analysis = getattr(terms, name)
     page, tables = visit(analysis), analysis.tables
@@ -229,6 +229,14 @@ def test_a_pupil_s_page_shows_their_growth(visit, terms):
     chances = analysis.mastery.loc[row.person, f"{row.attribute}_probability"]
     shown = [int(text.strip("<>%")) for text in line.locator(".chip").all_inner_texts()]
     assert shown == pytest.approx(list(100 * chances), abs=1) and "gained" in line.inner_text()
+
+
+def test_a_pupil_s_page_shows_how_their_levels_grew(visit, terms):
+    page = visit(terms.by_degrees)
+    page.click("#person-table button:text-is('S3')")  # who missed the second occasion
+    before, after = terms.by_degrees.mastery.loc["S3", "Ratio_level"]
+    line = page.locator("dialog li", has_text="Ratio").inner_text()
+    assert f"level {before:.0%} → {after:.0%} (" in line and "needs 60%" in line
 
 
 @pytest.mark.parametrize("name", ["graded", "practised"])
@@ -692,6 +700,8 @@ def test_groups_scores_and_advice(visit, school, terms, tmp_path):
     assert "Rejected: Merge Ratio and Shares" in rejected and "behave as one" not in rejected
     assert "Accepted: Merge Ratio and Shares" in repr(reviewed) and " 0 " not in repr(reviewed)
 
-    html = "".join(replace(each, language="zh").report() for each in (analysis, terms.two))
+    html = "".join(
+        replace(each, language="zh").report() for each in (analysis, terms.two, terms.by_degrees)
+    )
     code = r"<(style|script|pre|footer)\b.*?</\1>|<[^>]*>|Place value|support plan"
     assert re.findall(r"\b[a-z]+ [a-z]+\b", re.sub(code, "|", html, flags=re.S)) == []

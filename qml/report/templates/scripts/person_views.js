@@ -77,12 +77,13 @@ function printedList(persons) {
   return sheet;
 }
 
-// A skill's chance on each occasion so far, and then its verdict and level on the chosen one.
+// A skill's chance and level on each occasion so far, with its verdict on the chosen one.
 function addSkill(list, skill, person) {
   const [line, cell] = [add(list, "li"), at(person)];
   add(line, "b", skill.name);
   const chips = add(line, "span", "", "history");
-  for (let earlier = 0; earlier <= occasion(); earlier++) addChip(chips, skill, at(person, earlier));
+  const cells = Array.from({ length: occasion() + 1 }, (_, when) => at(person, when));
+  for (const each of cells) addChip(chips, skill, each);
   const verdict = add(line, "span", "", "quiet verdict");
   add(verdict, "span", words.bands[skill.bands[cell]]);
   if (Number(skill.changes[cell])) add(verdict, "span", words.changes[skill.changes[cell]], "tag");
@@ -92,7 +93,8 @@ function addSkill(list, skill, person) {
   const level = { level: `${skill.levels[cell]}%`, lower: `${skill.lowers[cell]}%`, upper: `${skill.uppers[cell]}%`, standard: `${skill.standard}%` };
   const scale = add(line, "span", "", "interval level");
   add(scale, "i").style = `--value: ${level.level}; --lower: ${level.lower}; --upper: ${level.upper}; --standard: ${level.standard}`;
-  add(scale, "span", fill(words.level, level), "quiet");
+  const known = cells.filter((each) => ![ABSENT, NOT_TESTED].includes(skill.bands[each]));
+  add(scale, "span", fill(words.level, { ...level, level: known.map((each) => `${skill.levels[each]}%`).join(" → ") }), "quiet");
 }
 
 function personPage(person, onPaper) {
