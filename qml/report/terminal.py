@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
-from rich.cells import cell_len
 
 from qml.arrays import MISSING, Integers
 from qml.cleaning.cleaned import Cleaned
@@ -26,10 +25,13 @@ _SIGNS = {"good": "+ ", "note": "- ", "warning": "! "}
 def print_findings(findings: Iterable[Finding]) -> None:
     """A paragraph for each finding."""
     width = min(max(shutil.get_terminal_size().columns, 40), 100)
+    # Options and names stay whole. Chinese has no spaces, and is left to the terminal to wrap.
+    wrapper = textwrap.TextWrapper(
+        width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
     for finding in findings:
-        text = _SIGNS[finding.level] + str(finding)
-        letters = width * len(text) // cell_len(text)  # a Chinese character takes two columns
-        print(textwrap.fill(text, letters, subsequent_indent="  ", break_on_hyphens=False))
+        wrapper.initial_indent = _SIGNS[finding.level]
+        print(wrapper.fill(str(finding)))
 
 
 def print_analysis(results: AnyResults, language: str) -> None:

@@ -55,7 +55,7 @@ def test_sentences_from_tables_are_restated_part_by_part():
     assert language.restate(text) == text
     with language.writing_in("zh"):
         assert language.restate(text) == (
-            "在施测的10道题中只作答了2道。Some new remark. 缺失作答被忽略，这是按您的要求。"
+            "在施测的10道题中只作答了2道。Some new remark. 未作答的题不计入诊断，这是按您的要求。"
         )
         assert language.restate("Q1 does not need 分数") == "Q1不需要分数"
 
