@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from qml.arrays import Booleans, Floats
@@ -93,7 +94,7 @@ def _hidden_losses(
 ) -> tuple[Floats, Floats]:
     """Each model's loss (model, person) over the steps of the hidden answers, and their number."""
     with refitting(DataWarning), refitting(ConvergenceWarning):
-        model = by_degrees.for_refit(missing="ignore", mastery_level="auto").fit(known)
+        model = clone(by_degrees).set_params(missing="ignore").fit(known)
     fitted, step_q = model.fitted_, model.step_q_
     known, steps = fitted.match(known), fitted.step_answers(fitted.match(hidden))
     check_bank(fitted.q, known)

@@ -26,7 +26,9 @@ COLUMNS = (
     *("held_out_gain", "standard_error", "reason"),
 )
 
-_MOST_ANSWERS, _FEWEST_PERSONS = 3000, 30
+_FEWEST_PERSONS = 30
+# A test gives so many answers in all, as long as each item keeps a number between the other two.
+_ENOUGH_ANSWERS, _FEWEST_AN_ITEM, _MOST_AN_ITEM = 90_000, 500, 3000
 _MOST_CLASSES, _SIMULATED_PERSONS = 256, 10_000
 _RELATED = 0.25  # a mean correlation with the other attributes
 _LONGEST_TESTLET = 5  # if its items are not side by side
@@ -52,8 +54,8 @@ def check_attributes(
         Fitted. Its item models and structure do not bear on the advice, but prerequisites do.
     X : DataFrame or array of shape (n_persons, n_items)
         With the columns in the order of the test, by which a testlet is recognised. At most 500
-        items. A large sample is cut down to 3,000 answers to an item. An item with partial credit
-        is split where it divides the persons most evenly.
+        items. A large sample is cut down to about 90,000 answers. An item with partial credit is
+        split where it divides the persons most evenly.
     sample_weight : array of shape (n_persons,), optional
         By default those of the fit, if X is its sample.
     random_state : int or None
@@ -98,7 +100,8 @@ def check_attributes(
     # Halfway to equal shares, so that a poor fit's empty profiles get another hearing.
     classes = Classes(test.task.q, profiles[order], (shares[order] + 1 / len(order)) / 2)
     with one_blas_thread(), working("Checking the attributes"):
-        sample = draw_sample(test.task.scores, _MOST_ANSWERS, generator)
+        most = np.clip(_ENOUGH_ANSWERS // len(test.items), _FEWEST_AN_ITEM, _MOST_AN_ITEM)
+        sample = draw_sample(test.task.scores, int(most), generator)
         inquiry = Inquiry(sample, classes, generator)
         findings, continuous = inquiry.findings(), inquiry.is_continuous
     # To merge the only two attributes is to say that one ability serves.

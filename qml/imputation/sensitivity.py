@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from qml.arguments import make_generator
-from qml.arrays import Integers, Table
+from qml.arrays import Floats, Integers, Table
 from qml.data.administration import AdministrationDesign
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
@@ -71,11 +71,11 @@ def gap_sensitivity(
     presented = data.presented(skip_design(fitted))
     skipped = presented & ~data.observed
 
-    def refitted(scores: Integers) -> Table:
+    def refitted(scores: Integers) -> Floats:
         treated = replace(data, scores=scores, administered=None)
-        return model.for_refit(missing="ignore").fit(treated).predict(treated)
+        return model.refitted(treated).mastery(treated)
 
-    default = model.predict(data)
+    default = fitted.mastery(data)
     diagnoses = dict.fromkeys(["default", "ignore", "wrong"] + ["rfti"] * bool(imputer), default)
     if skipped.any():
         with refitting(), working("Other treatments of gaps"):
@@ -114,8 +114,7 @@ def _own_imputer(model: Any, data: ResponseData) -> RFTIImputer:
     return imputer.fit(data.take(rows))
 
 
-def _as_text(diagnosis: Table) -> Any:
-    mastery = np.asarray(diagnosis, dtype=float)
-    labels = np.array(profile_labels((mastery == 1).astype(np.int8)), dtype=object)
+def _as_text(mastery: Floats) -> Any:
+    labels = np.array(profile_labels((mastery > 0.5).astype(np.int8)), dtype=object)
     labels[np.isnan(mastery[:, 0])] = None
     return labels

@@ -15,6 +15,7 @@ from qml.arrays import Booleans, Floats, Integers, Table
 from qml.data.groups import Groups, GroupShifts
 from qml.data.own_sample import OwnSample
 from qml.data.q_matrix import QMatrix
+from qml.data.response_data import ResponseData
 from qml.data.scales import Scale
 from qml.engine.averaging import Draws
 from qml.engine.information import Information
@@ -124,6 +125,9 @@ class EstimatedModel(Predictions):
     def for_refit(self, **changes: Any) -> Self:
         """An unfitted copy that keeps what this fit chose for each item, with these `changes`."""
         return clone(self).set_params(**changes)
+
+    def refitted(self, data: ResponseData) -> Posterior:
+        return self.for_refit(missing="ignore").fit(data).fitted_
 
     def __getstate__(self) -> dict[str, Any]:
         """With the draws, in place of the answers that they would be sampled from."""

@@ -1,12 +1,11 @@
 """`qml.PartialMastery`: skills that come by degrees."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from qml.arguments import make_generator, read_switch, require_choice, require_number, require_share
@@ -19,7 +18,7 @@ from qml.data.q_matrix import QMatrix, validate_q_matrix
 from qml.data.response_data import ResponseData, match_responses, name_items, record_features
 from qml.data.scales import Scale
 from qml.data.weights import WEIGHT_KINDS
-from qml.engine.levels.estimation import MAX_ITERATIONS, estimate
+from qml.engine.levels.estimation import MAX_ITERATIONS, ROUGH, estimate
 from qml.engine.levels.items import ItemLayout
 from qml.engine.levels.outcomes import StepOutcomes
 from qml.engine.levels.parameters import Parameters, SkillDistribution
@@ -265,9 +264,11 @@ class PartialMastery(Predictions):
         table[self.unanswered_items_[items]] = np.nan
         return table
 
-    def for_refit(self, **changes: Any) -> Self:
-        """An unfitted copy, with these `changes`."""
-        return clone(self).set_params(**changes)
+    def refitted(self, data: ResponseData) -> LevelPosterior:
+        """It sets out from these estimates, and the same levels count as mastery."""
+        fitted = self.fitted_
+        found = estimate(fitted.answers(data), fitted.item_model, fitted.parameters, ROUGH)
+        return replace(fitted, parameters=found.parameters, skips=None)
 
     def _read(self, X: Table, sample_weight: Any, administered: Table | None) -> ResponseData:
         self.q_: QMatrix

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from qml.arguments import make_generator, require_number
 from qml.arrays import Floats, Table
 from qml.data.limits import MAX_CELLS, check_limit
+from qml.data.response_data import ResponseData
 from qml.estimator import Estimator
 from qml.models.fitting import warn
 from qml.models.posterior import Posterior
@@ -156,6 +157,10 @@ class Predictions(TransformerMixin, Estimator, ABC):
             pd.DataFrame(scores, persons, q.items, copy=False),
             pd.DataFrame(profiles, persons, q.attributes, copy=False),
         )
+
+    @abstractmethod
+    def refitted(self, data: ResponseData) -> Posterior:
+        """The posterior of this model, fitted to other answers with their gaps ignored."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -29,7 +29,7 @@ TOLERANCE, MAX_ITERATIONS = 0.02, 200
 """The fit ends when the items move by less than this many standard errors."""
 
 ROUGH = 0.1
-"""A tolerance for fits that only predict hidden answers."""
+"""A tolerance for fits that only predict hidden answers, or show how far a diagnosis moves."""
 
 # With more answers to an item, standard errors are smaller than any difference that matters.
 _ENOUGH_ANSWERS = 3000

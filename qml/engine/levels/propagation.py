@@ -16,7 +16,7 @@ from qml.compiled import compiled, helper
 
 # Undamped updates of all of a person's sites at once can swing back and forth for ever.
 _DAMPING = 0.8
-_TOLERANCE, _MAX_PASSES = 1e-4, 60
+_TOLERANCE, _MAX_PASSES = 1e-3, 60
 
 
 class Steps(NamedTuple):
