@@ -128,7 +128,7 @@ def terms(school):
 def graded():
     """A test whose skills come by degrees, and whose names are long."""
     generator, items = np.random.default_rng(0), [f"ReadingItem{n}" for n in range(1, 25)]
-    skills = ["Conscientiousness", "Proportionality", "Simplifying fractions"]
+    skills = ["Conscientiousness", "Proportionality", "Energy_Transformations_Heat_and_Temperature"]
     q = pd.DataFrame(np.tile(np.eye(3, dtype=int), (8, 1)), items, skills)
     abilities = generator.normal(size=(600, 3)) + generator.normal(size=(600, 1))
     noise = generator.normal(np.linspace(-1.5, 1.5, 24), size=(600, 24))

@@ -4,8 +4,19 @@ const readJson = (id) => JSON.parse(byId(id).textContent);
 const count = (number) => number.toLocaleString("en");
 const fill = (message, values) => message.replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
+// A browser takes Place_value_and_rounding for one word, so it is told where such a name may break.
+function allowBreaks(element) {
+  const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  for (let text; (text = texts.nextNode()); ) {
+    const found = !text.parentNode.closest("script, option, pre") && /(?=\w{16})[^\W_]*_/.exec(text.data);
+    if (found) text.splitText(found.index + found[0].length).before(document.createElement("wbr"));
+  }
+  return element;
+}
+allowBreaks(document.querySelector("main"));
+
 function add(parent, tag, textContent = "", className = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { textContent, className }));
+  return parent.appendChild(allowBreaks(Object.assign(document.createElement(tag), { textContent, className })));
 }
 
 // A name is found whatever its case, accents, character width and spaces.
