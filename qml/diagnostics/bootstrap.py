@@ -14,15 +14,15 @@ from qml.data.response_data import ResponseData
 from qml.diagnostics.accuracy import WHOLE_PROFILE
 from qml.diagnostics.sample import answered_sample
 from qml.errors import InputError
-from qml.models.base import DiagnosisModel
 from qml.models.fitting import refitting
+from qml.models.predictions import Predictions
 from qml.parallel import fan_out
 
 _MOST_DRAWS = 100
 
 
 def bootstrap_consistency(
-    model: DiagnosisModel,
+    model: Predictions,
     X: Table,
     n_resamples: int = 100,
     sample_weight: Floats | None = None,
@@ -65,12 +65,12 @@ def bootstrap_consistency(
     refit = partial(_agreement, clone(model), sample.data, _at_estimates(model, sample.data))
     seeds = make_generator(random_state).spawn(n_resamples)
     agreements = list(fan_out(refit, seeds, n_jobs, label="Resampling"))
-    index = pd.Index([*sample.model.q.attributes, WHOLE_PROFILE])
+    index = pd.Index([*sample.posterior.q.attributes, WHOLE_PROFILE])
     return pd.Series(np.mean(agreements, axis=0), index, name="agreement")
 
 
 def _agreement(
-    model: DiagnosisModel, data: ResponseData, decisions: Booleans, generator: np.random.Generator
+    model: Predictions, data: ResponseData, decisions: Booleans, generator: np.random.Generator
 ) -> Floats:
     with refitting():
         # A diagnosis does not depend on the group.
@@ -82,8 +82,11 @@ def _agreement(
     return data.frequencies @ np.column_stack([same, same.all(axis=1)]) / data.size
 
 
-def _at_estimates(model: DiagnosisModel, data: ResponseData) -> Booleans:
-    return replace(model.fitted_.over_profiles("plug in"), draws=None).mastery(data) > 0.5
+def _at_estimates(model: Predictions, data: ResponseData) -> Booleans:
+    fitted = model.fitted_
+    if fitted.lists_profiles:
+        fitted = replace(fitted.over_profiles("plug in"), draws=None)
+    return fitted.mastery(data) > 0.5
 
 
 def _resample(data: ResponseData, generator: np.random.Generator) -> Floats:
@@ -92,7 +95,7 @@ def _resample(data: ResponseData, generator: np.random.Generator) -> Floats:
     persons = (data.frequencies > 0) * 1.0 if data.has_sampling_weights else data.frequencies
     for _ in range(_MOST_DRAWS):
         counts = generator.multinomial(round(persons.sum()), persons / persons.sum())
-        if (data.scores[counts > 0] != MISSING).any(axis=0).all():
+        if (data.scores[counts > 0].max(axis=0) != MISSING).all():
             return counts * (data.frequencies if data.has_sampling_weights else 1.0)
     raise InputError(
         "Resamples keep leaving some item without answers. Remove the items that hardly anyone "

@@ -5,16 +5,14 @@ import scipy
 
 from qml.arrays import Floats
 from qml.engine.em import Solution, run_em
-from qml.engine.halves import Halves
 from qml.engine.latent import LatentModel
 from qml.engine.measurement.item_set import ItemSet
-from qml.engine.patterns import Expectation, Patterns
+from qml.engine.patterns import Patterns
 from qml.engine.structures import AttributeStructure, Saturated
 from qml.profiles import profile_index
 
 # With fewer classes than these, it saves too little to take each shortcut.
-_FEWEST_TO_MERGE, _FEWEST_TO_HALVE, _FEWEST_TO_PRUNE = 128, 1024, 2048
-_HALVES_SAVE = 6  # about so many times the work
+_FEWEST_TO_MERGE, _FEWEST_TO_PRUNE = 128, 2048
 # A class counts as empty below this many expected response patterns.
 _EMPTY = 1e-4
 # An empty class is refilled if a full step would multiply its share by this much.
@@ -26,7 +24,6 @@ class FamilyModel(LatentModel):
 
     Of many classes, a step weighs only one of each *kind* that the items can tell apart (DINA
     items confound most), and none that has run empty (free proportions soon empty most).
-    While many are left, it may weigh the test in `Halves`.
     """
 
     def __init__(self, patterns: Patterns, items: ItemSet, structure: AttributeStructure) -> None:
@@ -39,17 +36,8 @@ class FamilyModel(LatentModel):
                 self._least_share = _EMPTY / max(len(patterns.codes), n_classes / 10)
             self._has_shortcut = self._least_share > 0 or len(self._firsts) < n_classes
             self._by_kind = items.on_classes(self._firsts)
-        self._halves = None
-        if n_classes >= _FEWEST_TO_HALVE and _HALVES_SAVE * len(self._firsts) > n_classes:
-            self._halves = Halves.of(patterns, items)
 
     def step(self, parameters: Floats) -> tuple[Floats, float]:
-        if self._halves:
-            probabilities, structural = self.split(parameters)
-            shares = self.structure.proportions(structural)
-            is_crowded = _HALVES_SAVE * np.count_nonzero(shares > self._least_share) > len(shares)
-            if is_crowded and (found := self._halves.expect(probabilities, shares)):
-                return self._update(parameters, self._halves.items, found)
         return self._step_by_kind(parameters) if self._has_shortcut else super().step(parameters)
 
     def log_likelihood(self, solution: Solution) -> float:
@@ -101,18 +89,10 @@ class FamilyModel(LatentModel):
         )
         per_share = np.zeros(len(by_kind))
         per_share[held] = kind_counts[0] / by_kind[held]
-        class_counts = (shares * per_share[self._kinds])[None]
-        return self._update(parameters, items, Expectation(log_likelihood, counts, class_counts))
-
-    def _update(
-        self, parameters: Floats, items: ItemSet, found: Expectation
-    ) -> tuple[Floats, float]:
-        """The M-step, from counts on the classes of these `items`."""
-        probabilities, structural = self.split(parameters)
-        log_likelihood, counts, class_counts = found
+        class_counts = shares * per_share[self._kinds]
         updated = (
             self.measurement.fit(*items.tally(counts, probabilities), probabilities),
-            self.structure.maximize(class_counts[0], structural),
+            self.structure.maximize(class_counts, structural),
         )
         return np.concatenate(updated), log_likelihood + self.measurement.log_prior(probabilities)
 

@@ -1,5 +1,7 @@
 """Finding a Q-matrix from the answers alone."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,3 +177,9 @@ def test_the_command_takes_partial_credit_and_weights(command, tmp_path, monkeyp
     options = "--attributes", 3, "--max-score", 2, "--weight", "w", "--out", "q.csv"
     assert command("discover", "x.csv", *options).status == 0
     assert errors(qml.read_q_matrix("q.csv"), test.q_matrix) <= 3
+
+
+def test_the_command_marks_columns_that_fit_no_attribute(command, tmp_path):
+    file = Path(__file__).parents[1] / "fixtures" / "cases" / "discover_flags" / "responses.csv"
+    result = command("discover", file, "--out", tmp_path / "found.csv")
+    assert "No attribute: female, ell, treatment, frl" in result.out + result.err
