@@ -64,11 +64,10 @@ class Proposal:
             _require_revisable(job)
         self._job, self._method, whole = job, method, job.all_rows
         self.expert, self.locks = whole.frame(), whole.frame(align_locks(locked, whole))
-        self._wording = None
-        if item_texts is not None and method is not None:
+        if item_texts is not None:
             # A list of texts goes with all the items, of which cleaning may have set some aside.
-            texts = match_texts(item_texts, job.cleaned.cleaner.q_.items, "item_texts")
-            self._wording = read_wording(job.rows, texts, encoder)
+            item_texts = match_texts(item_texts, job.cleaned.cleaner.q_.items, "item_texts")
+        self._wording = None if method is None else read_wording(job.rows, item_texts, encoder)
 
     @cached_property
     def signal(self) -> pd.DataFrame:

@@ -85,7 +85,8 @@ class PreparedTest:
         revision = self.revise(method)
         if self.wording is None or revision.probabilities is None:
             return revision
-        joined = join_evidence(self.wording, self.q.entries, revision.probabilities, self.locked)
+        answers = revision.probabilities, self.locked, self.signal.effects[0]
+        joined = join_evidence(self.wording, self.q.entries, *answers)
         return revision if joined is None else revision._replace(**joined._asdict())
 
     def revise(self, method: Any) -> Revision:

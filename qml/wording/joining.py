@@ -6,7 +6,9 @@ rate of misfiling is fitted to both sources. An item's share of it grows with th
 though only as the square root, since real items also lean towards attributes that are not theirs.
 
 The wording's weights are learned from the written rows alone. The answers' own proposals would
-reward it for agreeing with them, and the two would no longer be separate evidence.
+reward it for agreeing with them, and the two would no longer be separate evidence. Nor are they
+where the answers show the attributes plainly: those already reflect what the items are about, so
+the wording then counts half.
 """
 
 from typing import NamedTuple
@@ -17,13 +19,23 @@ from scipy.special import logit, softmax
 from qml.arrays import Booleans, Floats, Integers
 from qml.wording.likeness import Wording
 from qml.wording.scores import score_rows
-from qml.wording.weighing import CandidateRows, decide, is_informative, reweigh, siding_with, weigh
+from qml.wording.weighing import (
+    CandidateRows,
+    bayes_factors,
+    decide,
+    is_informative,
+    reweigh,
+    siding_with,
+    weigh,
+)
 
 _SUREST = 1e-4
 
 _SPEAKS = 0.1  # a source speaks against an entry if it gives it this probability of being wrong
 _ADDS = np.log(2)  # and the wording only if it doubles the odds that the answers gave
-_UNSEEN_COUNT = 0.3  # for a row that no other item has; from the study wording.planted
+# The study wording.planted set these.
+_UNSEEN_COUNT = 0.3  # for a row that no other item has
+_PLAIN_EFFECTS, _LEAST_POWER = (0.2, 0.3), 0.5  # between these effects, the wording's say is halved
 
 
 class Joined(NamedTuple):
@@ -37,24 +49,28 @@ class Joined(NamedTuple):
 
 
 def join_evidence(
-    wording: Wording, expert: Integers, probabilities: Floats, locked: Booleans
+    wording: Wording, expert: Integers, probabilities: Floats, locked: Booleans, effect: float = 0
 ) -> Joined | None:
     """Add the wording to the answers' `probabilities` that each entry is 1.
 
-    Returns None if the wording predicts the rows no better than chance.
+    `effect` is that of `q_matrix_signal`. The result is None if the wording predicts the rows no
+    better than chance.
     """
     errors = np.where(locked, 0, np.abs(probabilities - expert)).clip(_SUREST, 1 - _SUREST)
     doubts = errors.max(axis=1, keepdims=True)
     candidates = CandidateRows(expert, _proposed_rows(expert, errors))
     rows = candidates.rows
-    weighing = weigh(score_rows(wording, rows, candidates.written), candidates)
+    scores = score_rows(wording, rows, candidates.written)
+    weighing = weigh(scores, candidates)
     n_items = len(wording.has_text)  # an item counts once, however many steps it has
     if not is_informative(weighing.evidence * n_items / len(expert), n_items):
         return None
     is_allowed = _differences(expert, rows, locked) == 0
     belief = _belief_in_rows(candidates, expert, errors, is_allowed)
     shares = np.sqrt(doubts) / np.sqrt(doubts).mean() * (1 - doubts)
-    posterior = reweigh(weighing.factors, belief, candidates.misfiled * is_allowed * shares)
+    power = np.interp(effect, _PLAIN_EFFECTS, [1, _LEAST_POWER])
+    factors = bayes_factors(scores, power * weighing.weights, candidates.frequencies)
+    posterior = reweigh(factors, belief, candidates.misfiled * is_allowed * shares)
     has_text = wording.has_text[wording.owners, None]
     joined = np.where(locked, expert, np.where(has_text, posterior @ rows, probabilities))
     revised = decide(expert, joined)

@@ -20,7 +20,7 @@ from qml.wording.likeness import Wording
 from qml.wording.notebook import SuggestingEstimator
 from qml.wording.scores import score_rows
 from qml.wording.suggestions import TaggedItems, shorten
-from qml.wording.texts import as_texts, attribute_texts, embeddings_of, match_texts
+from qml.wording.texts import NO_WORDING, as_texts, attribute_texts, embeddings_of, match_texts
 from qml.wording.weighing import (
     CandidateRows,
     bayes_factors,
@@ -96,7 +96,7 @@ class ItemTagger(SuggestingEstimator):
         expert, is_tagged = self.q_.entries, self._is_tagged
         candidates = CandidateRows(expert[is_tagged])
         scores = score_rows(self._wording, candidates.rows, candidates.written)
-        posterior, _, self.weights_, self.evidence_ = weigh(scores, candidates)
+        posterior, self.weights_, self.evidence_ = weigh(scores, candidates)
         probabilities, revised = np.zeros(expert.shape), expert.copy()
         probabilities[is_tagged] = posterior @ candidates.rows
         if self.informative_:
@@ -156,10 +156,7 @@ class ItemTagger(SuggestingEstimator):
         self.q_ = as_q_matrix(self.q)
         texts = getattr(self.q, "attrs", {}).get(ITEM_TEXTS) if texts is None else texts
         if texts is None:
-            raise InputError(
-                "There is no wording to read. Give the items' texts, or add a column headed "
-                "'text' to the Q-matrix's file."
-            )
+            raise InputError(NO_WORDING)
         self.texts_ = match_texts(texts, self.q_.items)
         known = self.texts_[self._is_tagged].tolist()
         if sum(map(bool, known)) < 2:

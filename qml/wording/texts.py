@@ -18,16 +18,21 @@ from qml.wording.likeness import Wording
 MOST_CHARACTERS = 5000
 """Of one text. The rest is not read, so that a pasted passage or image costs no time."""
 
+NO_WORDING = (
+    "There is no wording to read. Give the items' texts, or add a column headed 'text' to the "
+    "Q-matrix's file."
+)
+
 
 def read_wording(q: QMatrix, texts: Any, encoder: Any = None) -> Wording | None:
     """The wording of the items of `q`, or None if there is none."""
-    if texts is None:
-        return None
     owners, items = np.arange(len(q.items)), q.items
     if q.steps is not None:
         owners, items = pd.factorize(q.steps.get_level_values(0))
-    matched = match_texts(texts, items).tolist()
+    matched = [] if texts is None else match_texts(texts, items).tolist()
     if not any(matched):
+        if encoder is not None:
+            raise InputError(NO_WORDING)
         return None
     names = attribute_texts(q.attributes)
     return Wording(matched, names, owners, embeddings_of([*matched, *names], encoder))

@@ -29,8 +29,7 @@ _WEIGHTS, _WEIGHT_SPREAD = 1.2, 1.0  # their expected sum, and each one's standa
 
 class Weighing(NamedTuple):
     posterior: Floats
-    factors: Floats
-    """L(r), which like the posterior is by item and candidate row."""
+    """By item and candidate row."""
     weights: Floats
     evidence: float
     """The log Bayes factor for wording that predicts the rows, against wording that does not."""
@@ -75,11 +74,8 @@ def weigh(scores: Floats, candidates: CandidateRows) -> Weighing:
     means, spreads = np.transpose(
         [_RATE, *[(_WEIGHTS / len(scores), _WEIGHT_SPREAD)] * len(scores)]
     )
-    frequencies, belief, misfiled = (
-        candidates.frequencies,
-        candidates.is_written,
-        candidates.misfiled,
-    )
+    frequencies, misfiled = candidates.frequencies, candidates.misfiled
+    belief = candidates.is_written
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         factors = bayes_factors(scores, parameters[1:], frequencies)
@@ -95,7 +91,7 @@ def weigh(scores: Floats, candidates: CandidateRows) -> Weighing:
     log_odds, weights = np.split(minimize(loss, means, jac=True, bounds=bounds, tol=1e-6).x, [1])
     factors = bayes_factors(scores, weights, frequencies)
     posterior, evidence, _ = _update(belief, misfiled, log_odds[0], factors)
-    return Weighing(posterior, factors, weights, evidence)
+    return Weighing(posterior, weights, evidence)
 
 
 def reweigh(factors: Floats, belief: Floats, misfiled: Floats) -> Floats:

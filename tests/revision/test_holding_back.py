@@ -1,5 +1,7 @@
 """The reviser holds back where right entries look wrong, and judges nothing that it cannot see."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +66,33 @@ def test_the_wording_is_taken_from_the_q_matrix_and_named_as_the_source(mistagge
     assert sheet["advice"].tolist() == ["I0 needs A instead of B"] * 2
     assert set(sheet["source"]) <= {"wording", "both"}
     assert qml.QMatrixReviser(q, item_texts={}).fit(X).sources_ is None
+
+
+def test_the_commands_read_the_wording_with_the_encoder_named(mistagged, tmp_path, command):
+    X, q, texts = mistagged
+    files = tmp_path / "x.csv", tmp_path / "q.csv"
+    X.rename_axis("person").to_csv(files[0])
+    q.assign(text=texts).rename_axis("item").to_csv(files[1])
+    assert "I0 needs A instead of B" in command("revise", *files).err
+    with patch("qml.wording.encoders._load", side_effect=qml.InputError("not loaded")) as load:
+        for name, out in ("revise", "revised.csv"), ("analyze", "results"):
+            result = command(name, *files, "--encoder", "mine", "--out", tmp_path / out)
+            assert result.status == 2 and "not loaded" in result.err
+    load.assert_called_with("mine")
+
+
+def test_the_notebook_view_has_one_line_for_a_swap(mistagged):
+    X, q, texts = mistagged
+    view = qml.QMatrixReviser(q, item_texts=texts).fit(X)._repr_html_()
+    assert "changes 1 of 30 items" in view and view.count("I0 needs A instead of B") == 1
+
+
+def test_an_encoder_without_any_wording_is_refused(mistagged):
+    X, q, _ = mistagged
+    with pytest.raises(qml.InputError, match="no wording"):
+        qml.QMatrixReviser(q, encoder="mine").fit(X)
+    with pytest.raises(qml.InputError, match="no wording"):
+        qml.analyze(X, q, encoder="mine")
 
 
 def test_shuffled_wording_changes_nothing(mistagged):

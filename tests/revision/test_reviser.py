@@ -166,6 +166,15 @@ def test_bad_options_are_named(options, message):
         qml.QMatrixReviser(Q, **options).fit(X)
 
 
+def test_the_model_that_waits_is_fitted_to_the_answers_as_they_were():
+    test = qml.simulate(n_attributes=3, n_items=12, n_persons=200)
+    answers, q = test.responses.to_numpy(np.int8, copy=True), test.q_matrix.to_numpy()
+    reviser, expected = qml.QMatrixReviser(q, None).fit(answers), qml.GDINA(q).fit(answers)
+    answers[:] = 0
+    assert reviser.model_.log_likelihood_ == expected.log_likelihood_
+    assert reviser.model_ is reviser.model_
+
+
 @pytest.mark.parametrize("method", [*ANY_SIZE, "rf-r"])
 def test_items_and_persons_without_evidence_are_left_alone(method):
     responses = X.assign(Item14=1.0, Item15=np.nan, Item16=X["Item16"] * 0)

@@ -10,11 +10,11 @@ from qml.wording.joining import join_evidence
 from qml.wording.texts import read_wording
 
 
-def join(q, texts, errors=0.01, locked=False):
+def join(q, texts, errors=0.01, locked=False, effect=0):
     expert = as_q_matrix(q)
     probabilities = np.abs(expert.entries - errors)
     locked = np.broadcast_to(locked, q.shape)
-    return join_evidence(read_wording(expert, texts), expert.entries, probabilities, locked)
+    return join_evidence(read_wording(expert, texts), expert.entries, probabilities, locked, effect)
 
 
 def test_the_wording_finds_what_the_answers_cannot_see(bank, misfiled):
@@ -32,6 +32,12 @@ def test_both_sources_are_surer_than_either(bank, misfiled):
     both, alone = join(misfiled(q), texts, errors), join(misfiled(q), texts)
     assert both.sources[0, 0] == "both"
     assert both.probabilities[0, 0] > alone.probabilities[0, 0] > 0.5
+
+
+def test_the_wording_has_less_say_where_the_answers_show_the_attributes_plainly(bank, misfiled):
+    q, texts = bank()
+    faint, plain = (join(misfiled(q), texts, effect=at).probabilities[0, 0] for at in (0.1, 0.5))
+    assert faint > plain > 0.01
 
 
 def test_the_wording_defends_a_right_row_against_a_faint_doubt(bank):
