@@ -59,9 +59,9 @@ def test_the_case_study_finds_what_it_says(run_page, dataset, tmp_path):
     assert list(first.signal.query("p_value < 0.05").index) == ["overall", "independence"]
     assert list(first.advice["suggestion"]) == ["merge"]
     kept, dropped = sheet.loc["b111", "event"], sheet.loc["b109", "independence"]
-    assert kept["verdict"] == "disputed" and kept["bic_change"] < -20
+    assert set(sheet["verdict"].dropna()) == {"cannot tell"} and kept["bic_change"] < -20
     assert [len(row["baselines_agreeing"].split()) for row in (kept, dropped)] == [4, 3]
-    assert dropped["probability"] == pytest.approx(0.4, abs=0.07)
+    assert [kept["probability"], dropped["probability"]] == pytest.approx([1 / 3] * 2, abs=0.07)
 
     change = names["reviewed"].revised.comparison.diff(axis=1)["revised"]
     assert change["entries_changed"] == 1

@@ -1,9 +1,9 @@
 """Plant mistakes in the published Q-matrices of real tests, and count how many a method repairs.
 
-    python -m benchmarks revision.planted [--methods forest,hull] [--seed N] [--each] [FOLDER]
+    python -m benchmarks revision.planted [--methods forest,hull] [--seed N] [--each] [--unseen]
 
-The folder has one for each test, with responses.csv and q_matrix.csv. Repair is 1 less the wrong
-entries after over those before: 0 for leaving the matrix alone, and below 0 for harm.
+Each test has a folder with responses.csv and q_matrix.csv. Repair is 1 less the wrong entries after
+over those before: 0 for leaving the matrix alone, and below 0 for harm.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from benchmarks.inputs import SHARED
 from benchmarks.markdown import print_table
 from qml.arrays import Floats, Integers
 from qml.parallel import fan_out
-from qml.revision.prepared import PreparedTest
+from qml.revision.preparing import prepare
 from qml.simulation import misspecify
 
 CLEAR = "balance_scale bfi25 icar16 npi40 pie_pilot r_motivation roar_pa sat_subjects"
@@ -29,6 +29,7 @@ FAINT = (
     "aced chess ecpe fractions mars_calibration mathexam14w mcmi pisa12_deu pks_fraction17 "
     "probability spatial_rotation timss11_g4_aut transitive12 transitive16 zareki"
 )
+UNSEEN = "dbe_kt22 math1 probability_post timss07 timss07_g8_rus trog"
 MISTAKES = {"mistagged": (0.15, "mistag"), "flipped": (0.1, "uniform")}
 
 
@@ -40,9 +41,9 @@ class Case(NamedTuple):
     published: Integers
 
 
-def cases(folder: Path, seed: int) -> Iterator[Case]:
+def cases(folder: Path, seed: int, names: str = f"{CLEAR} {FAINT}") -> Iterator[Case]:
     """Each published Q-matrix, and ten with each kind of mistake; three for long tests."""
-    for place, name in enumerate(f"{CLEAR} {FAINT}".split()):
+    for place, name in enumerate(names.split()):
         X, q = (
             pd.read_csv(folder / name / file, index_col=0)
             for file in ("responses.csv", "q_matrix.csv")
@@ -61,7 +62,7 @@ def cases(folder: Path, seed: int) -> Iterator[Case]:
 def revise(method: str, case: Case) -> Integers | None:
     with warnings.catch_warnings(action="ignore"):
         try:
-            return PreparedTest(case.responses, case.expert).revise(method).q
+            return prepare(case.responses, case.expert).revise(method).q
         except qml.InputError:  # the method does not serve so many attributes
             return None
 
@@ -100,9 +101,11 @@ if __name__ == "__main__":
     parser.add_argument("--methods", default="forest")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--each", action="store_true", help="also show each test")
-    parser.add_argument("--most-attributes", type=int, default=16, help="leave out wider tests")
+    parser.add_argument("--unseen", action="store_true", help="tests that shaped no design")
+    parser.add_argument("--most-attributes", type=int, default=200, help="leave out wider tests")
     arguments = parser.parse_args()
-    every, rows = cases(arguments.folder, arguments.seed), []
+    names = UNSEEN if arguments.unseen else f"{CLEAR} {FAINT}"
+    every, rows = cases(arguments.folder, arguments.seed, names), []
     planted = [case for case in every if case.expert.shape[1] <= arguments.most_attributes]
     for method in arguments.methods.split(","):
         table = repairs(planted, list(fan_out(partial(revise, method), planted, -1, label=method)))

@@ -11,8 +11,8 @@ from qml.arrays import Floats, Integers
 from qml.data.answer_log import AnswerLog
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData
-from qml.models.bank import check_bank
-from qml.models.gdina import GDINA
+from qml.models.bank import BankPosterior, check_bank, sample_bank
+from qml.models.fitting import check_unanswered_items
 from qml.models.posterior import without_profiles
 from qml.revision.correlations import correlate_items
 from qml.revision.locks import align_locks, enforce
@@ -24,6 +24,7 @@ from qml.revision.prepared import PreparedTest, unweighted_rows
 from qml.revision.task import Revision
 
 _MOST_SIGNAL_ITEMS = 1200  # the test of a signal holds several tables of their pairs
+_SWEEPS = 300  # the revision needs the items only roughly, and not chains that agree on each person
 
 
 class PreparedBank(PreparedTest):
@@ -44,10 +45,13 @@ class PreparedBank(PreparedTest):
         raise AttributeError(name)
 
     @cached_property
-    def model(self) -> GDINA:
+    def _posterior(self) -> BankPosterior:
         """Of the answers as right or wrong, under the expert's Q-matrix."""
-        q = self.q.as_argument() if self.q.steps is None else self.q.frame()
-        return GDINA(q, random_state=self._random_state).fit(self._binary)
+        q, data, n_rows = self.q, self._binary, len(self.q.items)
+        check_unanswered_items(data, q)
+        model = q, q.entries, np.ones(n_rows, int), data, ["gdina"] * n_rows, "higher_order"
+        draws = sample_bank(*model, make_generator(self._random_state), _SWEEPS)
+        return BankPosterior(q=q, n_persons=data.size, step_q=q.entries, draws=draws)
 
     def revise(self, method: Any) -> Revision:
         expert = self.q.entries
@@ -55,8 +59,7 @@ class PreparedBank(PreparedTest):
             return Revision(expert.copy())
         if not isinstance(method := as_method(method), EntryForest) or method.forest is not None:
             raise without_profiles("baselines")
-        fitted: Any = self.model.fitted_
-        revised, errors, factors = weigh_nearby_rows(fitted, self._log, self.locked)
+        revised, errors, factors = weigh_nearby_rows(self._posterior, self._log, self.locked)
         revised = enforce(revised, expert, self.locked)
         probabilities = self._siding_with(revised, abs(expert - errors))
         return Revision(revised, probabilities, self._where_seen(factors))

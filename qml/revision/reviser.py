@@ -338,9 +338,6 @@ class QMatrixReviser(SuggestingEstimator):
         model = self._model_for(test.q.with_entries(revised), test.data, test.max_score)
         if self.model is not None:
             return model.fit(test.data)  # so that a wrong option is refused now
-        is_same = test.max_score is None and (revised == test.q.entries).all()
-        if is_same and isinstance(test, PreparedBank):
-            return test.model
         if test.q.steps is None:
             check_sample(test.data, test.q)
         # Many revisions never diagnose, so the fit waits until one does.

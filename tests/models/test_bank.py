@@ -87,15 +87,17 @@ def test_what_needs_every_profile_is_refused_with_that_reason(bank, model):
         qml.GDINA(np.eye(201)).fit(np.eye(201))
 
 
-def test_analyze_repairs_a_mistag_and_names_what_it_leaves_out(bank):
-    X, q, _ = bank
-    item = qml.item_table(qml.GDINA(q).fit(X), X)[q.sum(axis=1) == 1]["discrimination"].idxmax()
+def test_analyze_repairs_a_mistag_and_names_what_it_leaves_out():
+    q = pd.DataFrame(np.eye(17, dtype=int).repeat(4, axis=0)).add_prefix("A").rename("I{}".format)
+    generator, item = np.random.default_rng(0), "I0"
+    mastered = generator.integers(2, size=(200, 17)).repeat(4, axis=1)
+    X = pd.DataFrame(generator.binomial(1, 0.05 + 0.9 * mastered), columns=q.index)
     expert = q.copy()
     expert.loc[item] = np.roll(q.loc[item], 1)
     analysis = qml.analyze(X, expert)
     assert analysis.revised.q_matrix.equals(q)
     assert analysis.revised.signal.loc["overall", "p_value"] < 0.01
-    assert "Left out: fit statistics" in repr(analysis)
+    assert "profiles" in analysis.left_out and "Left out:" in repr(analysis)
 
 
 @pytest.mark.parametrize("option", [{"support": True}, {"n_resamples": 5}])

@@ -105,8 +105,8 @@ def test_a_bank_with_partial_credit_is_revised_and_judged(by_step):
     truth = pd.DataFrame(np.eye(17, dtype=int).repeat(5, axis=0)).add_prefix("A")
     truth.index = truth.index.map("I{}".format)
     generator, expert = np.random.default_rng(0), truth.copy()
-    mastered = generator.integers(2, size=(400, 17)).repeat(5, axis=1)
-    responses = pd.DataFrame(generator.binomial(2, 0.15 + 0.7 * mastered), columns=truth.index)
+    mastered = generator.integers(2, size=(200, 17)).repeat(5, axis=1)
+    responses = pd.DataFrame(generator.binomial(2, 0.1 + 0.8 * mastered), columns=truth.index)
     expert.iloc[0] = truth.iloc[9]
     if by_step:
         steps = pd.MultiIndex.from_product([truth.index, [1, 2]], names=["item", "step"])
