@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from qml.diagnostics.item_flags import FAULTS, LARGE_RESIDUAL, LOW_CORRELATION, LOW_DISCRIMINATION
+from qml.diagnostics.item_flags import FAULTS, LARGE_RESIDUAL, LOW_DISCRIMINATION
 from qml.report.language import _, _n, prose
 from qml.report.sentences import Finding, names
 
@@ -87,17 +87,12 @@ def _explained(flag: str, row: Any) -> tuple[str, str]:
             )
         case "nearly uninformative" if abs(row["discrimination"]) < LOW_DISCRIMINATION:
             return _("nearly uninformative"), _(
-                "It barely tells masters from others (discrimination %(discrimination)s, under "
-                "%(limit)s).",
-                limit=LOW_DISCRIMINATION,
+                "It barely tells masters from others (discrimination %(discrimination)s).",
                 **figures,
             )
         case "nearly uninformative":
             return _("nearly uninformative"), _(
-                "It barely goes with the other items (correlation %(rest_correlation)s, under "
-                "%(limit)s).",
-                limit=LOW_CORRELATION,
-                **figures,
+                "It barely goes with the other items (correlation %(rest_correlation)s).", **figures
             )
         case "misfit":
             return _("misfit"), _(

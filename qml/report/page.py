@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from qml.data.cells import FORMULA_START
-from qml.diagnostics import fit_verdict, item_flags, mastery, tables
+from qml.diagnostics import fit_verdict, mastery, tables
 from qml.parallel import working
 from qml.report import (
     advice_findings,
@@ -36,7 +36,6 @@ _LIMITS = {
     "extreme_rate": mastery.EXTREME_RATE,
     "fewest_items": tables.FEWEST_ITEMS,
     "agreement": tables.LOW_AGREEMENT,
-    "discrimination": item_flags.LOW_DISCRIMINATION,
     "good_fit": fit_verdict.GOOD_FIT,
     "acceptable_fit": fit_verdict.ACCEPTABLE_FIT,
     "most_rows": 40,

@@ -141,8 +141,10 @@ def _why_not_made(results: Results) -> str:
         return _("This is new since your review, so nothing was changed.")
     if "waiting" in statuses:
         return _("Nothing was changed there: decide on the list of skills first.")
-    reasons = results.revised.entry_sheet.get("held_back", ())
-    return prose(_("Nothing was changed there."), *map(why_held_back, dict.fromkeys(reasons)))
+    reasons = set(map(why_held_back, results.revised.entry_sheet.get("held_back", ()))) - {""}
+    if len(reasons) > 1:
+        reasons = {_("The report gives the reason for each.")}
+    return prose(_("Nothing was changed there."), *reasons)
 
 
 def _effect_of_changes(results: Results) -> Finding:

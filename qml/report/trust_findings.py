@@ -13,7 +13,7 @@ from qml.report.results import AnyResults, Results
 from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, percent, sheets, span
 
 LOW_ACCURACY = 0.8
-_MANY_SENSITIVE, _HINT_LEVEL = 0.1, 0.02
+_MANY_SENSITIVE, _MANY_ANSWERS, _HINT_LEVEL = 0.1, 20_000, 0.02
 _SAID_ELSEWHERE = "nothing to revise", UNLIKE_TRAINING  # by the findings on the revision
 
 
@@ -116,7 +116,9 @@ def _one_ability(found: pd.Series) -> Finding:
         return Finding("good", "fit", _("The skills tell more than a total score would."))
     if verdict == TOO_FEW:
         headline = _("It is not clear whether the skills tell more than a total score would.")
-        return Finding("note", "fit", headline, _("There are too few answers to tell."))
+        if found["n_answers"] < _MANY_ANSWERS:
+            return Finding("note", "fit", headline, _("There are too few answers to tell."))
+        return Finding("note", "fit", headline, _("What they add is too small to be sure of."))
     headline = _("The skills tell little more than a total score would.")
     detail = _("As far as these answers show, a total score serves as well.")
     return Finding("warning", "fit", headline, detail)

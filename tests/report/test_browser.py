@@ -567,7 +567,7 @@ def test_one_verdict_on_fit_and_items_that_sort(visit, school):
 
     order = page.locator("#item-table th > span:first-child")
     assert order.all_inner_texts() == items.sort_values("rank").index.tolist()
-    assert "(discrimination 0.10, under 0.2)" in page.inner_text("#item-table")
+    assert "(discrimination 0.10)" in page.inner_text("#item-table")
     for ascending in (True, False):
         page.click("#item-table button:text('Guess')")
         assert (

@@ -106,3 +106,17 @@ def test_with_occasions_rows_are_not_called_persons(terms):
 
 def test_wording_that_is_passed_on_its_own_is_shown(graded):
     assert "<blockquote>The wording of ReadingItem7</blockquote>" in graded.report()
+
+
+@pytest.mark.parametrize(("n_answers", "words"), [(900, "too few answers"), (40_000, "too small")])
+def test_many_answers_are_never_called_too_few(school, n_answers, words):
+    found = school.analysis.dimensionality.copy()
+    found.loc[["n_answers", "gain", "gain_error"], "value"] = n_answers, 0.01, 0.02
+    assert words in repr(replace(school.analysis, dimensionality=found))
+
+
+def test_the_terminal_keeps_chinese_sentences_whole(school, capsys):
+    print_analysis(school.analysis, "zh")
+    headlines = [finding.headline for finding in replace(school.analysis, language="zh").findings]
+    printed = capsys.readouterr().out
+    assert all(headline in printed for headline in headlines if " " not in headline)

@@ -38,6 +38,11 @@ def test_mesa_marks_both_vectors(ax):
     assert labels(ax.yaxis)[-2:] == ["A", "B"]
 
 
+def test_mesa_knows_the_attributes_names(ax, school):
+    qml.plot_mesa(school.analysis.revised.mesa, "Q10", ax=ax)
+    assert labels(ax.yaxis)[-3:] == school.q.columns.tolist()
+
+
 @pytest.mark.parametrize(("n_attributes", "n_bars"), [(2, 4), (6, 32)])
 def test_item_bars_are_the_models_chances(ax, n_attributes, n_bars):
     q = np.vstack([np.ones(n_attributes), np.eye(n_attributes), np.eye(n_attributes)])
