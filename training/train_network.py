@@ -38,18 +38,18 @@ _LOCKED_TESTS, _BLANK_TESTS = 0.1, 0.04
 class Shelf(NamedTuple):
     """Tests of one size, and the share and rule of each one's mistakes."""
 
-    inputs: network.Inputs
+    inputs: network.Channels
     truths: Integers
     mistakes: list[tuple[float, str]]
 
     def take(self, indices: Integers) -> "Shelf":
-        inputs = network.Inputs(*(each[:, indices] for each in self.inputs))
+        inputs = network.Channels(*(each[:, indices] for each in self.inputs))
         return Shelf(inputs, self.truths[indices], [self.mistakes[index] for index in indices])
 
 
 def fill_shelf(tests: list[PlannedTest]) -> Shelf:
     pairs, items, truths = zip(*map(_example, tests), strict=True)
-    inputs = network.Inputs(*(np.stack(each, 1, dtype=np.float16) for each in (pairs, items)))
+    inputs = network.Channels(*(np.stack(each, 1, dtype=np.float16) for each in (pairs, items)))
     mistakes = [(test.settings["wrong"], test.settings["error_rule"]) for test in tests]
     return Shelf(inputs, np.stack(truths), mistakes)
 
@@ -80,7 +80,7 @@ def draw_batch(shelf: Shelf, generator: np.random.Generator) -> tuple:
     rows = generator.random((*q.shape[:2], 1)) < shares * generator.integers(2)
     q = np.where(rows, truths, q)
     locked = rows | (generator.random(q.shape) < shares * ~rows.any()) & (q == truths)
-    inputs = network.Inputs(*(each[:, chosen].astype(np.float32) for each in shelf.inputs))
+    inputs = network.Channels(*(each[:, chosen].astype(np.float32) for each in shelf.inputs))
     blank = generator.random(size) < _BLANK_TESTS
     inputs.pairs[:, blank] = inputs.items[:, blank] = 0
     return inputs, *np.float32([q, locked, q != truths])
@@ -89,13 +89,13 @@ def draw_batch(shelf: Shelf, generator: np.random.Generator) -> tuple:
 @jax.jit
 @jax.grad
 def _slope(
-    weights: network.Weights, inputs: network.Inputs, q: Floats, locked: Floats, wrong: Floats
+    weights: network.Weights, inputs: network.Channels, q: Floats, locked: Floats, wrong: Floats
 ) -> Floats:
     verdicts = network.log_odds(weights, inputs, q, locked)
     return (optax.sigmoid_binary_cross_entropy(verdicts, wrong) * (1 - locked)).mean()
 
 
-def _random_weights(inputs: network.Inputs, generator: np.random.Generator) -> network.Weights:
+def _random_weights(inputs: network.Channels, generator: np.random.Generator) -> network.Weights:
     weights = {}
     for name, (given, taken) in network.weight_shapes(inputs).items():
         spread = taken**-0.5 * (0.3 if "_out" in name else 0.8)  # a round starts by adding little

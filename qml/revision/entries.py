@@ -11,6 +11,7 @@ from qml.arrays import Booleans, Floats, Integers
 from qml.data.names import listing
 from qml.revision.prepared import PreparedTest
 from qml.revision.task import Revision
+from qml.wording.suggestions import with_tags
 
 DOUBT = 0.2
 """An entry is doubtful from this probability of being wrong, and a change up to 1 less this."""
@@ -111,5 +112,9 @@ def entry_table(
         ],
     }
     if revision.sources is not None:
-        table["source"] = revision.sources[listed]
+        table["source"] = sources = revision.sources[listed]
+        if test.wording is not None:
+            tags, similar = q.frame(), test.wording.similar_rows(items)
+            reasons = [with_tags(tags.iloc[rows]) for rows in similar]
+            table["similar_items"] = np.where(np.isin(sources, ["wording", "both"]), reasons, "")
     return pd.DataFrame(table)

@@ -13,7 +13,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Integers, Table
-from qml.data.item_texts import ITEM_TEXTS
 from qml.data.names import counted
 from qml.data.q_matrix import QMatrix
 from qml.data.response_data import ResponseData, record_features
@@ -32,7 +31,7 @@ from qml.revision.review import review_sheet, sheet_without_refits
 from qml.revision.support import estimate_support
 from qml.revision.task import Revision
 from qml.wording.notebook import SuggestingEstimator
-from qml.wording.texts import read_wording
+from qml.wording.texts import own_texts, read_wording
 
 # With more item parameters than persons, EM over so many profiles would crawl on for minutes.
 _STEPS_IF_UNDETERMINED = 300
@@ -250,6 +249,8 @@ class QMatrixReviser(SuggestingEstimator):
             ``held_out_gain`` in log-likelihood (above zero favours it), all else being as revised.
         """
         test = self._prepare(X, sample_weight, clusters=clusters)
+        if self.sources_ is not None and self._texts is not None:
+            self._add_wording(test)
         asked = align_locks(entries, test.q)
         if isinstance(test, PreparedBank):
             return sheet_without_refits(test, self.revision_, asked)
@@ -269,12 +270,15 @@ class QMatrixReviser(SuggestingEstimator):
         their `clusters`, and what it finds is judged by the log-likelihood of that third.
         """
         check_is_fitted(self)
+        if self.sources_ is not None and self._texts is None:
+            raise InputError("The search read wording that was not saved. Set item_texts again.")
         data = self.model_.fitted_.match(X, sample_weight, administered, clusters=clusters)
         if np.array_equal(self.q_.entries, self.revision_.q):
             return compare_fits(self.model_, self.model_, data, Gain(0, 0))
         expert = self._model_for(self.q_, data, self._max_scores()).fit(data)
         test = self._prepare(data, None)
-        self._add_wording(test)
+        if self.sources_ is not None:
+            self._add_wording(test)
         folds = Folds(test)
         gain = folds.gain(expert, [revision.q for revision in folds.search(self.method)])
         return compare_fits(expert, self.model_, data, gain)
@@ -328,11 +332,14 @@ class QMatrixReviser(SuggestingEstimator):
         table = pd.concat(parts).filter(["status", "advice", "probability", "verdict", "source"])
         return table.drop_duplicates("advice").dropna(axis=1, how="all")
 
+    @property
+    def _texts(self) -> Any:
+        """None in a reviser that was saved with only the texts of the Q-matrix's file."""
+        return own_texts(self.q) if self.item_texts is None else self.item_texts
+
     def _add_wording(self, test: PreparedTest) -> None:
-        own = getattr(self.q, "attrs", {}).get(ITEM_TEXTS)
-        texts = own if self.item_texts is None else self.item_texts
         if test.wording is None:
-            test.wording = read_wording(test.q, texts, self.encoder)
+            test.wording = read_wording(test.q, self._texts, self.encoder)
 
     def _final_model(self, test: PreparedTest, revised: Integers) -> GDINA | Callable[[], GDINA]:
         model = self._model_for(test.q.with_entries(revised), test.data, test.max_score)

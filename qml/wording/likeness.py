@@ -10,6 +10,7 @@ from qml.arrays import Floats, Integers
 from qml.wording.terms import TermVectorizer
 
 _PENALTY = 1.0  # of the ridge regression; 0.5 to 2 did equally well in the study wording.planted
+_N_SIMILAR = 3
 
 
 class Likeness(NamedTuple):
@@ -78,6 +79,19 @@ class Wording:
         """Other texts' likeness to these, in each space."""
         likenesses = [self.spaces[0].compare(*self._terms.transform(texts))]
         return likenesses + [space.compare(embeddings, embeddings) for space in self.spaces[1:]]
+
+    def similar_rows(self, rows: Integers) -> list[Integers]:
+        """For these rows of the Q-matrix, the first row of each item that is most like theirs."""
+        similar = most_similar([space.known for space in self.spaces], self.owners[rows])
+        first_rows = np.unique(self.owners, return_index=True)[1]
+        return [first_rows[items] for items in similar]
+
+
+def most_similar(likenesses: Sequence[Likeness], texts: Integers) -> list[Integers]:
+    """For each of these texts, the few known items that are most like it over all the spaces."""
+    cosines = np.sum([likeness.items[texts] for likeness in likenesses], axis=0)
+    nearest = np.argsort(-cosines, kind="stable")[:, :_N_SIMILAR]
+    return [items[row[items] > 0] for row, items in zip(cosines, nearest, strict=True)]
 
 
 def _cosines(first: Any, second: Any) -> Floats:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from qml.arrays import Floats, Integers
-from qml.wording.likeness import Likeness
+from qml.wording.likeness import Likeness, most_similar
 from qml.wording.weighing import CandidateRows
 
 _DOUBT = 0.2  # an item is listed from this probability that its row is wrong
-_N_SIMILAR = 3
 _MOST_ROWS, _WIDTH = 10, 96  # of what is shown
 _HEADINGS = {"changed": "Changed:", "doubtful": "Doubtful, but left alone:", "new": "Newly tagged:"}
 
@@ -41,7 +40,7 @@ class TaggedItems:
         rows = np.where(is_changed[:, None], revised, candidates.rows[rivals.argmax(axis=1)])
         return self._table(
             self.texts.iloc[listed],
-            np.sum([likeness.items[listed] for likeness in likenesses], axis=0),
+            most_similar(likenesses, listed),
             status=np.where(is_changed[listed], "changed", "doubtful"),
             expert=self._names(expert[listed]),
             doubt=doubts[listed],
@@ -60,7 +59,7 @@ class TaggedItems:
         """The same columns for items that had no tags."""
         return self._table(
             texts,
-            np.sum([likeness.items for likeness in likenesses], axis=0),
+            most_similar(likenesses, np.arange(len(texts))),
             status="new",
             expert="",
             doubt=np.nan,
@@ -68,24 +67,25 @@ class TaggedItems:
             probability=_probability_of(tags, candidates, posterior),
         )
 
-    def _table(self, texts: pd.Series, cosines: Floats, **columns: object) -> pd.DataFrame:
-        names, nearest = self._names(self.tags.to_numpy()), np.argsort(-cosines, kind="stable")
-        similar = [
-            order[row[order] > 0]
-            for row, order in zip(cosines, nearest[:, :_N_SIMILAR], strict=True)
-        ]
+    def _table(self, texts: pd.Series, similar: list[Integers], **columns: object) -> pd.DataFrame:
         reasons = {
-            "similar": [
-                ", ".join(f"{self.tags.index[item]} ({names[item]})" for item in items)
-                for items in similar
-            ],
+            "similar": [with_tags(self.tags.iloc[items]) for items in similar],
             "similar_text": ["".join(self.texts.iloc[items[:1]]) for items in similar],
         }
         return pd.DataFrame({"item": texts.index, **columns, "text": texts.tolist(), **reasons})
 
     def _names(self, rows: Integers) -> list[str]:
-        attributes = self.tags.columns.to_numpy(dtype=str)
-        return ["; ".join(attributes[row == 1]) for row in rows]
+        return _tag_names(self.tags.columns, rows)
+
+
+def with_tags(q: pd.DataFrame) -> str:
+    """These items in one line, each followed by its tags."""
+    return ", ".join(map("{} ({})".format, q.index, _tag_names(q.columns, q.to_numpy())))
+
+
+def _tag_names(attributes: pd.Index, rows: Integers) -> list[str]:
+    names = attributes.to_numpy(dtype=str)
+    return ["; ".join(names[row == 1]) for row in rows]
 
 
 def _probability_of(rows: Integers, candidates: CandidateRows, posterior: Floats) -> Floats:

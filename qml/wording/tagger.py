@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from qml.arrays import Booleans, Floats, Table
-from qml.data.item_texts import ITEM_TEXTS
 from qml.data.limits import MAX_ITEMS, check_limit
 from qml.data.names import counted, has_names, listing
 from qml.data.q_matrix import as_q_matrix
@@ -20,7 +19,14 @@ from qml.wording.likeness import Wording
 from qml.wording.notebook import SuggestingEstimator
 from qml.wording.scores import score_rows
 from qml.wording.suggestions import TaggedItems, shorten
-from qml.wording.texts import NO_WORDING, as_texts, attribute_texts, embeddings_of, match_texts
+from qml.wording.texts import (
+    NO_WORDING,
+    as_texts,
+    attribute_texts,
+    embeddings_of,
+    match_texts,
+    own_texts,
+)
 from qml.wording.weighing import (
     CandidateRows,
     bayes_factors,
@@ -154,7 +160,7 @@ class ItemTagger(SuggestingEstimator):
                 "Give it q.groupby(level=0).max()."
             )
         self.q_ = as_q_matrix(self.q)
-        texts = getattr(self.q, "attrs", {}).get(ITEM_TEXTS) if texts is None else texts
+        texts = own_texts(self.q) if texts is None else texts
         if texts is None:
             raise InputError(NO_WORDING)
         self.texts_ = match_texts(texts, self.q_.items)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from qml.arrays import Floats
 from qml.data.headings import is_heading
+from qml.data.item_texts import ITEM_TEXTS
 from qml.data.names import has_names, listing, name_keys, repeated_names
 from qml.data.q_matrix import QMatrix
 from qml.errors import InputError
@@ -22,6 +23,11 @@ NO_WORDING = (
     "There is no wording to read. Give the items' texts, or add a column headed 'text' to the "
     "Q-matrix's file."
 )
+
+
+def own_texts(q: Any) -> Any:
+    """The texts that the file of a Q-matrix had beside its items, or None."""
+    return getattr(q, "attrs", {}).get(ITEM_TEXTS)
 
 
 def read_wording(q: QMatrix, texts: Any, encoder: Any = None) -> Wording | None:

@@ -65,6 +65,10 @@ def test_the_wording_is_taken_from_the_q_matrix_and_named_as_the_source(mistagge
     sheet = qml.load(tmp_path / "reviser.skops").review(X, []).query("reason == 'probably wrong'")
     assert sheet["advice"].tolist() == ["I0 needs A instead of B"] * 2
     assert set(sheet["source"]) <= {"wording", "both"}
+    with pytest.raises(qml.InputError, match="not saved"):
+        qml.load(tmp_path / "reviser.skops").compare(X)
+    reason = qml.QMatrixReviser(q).fit(X).review(X, []).loc[0, "similar_items"]
+    assert reason.count("(A)") == 3
     assert qml.QMatrixReviser(q, item_texts={}).fit(X).sources_ is None
 
 

@@ -40,17 +40,15 @@ def run(
     from qml.analysis.files import put_table
     from qml.analysis.pipeline import Job
     from qml.analysis.revising import Proposal, refuse_refits_of_a_bank
-    from qml.data.item_texts import ITEM_TEXTS
     from qml.report import terminal
     from qml.report.q_findings import signal_findings
+    from qml.wording.texts import own_texts
 
     keywords.setdefault("model", "gdina")
     job = Job(**keywords, random_state=seed, n_jobs=jobs)
     refuse_refits_of_a_bank(job, revision.support)
-    texts = getattr(keywords["q"], "attrs", {}).get(ITEM_TEXTS)
-    proposal = Proposal(
-        job, revision.method, inputs.locks(revision.locked), texts, revision.encoder
-    )
+    locked, texts = inputs.locks(revision.locked), own_texts(keywords["q"])
+    proposal = Proposal(job, revision.method, locked, texts, revision.encoder)
     terminal.tell(*signal_findings(proposal.signal), *terminal.cleaning_notes(job.cleaned))
     reviser = proposal.reviser
     if probabilities and reviser.probabilities_ is None:
