@@ -2,9 +2,9 @@
 
 python -m benchmarks tracking.adaptive [TEST ...]
 
-A model is fitted to the other persons, and each replayed person is asked among the items that they
-answered. Agreement is with their verdicts from all their answers. With "a quarter on average",
-`sure` is the strictest of `SURE` that asks for no more; the agreement has no say in that choice.
+Of the persons who answered every item, some are replayed, and the model is fitted to the others.
+Agreement is with the verdicts from all the answers. With "a quarter on average", `sure` is the
+strictest of `SURE` that asks for no more; the agreement has no say in that choice.
 """
 
 import sys
@@ -17,7 +17,7 @@ import qml
 from benchmarks.inputs import SHARED, read_test
 from benchmarks.markdown import print_table, rate
 
-TESTS = ("spatial_rotation", "roar_pa", "sat_subjects", "npi40", "mcmi", "trog")
+TESTS = ("spatial_rotation", "roar_pa", "sat_subjects", "npi40", "mcmi", "aced", "trog")
 MODELS = {"G-DINA": qml.GDINA, "partial mastery": qml.PartialMastery}
 N_REPLAYED, N_FITTED, N_HALVES = 200, 1000, 10
 SURE = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99, 0.999)
@@ -39,7 +39,8 @@ def study(name: str, kind: str) -> dict[str, Any]:
     X, q = read_test(SHARED / "data" / name)
     generator = np.random.default_rng(0)
     X = X[q.index].dropna().sample(frac=1, random_state=0)
-    model, X = MODELS[kind](q).fit(X[N_REPLAYED:][:N_FITTED]), X[:N_REPLAYED]
+    n_replayed = min(N_REPLAYED, 2 * len(X) // 5)
+    model, X = MODELS[kind](q).fit(X[n_replayed:][:N_FITTED]), X[:n_replayed]
     verdicts = model.predict_proba(X) > 0.5
 
     def agreement(answers: pd.DataFrame) -> float:

@@ -49,7 +49,7 @@ def bkt(log: pd.DataFrame, forgets: bool) -> pd.Series:
 
 
 def verdicts() -> Iterator[dict[str, Any]]:
-    """A gradual learner is a master above the tracker's default cut, and BKT has its own."""
+    """A gradual learner is a master above a model's own cut: for BKT, that which gives its rate."""
     for learning in LEARNING:
         for name, design in DESIGNS.items():
             found = []
@@ -57,14 +57,18 @@ def verdicts() -> Iterator[dict[str, Any]]:
                 practice = qml.simulate_practice(learning=learning, random_state=seed, **design)
                 log, q = practice.log, practice.q_matrix
                 tracker = qml.MasteryTracker(q).fit(log)
-                cuts = tracker.mastery_level_ if learning == "gradual" else 0.55
                 own = {at: log[log["item_id"].map(q[at]) == 1] for at in q}
                 peer = pd.DataFrame({at: bkt(own[at], "forgetting" in design) for at in q})
-                columns = tracker.predict_proba(), peer, practice.levels > cuts
+                levels = practice.levels
+                truths = levels > tracker.mastery_level_, levels.rank(pct=True) > 1 - peer.mean()
+                truths = truths if learning == "gradual" else (levels > 0.55,) * 2
+                columns = tracker.predict_proba(), peer, *truths
                 found.append(pd.concat([each.stack() for each in columns], axis=1).dropna())
-            ours, theirs, truth = pd.concat(found).to_numpy(float).T
+            ours, theirs, *truths = pd.concat(found).to_numpy(float).T
             row = {"learning": learning, "design": name}
-            for model, mastery in ("tracker", ours), ("BKT", theirs):
+            for model, mastery, truth in zip(
+                ("tracker", "BKT"), (ours, theirs), truths, strict=True
+            ):
                 row[f"{model}: right"] = rate(np.mean((mastery > 0.5) == truth))
                 row[f"{model}: stated"] = rate(np.maximum(mastery, 1 - mastery).mean())
             yield row
