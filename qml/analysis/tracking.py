@@ -136,7 +136,7 @@ def as_test(table: Any, q: Any, options: dict[str, Any]) -> tuple[Any, Any]:
     if headings is None or table[headings[0]].is_unique or options["occasions"] is not None:
         return table, q
     coding = Coding(**{name: options[name] for name in _CODES if name in options})
-    message = "This log shows no learning, so it is analysed as a test, from the first attempts."
+    message = "No learning was found in this log, so it is analysed as a test, from first attempts."
     warnings.warn(message, DataWarning, stacklevel=3)
     if isinstance(q, Mapping | pd.Series) or is_pairs(q):
         q = Tags.read(q, drop_untagged=True).frame()

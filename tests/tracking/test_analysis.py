@@ -74,7 +74,7 @@ def test_a_table_without_learning_is_analysed_as_its_file_is(files):
     log = still.log.assign(form=still.log.index // 40 % 2).sample(frac=1, random_state=0)
     pairs = still.q_matrix.stack().loc[lambda entries: entries == 1].index
     settings = {"model": "dina", "method": None, "groups": "form"}
-    with pytest.warns(UserWarning, match="shows no learning"):
+    with pytest.warns(UserWarning, match="No learning was found"):
         found = qml.analyze(log, pairs.to_frame(False, ["item_id", "skill"]), **settings)
     with pytest.warns(UserWarning, match="first attempt"):
         expected = qml.analyze(qml.read_responses(files(log)[0]), still.q_matrix, **settings)
