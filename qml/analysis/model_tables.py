@@ -149,8 +149,11 @@ def log_after_fit(model: Any, cleaning_log: pd.DataFrame) -> pd.DataFrame:
 
 
 def left_out(model: Any) -> dict[str, str]:
-    """What this model cannot give, and why."""
-    return {} if model.fitted_.lists_profiles else {"profiles": NO_PROFILES}
+    """What this model cannot give, and why. Nobody misses profiles where there are levels."""
+    fitted = model.fitted_
+    return (
+        {} if fitted.lists_profiles or isinstance(fitted, HasLevels) else {"profiles": NO_PROFILES}
+    )
 
 
 def _parameter_table(model: Any, found: FullestTables) -> pd.DataFrame:
