@@ -31,7 +31,7 @@ DESIGNS: dict[str, dict[str, Any]] = {
 def trial(seed: int, weight_spread: float = 0, **design: Any) -> pd.DataFrame:
     design |= {"initial": INITIAL, "learning": LEARNING, "quality": "good", "random_state": seed}
     study = qml.simulate_growth(Q, **design)
-    weights = np.random.default_rng(seed).lognormal(0, weight_spread, len(study.groups))
+    weights = np.random.default_rng([seed, 1]).lognormal(0, weight_spread, len(study.groups))
     model = qml.GrowthGDINA(Q, max_score=design.get("max_score")).fit(
         study.responses,
         sample_weight=weights,

@@ -249,7 +249,7 @@ class PartialMastery(Predictions):
             "slope": found.steepness,
             "difficulty": -found.intercepts / found.steepness,
         }
-        columns = {}
+        columns: dict[str, Floats] = {}
         for (name, values), errors in zip(estimates.items(), self._item_errors, strict=True):
             columns |= {name: values, f"{name}_se": errors}
         columns["intercept"] = found.intercepts
