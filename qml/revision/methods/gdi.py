@@ -18,6 +18,9 @@ class GDI(SearchMethod):
     cutoff : float or "predicted"
         "predicted" takes it from item quality, sample size and test length (Nájera et al., 2019).
     iterate : {None, "test", "test-attribute", "item"}
+        Before each refit, "test" takes every suggestion, "test-attribute" moves each item one size
+        towards its own, and "item" changes one item. Iteration stops when nothing changes, an
+        earlier Q-matrix comes back, or an attribute would lose its last item.
     max_rounds : int
 
     References

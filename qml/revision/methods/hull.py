@@ -17,6 +17,7 @@ class Hull(SearchMethod):
     ----------
     index : {"pvaf", "mcfadden"}
     iterate : {"test-attribute", "test", "item", None}
+        As for `GDI`.
     max_rounds : int
 
     References

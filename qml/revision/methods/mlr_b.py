@@ -24,6 +24,7 @@ class MLRB(SearchMethod):
     Parameters
     ----------
     iterate : {None, "test", "test-attribute", "item"}
+        As for `GDI`.
     max_rounds : int
 
     References
