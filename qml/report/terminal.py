@@ -154,8 +154,8 @@ def tell_changes(reviser: Any, n_entries: int) -> None:
 
 def _tell_entries(sheet: pd.DataFrame) -> None:
     """One line for each piece of advice, so a swap takes one."""
-    columns = ["advice", "probability", "verdict", "pvaf_before", "pvaf_after"]
-    if len(lines := sheet[columns].drop_duplicates("advice").dropna(axis=1, how="all")):
+    columns = ["advice", "probability", "verdict", "source", "pvaf_before", "pvaf_after"]
+    if len(lines := sheet.filter(columns).drop_duplicates("advice").dropna(axis=1, how="all")):
         tell(lines.to_string(index=False, float_format="{:.3f}".format))
 
 

@@ -519,9 +519,10 @@ def test_a_card_says_which_source_speaks_and_why_a_change_is_held_back(
 ):
     figures = dict.fromkeys(["baselines_agreeing", "bic_change", "held_out_gain"], np.nan)
     held = with_sheet(school.analysis, source=source, accept="no", held_back="no gain", **figures)
-    page = visit(held)
+    page = visit(with_sheet(held, similar_items="Q2, Q5"))
     card = card_of(page, "Q10").inner_text()
     assert f"For this change: {named}" in card and "Not made: The change does not clearly" in card
+    assert "Items worded like it: Q2, Q5." in card
     assert "may need other skills" in page.inner_text("#test-needs")
 
 
