@@ -30,14 +30,13 @@ from qml.analysis.tracking import PracticeAnalysis, analyze_table, as_test
 from qml.arguments import require_choice, require_number
 from qml.arrays import Table
 from qml.cleaning.q_checks import check_q_matrix
-from qml.data.item_texts import ITEM_TEXTS
 from qml.diagnostics.bootstrap import bootstrap_consistency
 from qml.diagnostics.mastery import prerequisites_of
 from qml.errors import InputError
 from qml.files import FilePath
 from qml.parallel import at_once, one_blas_thread, thread_limit
 from qml.report.language import LANGUAGES
-from qml.wording.texts import match_texts
+from qml.wording.texts import match_texts, own_texts
 
 
 def analyze(
@@ -158,7 +157,7 @@ def analyze(
     method = None if method == "forest" and not is_revisable(job) else method
     cleaned, data = job.cleaned, job.cleaned.data
     refuse_refits_of_a_bank(job, support, n_resamples)
-    texts = getattr(q, "attrs", {}).get(ITEM_TEXTS)
+    texts = own_texts(q)
 
     with noting_warnings(job.origin.warnings), thread_limit(n_jobs), one_blas_thread():
         checks = {"expert": _check_design(job, first, second_rater)}

@@ -14,7 +14,6 @@ from qml.arrays import Floats, Integers, Table
 from qml.data.groups import Groups, GroupShifts
 from qml.data.response_data import ResponseData
 from qml.engine.averaging import ParameterDraws
-from qml.engine.chains.sampler import SMALL_ERROR
 from qml.engine.em import Solution
 from qml.engine.family import FamilyModel
 from qml.engine.information import Information
@@ -42,6 +41,7 @@ from qml.profiles import all_profiles, profile_index, profile_labels
 _SMALLEST_FALL = 1e-6
 # With more persons, a chain may keep to one mode for good, so some chains set out from those of EM.
 _PERSONS_TO_HOLD_A_MODE = 500
+_MOST_DISAGREEMENT = 0.05  # of an attribute's verdicts, between the two chains of a bank
 _BANK_STRUCTURES = {"independent": "independent", "uniform": "uniform"} | dict.fromkeys(
     ["saturated", "auto", "higher_order"], "higher_order"
 )
@@ -283,7 +283,8 @@ class GDINA(DiagnosisModel):
         self.missing_, self.missing_reason_ = "ignore", "Gaps are ignored, as in any item bank."
         for name in _NOT_IN_A_BANK:
             setattr(self, name, None)
-        self.log_likelihood_, self.converged_ = np.nan, draws.error <= SMALL_ERROR
+        self.log_likelihood_ = np.nan
+        self.converged_ = bool(cast(Floats, draws.disagreement).max() <= _MOST_DISAGREEMENT)
         self.item_probabilities_ = self._bank().step_probabilities()
 
     def _fit_groups(self, data: ResponseData, parts: list[ResponseData]) -> None:
