@@ -24,6 +24,8 @@ def trust_findings(results: Results) -> Iterator[Finding]:
         yield from _rivals(results.attributes)
     if not results.model.converged_:
         detail = _("The estimates may still move. Raise --max-iter, or for MCMC --chain-length.")
+        if getattr(results.model, "profiles_", ()) is None:  # an item bank has no such options
+            detail = _("Its two chains disagree on some verdicts.")
         yield Finding("warning", "fit", _("The fit did not converge."), detail)
     model = model_findings(results.dimensionality, results.fit, len(results.attributes))
     if is_measured:

@@ -1,6 +1,7 @@
 """Sentences that depend on how sure the tables are."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -120,3 +121,9 @@ def test_the_terminal_keeps_chinese_sentences_whole(school, capsys):
     headlines = [finding.headline for finding in replace(school.analysis, language="zh").findings]
     printed = capsys.readouterr().out
     assert all(headline in printed for headline in headlines if " " not in headline)
+
+
+def test_a_bank_that_did_not_converge_is_advised_no_option_that_it_lacks(school):
+    bank = SimpleNamespace(converged_=False, profiles_=None, missing_="ignore")
+    first = replace(school.analysis, model=bank).findings[0]
+    assert str(first) == "The fit did not converge. Its two chains disagree on some verdicts."
