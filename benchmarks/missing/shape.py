@@ -49,19 +49,19 @@ def shifts(whole: Floats, tables: list[Floats]) -> dict[str, float]:
 
 
 def main(most_items: int) -> None:
-    rows = {}
+    rows = []
     for name in REAL:
         whole, q = real_test(name)
         known = np.where(np.random.default_rng(0).random(whole.shape) < 0.2, np.nan, whole)
-        for method, tables in imputations(known, q, len(q) <= most_items):
-            rows[len(q) <= most_items, method, name] = shifts(whole, tables)
-    table = pd.DataFrame(rows).T.rename_axis(["short", "Method", "test"])
-    for part in (
-        table.loc[True],
-        table[table.index.get_level_values("Method").str.contains("draws")],
-    ):
-        means = part.groupby("Method", sort=False).mean().map("{:.4f}".format)
-        print_frame(means, f"{len(part.index.unique('test'))} tests")
+        about = {"test": name, "is_short": len(q) <= most_items, "is_large": len(whole) >= 1000}
+        for method, tables in imputations(known, q, about["is_short"]):
+            rows.append(about | {"Method": method} | shifts(whole, tables))
+    table = pd.DataFrame(rows)
+    drawn = table[table["Method"].str.contains("draws")]
+    parts = {"short": table[table["is_short"]], "all": drawn, "large": drawn[drawn["is_large"]]}
+    for name, part in parts.items():
+        means = part.drop(columns=list(about)).groupby("Method", sort=False).mean()
+        print_frame(means.map("{:.4f}".format), f"{name}: {part['test'].nunique()} tests")
 
 
 if __name__ == "__main__":
