@@ -8,7 +8,7 @@ though only as the square root, since real items also lean towards attributes th
 The wording's weights are learned from the written rows alone. The answers' own proposals would
 reward it for agreeing with them, and the two would no longer be separate evidence. Nor are they
 where the answers show the attributes plainly: those already reflect what the items are about, so
-the wording then counts half.
+the wording then counts less.
 """
 
 from typing import NamedTuple
@@ -35,7 +35,7 @@ _SPEAKS = 0.1  # a source speaks against an entry if it gives it this probabilit
 _ADDS = np.log(2)  # and the wording only if it doubles the odds that the answers gave
 # The study wording.planted set these.
 _UNSEEN_COUNT = 0.3  # for a row that no other item has
-_PLAIN_EFFECTS, _LEAST_POWER = (0.2, 0.3), 0.5  # between these effects, the wording's say is halved
+_PLAIN_EFFECTS, _LEAST_POWER = (0.2, 0.3), 0.25  # between these effects, the power of L falls
 
 
 class Joined(NamedTuple):
