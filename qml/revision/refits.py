@@ -21,7 +21,7 @@ from qml.engine.patterns import (
 )
 from qml.engine.structures import STRUCTURES
 from qml.profiles import reduced_classes
-from qml.revision.candidates import warm_refit
+from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES, warm_refit
 from qml.revision.folds import N_FOLDS, Gain, deal_persons
 from qml.revision.prepared import PreparedTest
 
@@ -50,7 +50,9 @@ class Refits:
     """
 
     def __init__(self, test: PreparedTest, q: Integers) -> None:
-        model = test.task.candidates(test.arrange(q)).model
+        # With many attributes another fit takes seconds, so the refits set out from the expert's.
+        is_wide = q.shape[1] > MAX_EXHAUSTIVE_ATTRIBUTES
+        model = test.task.candidates(None if is_wide else test.arrange(q)).model
         n_held = np.count_nonzero(model.class_proportions_ * model.n_persons_ > _EMPTY)
         n_kept = min(max(n_held, _FEWEST_CLASSES), _MOST_CLASSES)
         kept = np.sort(np.argsort(-model.class_proportions_, kind="stable")[:n_kept])
