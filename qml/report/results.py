@@ -169,6 +169,13 @@ class Gaps:
         differ["any"] = differ.any(axis=1)
         return pd.DataFrame({"persons": differ.sum(), "share": differ.mean()})
 
+    @property
+    def altered_verdicts(self) -> float:
+        """The share of single verdicts that some other treatment alters."""
+        diagnoses = self.sensitivity.filter(["default", "ignore", "wrong", "rfti"]).dropna()
+        by_attribute = np.array(diagnoses, bytes, order="C")[..., None].view("S1")
+        return float((by_attribute != by_attribute[:, :1]).any(axis=1).mean())
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Reportable:

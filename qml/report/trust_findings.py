@@ -14,6 +14,7 @@ from qml.report.sentences import MOST_NAMES, Finding, in_plain_words, names, per
 
 LOW_ACCURACY = 0.8
 _MANY_SENSITIVE, _MANY_ANSWERS, _HINT_LEVEL = 0.1, 20_000, 0.02
+_MANY_VERDICTS = 0.03
 _SAID_ELSEWHERE = "nothing to revise", UNLIKE_TRAINING  # by the findings on the revision
 
 
@@ -219,7 +220,9 @@ def _missing(results: Results) -> Iterator[Finding]:
             persons=sheets(number, results.occasions is not None),
             share=f"{moved:.0%}",
         )
-        level = "warning" if moved > _MANY_SENSITIVE else "note"
+        # Among many skills, nearly everybody has one verdict that could go either way.
+        is_grave = moved > _MANY_SENSITIVE and gaps.altered_verdicts > _MANY_VERDICTS
+        level = "warning" if is_grave else "note"
         sentences.insert(0 if level == "warning" else 2, effect)
     if sentences:
         yield Finding(level, "gaps", sentences[0], prose(*sentences[1:]))
