@@ -188,6 +188,9 @@ def _as_draws(sampled: Sampled, in_use: Integers, order: Order) -> ParameterDraw
     success = np.full((len(draws), len(in_use)), 0.5, np.float32)
     success[:, in_use], rates = np.split(draws, [in_use.sum()], axis=1)
     rates = rates.reshape(len(rates), len(order.attributes), -1).copy()
+    # A chain may run with the ability reversed, which fits as well, since its grid is symmetric.
+    is_reversed = (rates[..., -1] - rates[..., 0]).sum(axis=1) < 0
+    rates[is_reversed] = rates[is_reversed, :, ::-1]
     disagreement = sampled.disagreement[np.argsort(order.attributes)]
     return ParameterDraws(
         order.items, order.attributes, success, rates, sampled.error, disagreement

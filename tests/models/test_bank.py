@@ -130,3 +130,10 @@ def test_an_item_that_nobody_answered_has_no_say():
     with pytest.warns(DataWarning, match="no say"):
         model = qml.GDINA(q).fit(X)
     pd.testing.assert_frame_equal(model.predict_proba(X.assign(item3=1)), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ability_rises_with_the_score_whichever_way_a_chain_set_out(seed):
+    X, q, _ = simulate_bank(150, 60, 17, 60, seed=seed)
+    abilities = qml.GDINA(q, random_state=seed).fit(X).predict_ability(X)["ability"]
+    assert abilities.corr(X.sparse.to_dense().mean(axis=1)) > 0.8
