@@ -63,7 +63,8 @@ def test_the_case_study_finds_what_it_says(run_page, dataset, tmp_path):
     assert [len(row["baselines_agreeing"].split()) for row in (kept, dropped)] == [4, 3]
     assert [kept["probability"], dropped["probability"]] == pytest.approx([1 / 3] * 2, abs=0.07)
 
-    change = names["reviewed"].revised.comparison.diff(axis=1)["revised"]
+    fits = names["reviewed"].revised.comparison.loc[["entries_changed", "bic", "held_out_gain"]]
+    change = fits["revised"] - fits["expert"]
     assert change["entries_changed"] == 1
     assert -10 < change["bic"] < 0 < change["held_out_gain"]
 
