@@ -66,7 +66,7 @@ def compare(job, peer, X, q, groups):
 
     model = fit()
     if "rates" in peer:
-        rates = qml.mastery_rates(model, X, groups)["rate"]
+        rates = fit(diagnosis="plug_in").group_mastery_.to_numpy().ravel()
         agreement = (
             f"deviance {-2 * model.log_likelihood_:,.2f} (R {peer['deviance']:,.2f}); "
             f"rates within {abs(rates - np.ravel(peer['rates'])).max():.4f}"

@@ -44,12 +44,13 @@ def left_out_by_booklet(observed: Booleans, booklets: Booleans) -> Booleans:
     design = np.zeros(observed.shape, dtype=bool)
     if not len(booklets):
         return design
-    waiting = np.flatnonzero(observed.any(axis=1))
+    firsts, kinds = distinct_rows(np.packbits(observed, axis=1))
+    waiting = firsts[observed[firsts].any(axis=1)]
     for left_out in booklets:
         clash = observed[waiting][:, left_out].any(axis=1)
         design[waiting[~clash]] = left_out
         waiting = waiting[clash]
-    return design
+    return design[firsts[kinds]]
 
 
 def _missing_by_design(missing: Booleans) -> Booleans:
@@ -73,15 +74,17 @@ def _missing_by_design(missing: Booleans) -> Booleans:
 def _is_plain_design(missing: Booleans) -> bool:
     """Whether a few exact patterns hold nearly all that is missing, none being another plus a skip.
 
-    This finds a short test's booklets, which leave out too few items for `_sharp_part`.
+    This finds a short test's booklets, which leave out too few items for `_sharp_part`. A long
+    test must have no other pattern at all, and is then spared the search.
     """
-    if missing.shape[1] > _SHORT_TEST:
+    firsts, kinds = distinct_rows(np.packbits(missing, axis=1))
+    patterns, counts = missing[firsts], np.bincount(kinds)
+    common, lacks_any = counts >= _FEWEST_PERSONS, patterns.any(axis=1)
+    tolerated = counts[lacks_any].sum() / 20 if missing.shape[1] <= _SHORT_TEST else 0
+    if counts[~common & lacks_any].sum() > tolerated:
         return False
-    bits, counts = np.unique(missing @ (1 << np.arange(missing.shape[1])), return_counts=True)
-    common = counts >= _FEWEST_PERSONS
-    if 20 * counts[~common & (bits > 0)].sum() > counts[bits > 0].sum():
-        return False
-    return not (np.bitwise_count(bits[common, None] ^ bits[common]) == 1).any()
+    surplus = patterns[common].astype(np.float32) @ ~patterns[common].T
+    return not (surplus + surplus.T == 1).any()
 
 
 def _seed_items(missing: Booleans, explained: Booleans) -> list[int]:

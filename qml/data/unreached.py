@@ -24,6 +24,8 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
     runs = _last_runs(observed, design)
     before, skips = _before_runs(observed, design | runs)
     rate = float((skips.sum() + 0.5) / (before.sum() + 1))
+    if not runs.any():
+        return rate, _RARE / len(observed)
     is_long = _run_probabilities(observed, design, rate) < _UNLIKELY
     # A hard topic at the end leaves long runs too, but about as many that one answer breaks.
     last = np.arange(observed.shape[1]) == stopping_points(observed)[:, None] - 1

@@ -38,7 +38,7 @@ def test_weak_items_distort_the_diagnoses_correlation_but_not_the_models():
 def test_intervals_widen_with_missing_answers_and_with_the_level():
     def width(missing_rate, level=0.95):
         test = qml.simulate(**SETTINGS, missing_rate=missing_rate)
-        model = qml.GDINA(test.q_matrix, n_init=1).fit(test.responses)
+        model = qml.GDINA(test.q_matrix, n_init=1, diagnosis="plug_in").fit(test.responses)
         return qml.attribute_correlations(model, level).eval("upper - lower").mean()
 
     assert width(0.5) > 1.3 * width(0)

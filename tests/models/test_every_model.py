@@ -161,12 +161,14 @@ def test_the_tools_for_missing_answers_and_the_item_plot_take_any_model(kind):
     table = qml.gap_sensitivity(model, X, imputer=False)
     assert table["changes"].equals(table.iloc[:, 1:-1].nunique(axis=1) > 1)
     assert np.log(1 / 3) < qml.held_out_score(model, X) < 0
-    heights = [
-        bar.get_height() for bar in qml.plot_item(model, "item8", Figure().subplots()).patches
-    ]
-    # The plot has the posterior's means, which lie near the estimates in a sample of this size.
-    np.testing.assert_allclose(heights[::3], model.fitted_.by_reduced_class(8)[[0, -1]])
-    np.testing.assert_allclose(heights[::3], model.class_item_probabilities_[8, [0, -1]], atol=0.05)
+    # A plot follows the diagnosis, whether that is averaged or at the estimates.
+    plug_in = fit(kind, X, diagnosis="plug_in")
+    for own, expected in (
+        (model, model.fitted_.by_reduced_class(8)[[0, -1]]),
+        (plug_in, plug_in.class_item_probabilities_[8, [0, -1]]),
+    ):
+        bars = qml.plot_item(own, "item8", Figure().subplots()).patches
+        np.testing.assert_allclose([bar.get_height() for bar in bars][::3], expected)
     if X.max(axis=None) > 1:
         with pytest.raises(qml.InputError, match="partial credit"):
             qml.response_conformity(model, X)
