@@ -161,10 +161,13 @@ def analyze(
 
     with noting_warnings(job.origin.warnings), thread_limit(n_jobs), one_blas_thread():
         checks = {"expert": _check_design(job, first, second_rater)}
-        choice = job.choose_model()
         if item_texts is not None:
             texts = match_texts(item_texts, cleaned.cleaner.q_.items, "item_texts")
         proposal, omitted = Proposal(job, method, locked, texts, encoder), dict[str, str]()
+        # The reviser's evidence does not depend on the model, so neither waits for the other.
+        _, choice, dimensions = at_once(
+            proposal.search, job.choose_model, partial(dimensionality_table, cleaned)
+        )
         revised = proposal.decide(decisions, followed, keep_q, support, omitted)
         revised_q = revised.q_matrix.reindex_like(job.rows.frame())
         if not revised_q.equals(job.rows.frame()):
@@ -181,11 +184,10 @@ def analyze(
         growth, on_occasions = follow_growth(job, model, omitted)
         # A model of growth says of each person what all their answers show.
         diagnosing = growth.model or model
-        of_persons, of_items, gaps, dimensions, by_group = at_once(
+        of_persons, of_items, gaps, by_group = at_once(
             partial(person_tables, diagnosing, cleaned, job.design, agreement),
             partial(item_tables, model, cleaned),
             partial(describe_missing, model, data),
-            partial(dimensionality_table, cleaned),
             partial(compare_groups, job, diagnosing, omitted),
         )
         correlations = correlations_table(model, job.seed, omitted)

@@ -13,6 +13,7 @@ from qml.imputation.sensitivity import gap_sensitivity, skip_design
 from qml.report.results import Gaps
 
 _MOST_PATTERNS = 12
+_MOST_ITEMS_TO_IMPUTE = 100  # the forests' work grows with the square of their number
 
 
 def describe_missing(model: Any, data: ResponseData) -> Gaps:
@@ -43,7 +44,9 @@ def describe_missing(model: Any, data: ResponseData) -> Gaps:
 
     if skipped.any():
         try:
-            sensitivity = gap_sensitivity(model, data)
+            sensitivity = gap_sensitivity(
+                model, data, imputer=len(data.items) <= _MOST_ITEMS_TO_IMPUTE
+            )
         except LimitError:  # too large a test for the forests is still diagnosed
             sensitivity = gap_sensitivity(model, data, imputer=False)
     return Gaps(by_item, patterns, sensitivity)

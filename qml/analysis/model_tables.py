@@ -21,6 +21,7 @@ from qml.diagnostics.mastery import check_mastery_rates
 from qml.diagnostics.sample import answered_sample, as_sample
 from qml.diagnostics.tables import NO_ANSWERS, HasLevels, describe_attributes, describe_persons
 from qml.errors import LimitError
+from qml.parallel import at_once
 from qml.profiles import all_profiles, profile_labels
 from qml.report.scores import drawn_classes
 
@@ -59,10 +60,15 @@ def item_tables(model: Any, cleaned: Cleaned) -> dict[str, pd.DataFrame]:
 
 def fit_tables(model: Any, cleaned: Cleaned, design: Design) -> dict[str, pd.DataFrame]:
     """What ``qml fit`` has besides the `item_tables`. A table that does not apply is empty."""
-    statistics, choice = fit_statistics(model, cleaned.data), getattr(model, "item_choice_", None)
+    choice = getattr(model, "item_choice_", None)
+    dimensions, of_persons, statistics = at_once(
+        partial(dimensionality_table, cleaned),
+        partial(person_tables, model, cleaned, design),
+        partial(fit_statistics, model, cleaned.data),
+    )
     return {
-        **person_tables(model, cleaned, design),
-        "dimensionality": dimensionality_table(cleaned),
+        **of_persons,
+        "dimensionality": dimensions,
         "profiles": profile_table(model),
         "fit_statistics": statistics.rename_axis("statistic").to_frame("value"),
         "monotonicity_violations": getattr(model, "monotonicity_violations_", pd.DataFrame()),

@@ -97,6 +97,10 @@ class Proposal:
             reviser = QMatrixReviser(q, self._method, *settings, weight_kind=weight_kind)
             return reviser.fit(self._test)
 
+    def search(self) -> QMatrixReviser | None:
+        """The `reviser`, if there is a method."""
+        return None if self._method is None else self.reviser
+
     def in_full(self, by_entry: pd.DataFrame) -> pd.DataFrame:
         """A table of the reviser's, with the expert's entries for what cleaning set aside."""
         return self._job.all_rows.like_input(self._whole(by_entry).to_numpy())

@@ -28,7 +28,7 @@ _CLEAR_CHI_SQUARE = 3.84
 _MOST_PAIRS = 8
 _TOLERATED_LOSS = 2.0  # in held-out log-likelihood by a simpler model, or one standard error
 _LEAST_GAIN = 6.0  # of a new attribute, beyond its cost
-_FEWEST_ITEMS, _MOST_ITEMS = 3, 2 / 3  # what a larger share of the items need is general ability
+_FEWEST_ITEMS, _MOST_ITEMS = 3, 0.9  # what a larger share of the items need is general ability
 _LEAST_LEAD, _MASTERY_MISFIT = 10.0, 0.0015  # of mastery over skills: in all, and for each answer
 _ITEMS_PER_SKILL = 3
 

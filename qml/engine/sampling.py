@@ -33,7 +33,7 @@ MOST_BANK_STATES = 5_000_000
 N_CHAINS, DRAWS_A_CHAIN, _THINNING, _MOST_VISITS = 4, 48, 6, 6e8
 _BANK_CHAINS, _BANK_DRAWS, MOST_BANK_SWEEPS, _BANK_VISITS = 2, 20, 2400, 1.2e8
 _GUESS_SLIP_BURN_IN = 50
-# Intervals of growth are quantiles, and take more draws than a diagnosis keeps (models.groups).
+# Intervals of growth are quantiles, and take more draws than a diagnosis keeps (models.growth).
 _GROWTH_DRAWS, _KEPT_GROWTH_DRAWS, _GROWTH_VISITS, _HIGHEST_R_HAT = 250, 200, 2e9, 1.1
 _FREE_VISITS = 1e4  # so few answers cost next to nothing, so their draws lie further apart
 # Rows with larger weights than this allows stand for several persons each.

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from qml.arrays import Floats
 
-# The standard deviation that is assumed of the groups' rates. In the study `linking`, it covers
-# groups that are one standard deviation of ability apart.
+# The standard deviation that is assumed of the groups' rates. Two groups that are one standard
+# deviation of ability apart have about this much.
 _SPREAD = 0.2
 _NEGLIGIBLE = 1e-3
 

@@ -25,7 +25,7 @@ from qml.engine.levels.population import (
 from qml.engine.levels.propagation import Sums
 from qml.parallel import one_blas_thread
 
-TOLERANCE, MAX_ITERATIONS = 0.02, 200
+TOLERANCE, MAX_ITERATIONS = 0.04, 200
 """The fit ends when the items move by less than this many standard errors."""
 
 ROUGH = 0.1
