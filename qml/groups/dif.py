@@ -81,7 +81,7 @@ def dif(
 
     References
     ----------
-    Ma, W., Terzi, R., & de la Torre, J. (2021). Applied Psychological Measurement, 45, 37-53.
+    Ma, W., Terzi, R., & de la Torre, J. (2021). Applied Psychological Measurement.
 
     Examples
     --------
