@@ -20,8 +20,9 @@ def all_profiles(n_attributes: int) -> Integers:
     """
     if n_attributes > MAX_PROFILE_ATTRIBUTES:
         raise LimitError(
-            f"This needs a list of every profile, so it takes at most {MAX_PROFILE_ATTRIBUTES} "
-            f"attributes; received {n_attributes}. GDINA and the default reviser take more."
+            "The model or method that was asked for lists every profile, so it takes at most "
+            f"{MAX_PROFILE_ATTRIBUTES} attributes; received {n_attributes}. GDINA, PartialMastery "
+            "and the default reviser take more."
         )
     descending = np.arange(2**n_attributes)[::-1, None]
     profiles = (descending >> np.arange(n_attributes)[::-1] & 1).astype(np.int8)

@@ -199,7 +199,7 @@ def test_a_feature_works_with_a_design(feature, name, matrix, tmp_path):
 REFUSED = {
     "profiles": lambda bank: bank.fitted.predict_profile(bank.X),
     "likelihood": lambda bank: bank.fitted.score(bank.X),
-    "fit statistics": lambda bank: bank.fitted.fitted_.over_profiles("fit statistics"),
+    "m2": lambda bank: bank.fitted.fitted_.over_profiles("m2"),
     "standard errors": lambda bank: bank.fitted.parameter_tables(bank.X),
     "likelihood ratio": lambda bank: qml.dif(*bank.comparing, method="lr"),
     "structure": lambda bank: qml.GDINA(bank.q, structure=[("a0", "a1")]).fit(bank.X),

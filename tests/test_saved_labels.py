@@ -19,7 +19,6 @@ LABELS = {
     "nanoseconds": DAYS.as_unit("ns") + pd.Timedelta(1, "ns"),
     "zoned times": DAYS.tz_localize("Asia/Shanghai"),
     "times with an offset": DAYS.tz_localize("+08:00"),
-    "times zoned by dateutil": DAYS.tz_localize("dateutil/Asia/Shanghai"),
     "dates": DAYS.date,
     "terms": pd.period_range("2024Q1", periods=3, freq="Q-AUG"),
     "durations": pd.to_timedelta([-1, 30, 90], "min"),
@@ -29,6 +28,8 @@ LABELS = {
         ["low", "mid", "high"], ["low", "mid", "high", "top"], True
     ),
 }
+if not pd.__version__.startswith("2."):  # pandas 2.2 itself fails to make these
+    LABELS["times zoned by dateutil"] = DAYS.tz_localize("dateutil/Asia/Shanghai")
 
 
 @pytest.fixture(scope="module")

@@ -143,7 +143,7 @@ def _likelihood(model: Any, sample: Sample) -> tuple[float, int]:
 
 
 def _limited_information(sample: Sample, found: Expectations) -> tuple[float, ...]:
-    sample.posterior.over_profiles("fit statistics")
+    sample.posterior.over_profiles("m2")
     statistic, df = m2_statistic(sample, found.observed)
     rmsea = float(np.sqrt(max(statistic - df, 0) / (sample.data.size * df)))
     p_value = float(special.chdtrc(df, statistic))

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 NEEDS_PROFILES = {
     "profiles": "A whole profile",
     "likelihood": "The likelihood",
-    "fit statistics": "Each of M2 and the likelihood criteria",
+    "m2": "M2",
     "standard errors": "The information matrix",
     "likelihood ratio": "A likelihood-ratio or Wald test",
     "structure": "A structure with prerequisites or with tied slopes",
