@@ -64,6 +64,7 @@ class GrowthRates:
         estimates = _quantities(self.counts.mean(axis=0, dtype=float))[quantity]
         for one, other in zip(*compared_pairs(labels, reference), strict=True):
             ratios, df = self._design_effects(units[one] - units[other], quantity)
+            df = min(df, max(self._sizes[[one, other]].sum() - 2, 1))  # as in Student's test
             difference = (estimates[one] - estimates[other]).ravel()
             error = ((draws[:, one] - draws[:, other]).std(axis=0) * np.sqrt(ratios)).ravel()
             reach = special.stdtrit(df, (1 + level) / 2) * error
