@@ -17,6 +17,16 @@ from qml.data.response_data import ResponseData
 from qml.groups.rates import GroupRates, estimate_rates
 from qml.models.posterior import Posterior
 
+SUMMARY_COLUMNS = [
+    "quantity",
+    "occasion",
+    "attribute",
+    "estimate",
+    "standard_error",
+    "lower",
+    "upper",
+]
+
 
 class OccasionRates:
     """The tables of `GrowthGDINA`, for `data` with occasions and any groups."""
@@ -40,19 +50,16 @@ class OccasionRates:
 
     def differences(self, *, reference: Any = None, quantity: str = "growth") -> pd.DataFrame:
         """How much more one group grew than another, or how much more it has mastered."""
-        labels, size, is_growth = (
-            self._groups.categories,
-            len(self.occasions_),
-            quantity == "growth",
-        )
+        labels, size = self._groups.categories, len(self.occasions_)
+        is_growth = quantity == "growth"
         pairs = np.transpose(compared_pairs(labels, reference))
         first, second, now = np.transpose(
             [(*at, t) for at in pairs for t in range(is_growth, size)]
         )
         cells = np.column_stack([first * size + now, second * size + now])
-        members, signs = (
-            (np.hstack([cells, cells - 1]), [1, -1, -1, 1]) if is_growth else (cells, [1, -1])
-        )
+        members, signs = cells, [1, -1]
+        if is_growth:
+            members, signs = np.hstack([cells, cells - 1]), [1, -1, -1, 1]
         named = {
             "group": labels[first],
             "reference": labels[second],
@@ -62,10 +69,8 @@ class OccasionRates:
 
     def predict_change(self, data: ResponseData) -> pd.DataFrame:
         """Who gained what. A person who missed either occasion has NaN."""
-        persons, attributes = (
-            pd.factorize(pd.Index(name_keys(data.index)))[0],
-            self._posterior.q.attributes,
-        )
+        persons = pd.factorize(pd.Index(name_keys(data.index)))[0]
+        attributes = self._posterior.q.attributes
         mastery = np.full((persons.max() + 1, len(self.occasions_), len(attributes)), np.nan)
         mastery[persons, data.occasions.codes] = self._posterior.mastery(data)
         before, after = mastery[:, :-1].ravel(), mastery[:, 1:].ravel()
@@ -89,18 +94,6 @@ class OccasionRates:
         for quantity, own, table in ("mastery", cells, mastery), ("growth", later, growth):
             groups, occasions = np.divmod(own.repeat(len(rates.attributes)), size)
             table = table.rename(columns={"difference": "estimate"})
-            parts.append(
-                table.assign(quantity=quantity, occasion=self.occasions_[occasions]).set_axis(
-                    groups
-                )
-            )
-        columns = [
-            "quantity",
-            "occasion",
-            "attribute",
-            "estimate",
-            "standard_error",
-            "lower",
-            "upper",
-        ]
-        return pd.concat(parts)[columns].sort_index(kind="stable")
+            table = table.assign(quantity=quantity, occasion=self.occasions_[occasions])
+            parts.append(table.set_axis(groups))
+        return pd.concat(parts)[SUMMARY_COLUMNS].sort_index(kind="stable")
