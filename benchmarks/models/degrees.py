@@ -29,6 +29,7 @@ from benchmarks.timing import best_seconds, run_r
 from qml.arrays import Floats, Integers
 from qml.diagnostics.dimensions import ATTRIBUTES, ONE_ABILITY, TOO_FEW
 from qml.engine.levels import items, population
+from qml.simulation.recovery import calibration_error
 
 Rows = Iterator[dict[str, Any]]
 SEED = 7000  # the design used lower ones
@@ -138,12 +139,6 @@ def simulate(n_persons: int, seed: int, correlation: float | None = None) -> Sim
         curve = guesses + (1 - guesses) * (weights @ rise) / weights.sum()
         levels[:, skill] = np.interp(skills[:, skill], line, curve[:, own].mean(axis=1))
     return Simulated((draw.random(right.shape) < right) * 1.0, q, levels, correlation)
-
-
-def calibration_error(stated: Floats, truth: Floats) -> float:
-    """The mean distance between probability and frequency, over ten bins."""
-    bins = (stated * 10).astype(int).clip(max=9)
-    return abs(np.bincount(bins, stated - truth)).sum() / len(stated)
 
 
 def calibration() -> Rows:

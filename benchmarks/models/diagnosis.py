@@ -19,19 +19,13 @@ import qml
 from benchmarks.inputs import SHARED, read_test
 from benchmarks.markdown import print_table, rate
 from benchmarks.timing import run_r
-from qml.arrays import Floats
+from qml.simulation.recovery import calibration_error
 from qml.simulation.simulate import SimulatedTest
 
 Rows = Iterator[dict[str, Any]]
 
 FIRST_SEED = 1000
 DISTRIBUTIONS = ("uniform", "higher_order", "uneven", "hierarchy")
-
-
-def calibration_error(probabilities: Floats, truth: Floats) -> float:
-    """The mean distance between stated and true shares of masters, in ten bins of equal width."""
-    bins = np.minimum(10 * probabilities, 9).astype(int).ravel()
-    return abs(np.bincount(bins, (probabilities - truth).ravel())).sum() / len(bins)
 
 
 def judge(tests: list[SimulatedTest], diagnosis: str) -> tuple[float, float, float]:
@@ -73,24 +67,18 @@ def classes() -> Rows:
 
 
 def sizes() -> Rows:
+    """How far the stated share of right verdicts lies above the true one."""
+    design = {"most_attributes": 3, "item_model": "mixed", "missing_rate": [0, 0.25]}
+    models = {way: qml.GDINA(None, diagnosis=way) for way in ("plug_in", "auto")}
     for n_persons in (15, 60, 250, 1000, 5000):
         row = {"Persons": f"{n_persons:,}"}
-        for n_attributes in (2, 4, 8):
-            tests = [
-                qml.simulate(
-                    n_persons=n_persons,
-                    n_attributes=n_attributes,
-                    n_items=4 * n_attributes + 4,
-                    most_attributes=3,
-                    item_model="mixed",
-                    distribution=DISTRIBUTIONS[number % 4],
-                    missing_rate=0.25 * ((number + number // 4) % 2),
-                    random_state=FIRST_SEED + number,
-                )
-                for number in range(max(4, 12_000 // (n_persons * n_attributes)))
-            ]
-            before, after = (rate(judge(tests, way)[1]) for way in ("plug_in", "auto"))
-            row[f"{n_attributes} attributes"] = f"{before} → {after} ({len(tests)})"
+        for size in (2, 4, 8):
+            shape = {"n_persons": n_persons, "n_attributes": size, "n_items": 4 * size + 4}
+            repeats = max(1, 1500 // (n_persons * size))
+            grid = qml.Grid(**design, **shape, distribution=DISTRIBUTIONS, replications=repeats)
+            means = qml.run_study(grid, models, seed=FIRST_SEED).summary()
+            before, after = map(rate, means["stated"] - means["mmr"])
+            row[f"{size} attributes"] = f"{before} → {after} ({len(grid)})"
         yield row
 
 

@@ -24,7 +24,7 @@ from qml.arrays import Integers
 from qml.parallel import fan_out
 from qml.revision.prepared import PreparedTest
 from qml.revision.task import Revision
-from qml.revision.training.cards import calibration_error
+from qml.simulation.recovery import calibration_error
 
 SUITES = ("paper", "correct", "varied", "weak", "graded")
 BASELINES = ("gdi", "gdi-predicted", "gdi-iterated", "wald-ic", "wald-xpd", "hull", "mlr-b")

@@ -18,12 +18,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 import qml
 from benchmarks.inputs import SHARED
 from benchmarks.markdown import print_table
-
-
-def calibration_error(correct: pd.Series, predicted: pd.Series) -> float:
-    """The mean gap between the predicted and the observed share, in ten bins of equal width."""
-    gaps = (correct - predicted).groupby((10 * predicted).astype(int)).sum()
-    return float(gaps.abs().sum() / len(correct))
+from qml.simulation.recovery import calibration_error
 
 
 def main(folder: Path, pybkt: Path | None, starts: int) -> None:
@@ -35,7 +30,7 @@ def main(folder: Path, pybkt: Path | None, starts: int) -> None:
     row = {
         "AUC": f"{roc_auc_score(test['correct'], predicted):.4f}",
         "log loss": f"{log_loss(test['correct'], predicted):.4f}",
-        "calibration error": f"{calibration_error(test['correct'], predicted):.4f}",
+        "calibration error": f"{calibration_error(predicted, test['correct']):.4f}",
         "fit, s": f"{seconds:.1f}",
     }
     state = max(tracker.states(test).values(), key=lambda state: state["person"][0])

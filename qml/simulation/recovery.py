@@ -7,6 +7,8 @@ from qml.arrays import Booleans, Floats, Table
 from qml.data.names import name_keys
 from qml.errors import InputError
 
+_N_BINS = 10
+
 
 def q_recovery(true_q: Table, expert_q: Table, revised_q: Table) -> pd.Series:
     """The recovery rates of a revision.
@@ -76,3 +78,10 @@ def _order(wanted: pd.Index, present: pd.Index) -> list[int] | slice:
 
 def _share(hits: Booleans) -> float:
     return float(hits.mean()) if hits.size else np.nan
+
+
+def calibration_error(probabilities: Table, truth: Table) -> float:
+    """The mean gap between the probability of a 1 and the share of ones, in ten equal bins."""
+    probabilities, truth = np.ravel(probabilities), np.ravel(truth)
+    bins = np.minimum(probabilities * _N_BINS, _N_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, probabilities - truth)).sum() / len(truth))

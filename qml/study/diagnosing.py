@@ -14,10 +14,10 @@ import qml
 from qml.arrays import Floats
 from qml.engine.items import NAMED_MODELS
 from qml.parallel import thread_limit
-from qml.simulation.recovery import profile_recovery
+from qml.simulation.recovery import calibration_error, profile_recovery
 from qml.simulation.simulate import SimulatedTest
 
-DIAGNOSIS_MEASURES = ("pmr", "mmr", "brier", "ece", "seconds")
+DIAGNOSIS_MEASURES = ("pmr", "mmr", "stated", "brier", "ece", "seconds")
 IMPUTATION_MEASURES = ("filled", "filled_right")
 
 ESTIMATORS: dict[str, Callable[[], Any]] = {
@@ -28,7 +28,6 @@ ESTIMATORS: dict[str, Callable[[], Any]] = {
 }
 """The estimators that a study takes by name."""
 
-_N_BINS = 10
 _warmed_up: set[str] = set()
 
 
@@ -107,11 +106,10 @@ def _with_q_matrix(step: Any, q: Any) -> Any:
 
 
 def _calibration(probabilities: Floats, truth: Floats) -> dict[str, float]:
-    """The Brier score, and the expected calibration error over bins of equal width."""
-    errors, bins = probabilities - truth, (probabilities * _N_BINS).astype(int).clip(0, _N_BINS - 1)
     return {
-        "brier": np.mean(errors**2),
-        "ece": np.abs(np.bincount(bins, errors)).sum() / len(errors),
+        "stated": np.maximum(probabilities, 1 - probabilities).mean(),
+        "brier": np.mean((probabilities - truth) ** 2),
+        "ece": calibration_error(probabilities, truth),
     }
 
 

@@ -35,9 +35,10 @@ class Study:
     results : DataFrame
         One row for each test and method: the test's block, number and settings, the measures, and
         the ``error`` if the method failed. A reviser has the rates of `q_recovery` and the number
-        of entries ``changed``. A model has the rates of `profile_recovery`, the ``brier`` score,
-        the expected calibration error ``ece`` and the ``seconds`` that it took. An imputer also
-        has the share of gaps ``filled``, and the share of those ``filled_right``.
+        of entries ``changed``. A model has the rates of `profile_recovery`, the MMR that its
+        probabilities ``stated``, the ``brier`` score, the expected calibration error ``ece`` and
+        the ``seconds`` that it took. An imputer also has the share of gaps ``filled``, and the
+        share of those ``filled_right``.
     """
 
     results: pd.DataFrame

@@ -61,7 +61,7 @@ def run_study(
     {'unchanged': 2, 'gdi': 2}
     >>> models = {"DINA": qml.GDINA(None, "dina"), "NPC": qml.NPC(None)}
     >>> qml.run_study({"tests": 2, "n_persons": 200}, models, n_jobs=1).measures
-    ['pmr', 'mmr', 'brier', 'ece', 'seconds']
+    ['pmr', 'mmr', 'stated', 'brier', 'ece', 'seconds']
     """
     tests, methods = as_grid(grid).plan(seed), label_methods(methods)
     attribute_counts = {test.n_attributes for test in tests}

@@ -10,7 +10,7 @@ import qml
 from qml.revision.correlations import correlate_items
 from qml.revision.posterior.ability import fit_one_ability
 from qml.revision.posterior.network import weigh_by_networks
-from qml.revision.training.cards import calibration_error
+from qml.simulation.recovery import calibration_error
 
 GRADED = {
     "distribution": "correlated", "softness": 0.5, "item_model": "dina", "quality": "open",

@@ -53,8 +53,10 @@ def test_a_model_is_judged_as_by_hand(first):
 def test_calibration_of_a_constant_probability(first):
     test, found = first
     share = test.profiles.to_numpy().mean()
-    expected = [share, share * 0.2**2 + (1 - share) * 0.8**2, abs(0.8 - share)]
-    assert found.loc["always", ["mmr", "brier", "ece"]].tolist() == pytest.approx(expected)
+    expected = [share, 0.8, share * 0.2**2 + (1 - share) * 0.8**2, abs(0.8 - share)]
+    assert found.loc["always", ["mmr", "stated", "brier", "ece"]].tolist() == pytest.approx(
+        expected
+    )
     assert found.loc["npc", ["brier", "ece"]].isna().all()  # it states no probabilities
 
 

@@ -9,11 +9,12 @@ import pytest
 
 import qml
 from qml.errors import DataWarning
-from qml.revision.training.cards import calibration_error, verdict
+from qml.revision.training.cards import verdict
 from qml.revision.training.entries import EntryTrainer
 from qml.revision.training.examples import collect_examples
 from qml.revision.training.items import ItemTrainer
 from qml.revision.training.train import split_by_test
+from qml.simulation.recovery import calibration_error
 
 SHIPPED = Path(__file__).parents[2] / "trained_models"
 SMALL = qml.Grid(

@@ -14,17 +14,15 @@ import pandas as pd
 from scipy.special import stdtrit
 
 import qml
-from qml.arrays import Floats, Integers
 from qml.errors import InputError
 from qml.files import replacing
 from qml.revision.shipped import shipped_model
 from qml.revision.task import Method, Revision
 from qml.revision.training.examples import Example, Trainer
-from qml.simulation.recovery import q_recovery
+from qml.simulation.recovery import calibration_error, q_recovery
 from qml.storage import save
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "skops")
-_N_BINS = 10
 
 
 def held_out_scores(trainer: Trainer, model: Method, examples: Sequence[Example]) -> dict[str, Any]:
@@ -65,12 +63,6 @@ def verdict(gains: pd.Series) -> str:
         f"It is {finding} the shipped model: on {len(gains):,} held-out tests its QRR differs by "
         f"{gain:+.4f}, with a standard error of {error:.4f}. {advice}"
     )
-
-
-def calibration_error(probabilities: Floats, truth: Integers) -> float:
-    """The mean gap between the probability of a 1 and the share of ones, in ten equal bins."""
-    bins = np.minimum(probabilities * _N_BINS, _N_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, probabilities - truth)).sum() / len(truth))
 
 
 def library_versions() -> dict[str, str]:
