@@ -80,17 +80,26 @@ class _CompilingNotice(event.Listener):
 event.register("numba:compile", _CompilingNotice())
 
 
-@cache
 def _source_digest(file: str, module: str) -> str:
     """A digest of a module and of all that it imports from its package, directly or not."""
-    digest, sources = sha256(), [Path(file)]
-    root = sources[0].parents[module.count(".") + (sources[0].stem == "__init__")]
+    digest, sources = sha256(), [file]
+    package = Path(file).parents[module.count(".") - (Path(file).stem != "__init__")]
     for source in sources:  # the list grows as imports are found
-        digest.update(text := source.read_bytes())
-        for origin, names in _IMPORT.findall(text):
-            if origin.decode().split(".")[0] == module.split(".")[0]:
-                imported = root.joinpath(*origin.decode().split("."))
-                for name in ["", *re.findall(r"\w+", names.decode())]:
-                    found = (imported / name).with_suffix(".py"), imported / name / "__init__.py"
-                    sources += [path for path in found if path not in sources and path.is_file()]
+        text, imported = _read_module(source, package)
+        digest.update(text)
+        sources += [path for path in imported if path not in sources]
     return digest.hexdigest()[:12]
+
+
+@cache
+def _read_module(file: str, package: Path) -> tuple[bytes, list[str]]:
+    """Its source, and the files that it imports from the package in this folder."""
+    text, found = Path(file).read_bytes(), []
+    for origin, names in _IMPORT.findall(text):
+        top, *parts = origin.decode().split(".")
+        if top == package.name:
+            imported = package.joinpath(*parts)
+            members = re.findall(r"\w+", names.decode()) if imported.is_dir() else []
+            for path in imported, *(imported / name for name in members):
+                found += [path.with_suffix(".py"), path / "__init__.py"]
+    return text, [str(path) for path in dict.fromkeys(found) if path.is_file()]

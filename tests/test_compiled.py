@@ -36,7 +36,7 @@ def package(tmp_path, monkeypatch):
 
 def run_afresh():
     """Import and call the entry point as a new process would."""
-    compiled._source_digest.cache_clear()
+    compiled._read_module.cache_clear()
     for name in [name for name in sys.modules if name.split(".")[0] == "loops"]:
         del sys.modules[name]
     run = importlib.import_module("loops.entry").run

@@ -6,6 +6,7 @@ A unit is the time to import NumPy, pandas, numba, scikit-learn's base and skops
 the package GDINA, and Linux for the peak memory.
 """
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -85,5 +86,6 @@ def rows(scratch: Path) -> Iterator[dict[str, str]]:
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(qml.__file__).parent, quiet=1)  # as pip does when it installs
     with tempfile.TemporaryDirectory() as folder:
         print_table(rows(Path(folder)))

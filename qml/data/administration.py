@@ -78,24 +78,18 @@ def learn_design(
     declared = np.zeros((1, len(items)), bool) if administered is None else ~administered
     listed = tuple(range(len(items)))
     orders = dict.fromkeys(map(tuple, [_order_of_names(items), listed, np.argsort(columns)]))
-    trials = [
-        _learn_in_order(np.array(order), observed, declared, booklets if order == listed else None)
-        for order in orders
-    ]
+    trials = []
+    for order in map(list, orders):
+        seen, forms = observed[:, order], declared[:, order]
+        found = booklets if tuple(order) == listed else None
+        found = find_booklets(seen | forms) if found is None else found
+        left_out = forms | left_out_by_booklet(seen, found)
+        pace = find_pace(seen, left_out)
+        design = AdministrationDesign(np.array(order), found, _forms(forms), pace)
+        if (seen | left_out).all():  # no gap is left for another order to explain
+            return design
+        trials.append((not_reached(seen, left_out, pace).sum(), design))
     return max(trials, key=lambda trial: trial[0])[1]
-
-
-def _learn_in_order(
-    order: Integers, observed: Booleans, declared: Booleans, booklets: Booleans | None
-) -> tuple[int, AdministrationDesign]:
-    """The number of items not reached, and the design, if the test came in this order."""
-    observed, declared = observed[:, order], declared[:, order]
-    if booklets is None:
-        booklets = find_booklets(observed | declared)
-    left_out = declared | left_out_by_booklet(observed, booklets)
-    pace = find_pace(observed, left_out)
-    design = AdministrationDesign(order, booklets, _forms(declared), pace)
-    return int(not_reached(observed, left_out, pace).sum()), design
 
 
 def _order_of_names(items: pd.Index) -> list[int]:

@@ -41,16 +41,16 @@ def find_booklets(observed: Booleans) -> Booleans:
 
 def left_out_by_booklet(observed: Booleans, booklets: Booleans) -> Booleans:
     """What the shortest of `booklets` that holds all of a person's answers leaves out."""
-    design = np.zeros(observed.shape, dtype=bool)
     if not len(booklets):
-        return design
+        return np.zeros(observed.shape, dtype=bool)
     firsts, kinds = distinct_rows(np.packbits(observed, axis=1))
-    waiting = firsts[observed[firsts].any(axis=1)]
+    patterns = observed[firsts]
+    design, waiting = np.zeros_like(patterns), np.flatnonzero(patterns.any(axis=1))
     for left_out in booklets:
-        clash = observed[waiting][:, left_out].any(axis=1)
+        clash = patterns[waiting][:, left_out].any(axis=1)
         design[waiting[~clash]] = left_out
         waiting = waiting[clash]
-    return design[firsts[kinds]]
+    return design[kinds]
 
 
 def _missing_by_design(missing: Booleans) -> Booleans:

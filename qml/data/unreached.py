@@ -38,9 +38,10 @@ def find_pace(observed: Booleans, design: Booleans) -> tuple[float, float]:
 
 def not_reached(observed: Booleans, design: Booleans, pace: tuple[float, float]) -> Booleans:
     """The items that were not reached. Given the `pace`, no person's result depends on others."""
-    rate, cutoff = pace
-    is_unlikely = _run_probabilities(observed, design, rate) < cutoff
-    return _last_runs(observed, design) & is_unlikely[:, None]
+    (rate, cutoff), runs = pace, _last_runs(observed, design)
+    if not runs.any():
+        return runs
+    return runs & (_run_probabilities(observed, design, rate) < cutoff)[:, None]
 
 
 def find_zero_runs(scores: Integers, q: Integers) -> tuple[int, float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from qml.arrays import Booleans, Integers
 from qml.revision.entries import DOUBT, error_probabilities
-from qml.revision.folds import Folds, Gain
+from qml.revision.folds import N_FOLDS, Folds, Gain
 from qml.revision.permutation import SIGNAL_LEVEL
 from qml.revision.prepared import PreparedTest
 from qml.revision.task import Revision
@@ -43,12 +43,13 @@ def confirm_changes(
         reasons[:] = "no signal"
     if not is_open().any():
         return Confirmation(reasons, NOT_JUDGED)
-    folds = Folds(test)
-    repeats = folds.search(method)
-    is_repeated = np.mean([repeat.q == revision.q for repeat in repeats], axis=0) > 0.5
-    reasons[is_open() & (is_changed & ~is_repeated).any(axis=1)] = "unstable"
-    if not is_open().any():
-        return Confirmation(reasons, NOT_JUDGED)
+    folds, repeats = Folds(test), []
+    for repeat in folds.search(method):
+        repeats.append(repeat)
+        misses = sum(is_changed & (one.q != revision.q) for one in repeats)
+        reasons[is_open() & (misses > N_FOLDS / 2).any(axis=1)] = "unstable"
+        if not is_open().any():
+            return Confirmation(reasons, NOT_JUDGED)
     kept = [waiting | (_objections(expert, repeat) != "") for repeat in repeats]
     matrices = np.where(np.array(kept)[..., None], expert, [repeat.q for repeat in repeats])
     gain = folds.gain(model, list(matrices))

@@ -9,7 +9,6 @@ from scipy.special import expit, softmax
 
 from qml.arrays import Floats, Integers
 from qml.parallel import at_once
-from qml.revision.permutation import measure_signal
 from qml.revision.posterior import summaries
 from qml.revision.posterior.ability import OneAbility, fit_one_ability
 from qml.revision.posterior.mastery import MasteryChain, run_mastery_chain
@@ -17,7 +16,7 @@ from qml.revision.posterior.network import weigh_by_networks
 from qml.revision.sample import Subsample
 from qml.revision.task import Task
 
-FEATURE_VERSION = 4
+FEATURE_VERSION = 5
 POSTERIORS = ("mastery", "network")
 _SCOPES = ("", "row_", "column_", "like_", "mean_")
 FEATURE_GROUPS = {
@@ -40,7 +39,7 @@ FEATURE_GROUPS = {
 }
 FEATURE_NAMES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
 
-_N_CHAINS = 4
+_N_CHAINS = 2  # four repair no more, though shorter ones repair less
 # A chain this far below the best in log-likelihood counts 1/e as much.
 _LIKELIHOOD_SCALE = 10.0
 
@@ -62,16 +61,15 @@ def entry_features(task: Task) -> Floats:
 
 def gather_evidence(task: Task) -> Evidence:
     """Run the sampler and the networks, and read the features from them."""
-    _, *generators, shuffler = np.random.default_rng(task.seed).spawn(_N_CHAINS + 2)
-    sample = task.sample
-    ability = fit_one_ability(sample.answers)
-    jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task, sample, ability, shuffler)]
-    jobs += [partial(_run_chain, task, sample, generator) for generator in generators]
-    # With a thread for each of the five jobs, no core idles while the last one runs.
-    evidence, *chains = at_once(*jobs, n_jobs=len(jobs) if task.n_jobs == -1 else task.n_jobs)
-    evidence |= _design_evidence(task.q, sample) | _mastery_evidence(
-        task.q, sample, ability, chains
-    )
+    # The seed's first two streams are the task's own.
+    generators, sample = np.random.default_rng(task.seed).spawn(2 + _N_CHAINS)[2:], task.sample
+    jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task)]
+    jobs += [partial(_run_chain, task, generator) for generator in generators]
+    # With a thread for each job, no core idles while the last one runs.
+    n_threads = len(jobs) if task.n_jobs == -1 else task.n_jobs
+    (evidence, ability), *chains = at_once(*jobs, n_jobs=n_threads)
+    evidence |= _design_evidence(task.q, sample)
+    evidence |= _mastery_evidence(task.q, sample, ability, chains)
     errors = np.reshape([evidence[f"{name}_error"] for name in POSTERIORS], (2, -1))
     scores = (errors - errors.mean(axis=1, keepdims=True)) / (
         errors.std(axis=1, keepdims=True) + 1e-9
@@ -79,9 +77,9 @@ def gather_evidence(task: Task) -> Evidence:
     return evidence | {"gap": np.ptp(errors, axis=0).mean(), "accord": scores.prod(axis=0).mean()}
 
 
-def _run_chain(task: Task, sample: Subsample, generator: np.random.Generator) -> _Chain:
-    chain = run_mastery_chain(sample.codes, task.q, task.locked, generator)
-    return _Chain(chain, summaries.log_likelihood(sample.answers, chain.draws))
+def _run_chain(task: Task, generator: np.random.Generator) -> _Chain:
+    chain = run_mastery_chain(task.sample.codes, task.q, task.locked, generator)
+    return _Chain(chain, summaries.log_likelihood(task.sample.answers, chain.draws))
 
 
 def _design_evidence(q: Integers, sample: Subsample) -> Evidence:
@@ -116,19 +114,18 @@ def _error_evidence(name: str, errors: Floats, q: Integers) -> Evidence:
     }
 
 
-def _pair_evidence(
-    task: Task, sample: Subsample, ability: OneAbility, generator: np.random.Generator
-) -> Evidence:
-    """From the correlations between items: the networks, and the signal."""
-    posterior, prior = weigh_by_networks(sample.correlations, ability, task.q, task.locked)
-    signal = measure_signal(sample.correlations, task.q, generator)
-    return _error_evidence("network", expit(posterior) * ~task.locked, task.q) | {
+def _pair_evidence(task: Task) -> tuple[Evidence, OneAbility]:
+    """From the correlations between items: the networks and the signal, and one ability's fit."""
+    ability, signal = fit_one_ability(task.sample.answers), task.signal
+    posterior, prior = weigh_by_networks(task.sample.correlations, ability, task.q, task.locked)
+    evidence = _error_evidence("network", expit(posterior) * ~task.locked, task.q) | {
         "prior_log_odds": prior,
         "signal": signal.standard_scores[0],
         "signal_effect": signal.effects[0],
         "signal_p_value": signal.p_values[0],
         "attribute_signal": signal.standard_scores[1:],
     }
+    return evidence, ability
 
 
 def _mastery_evidence(

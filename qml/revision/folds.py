@@ -5,7 +5,7 @@ held out of the fit. So the search itself is repeated without each fold.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -20,7 +20,7 @@ from qml.data.answer_log import count_answers
 from qml.data.response_data import ResponseData
 from qml.errors import InputError
 from qml.models.bank import is_bank
-from qml.parallel import side_by_side
+from qml.parallel import progress, side_by_side
 from qml.revision.prepared import PreparedTest
 from qml.revision.preparing import prepare
 from qml.revision.sample import MAX_ANSWERS_PER_ITEM
@@ -75,18 +75,19 @@ class Folds:
         self._data = replace(data, weights=None, groups=None).take(test.persons[chosen])
         self._test, self._folds = test, self._units % N_FOLDS
 
-    def search(self, method: Any) -> list[Revision]:
-        """What the method finds without each fold."""
-        return self._each_fold(partial(self._search, method), "Repeating the search")
+    def search(self, method: Any) -> Iterator[Revision]:
+        """What the method finds without each fold, in turn, since each takes much memory."""
+        for fold in progress(range(N_FOLDS), "Repeating the search", N_FOLDS):
+            with _quietly():
+                found = self._search(method, fold)
+            yield found
 
     def gain(self, model: Any, matrices: Sequence[Integers]) -> Gain:
         """What each fold gains if a model like this has that fold's Q-matrix, not the expert's."""
-        gains = self._each_fold(partial(self._gains, model, matrices), "Judging the changes")
+        work, label = partial(self._gains, model, matrices), "Judging the changes"
+        with _quietly():
+            gains = side_by_side(work, range(N_FOLDS), self._test.n_jobs, label)
         return Gain.of(np.sum(gains, axis=0), self._units)
-
-    def _each_fold(self, work: Any, label: str) -> list[Any]:
-        with warnings.catch_warnings(action="ignore"):  # the whole sample has given its warnings
-            return side_by_side(work, range(N_FOLDS), self._test.n_jobs, label)
 
     def _search(self, method: Any, fold: int) -> Revision:
         test, seen = self._test, self._data.take(self._folds != fold)
@@ -111,6 +112,11 @@ class Folds:
                 fit.fit(seen)
                 gains[unseen] += sign * judge(fit, self._data.take(unseen))
         return gains
+
+
+def _quietly() -> Any:
+    """The whole sample has given its warnings."""
+    return warnings.catch_warnings(action="ignore")
 
 
 def _log_likelihoods(model: Any, data: ResponseData) -> Floats:

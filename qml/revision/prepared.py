@@ -16,7 +16,7 @@ from qml.profiles import profile_index
 from qml.revision.locks import align_locks, enforce
 from qml.revision.methods import as_method
 from qml.revision.ordering import canonical_order
-from qml.revision.permutation import Signal, measure_signal
+from qml.revision.permutation import Signal
 from qml.revision.task import Revision, Task
 from qml.wording.joining import join_evidence
 from qml.wording.likeness import Wording
@@ -116,11 +116,9 @@ class PreparedTest:
 
     @cached_property
     def signal(self) -> Signal:
-        """How far the answers follow the expert's Q-matrix."""
-        _, shuffler = np.random.default_rng(self.task.seed).spawn(2)
-        correlations = self.task.sample.correlations
+        """The task's, in the user's order."""
         order = np.append(0, 1 + np.argsort(self.attributes))
-        return Signal(*(at[order] for at in measure_signal(correlations, self.task.q, shuffler)))
+        return Signal(*(at[order] for at in self.task.signal))
 
     @property
     def binary(self) -> "PreparedTest":

@@ -16,6 +16,7 @@ from qml.models.gdina import GDINA
 from qml.profiles import all_profiles
 from qml.revision.candidates import MAX_EXHAUSTIVE_ATTRIBUTES, Candidates
 from qml.revision.cuts import cut_scores
+from qml.revision.permutation import Signal, measure_signal
 from qml.revision.sample import Subsample, sample_answers
 
 # With thousands of profiles, later steps of EM do little but empty the profiles that nobody has.
@@ -69,6 +70,12 @@ class Task:
         return sample_answers(
             self.scores, np.random.default_rng(self.seed).spawn(1)[0], self.owners
         )
+
+    @cached_property
+    def signal(self) -> Signal:
+        """How far the answers follow the expert's Q-matrix. It takes the seed's second stream."""
+        _, shuffler = np.random.default_rng(self.seed).spawn(2)
+        return measure_signal(self.sample.correlations, self.q, shuffler)
 
     @cached_property
     def patterns(self) -> Patterns:
