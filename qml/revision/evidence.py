@@ -16,7 +16,7 @@ from qml.revision.posterior.network import weigh_by_networks
 from qml.revision.sample import Subsample
 from qml.revision.task import Task
 
-FEATURE_VERSION = 5
+FEATURE_VERSION = 4
 POSTERIORS = ("mastery", "network")
 _SCOPES = ("", "row_", "column_", "like_", "mean_")
 FEATURE_GROUPS = {
@@ -39,7 +39,6 @@ FEATURE_GROUPS = {
 }
 FEATURE_NAMES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
 
-_N_CHAINS = 2  # four repair no more, though shorter ones repair less
 # A chain this far below the best in log-likelihood counts 1/e as much.
 _LIKELIHOOD_SCALE = 10.0
 
@@ -61,10 +60,9 @@ def entry_features(task: Task) -> Floats:
 
 def gather_evidence(task: Task) -> Evidence:
     """Run the sampler and the networks, and read the features from them."""
-    # The seed's first two streams are the task's own.
-    generators, sample = np.random.default_rng(task.seed).spawn(2 + _N_CHAINS)[2:], task.sample
+    sample = task.sample
     jobs: list[Callable[[], Any]] = [partial(_pair_evidence, task)]
-    jobs += [partial(_run_chain, task, generator) for generator in generators]
+    jobs += [partial(_run_chain, task, generator) for generator in task.streams().chains]
     # With a thread for each job, no core idles while the last one runs.
     n_threads = len(jobs) if task.n_jobs == -1 else task.n_jobs
     (evidence, ability), *chains = at_once(*jobs, n_jobs=n_threads)

@@ -21,6 +21,15 @@ from qml.revision.sample import Subsample, sample_answers
 
 # With thousands of profiles, later steps of EM do little but empty the profiles that nobody has.
 _STEPS_IF_WIDE = 100
+_N_CHAINS = 4
+
+
+class Streams(NamedTuple):
+    """Independent random numbers for each part of the work, so that the parts may run at once."""
+
+    sample: np.random.Generator
+    chains: list[np.random.Generator]
+    signal: np.random.Generator
 
 
 @dataclass(eq=False)
@@ -64,18 +73,20 @@ class Task:
         gaps = self.scores == MISSING
         return np.where(gaps, np.float32("nan"), self.scores) if gaps.any() else self.scores
 
+    def streams(self) -> Streams:
+        """The seed's streams, each from its start."""
+        sample, *chains, signal = np.random.default_rng(self.seed).spawn(_N_CHAINS + 2)
+        return Streams(sample, chains, signal)
+
     @cached_property
     def sample(self) -> Subsample:
-        """What the default method and the signal test read. It takes the seed's first stream."""
-        return sample_answers(
-            self.scores, np.random.default_rng(self.seed).spawn(1)[0], self.owners
-        )
+        """What the default method and the signal test read."""
+        return sample_answers(self.scores, self.streams().sample, self.owners)
 
     @cached_property
     def signal(self) -> Signal:
-        """How far the answers follow the expert's Q-matrix. It takes the seed's second stream."""
-        _, shuffler = np.random.default_rng(self.seed).spawn(2)
-        return measure_signal(self.sample.correlations, self.q, shuffler)
+        """How far the answers follow the expert's Q-matrix."""
+        return measure_signal(self.sample.correlations, self.q, self.streams().signal)
 
     @cached_property
     def patterns(self) -> Patterns:
