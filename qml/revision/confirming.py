@@ -46,7 +46,7 @@ def confirm_changes(
     folds, repeats = Folds(test), []
     for repeat in folds.search(method):
         repeats.append(repeat)
-        misses = sum(is_changed & (one.q != revision.q) for one in repeats)
+        misses = is_changed * np.sum([one.q != revision.q for one in repeats], axis=0)
         reasons[is_open() & (misses > N_FOLDS / 2).any(axis=1)] = "unstable"
         if not is_open().any():
             return Confirmation(reasons, NOT_JUDGED)

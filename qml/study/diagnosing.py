@@ -6,7 +6,7 @@ from functools import partial
 from time import thread_time
 from typing import Any
 
-import joblib
+import cloudpickle
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
@@ -28,7 +28,7 @@ ESTIMATORS: dict[str, Callable[[], Any]] = {
 }
 """The estimators that a study takes by name."""
 
-_warmed_up: set[str] = set()
+_warmed_up: set[bytes] = set()
 
 
 class Diagnoser:
@@ -53,9 +53,9 @@ class Diagnoser:
         """The value of each of the `measures` on this test."""
         # On one thread, the time is this method's own, whatever else the machine is doing.
         with thread_limit(1):
-            if (name := joblib.hash(self.steps)) not in _warmed_up:
+            if (steps := cloudpickle.dumps(self.steps)) not in _warmed_up:
                 self._diagnose(test)  # a process's first run also loads the compiled code
-                _warmed_up.add(name)
+                _warmed_up.add(steps)
             start = thread_time()
             filled, mastery = self._diagnose(test)
             seconds = thread_time() - start
@@ -88,7 +88,7 @@ def estimator_label(estimator: Any) -> str:
     for step in _steps(estimator):
         defaults = inspect.signature(type(step)).parameters
         changed = ", ".join(
-            f"{name}={value!r}"
+            f"{name}={getattr(value, '__name__', repr(value))}"
             for name, value in step.get_params(deep=False).items()
             if name != "q" and repr(value) != repr(defaults[name].default)
         )

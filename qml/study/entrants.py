@@ -7,13 +7,14 @@ import sys
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import joblib
 import numpy as np
+from sklearn.base import BaseEstimator
 
 import qml
 from qml.arrays import Floats, Integers
@@ -76,7 +77,7 @@ def label_methods(methods: Any) -> dict[str, Entrant]:
 
 
 def fingerprint(method: Entrant, attribute_counts: set[int]) -> str:
-    """Changes with the method's options, its trained model and, for a user's class, its file."""
+    """Changes with the method's options, its trained model and, for a user's code, its file."""
     parts: list[Any] = [qml.__version__, type(method).__name__]
     if isinstance(method, PublishedForest):
         for count in sorted(attribute_counts - {1}):
@@ -90,7 +91,7 @@ def fingerprint(method: Entrant, attribute_counts: set[int]) -> str:
         parts += [path.read_bytes() for path in sorted(filter(None, paths))]
     try:
         for step in method.steps if isinstance(method, Diagnoser) else [method]:
-            parts += [] if _is_own(step) else _sources(type(step))
+            parts += map(_sources, _users_code(step))
         return joblib.hash([*parts, getattr(method, "__dict__", None)])
     except Exception:  # what cannot be recognised again is never taken from a checkpoint
         return uuid.uuid4().hex
@@ -128,15 +129,24 @@ def _is_own(method: Any) -> bool:
     return method is None or type(method).__module__.startswith(("qml.", "sklearn."))
 
 
-def _sources(kind: type) -> list[str]:
-    """The text of each file of a user's class and of the `_helpers`; raises if there is none."""
-    texts = set()
-    for _, function in inspect.getmembers(kind, inspect.isfunction):
+def _users_code(step: Any) -> list[Any]:
+    """The user's classes and functions in a step, such as that of a `FunctionTransformer`."""
+    settings = step.get_params().values() if isinstance(step, BaseEstimator) else []
+    estimators = [step, *(value for value in settings if isinstance(value, BaseEstimator))]
+    functions = [value.func if isinstance(value, partial) else value for value in settings]
+    classes = [type(estimator) for estimator in estimators if not _is_own(estimator)]
+    return [*classes, *filter(inspect.isfunction, functions)]
+
+
+def _sources(code: Any) -> list[str]:
+    """The files of a user's class or function, and the `_helpers`; raises if it has none."""
+    texts, methods = set(), dict(inspect.getmembers(code, inspect.isfunction)).values()
+    for function in methods if inspect.isclass(code) else [code]:
         if function.__module__.split(".")[0] not in ("qml", "sklearn"):
             with suppress(OSError):  # as for what `dataclass` writes
                 texts.add("".join(inspect.findsource(function)[0]))
     if not texts:
-        raise OSError(f"{kind.__name__} has no source file")
+        raise OSError(f"{code.__name__} has no source file")
     return sorted(
         texts | {file.read_text("latin-1") for file in _helpers.values() if file.exists()}
     )

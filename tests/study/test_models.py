@@ -1,11 +1,15 @@
 """Studies of diagnosis models and imputers."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import qml
 from qml.errors import InputError
@@ -92,6 +96,27 @@ def test_models_beside_revisers_are_written_and_resumed(tmp_path):
     assert_frame_equal(
         qml.run_study(GRID, methods, tmp_path, n_jobs=1).results, study.results, check_exact=True
     )
+
+
+def test_a_step_may_be_a_function_without_a_name():
+    filler = FunctionTransformer(lambda X: X.fillna(0))
+    summary = qml.run_study(GRID, [filler, AS_WRONG], n_jobs=1).summary()
+    assert summary.index[0] == "FunctionTransformer(func=<lambda>)"
+    assert summary["failed"].eq(0).all() and summary["filled_right"].nunique() == 1
+
+
+def test_a_function_that_was_edited_is_run_again(tmp_path):
+    script, shares = tmp_path / "study.py", []
+    for score in (0, 1):
+        script.write_text(
+            "import qml, sklearn.preprocessing\n"
+            f"def fill(X): return X.fillna({score})\n"
+            "grid = qml.Grid(n_attributes=3, n_items=9, n_persons=150, missing_rate=0.1)\n"
+            "filler = {'mine': sklearn.preprocessing.FunctionTransformer(fill)}\n"
+            "print(qml.run_study(grid, filler, 'out', n_jobs=1).results['filled_right'].item())\n"
+        )
+        shares.append(float(subprocess.check_output([sys.executable, script], cwd=tmp_path)))
+    assert sum(shares) == pytest.approx(1) and shares[0] != shares[1]
 
 
 def test_an_unknown_name_is_told_of_the_models():
