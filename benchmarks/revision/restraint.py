@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 import qml
-from benchmarks.inputs import SHARED
+from benchmarks.inputs import FILES, SHARED
 from benchmarks.markdown import print_table
 from benchmarks.revision.planted import CLEAR, FAINT, UNSEEN, cases, revise
 
@@ -66,13 +66,13 @@ def analyze(folder: Path, seed: int) -> Iterator[dict]:
 
 
 def published(folder: Path, seed: int) -> Iterator[dict]:
-    def row(name: str, file: str = "responses.csv", **options: Any) -> dict:
+    def row(name: str, file: str = FILES[0], q_file: str = FILES[1], **options: Any) -> dict:
         X = qml.read_responses(folder / name / file)
-        q = qml.read_q_matrix(folder / name / "q_matrix.csv")
+        q = qml.read_q_matrix(folder / name / q_file)
         sheet = qml.analyze(X, q, random_state=seed, **options).revised.entry_sheet
         proposed = sheet[sheet["status"].isin(["proposed", "waiting"])]
         return {
-            "Test": f"{name}/{file}",
+            "Test": f"{name}/{file}, {q_file}",
             "Items proposed": proposed["item"].nunique(),
             "Made": proposed.query("accept == 'yes'")["item"].nunique(),
             "Rows on the sheet": len(sheet),
@@ -80,6 +80,7 @@ def published(folder: Path, seed: int) -> Iterator[dict]:
 
     yield from map(row, f"{CLEAR} {FAINT} {UNSEEN}".split())
     yield row("pisa12_deu", "scores.csv", max_score=2)
+    yield row("timss07_g8_rus", q_file="q_matrix_topic.csv")
     yield row("probability_prepost", occasions="occasion", groups="instruction")
 
 
