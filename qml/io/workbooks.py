@@ -30,7 +30,7 @@ def workbook_sheets(
     content: bytes, path: Path, max_bytes: int
 ) -> list[tuple[str, Iterator[list[str]], bool]]:
     """Each sheet's title and rows, and whether it is visible."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     with (
         reading_as("an xlsx workbook", path),
@@ -39,13 +39,17 @@ def workbook_sheets(
         archive = zipfile.ZipFile(io.BytesIO(content))
         unpacked = sum(entry.file_size for entry in archive.filelist)
         check_limit(unpacked, max_bytes, "bytes in an unpacked workbook", "Save it as CSV.")
-        book = openpyxl.load_workbook(
-            io.BytesIO(content), read_only=True, data_only=True, keep_links=False
-        )
-        parts = (name for name in archive.namelist() if name.endswith("workbook.xml"))
-        is_stale = any(_TO_BE_CALCULATED.search(archive.read(name)) for name in parts)
+        reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        reader.read()
+        parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+        is_stale = bool(_TO_BE_CALCULATED.search(archive.read(reader.parser.workbook_part_name)))
     return [
-        (s.title, _rows(s, path, is_stale), s.sheet_state == "visible") for s in book.worksheets
+        (
+            sheet.title,
+            _rows(sheet, zipfile.Path(archive, parts[sheet.title]), path, is_stale),
+            sheet.sheet_state == "visible",
+        )
+        for sheet in reader.wb.worksheets
     ]
 
 
@@ -62,10 +66,10 @@ def reading_as(kind: str, path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged, or is not {kind} ({error}).") from None
 
 
-def _rows(sheet: Any, path: Path, is_stale: bool) -> Iterator[list[str]]:
+def _rows(sheet: Any, part: zipfile.Path, path: Path, is_stale: bool) -> Iterator[list[str]]:
     with reading_as("an xlsx workbook", path):
         sheet.reset_dimensions()  # some programs record them wrongly
-        merged, uncalculated = _hidden_in(sheet, is_stale)
+        merged, uncalculated = _hidden_in(part.read_bytes(), is_stale)
         spreading: list[tuple[int, int, int, str]] = []
         for number, row in enumerate(sheet.iter_rows(), start=1):
             texts = [_text(cell) for cell in row]
@@ -85,13 +89,11 @@ def _rows(sheet: Any, path: Path, is_stale: bool) -> Iterator[list[str]]:
 
 
 def _hidden_in(
-    sheet: Any, is_stale: bool
+    xml: bytes, is_stale: bool
 ) -> tuple[dict[int, list[tuple[int, int, int]]], dict[int, list[int]]]:
     """By row: the merged areas that start in it, and the columns of uncalculated formulas."""
     from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
-    with sheet._get_source() as file:
-        xml = file.read()
     merged, uncalculated = defaultdict(list), defaultdict(list)
     for area in _MERGED.findall(xml):
         left, top, right, bottom = range_boundaries(area.decode())
