@@ -78,7 +78,7 @@ def score_recorded(
     if by_position and named and not repeated_names(table.columns[answers]):
         q = replace(q.with_names(table.columns[answers]), labelled=True)
     # The key may name the items as the Q-matrix does or as the responses do, and may have more.
-    names = np.array(table.columns if labelled else range(table.shape[1]), dtype=object)
+    names = np.fromiter(table.columns if labelled else range(table.shape[1]), object)
     names[answers] = q.items
     coding = coding.for_items(pd.Index(names), *[table.columns] if named else [])
     is_keyed = [name_key(item) in coding.key for item in q.items]

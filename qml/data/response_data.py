@@ -276,7 +276,7 @@ def record_features(estimator: Any, X: Table) -> None:
         width, names = np.shape(X)[1], getattr(X, "columns", [])
     estimator.n_features_in_ = width
     vars(estimator).pop("feature_names_in_", None)
-    names = np.array(names, dtype=object)
+    names = np.fromiter(names, object)
     if len(names) and all(isinstance(name, str) for name in names):
         estimator.feature_names_in_ = names
 

@@ -204,4 +204,4 @@ def _checked_revision(method: Any, task: Task) -> Revision:
         ):
             raise InputError(f"{method!r} did not return {task.q.shape} probabilities.")
         probabilities = probabilities.clip(0, 1)
-    return Revision(np.array(suggested, dtype=np.int8), probabilities, factors)
+    return Revision(np.asarray(suggested).astype(np.int8), probabilities, factors)

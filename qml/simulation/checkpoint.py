@@ -2,6 +2,7 @@
 
 import io
 import sqlite3
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -31,9 +32,12 @@ class Checkpoint:
     def __enter__(self) -> Self:
         try:
             self._database = sqlite3.connect(self.path or ":memory:", timeout=60)
-            self._claim()
         except sqlite3.DatabaseError as error:
             raise self._unusable(error) from error
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self._claim()
+            on_failure.pop_all()
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:

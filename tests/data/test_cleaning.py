@@ -144,6 +144,14 @@ def test_bad_options(X, q, options):
         qml.clean(X, q, **options)
 
 
+def test_the_headings_of_the_users_table_are_left_alone(X, q):
+    # Before 2.3, pandas gives np.array its own memory and no copy.
+    headings = [f"{item} (1 pt)" for item in X.columns]
+    table = X.set_axis(pd.Index(headings, dtype=object), axis=1)
+    qml.clean(table, q)
+    assert table.columns.tolist() == headings
+
+
 def test_replay_on_one_person(X, q, tmp_path):
     cleaner = qml.clean(X.assign(I01=1), q, missing_codes=[9]).cleaner
     qml.save(cleaner, tmp_path / "cleaner.skops")
