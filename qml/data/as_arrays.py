@@ -18,7 +18,7 @@ from qml.data.undeclared import advise
 from qml.errors import InputError, LimitError
 from qml.profiles import MAX_PROFILE_ATTRIBUTES
 
-_BLOCK_CELLS = 2**19
+_BLOCK_CELLS = 2**20
 _MOST_LEVELS = 120  # what int8 holds, with room for the codes after the scores
 _DECIMALS = 6  # so that 0.1 + 0.2 is the score 0.3
 
