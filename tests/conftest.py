@@ -46,6 +46,17 @@ def reference():
 
 
 @pytest.fixture
+def short_chains(monkeypatch):
+    """For tests of files, options and conventions, which would otherwise spend their time sampling.
+
+    The same code runs with more Monte Carlo error, so a test of accuracy must not use this.
+    """
+    monkeypatch.setattr("qml.engine.sampling._THINNING", 1)
+    monkeypatch.setattr("qml.engine.sampling._MOST_VISITS", 0)
+    monkeypatch.setattr("qml.engine.chains.family._SWEEPS_A_STAGE", 5)
+
+
+@pytest.fixture
 def command(capsys):
     """Run the command line in this process."""
 
