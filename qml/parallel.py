@@ -68,8 +68,10 @@ def side_by_side(
     require_jobs(n_jobs)
     backend, configured = get_active_backend()
     limit = _within_limit(configured) if configured else _limit.get()
-    asked = _within_limit((n_jobs == -1 and configured) or n_jobs or 1)
-    n_threads = 1 if backend.nesting_level else max(min(asked, len(tasks)), 1)
+    asked, n_threads = (n_jobs == -1 and configured) or n_jobs or 1, 1
+    # Counting the cores reads files, which would slow a fit that passes one task at every sweep.
+    if len(tasks) > 1 and not backend.nesting_level:
+        n_threads = max(min(_within_limit(asked), len(tasks)), 1)
     context, abandoned, pool = copy_context(), Event(), ThreadPoolExecutor(n_threads)
     context.run(_limit.set, limit and max(limit // n_threads, 1))
     context.run(_abandoned.set, (*_abandoned.get(), abandoned))
