@@ -71,7 +71,7 @@ def side_by_side(
     asked, n_threads = (n_jobs == -1 and configured) or n_jobs or 1, 1
     # Counting the cores reads files, which would slow a fit that passes one task at every sweep.
     if len(tasks) > 1 and not backend.nesting_level:
-        n_threads = max(min(_within_limit(asked), len(tasks)), 1)
+        n_threads = min(_within_limit(asked), len(tasks))
     context, abandoned, pool = copy_context(), Event(), ThreadPoolExecutor(n_threads)
     context.run(_limit.set, limit and max(limit // n_threads, 1))
     context.run(_abandoned.set, (*_abandoned.get(), abandoned))
