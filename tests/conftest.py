@@ -46,7 +46,7 @@ def reference():
 
 
 @pytest.fixture
-def short_chains(monkeypatch):
+def few_sweeps(monkeypatch):
     """For tests of files, options and conventions, which would otherwise spend their time sampling.
 
     The same code runs with more Monte Carlo error, so a test of accuracy must not use this.

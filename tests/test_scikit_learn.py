@@ -101,7 +101,7 @@ def test_every_estimator_is_in_the_table():
 @parametrize_with_checks(
     [counting(globals()[name](None, **row[1])) for name, row in ESTIMATORS.items()]
 )
-def test_conventions(estimator, check, short_chains):
+def test_conventions(estimator, check, few_sweeps):
     check(estimator)
 
 

@@ -43,7 +43,7 @@ def q(test):
 
 
 @variants
-def test_the_order_of_rows_and_columns_does_not_matter(X, q, options, short_chains):
+def test_the_order_of_rows_and_columns_does_not_matter(X, q, options, few_sweeps):
     model = qml.GDINA(q, **options).fit(X)
     shuffled = q.sample(frac=1, random_state=1).iloc[:, [2, 0, 3, 1]]
     other = qml.GDINA(shuffled, **options).fit(X.iloc[::-1, ::-1])
@@ -65,7 +65,7 @@ def test_the_order_of_unnamed_items_does_not_matter(test):
 
 
 @variants
-def test_weights_equal_repeated_rows(X, q, options, short_chains):
+def test_weights_equal_repeated_rows(X, q, options, few_sweeps):
     weights = np.arange(len(X)) % 3
     weighted = qml.GDINA(q, weight_kind="counts", **options).fit(X, sample_weight=weights)
     repeated = qml.GDINA(q, **options).fit(X.loc[X.index.repeat(weights)])
@@ -75,7 +75,7 @@ def test_weights_equal_repeated_rows(X, q, options, short_chains):
 
 
 @variants
-def test_saving_and_loading(X, q, options, tmp_path, short_chains):
+def test_saving_and_loading(X, q, options, tmp_path, few_sweeps):
     model = qml.GDINA(q, n_init=1, **options).fit(X)
     qml.save(model, tmp_path / "model.skops")
     for copy in (qml.load(tmp_path / "model.skops"), pickle.loads(pickle.dumps(model))):
@@ -257,7 +257,7 @@ def test_an_item_that_nobody_answered_has_no_say(X, q):
         ({"random_state": -1}, "random_state"),
     ],
 )
-def test_a_bad_option_is_refused_and_the_last_fit_is_kept(X, q, options, message, short_chains):
+def test_a_bad_option_is_refused_and_the_last_fit_is_kept(X, q, options, message, few_sweeps):
     model = qml.GDINA(q, n_init=1).fit(X)
     before = model.predict_proba(X)
     with pytest.raises(InputError, match=message):
